@@ -10,6 +10,9 @@ const OUT_OF_REACH = { gateways: ['storage', 'keeper'] };
 
 const TESTS = ['**/*.test.ts', 'test/**'];
 
+/** Plain JavaScript with JSDoc types, because it runs before Node 24 and the compiler are at hand. */
+const LAUNCHER = ['bin/*.js', 'scripts/lib/*.js'];
+
 function importDirection(layer, depth) {
   const patterns = [...LAYERS.slice(0, depth), ...(OUT_OF_REACH[layer] ?? [])].map((target) => ({
     regex: `^(\\./)?(\\.\\./)+(services/)?${target}(/|$)`,
@@ -23,11 +26,11 @@ function importDirection(layer, depth) {
 }
 
 export default defineConfig(
-  globalIgnores(['dist/', '.cache/', 'coverage/']),
+  globalIgnores(['dist/', '.cache/', 'coverage/', 'out/']),
   js.configs.recommended,
   tseslint.configs.recommended,
   {
-    files: ['**/*.ts', 'bin/*.js'],
+    files: ['**/*.ts', ...LAUNCHER],
     ignores: TESTS,
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
@@ -44,7 +47,7 @@ export default defineConfig(
   },
   {
     // tsc checks the names in these files, and knows Node's globals.
-    files: ['bin/*.js'],
+    files: LAUNCHER,
     rules: { 'no-undef': 'off' },
   },
   LAYERS.map(importDirection),

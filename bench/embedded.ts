@@ -1,0 +1,99 @@
+/** The embedded engine over HTTP, against git worktrees of the same files. */
+import { once } from 'node:events';
+import { mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { execa } from 'execa';
+import { Client } from '../services/api/client.ts';
+import { atMost, faster, median, samplePath, timed, under, writeSampleTree, type Row } from './measure.ts';
+
+const NAS = join(import.meta.dirname, '../dist/cli/main.js');
+const ROUNDS = 7;
+const EDITED = Array.from({ length: 10 }, (_, index) => samplePath(index * 190));
+
+interface Server extends AsyncDisposable {
+  client: Client;
+  env: Record<string, string>;
+  megabytes(): number;
+}
+
+async function serve(data: string): Promise<Server> {
+  const server = execa(process.execPath, [NAS, 'serve', '--data', data, '--port', '0'], { stderr: 'inherit' });
+  const [url = ''] = /http:\S+/.exec(String(await once(server.stdout, 'data'))) ?? [];
+  const token = readFileSync(join(data, 'operator.token'), 'utf8').trim();
+  return {
+    client: new Client(url, token),
+    env: { NAS_URL: url, NAS_TOKEN: token },
+    megabytes: () =>
+      (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6,
+    async [Symbol.asyncDispose]() {
+      server.kill();
+      await server;
+    },
+  };
+}
+
+async function lease({ client }: Server): Promise<Client> {
+  const { token } = await client.call('operator/leases/create', {
+    role: 'bench',
+    grants: [{ path: '/', actions: ['write', 'propose'] }],
+  });
+  return new Client(client.url, token);
+}
+
+async function wholeRun(server: Server): Promise<void> {
+  const agent = await lease(server);
+  for (const path of EDITED) await agent.call('files/write', { path, content: crypto.randomUUID() });
+  await agent.call('proposals/create');
+}
+
+export async function benchEmbedded(): Promise<Row[]> {
+  using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
+  const repo = join(dir.path, 'files-20000');
+  for (const files of [20_000, 2000]) {
+    writeSampleTree(join(dir.path, `files-${files}`), files);
+    await using server = await serve(join(dir.path, `data-${files}`));
+    await execa(process.execPath, [NAS, 'import', join(dir.path, `files-${files}`), '/'], { env: server.env });
+  }
+  const settings = ['user.name=bench', 'user.email=bench@example.invalid', 'gc.auto=0'].flatMap((each) => ['-c', each]);
+  const git = (cwd: string, ...words: string[]): Promise<unknown> => execa('git', [...settings, ...words], { cwd });
+  for (const words of [['init'], ['add', '.'], ['commit', '-m', 'Start'], ['gc']]) await git(repo, ...words);
+
+  await using large = await serve(join(dir.path, 'data-20000'));
+  await using small = await serve(join(dir.path, 'data-2000'));
+  await setTimeout(15_000);
+  const idle = large.megabytes();
+
+  const samples = new Map<string, number[]>();
+  const sample = async (name: string, work: () => Promise<unknown>): Promise<void> =>
+    void samples.set(name, [...(samples.get(name) ?? []), await timed(work)]);
+  const worktree = join(dir.path, 'worktree');
+  for (let round = 0; round < ROUNDS; round++) {
+    await sample('git run', async () => {
+      await sample('git add', () => git(repo, 'worktree', 'add', '-b', `run-${round}`, worktree));
+      for (const path of EDITED) writeFileSync(join(worktree, path), crypto.randomUUID());
+      await git(worktree, 'commit', '-am', 'Edit');
+      await git(repo, 'merge', `run-${round}`);
+      await git(repo, 'worktree', 'remove', worktree);
+    });
+    // Git does not sync its files. Left unwritten, they would be paid for by the box's next fsync.
+    await execa('sync');
+    for (let repeat = 0; repeat < 5; repeat++) {
+      for (const [name, server] of Object.entries({ large, small })) {
+        await sample(`${name} lease`, () => lease(server));
+        await sample(`${name} run`, () => wholeRun(server));
+      }
+    }
+  }
+  await setTimeout(45_000);
+  const of = (name: string): number => median(samples.get(name) ?? []);
+  return [
+    faster('Lease with its branch', of('large lease'), 'git worktree add', of('git add'), 100),
+    faster('Whole run', of('large run'), 'the same with git', of('git run'), 10),
+    atMost('Lease, 20,000 files', of('large lease'), '2,000 files', of('small lease'), 1.5),
+    atMost('Whole run, 20,000 files', of('large run'), '2,000 files', of('small run'), 1.5),
+    under('Idle memory, after start', idle, 150, 'MB'),
+    under('Idle memory, after the runs', large.megabytes(), 150, 'MB'),
+  ];
+}

@@ -1,0 +1,71 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export interface Row {
+  what: string;
+  figure: string;
+  peer: string;
+  result: string;
+  target: string;
+  met: boolean;
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+}
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+const ms = (time: number): string => `${time.toFixed(1)} ms`;
+
+export function faster(what: string, time: number, peer: string, peerTime: number, target: number): Row {
+  const ratio = peerTime / time;
+  return {
+    what,
+    figure: ms(time),
+    peer: `${peer}: ${ms(peerTime)}`,
+    result: `${ratio.toFixed(1)}× faster`,
+    target: `≥ ${target}×`,
+    met: ratio >= target,
+  };
+}
+
+export function atMost(what: string, time: number, peer: string, peerTime: number, target: number): Row {
+  const ratio = time / peerTime;
+  return {
+    what,
+    figure: ms(time),
+    peer: `${peer}: ${ms(peerTime)}`,
+    result: `${ratio.toFixed(2)}× the time`,
+    target: `≤ ${target}×`,
+    met: ratio <= target,
+  };
+}
+
+export function under(what: string, value: number, target: number, unit: string): Row {
+  return {
+    what,
+    figure: `${value.toFixed(1)} ${unit}`,
+    peer: '',
+    result: '',
+    target: `< ${target} ${unit}`,
+    met: value < target,
+  };
+}
+
+/** The path of a sample tree's nth file. */
+export function samplePath(index: number): string {
+  return `d${Math.floor(index / 100)}/f${index}.md`;
+}
+
+/** Files of about 1 kB, a hundred to a folder. */
+export function writeSampleTree(dir: string, files: number): void {
+  for (let index = 0; index < files; index++) {
+    if (index % 100 === 0) mkdirSync(join(dir, samplePath(index), '..'), { recursive: true });
+    writeFileSync(join(dir, samplePath(index)), `Note ${index} of the sample tree.\n`.repeat(32));
+  }
+}

@@ -1,0 +1,84 @@
+import type { Box } from '../core/box.ts';
+import type { Branch } from '../core/branches/branches.ts';
+import { invalid, NasError } from '../core/errors.ts';
+import { DEFAULTS } from '../core/limits.ts';
+import type { Lease } from '../core/trust/leases.ts';
+import type { Caller } from '../core/trust/trust.ts';
+import { Reader } from '../core/view/reader.ts';
+import { Writer } from '../core/view/writer.ts';
+import type { Host } from './operation.ts';
+
+/** One request: who makes it, and the views that it may have. */
+export class Call {
+  readonly host: Host;
+  readonly notices: string[] = [];
+  /** As the request named it. */
+  tree: string | undefined;
+  readonly #token: string | undefined;
+  #caller: Caller | undefined;
+
+  constructor(host: Host, token: string | undefined) {
+    this.host = host;
+    this.#token = token;
+  }
+
+  get box(): Box {
+    return this.host.box();
+  }
+
+  get caller(): Caller {
+    return (this.#caller ??= this.box.trust.authenticate(this.#token));
+  }
+
+  /** The caller, if its token has been accepted. */
+  get known(): Caller | undefined {
+    return this.#caller;
+  }
+
+  /** The caller's lease or, for the operator, the owner lease of the tree. */
+  get lease(): Lease {
+    const { caller, box, tree } = this;
+    if (caller.kind === 'operator')
+      return box.leases.owner(box.mainline.tree(tree ?? DEFAULTS.tree).id, caller.principal);
+    if (tree === undefined || tree === caller.lease.tree) return caller.lease;
+    throw new NasError('not_found', `This lease has no tree named ${tree}. Leave "tree" out.`);
+  }
+
+  /** Checks the token, and counts the request. */
+  admit(): void {
+    const { caller } = this;
+    if (caller.kind === 'lease') this.box.meter.admit(caller.lease);
+  }
+
+  async reader(name: string | undefined): Promise<Reader> {
+    return new Reader(this.box, this.lease, await this.#open(name));
+  }
+
+  async writer(name: string | undefined): Promise<Writer> {
+    return new Writer(this.box, this.lease, await this.#open(name));
+  }
+
+  /** A branch that the caller may look at. */
+  async branch(name: string | undefined): Promise<Branch> {
+    const branch = await this.#open(name);
+    if (branch) return branch;
+    throw invalid('branch', 'this needs a branch, and main is not one. Name a branch, or create one.');
+  }
+
+  /** Runs `work` in the queue of a branch that the caller may change. */
+  async changing<Result>(
+    name: string | undefined,
+    work: (branch: Branch) => Promise<Result> | Result,
+  ): Promise<Result> {
+    const { trust, branches } = this.box;
+    const { id } = trust.authorizeBranchWrite(this.lease, await this.#open(name));
+    return branches.queue(id, (branch) => {
+      trust.reconfirm(this.lease);
+      return work(branches.requireActive(branch));
+    });
+  }
+
+  #open(name: string | undefined): Promise<Branch | undefined> {
+    return this.box.runs.open(this.lease, name, (notice) => this.notices.push(notice));
+  }
+}

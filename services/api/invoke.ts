@@ -1,0 +1,70 @@
+import type { z } from 'zod';
+import { invalid, NasError, toNasError, type ErrorCode } from '../core/errors.ts';
+import type { Call } from './call.ts';
+import type { Operation } from './operation.ts';
+import { OPERATIONS, type OperationName } from './table.ts';
+
+const REFUSALS: ErrorCode[] = ['forbidden', 'protected_tree', 'quota_exceeded'];
+const NOT_AUDITED = /content|_text$|^resolve$|password|code$/;
+
+export function isForOperator(name: string): boolean {
+  return name.startsWith('operator/');
+}
+
+/** Null means absent. No request nests deeper than `depth`. */
+function withoutNulls(value: unknown, depth = 3): unknown {
+  if (typeof value !== 'object' || value === null || depth === 0) return value;
+  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth - 1));
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field, depth - 1)]));
+}
+
+export function parseInput<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
+  const result = schema.safeParse(withoutNulls(body ?? {}), {
+    error: ({ input, code }) => (input === undefined && code !== 'custom' ? 'it is required' : undefined),
+  });
+  if (result.success) return result.data;
+  const issue = result.error.issues[0];
+  const field = issue?.path.join('.') ?? '';
+  if (issue?.code !== 'unrecognized_keys')
+    throw invalid(field || 'body', `${issue?.message.replace(/^Invalid \w+: /, '')}.`);
+  const known = field ? '' : ` This call takes ${Object.keys(schema.shape).join(', ')}.`;
+  throw invalid([...issue.path, issue.keys[0]?.slice(0, 100)].join('.'), `there is no such field.${known}`);
+}
+
+/** Gives an error its public form, and writes a refusal to the audit log. */
+export function failure(call: Call, what: string, cause: unknown, requestId: string): NasError {
+  const error = toNasError(cause);
+  if (error.cause !== undefined) console.error(`${requestId} ${what}:`, error.cause);
+  try {
+    if (call.known && REFUSALS.includes(error.code)) {
+      call.box.audit.record(call.known.id, 'refusal', { operation: what, code: error.code, ...error.details });
+    }
+  } catch (unrecorded) {
+    console.error(`${requestId} could not be audited:`, unrecorded);
+  }
+  return error;
+}
+
+/** Every gateway calls operations through here, so none can skip a check. */
+export async function invoke(call: Call, name: OperationName, body: unknown): Promise<Record<string, unknown>> {
+  const operation = OPERATIONS[name] as unknown as Operation;
+  if (isForOperator(name)) call.box.trust.requireOperator(call.caller);
+  if (!operation.public) call.admit();
+  const input = parseInput(operation.input, body);
+  call.tree = input.tree as string | undefined;
+
+  const run = async (): Promise<Record<string, unknown>> => {
+    if (operation.writes && call.known?.kind === 'operator') {
+      const shown = Object.entries(input).filter(
+        ([field]) => !NOT_AUDITED.test(field) && !/_text$|^resolve$/.test(field),
+      );
+      call.box.audit.record(call.known.id, 'operator', { operation: name, input: Object.fromEntries(shown) });
+    }
+    const reply = await operation.run(call, input);
+    return call.notices.length ? { ...reply, notice: call.notices.join(' ') } : reply;
+  };
+  const key = input.idempotency_key;
+  if (typeof key !== 'string' || !operation.writes || operation.public) return run();
+  return (await call.box.idempotency.once(call.caller.token, key, [name, input], run)) as Record<string, unknown>;
+}

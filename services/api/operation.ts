@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import type { Box } from '../core/box.ts';
+import type { Call } from './call.ts';
+import { word } from './fields.ts';
+
+/** What the API runs on. `box` throws while there is no storage to serve. */
+export interface Host {
+  box(): Box;
+  status(): { name: string; version: string; state: 'unclaimed' | 'ready' | 'locked' | 'storage_missing' };
+}
+
+/** One route, declared once. HTTP, OpenAPI, the typed client, the CLI and the MCP tools are all made from these. */
+export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> {
+  summary: string;
+  /** Needs no token. */
+  public: boolean;
+  /** Changes something, and so takes an `idempotency_key`. */
+  writes: boolean;
+  input: Input;
+  output: Output;
+  run(call: Call, input: z.output<Input>): Promise<z.input<Output>> | z.input<Output>;
+}
+
+const common = {
+  tree: word.optional().describe("For the operator; a lease's tree is fixed"),
+  idempotency_key: z
+    .string()
+    .min(1)
+    .max(200)
+    .optional()
+    .describe('Repeating a call with the same key repeats its reply'),
+};
+
+const notices = { notice: z.string().optional().describe('Something that the caller should know') };
+
+type Strict<Shape extends z.ZodRawShape> = z.ZodObject<Shape & typeof common, z.core.$strict>;
+
+export function operation<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(declared: {
+  summary: string;
+  public?: true;
+  writes?: true;
+  input: Input;
+  output: Output;
+  run(
+    call: Call,
+    input: z.output<z.ZodObject<Input>>,
+  ): Promise<z.input<z.ZodObject<Output>>> | z.input<z.ZodObject<Output>>;
+}): Operation<Strict<Input>, z.ZodObject<Output & typeof notices>> {
+  return {
+    ...declared,
+    public: declared.public ?? false,
+    writes: declared.writes ?? false,
+    input: z.strictObject({ ...declared.input, ...common }),
+    output: z.object({ ...declared.output, ...notices }),
+  } as unknown as Operation<Strict<Input>, z.ZodObject<Output & typeof notices>>;
+}

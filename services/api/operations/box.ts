@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { DAY } from '../../core/limits.ts';
+import { keyOf } from '../../core/paths.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+const { count } = field;
+const tree = z.object({ tree: z.string(), head: z.string() });
+
+export const boxOperations = {
+  'box/status': operation({
+    summary: "Show the box's name, version and state",
+    public: true,
+    input: {},
+    output: {
+      name: z.string(),
+      version: z.string(),
+      state: z.enum(['unclaimed', 'ready', 'locked', 'storage_missing']),
+    },
+    run: ({ host }) => host.status(),
+  }),
+
+  'operator/trees/list': operation({
+    summary: 'List the trees',
+    input: {},
+    output: { trees: z.array(tree) },
+    run: ({ box }) => ({ trees: box.mainline.trees().map(({ id, head }) => ({ tree: id, head })) }),
+  }),
+
+  'operator/trees/create': operation({
+    summary: 'Make a tree with an empty main',
+    writes: true,
+    input: { name: field.word },
+    output: tree.shape,
+    async run({ box, caller }, { name }) {
+      return { tree: name, head: (await box.mainline.createTree(name, caller.id)).head };
+    },
+  }),
+
+  'operator/labels/set': operation({
+    summary: "Replace a path's own labels; what is beneath it inherits them",
+    writes: true,
+    input: { path: field.path, labels: z.array(field.word.toLowerCase()).max(32) },
+    output: { path: z.string(), labels: z.array(z.string()).describe('With the inherited ones') },
+    run({ box, lease }, { path, labels }) {
+      box.labels.set(lease.tree, keyOf(path), labels);
+      return { path, labels: box.labels.of(lease.tree, [keyOf(path)]) };
+    },
+  }),
+
+  'operator/trash/window': operation({
+    summary: 'Show or set how long deletions and overwrites stay recoverable',
+    writes: true,
+    input: {
+      window: field
+        .duration(3650 * DAY)
+        .refine((window) => window >= DAY, 'it must be at least a day')
+        .optional(),
+    },
+    output: { window: z.string() },
+    run({ box }, { window }) {
+      if (window) box.ledger.setSetting('trash_window', window);
+      return { window: `${box.trash.window() / DAY}d` };
+    },
+  }),
+
+  'operator/audit/list': operation({
+    summary: 'List the audit log, newest first',
+    input: { event: field.id.optional(), actor: field.id.optional(), ...field.paging },
+    output: {
+      entries: z.array(
+        z.object({
+          id: count,
+          time: field.time,
+          actor: z.string(),
+          event: z.string(),
+          details: z.unknown(),
+          hash: z.string(),
+        }),
+      ),
+      ...field.nextCursor,
+    },
+    run({ box }, input) {
+      const { items, next_cursor } = field.page(
+        input,
+        count,
+        (before, most) => box.audit.list(input, before, most),
+        (item) => item.id,
+      );
+      return {
+        entries: items.map((row) => ({ ...row, time: rfc3339(row.time), details: JSON.parse(row.details) as unknown })),
+        next_cursor,
+      };
+    },
+  }),
+
+  'operator/audit/verify': operation({
+    summary: "Check the audit log's hash chain",
+    input: {},
+    output: { intact: z.boolean(), entries: count, broken_at: count.optional() },
+    async run({ box }) {
+      const { entries, brokenAt } = await box.audit.verify();
+      return { intact: brokenAt === undefined, entries, broken_at: brokenAt };
+    },
+  }),
+};

@@ -1,0 +1,272 @@
+import { z } from 'zod';
+import type { Branch } from '../../core/branches/branches.ts';
+import { summarize, withoutImpliedFolders, type Change } from '../../core/catalog/changes.ts';
+import { NasError, present } from '../../core/errors.ts';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { patchesOf } from '../../core/view/patches.ts';
+import { Reader } from '../../core/view/reader.ts';
+import type { Call } from '../call.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+const { branch, branchName, count } = field;
+const checkpointName = z.string().trim().normalize().min(1).max(200);
+
+const described = {
+  branch: z.string(),
+  base_commit: z.string(),
+  expires_at: field.time,
+  quota_bytes: count,
+  run_id: z.string(),
+};
+
+function describe({ box }: Call, found: Branch): z.input<z.ZodObject<typeof described>> {
+  const { name, expires_at, quota_bytes, run_id } = found;
+  return {
+    branch: name,
+    base_commit: box.workspace.base(found).id,
+    expires_at: rfc3339(expires_at),
+    quota_bytes,
+    run_id,
+  };
+}
+
+export const diffRequest = {
+  patch: z.boolean().default(false).describe('Add a unified diff for each text file'),
+  ...field.paging,
+};
+
+const kind = z.enum(['added', 'modified', 'deleted', 'renamed']);
+export const diffReply = {
+  changes: z.array(
+    z.object({
+      path: z.string(),
+      kind,
+      from: z.string().optional(),
+      type: z.string(),
+      size: count,
+      mode: z.object({ from: count, to: count }).optional(),
+      patch: z.string().optional(),
+    }),
+  ),
+  totals: z.record(kind, count).describe('Over all pages'),
+  ...field.nextCursor,
+};
+
+export async function diffOf(
+  call: Call,
+  of: Branch,
+  changes: Change[],
+  request: z.output<z.ZodObject<typeof diffRequest>>,
+): Promise<z.input<z.ZodObject<typeof diffReply>>> {
+  const reader = new Reader(call.box, call.lease, of);
+  const shown = withoutImpliedFolders(reader.visible(changes));
+  const totals = { added: 0, modified: 0, deleted: 0, renamed: 0 };
+  for (const change of shown) totals[change.kind]++;
+  const { items, next_cursor } = field.pageOf(request, shown);
+  const patches = request.patch ? await patchesOf(call.box, reader, of, items) : [];
+  return {
+    changes: items.map((change, index) => ({ ...summarize(change), patch: patches[index] })),
+    totals,
+    next_cursor,
+  };
+}
+
+export const branchOperations = {
+  'branches/create': operation({
+    summary: 'Create a branch, and make it the current one',
+    writes: true,
+    input: {
+      name: branchName,
+      from: branchName.optional().describe('main (the default), or one of your branches'),
+      ttl: field.duration(LIMITS.branchTtl).optional(),
+      quota_bytes: field.size.optional(),
+      attempts: z
+        .number()
+        .int()
+        .min(1)
+        .max(LIMITS.branchesPerLease)
+        .optional()
+        .describe('Make NAME/1 to NAME/N; merging one discards the rest'),
+      kind: z.enum(['run', 'import']).optional().describe("import is the operator's, and does not become current"),
+    },
+    output: { ...described, attempts: z.array(z.string()).optional() },
+    async run(call, input) {
+      const created = await call.box.runs.create(call.lease, input);
+      return {
+        ...describe(call, present(created[0], 'branch')),
+        attempts: input.attempts ? created.map(({ name }) => name) : undefined,
+      };
+    },
+  }),
+
+  'branches/list': operation({
+    summary: 'List your branches',
+    input: field.paging,
+    output: {
+      branches: z.array(
+        z.object({ ...described, current: z.boolean(), lease_id: z.string(), task: z.string().optional() }),
+      ),
+      ...field.nextCursor,
+    },
+    run(call, input) {
+      const { lease } = call;
+      const { items, next_cursor } = field.pageOf(input, call.box.runs.list(lease));
+      const branches = items.map((each) => ({
+        ...describe(call, each),
+        ...{ current: each.id === lease.branch, lease_id: each.lease_id, task: each.task ?? undefined },
+      }));
+      return { branches, next_cursor };
+    },
+  }),
+
+  'branches/switch': operation({
+    summary: 'Make a branch the current one',
+    writes: true,
+    input: { branch: branchName },
+    output: { branch: z.string() },
+    run: (call, input) => ({ branch: call.box.runs.switch(call.lease, input.branch)?.name ?? input.branch }),
+  }),
+
+  'branches/update': operation({
+    summary: 'Merge main into the branch',
+    writes: true,
+    input: { branch, resolve: field.resolve },
+    output: described,
+    run: (call, input) =>
+      call.changing(input.branch, async (found) =>
+        describe(call, await call.box.revisions.update(call.lease, found, input.resolve)),
+      ),
+  }),
+
+  'branches/discard': operation({
+    summary: 'End a branch without merging it',
+    writes: true,
+    input: { branch },
+    output: { branch: z.string() },
+    async run(call, input) {
+      const { branches, runs, trust } = call.box;
+      const { id, name } =
+        input.branch === 'main'
+          ? trust.authorizeBranchWrite<Branch>(call.lease, undefined)
+          : await call.branch(input.branch);
+      await branches.queue(id, (found) => runs.end(found, 'discarded'));
+      return { branch: name };
+    },
+  }),
+
+  'branches/diff': operation({
+    summary: 'Show what the branch has not merged',
+    input: { branch, ...diffRequest },
+    output: diffReply,
+    async run(call, input) {
+      const found = await call.branch(input.branch);
+      return diffOf(call, found, call.box.workspace.unmerged(found), input);
+    },
+  }),
+
+  'checkpoints/create': operation({
+    summary: 'Name the branch as it is now',
+    writes: true,
+    input: { name: checkpointName, branch },
+    output: { commit: z.string() },
+    run: (call, input) =>
+      call.changing(input.branch, async (found) => ({
+        commit: (await call.box.revisions.createCheckpoint(found, input.name)).id,
+      })),
+  }),
+
+  'checkpoints/restore': operation({
+    summary: 'Undo what the branch changed since a checkpoint',
+    writes: true,
+    input: { name: checkpointName, branch, resolve: field.resolve },
+    output: { commit: z.string() },
+    run: (call, input) =>
+      call.changing(input.branch, async (found) => ({
+        commit: (await call.box.revisions.restore(call.lease, found, input.name, input.resolve)).id,
+      })),
+  }),
+
+  'checkpoints/delete': operation({
+    summary: 'Delete a checkpoint, freeing the quota that it holds',
+    writes: true,
+    input: { name: checkpointName, branch },
+    output: { commit: z.string() },
+    run: (call, input) =>
+      call.changing(input.branch, (found) => {
+        call.box.branches.untidy.add(found.id);
+        return { commit: call.box.revisions.deleteCheckpoint(found, input.name).id };
+      }),
+  }),
+
+  'checkpoints/list': operation({
+    summary: "List the branch's checkpoints",
+    input: { branch, ...field.paging },
+    output: {
+      checkpoints: z.array(z.object({ name: z.string(), commit: z.string(), created_at: field.time })),
+      ...field.nextCursor,
+    },
+    async run(call, input) {
+      const { items, next_cursor } = field.pageOf(
+        input,
+        call.box.revisions.checkpoints(await call.branch(input.branch)),
+      );
+      const checkpoints = items.map(({ name, commit_id, created_at }) => ({
+        name,
+        commit: commit_id,
+        created_at: rfc3339(created_at),
+      }));
+      return { checkpoints, next_cursor };
+    },
+  }),
+
+  'operator/branches/ended': operation({
+    summary: 'List expired and discarded branches whose unmerged work can still be recovered',
+    input: field.paging,
+    output: {
+      branches: z.array(
+        z.object({
+          branch_id: count,
+          branch: z.string(),
+          state: z.string(),
+          lease_id: z.string(),
+          recoverable_until: field.time,
+        }),
+      ),
+      ...field.nextCursor,
+    },
+    run(call, input) {
+      const { items, next_cursor } = field.pageOf(input, endedBranches(call));
+      const branches = items.map(({ id, name, state, lease_id, expires_at }) => ({
+        ...{ branch_id: id, branch: name, state, lease_id },
+        recoverable_until: rfc3339(expires_at),
+      }));
+      return { branches, next_cursor };
+    },
+  }),
+
+  'operator/branches/recover': operation({
+    summary: 'Take over an ended branch, as your current one',
+    writes: true,
+    input: {
+      branch: branchName,
+      branch_id: count.optional().describe('Which, if several had the name'),
+      name: branchName.optional().describe('A new name'),
+    },
+    output: described,
+    async run(call, input) {
+      const ended = endedBranches(call).findLast(
+        ({ id, name }) => name === input.branch && id === (input.branch_id ?? id),
+      );
+      if (!ended)
+        throw new NasError('not_found', `No ended branch ${input.branch} can be recovered. List the ended branches.`);
+      return describe(call, await call.box.runs.recover(call.lease, ended, input.name));
+    },
+  }),
+};
+
+function endedBranches({ box, lease }: Call): Branch[] {
+  box.runs.expireDue();
+  return box.branches.inState('expired', 'discarded').filter(({ tree }) => tree === lease.tree);
+}

@@ -1,0 +1,181 @@
+import { z } from 'zod';
+import { invalid } from '../../core/errors.ts';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { LIMITS } from '../../core/limits.ts';
+import type { Issued } from '../../core/proposals/authority.ts';
+import { gateError } from '../../core/proposals/gates.ts';
+import type { Lease } from '../../core/trust/leases.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+const { count } = field;
+const strings = z.array(z.string());
+const ttl = field.duration(LIMITS.leaseTtl).optional();
+const budgets = z.object({ read_bytes: count, write_bytes: count, requests: count });
+
+const terms = {
+  grants: field.grants,
+  exclude: field.exclude.optional().describe('Paths inside the grants that stay hidden'),
+  ttl,
+  budgets: field.budgets.optional().describe('Per day'),
+  quota_bytes: field.size.optional(),
+  requests_per_minute: z.number().int().min(1).optional(),
+  egress: field.egress.optional().describe("Hosts that the agent's runtime may let it reach"),
+};
+
+const issued = {
+  lease_id: z.string(),
+  token: z.string(),
+  run_id: z.string(),
+  branch: z.string(),
+  expires_at: field.time,
+};
+
+function issuedReply({ lease, token, branch }: Issued): z.input<z.ZodObject<typeof issued>> {
+  return {
+    lease_id: lease.id,
+    token,
+    run_id: lease.run_id,
+    branch: branch.name,
+    expires_at: rfc3339(lease.expires_at),
+  };
+}
+
+/** Without exclusions: their names are outside the lease. */
+const described = {
+  lease_id: z.string(),
+  parent_id: z.string().optional(),
+  role: z.string(),
+  run_id: z.string(),
+  principal: z.string(),
+  tree: z.string(),
+  grants: z.array(z.object({ path: z.string(), actions: strings })),
+  egress: strings,
+  quota_bytes: count,
+  expires_at: field.time,
+};
+
+function describe({
+  id,
+  parent,
+  role,
+  run_id,
+  principal,
+  tree,
+  terms,
+  expires_at,
+}: Lease): z.input<z.ZodObject<typeof described>> {
+  const { grants, egress, quota_bytes } = terms;
+  return {
+    lease_id: id,
+    parent_id: parent ?? undefined,
+    role,
+    run_id,
+    principal,
+    tree,
+    grants,
+    egress,
+    quota_bytes,
+    expires_at: rfc3339(expires_at),
+  };
+}
+
+export const leaseOperations = {
+  'leases/show': operation({
+    summary: 'Show your lease, its branch, what is left of its budgets, and its gates',
+    input: {},
+    output: {
+      ...described,
+      branch: z.string(),
+      budgets: budgets.describe('What is left today'),
+      daily_budgets: budgets,
+      tainted: z.boolean(),
+      gates: z.array(
+        z.object({
+          gate_id: z.string(),
+          kind: z.string(),
+          status: z.string(),
+          reason: z.string().optional(),
+          proposal_id: z.string().optional(),
+        }),
+      ),
+    },
+    async run(call) {
+      const { meter, labels, gates, leases } = call.box;
+      const { branch } = await call.reader(undefined);
+      const lease = leases.get(call.lease.id);
+      return {
+        ...describe(lease),
+        ...{ branch: branch?.name ?? 'main', budgets: meter.remaining(lease), daily_budgets: lease.terms.budgets },
+        tainted: labels.taints(lease).length > 0,
+        gates: gates.ofLease(lease.id).map(({ id, kind, status, reason, proposal_id }) => ({
+          ...{ gate_id: id, kind, status },
+          ...{ reason: reason ?? undefined, proposal_id: proposal_id ?? undefined },
+        })),
+      };
+    },
+  }),
+
+  'leases/attenuate': operation({
+    summary: 'Make a narrower child lease, with a branch of its own',
+    writes: true,
+    input: terms,
+    output: issued,
+    run: (call, input) => issuedReply(call.box.authority.attenuate(call.lease, input)),
+  }),
+
+  'leases/request': operation({
+    summary: 'Ask a person for more authority, or for egress; the answer is the error gate_required',
+    writes: true,
+    input: {
+      reason: field.prose.min(1),
+      grants: field.grants.optional(),
+      ttl,
+      budgets: terms.budgets,
+      egress: terms.egress,
+    },
+    output: {},
+    run(call, { reason, grants, ttl, budgets, egress }) {
+      if (!grants && !ttl && !Object.keys(budgets ?? {}).length && !egress?.length) {
+        throw invalid('grants', 'say what you need, with one of grants, ttl, budgets or egress.');
+      }
+      throw gateError(call.box.authority.ask(call.lease, { reason, grants, ttl, budgets, egress }));
+    },
+  }),
+
+  'operator/leases/create': operation({
+    summary: "Give a role a lease, and a branch at main's head",
+    writes: true,
+    input: { role: field.word, ...terms, run_id: field.word.optional() },
+    output: issued,
+    run: (call, input) => issuedReply(call.box.authority.grant(call.lease, input.role, input)),
+  }),
+
+  'operator/leases/list': operation({
+    summary: 'List the leases in force',
+    input: { ended: z.boolean().optional().describe('Expired and revoked ones too'), ...field.paging },
+    output: { leases: z.array(z.object({ ...described, exclude: strings, state: z.string() })), ...field.nextCursor },
+    run({ box, tree }, input) {
+      box.leases.expireDue();
+      const filter = { tree, ended: input.ended };
+      const { items, next_cursor } = field.page(
+        input,
+        count,
+        (after, most) => box.leases.list(filter, after, most),
+        (item) => item.position,
+      );
+      return {
+        leases: items.map((each) => ({ ...describe(each), exclude: each.terms.exclude, state: each.state })),
+        next_cursor,
+      };
+    },
+  }),
+
+  'operator/leases/revoke': operation({
+    summary: 'End a lease and its children at once',
+    writes: true,
+    input: { lease_id: field.id },
+    output: { revoked: strings },
+    run: ({ box, caller }, input) => ({ revoked: box.authority.revoke(box.leases.named(input.lease_id), caller.id) }),
+  }),
+};

@@ -1,0 +1,178 @@
+import { z } from 'zod';
+import { invalid } from '../../core/errors.ts';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { CONFLICTS } from '../../core/merge/conflicts.ts';
+import { PROPOSAL_STATUSES, type Proposal } from '../../core/proposals/proposals.ts';
+import { isOwner } from '../../core/trust/leases.ts';
+import { patchesOf } from '../../core/view/patches.ts';
+import { Reader } from '../../core/view/reader.ts';
+import type { Call } from '../call.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+import { diffOf, diffReply, diffRequest } from './branches.ts';
+
+const { count } = field;
+const strings = z.array(z.string());
+const conflict = z.object({
+  path: z.string(),
+  kind: z.string(),
+  cause: z.string(),
+  patch: z.string().optional().describe("From main's side to the branch's"),
+});
+
+const outcome = {
+  proposal_id: z.string(),
+  status: z.enum(PROPOSAL_STATUSES),
+  commit: z.string().describe("main's commit once merged; until then, the branch's commit that it is pinned to"),
+  gate_id: z.string().optional(),
+  reason: z.string().optional(),
+  conflicts: z.array(conflict).optional(),
+};
+
+function outcomeOf({
+  id,
+  status,
+  merged_commit,
+  commit_id,
+  gate_id,
+  reason,
+  conflicts,
+}: Proposal): z.input<z.ZodObject<typeof outcome>> {
+  return {
+    ...{
+      proposal_id: id,
+      status,
+      commit: merged_commit ?? commit_id,
+      gate_id: gate_id ?? undefined,
+      reason: reason ?? undefined,
+    },
+    conflicts:
+      status === 'conflicted' ? conflicts.map(({ path, kind }) => ({ path, kind, cause: CONFLICTS[kind] })) : undefined,
+  };
+}
+
+export const proposalDetails = {
+  ...outcome,
+  ...diffReply,
+  branch: z.string(),
+  intent: z.string().optional(),
+  provenance: z.object({
+    run_id: z.string(),
+    lease_id: z.string(),
+    role: z.string(),
+    principal: z.string(),
+    reads: z.object({ files: count, bytes: count, paths: strings }),
+  }),
+  checks: z.array(z.object({ name: z.string(), passed: z.boolean() })),
+  labels: strings,
+  left_out: strings.describe('What a stored Git repository ignores'),
+};
+
+export async function detailsOf(
+  call: Call,
+  proposal: Proposal,
+  request: z.output<z.ZodObject<typeof diffRequest>>,
+): Promise<z.input<z.ZodObject<typeof proposalDetails>>> {
+  const { branches, proposals, leases } = call.box;
+  const { lease_id, summary, intent } = proposal;
+  const { run_id, principal, reads, labels, left_out } = summary;
+  const branch = branches.get(proposal.branch);
+  const result = outcomeOf(proposal);
+  if (result.conflicts && request.patch && isOwner(call.lease)) {
+    const sides = proposal.conflicts.map(({ main, branch }) => ({ before: main, after: branch }));
+    const patches = await patchesOf(call.box, new Reader(call.box, call.lease, branch), branch, sides);
+    result.conflicts = result.conflicts.map((each, index) => ({ ...each, patch: patches[index] }));
+  }
+  return {
+    ...result,
+    ...(await diffOf(call, branch, proposals.changes(proposal.id), request)),
+    ...{ branch: branch.name, intent: intent ?? undefined, checks: [], labels, left_out },
+    provenance: { run_id, lease_id, role: leases.get(lease_id).role, principal, reads },
+  };
+}
+
+export const proposalOperations = {
+  'proposals/create': operation({
+    summary: "Ask to merge the branch's changes into main",
+    writes: true,
+    input: {
+      intent: field.intent,
+      into: z.literal('main').optional(),
+      checks: z.array(field.word).max(20).optional(),
+      branch: field.branch,
+    },
+    output: { ...outcome, left_out: strings.optional() },
+    async run(call, input) {
+      const { review, proposals } = call.box;
+      if (input.checks?.length)
+        throw invalid('checks', `this box has no check named ${input.checks[0]}. Leave checks out.`);
+      const proposal = await review.propose(call.lease, await call.branch(input.branch), input.intent);
+      const { left_out } = proposal.summary;
+      if (proposals.changes(proposal.id).length === 0)
+        call.notices.push('The branch had nothing to merge, so main is unchanged.');
+      if (left_out.length)
+        call.notices.push(`Left out because a .gitignore names them: ${left_out.slice(0, 10).join(', ')}.`);
+      return { ...outcomeOf(proposal), left_out: left_out.length ? left_out : undefined };
+    },
+  }),
+
+  'proposals/show': operation({
+    summary: 'Show a proposal: its status, changes and provenance',
+    input: { proposal_id: field.id, ...diffRequest },
+    output: proposalDetails,
+    run: (call, input) => detailsOf(call, call.box.review.get(call.lease, input.proposal_id), input),
+  }),
+
+  'proposals/withdraw': operation({
+    summary: 'Withdraw a proposal; its changes stay in the branch',
+    writes: true,
+    input: { proposal_id: field.id },
+    output: proposalDetails,
+    async run(call, input) {
+      const { review } = call.box;
+      const proposal = await review.withdraw(review.get(call.lease, input.proposal_id), { by: call.caller.id });
+      return detailsOf(call, proposal, z.object(diffRequest).parse({}));
+    },
+  }),
+
+  'operator/proposals/list': operation({
+    summary: 'List proposals, newest first',
+    input: { status: z.enum(PROPOSAL_STATUSES).optional(), ...field.paging },
+    output: {
+      proposals: z.array(
+        z.object({ ...outcome, branch: z.string(), intent: z.string().optional(), created_at: field.time }),
+      ),
+      ...field.nextCursor,
+    },
+    run({ box }, input) {
+      const { items, next_cursor } = field.page(
+        input,
+        count,
+        (before, most) => box.proposals.list(input.status, before, most),
+        (item) => item.position,
+      );
+      const proposals = items.map((each) => ({
+        ...outcomeOf(each),
+        ...{
+          branch: box.branches.get(each.branch).name,
+          intent: each.intent ?? undefined,
+          created_at: rfc3339(each.created_at),
+        },
+      }));
+      return { proposals, next_cursor };
+    },
+  }),
+
+  'operator/proposals/resolve': operation({
+    summary: 'Settle one conflict; after the last, the proposal merges or goes to its gate',
+    writes: true,
+    input: { proposal_id: field.id, ...field.resolutionFields },
+    output: outcome,
+    async run(call, input) {
+      const { review } = call.box;
+      return outcomeOf(
+        await review.resolve(review.get(call.lease, input.proposal_id), field.resolutionOf(input), call.caller.id),
+      );
+    },
+  }),
+};

@@ -1,0 +1,25 @@
+import type { z } from 'zod';
+import { boxOperations } from './operations/box.ts';
+import { branchOperations } from './operations/branches.ts';
+import { fileOperations } from './operations/files.ts';
+import { gateOperations } from './operations/gates.ts';
+import { historyOperations } from './operations/history.ts';
+import { leaseOperations } from './operations/leases.ts';
+import { proposalOperations } from './operations/proposals.ts';
+
+/** Each name is a route under /v1. Those under `operator/` refuse every lease. */
+export const OPERATIONS = {
+  ...fileOperations,
+  ...branchOperations,
+  ...proposalOperations,
+  ...leaseOperations,
+  ...gateOperations,
+  ...historyOperations,
+  ...boxOperations,
+};
+
+export type OperationName = keyof typeof OPERATIONS;
+export type Request<Name extends OperationName> = z.input<(typeof OPERATIONS)[Name]['input']>;
+export type Reply<Name extends OperationName> = z.output<(typeof OPERATIONS)[Name]['output']>;
+
+export const OPERATION_NAMES = Object.keys(OPERATIONS) as OperationName[];

@@ -1,0 +1,97 @@
+/** Turns an operation's input schema into command-line flags, and their values back into a request. */
+import { InvalidArgumentError, Option } from 'commander';
+import { z } from 'zod';
+
+type Schema = z.core.JSONSchema.JSONSchema;
+
+export interface Flag {
+  option: Option;
+  /** Where its value goes in the request. */
+  field: string[];
+  required: boolean;
+}
+
+function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError('It is not valid JSON.');
+  }
+}
+
+function integer(text: string): number {
+  if (!/^\d+$/.test(text.trim())) throw new InvalidArgumentError('It is not a whole number.');
+  return Number(text);
+}
+
+function octal(text: string): number {
+  if (!/^[0-7]{3,5}$/.test(text)) throw new InvalidArgumentError('Write it in octal, as in 644.');
+  return parseInt(text, 8);
+}
+
+/** PATH:WORD, where the path may hold colons itself. */
+function pair(text: string, example: string): [string, string] {
+  const colon = text.lastIndexOf(':');
+  if (colon < 1) throw new InvalidArgumentError(`Write it as in ${example}.`);
+  return [text.slice(0, colon), text.slice(colon + 1).trim()];
+}
+
+const LISTS: Record<string, { flag: string; parse: (text: string) => unknown[] }> = {
+  grants: {
+    flag: '--grant, --grants <path:actions>',
+    parse(text) {
+      const [path, actions] = pair(text, '/docs:write,propose');
+      return [{ path, actions: actions.toLowerCase().split(/[\s,+]+/) }];
+    },
+  },
+  resolve: {
+    flag: '--resolve <path:take>',
+    parse(text) {
+      const [path, take] = pair(text, '/docs/plan.md:main');
+      return [{ path, take }];
+    },
+  },
+  // Commas are common in names, so these are given one at a time.
+  exclude: { flag: '--exclude <path>', parse: (text) => [text] },
+  paths: { flag: '--paths <path>', parse: (text) => [text] },
+};
+
+function optionFor(name: string, schema: Schema): Option {
+  const flag = `--${name.replaceAll('_', '-')}`;
+  const choices = schema.enum ? `One of ${schema.enum.join(', ')}` : undefined;
+  const help = [schema.description, choices].filter(Boolean).join('. ');
+  if (schema.type === 'boolean') return new Option(flag, help);
+  if (name === 'mode') return new Option(`${flag} <octal>`, help).argParser(octal);
+  if (schema.type === 'integer') return new Option(`${flag} <number>`, help).argParser(integer);
+  if (schema.type !== 'array') return new Option(`${flag} <value>`, help);
+  const list = LISTS[name] ?? { flag: `${flag} <a,b>`, parse: (text: string) => text.split(/[\s,]+/).filter(Boolean) };
+  return new Option(list.flag, `${help}${help ? '. ' : ''}May be repeated`).argParser((text, earlier: unknown[] = []) =>
+    earlier.concat(/^\s*[[{]/.test(text) ? json(text) : list.parse(text)),
+  );
+}
+
+export function flagsOf(input: z.ZodType): Flag[] {
+  const within = ({ properties = {}, required = [] }: Schema, outer: string[]): Flag[] =>
+    Object.entries(properties as Record<string, Schema>).flatMap(([name, schema]) =>
+      schema.type === 'object'
+        ? within(schema, [...outer, name])
+        : [
+            {
+              option: optionFor(name, schema),
+              field: [...outer, name],
+              required: outer.length === 0 && required.includes(name),
+            },
+          ],
+    );
+  return within(z.toJSONSchema(input, { io: 'input' }), []);
+}
+
+export function requestOf(flags: Flag[], values: Record<string, unknown>): Record<string, unknown> {
+  const request: Record<string, unknown> = {};
+  for (const { option, field } of flags) {
+    const value = values[option.attributeName()];
+    const [name = '', inner] = field;
+    if (value !== undefined) request[name] = inner ? { ...(request[name] as object), [inner]: value } : value;
+  }
+  return request;
+}

@@ -1,0 +1,173 @@
+/**
+ * `nas import`: each batch goes up as one tar stream, is checked against the box's hashes, and is merged. Running it
+ * again resumes, because what main already has is skipped. Memory holds one batch, however large the folder.
+ */
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { closeSync, createReadStream, existsSync, fstatSync, openSync, statSync } from 'node:fs';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { basename } from 'node:path';
+import { text } from 'node:stream/consumers';
+import tar from 'tar-stream';
+import { dataRoute, errorOf, type Client } from '../api/client.ts';
+import type { Reply } from '../api/table.ts';
+import { newId } from '../core/ids.ts';
+import { ancestorsOf, childOf, keyOf, parsePath, ROOT } from '../core/paths.ts';
+import { digest } from '../storage/files.ts';
+import { progressBar, type Progress } from './progress.ts';
+import { scan, type LocalEntry, type Refusal } from './scan.ts';
+
+const BATCH = { entries: 2000, bytes: 2 ** 30 };
+
+export interface ImportReport {
+  imported: number;
+  unchanged: number;
+  bytes: number;
+  merges: number;
+  refused: Refusal[];
+  skipped: Refusal[];
+}
+
+type Remote = Reply<'files/stat'>['entries'][number];
+
+async function isUnchanged(entry: LocalEntry, remote: NonNullable<Remote>, checksum: boolean): Promise<boolean> {
+  if (entry.type === 'symlink') return entry.target === remote.target;
+  if (entry.mode !== remote.mode || entry.size !== remote.size) return false;
+  if (entry.type === 'directory' || (!checksum && entry.mtime === Date.parse(remote.mtime))) return true;
+  return (await digest(createReadStream(entry.local))).hash === remote.sha256;
+}
+
+/** Returns the hash of each file, as it was read. */
+async function pack(archive: tar.Pack, entries: LocalEntry[], progress: Progress): Promise<(string | undefined)[]> {
+  const hashes: (string | undefined)[] = [];
+  for (const { local, path, type, size, mode, mtime, target } of entries) {
+    const header = { name: path.slice(1), type, size, mode, linkname: target, pax: { mtime: String(mtime / 1000) } };
+    const { promise: packed, resolve, reject } = Promise.withResolvers<void>();
+    const sink = archive.entry(header, (error) => (error ? reject(error) : resolve()));
+    packed.catch(() => undefined);
+    sink.on('error', reject);
+    const hash = createHash('sha256');
+    if (type === 'file') {
+      const fd = openSync(local, 'r');
+      let read = 0;
+      for await (const chunk of createReadStream('', {
+        fd,
+        autoClose: false,
+        highWaterMark: 256 * 1024,
+      }) as AsyncIterable<Buffer>) {
+        if ((read += chunk.length) > size) break;
+        hash.update(chunk);
+        progress.advance(0, chunk.length);
+        if (!sink.write(chunk)) await once(sink as unknown as NodeJS.EventEmitter, 'drain');
+      }
+      const changed = read !== size || Math.round(fstatSync(fd).mtimeMs) !== mtime;
+      closeSync(fd);
+      if (changed) throw new Error(`${local} changed while it was read. Run the import again; it resumes.`);
+      sink.end(undefined);
+    }
+    await packed;
+    hashes.push(type === 'file' ? hash.digest('hex') : undefined);
+    progress.advance(Number(type !== 'directory'), 0);
+  }
+  archive.finalize();
+  return hashes;
+}
+
+/** `fetch` keeps a streamed request body in memory, so this uses Node's own client. */
+async function upload(client: Client, route: string, entries: LocalEntry[], progress: Progress): Promise<void> {
+  const url = new URL(client.url + route);
+  const request = (url.protocol === 'https:' ? https : http).request(url, {
+    method: 'PUT',
+    headers: client.headers,
+    agent: false,
+  });
+  const archive = tar.pack();
+  archive.on('error', () => undefined).pipe(request as never);
+  const answer = async (): Promise<{ entries: { sha256?: string }[] }> => {
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    const body = await text(response);
+    if (response.statusCode !== 200) throw errorOf(response.statusCode ?? 0, body);
+    return JSON.parse(body) as { entries: { sha256?: string }[] };
+  };
+  try {
+    const [stored, hashes] = await Promise.all([answer(), pack(archive, entries, progress)]);
+    const damaged = entries.find((_, index) => stored.entries[index]?.sha256 !== hashes[index]);
+    if (damaged)
+      throw new Error(`${damaged.local} did not arrive intact, so its batch was not merged. Run the import again.`);
+  } finally {
+    request.on('error', () => undefined).destroy();
+  }
+}
+
+export async function importFolder(
+  client: Client,
+  source: string,
+  into: string,
+  { tree, checksum = false }: { tree: string; checksum?: boolean },
+): Promise<ImportReport> {
+  if (!existsSync(source)) throw new Error(`There is no ${source} on this computer.`);
+  let destination = parsePath(into);
+  const [existing] = (await client.call('files/stat', { tree, branch: 'main', paths: [destination] })).entries;
+  if (statSync(source).isFile() && existing?.type === 'directory') destination = childOf(destination, basename(source));
+  const total = { files: 0, bytes: 0 };
+  for (const found of scan(source, destination)) {
+    if (!('type' in found) || found.type === 'directory') continue;
+    total.files++;
+    total.bytes += found.size;
+  }
+
+  const report: ImportReport = { imported: 0, unchanged: 0, bytes: 0, merges: 0, refused: [], skipped: [] };
+  const { branch } = await client.call('branches/create', { tree, name: `import/${newId('run')}`, kind: 'import' });
+  await using cleanUp = new AsyncDisposableStack();
+  cleanUp.defer(() =>
+    client.call('branches/discard', { tree, branch }).then(
+      () => undefined,
+      () => undefined,
+    ),
+  );
+  using progress = progressBar('Importing', total);
+  const blocked = new Set<string>();
+
+  const send = async (batch: LocalEntry[]): Promise<void> => {
+    const remote = (await client.call('files/stat', { tree, branch, paths: batch.map(({ path }) => path) })).entries;
+    const changed: LocalEntry[] = [];
+    for (const [index, entry] of batch.entries()) {
+      const there = remote[index];
+      const files = Number(entry.type !== 'directory');
+      if (there && there.type !== entry.type) {
+        blocked.add(keyOf(entry.path));
+        report.refused.push({ local: entry.local, reason: `main has a ${there.type} at ${there.path}` });
+      } else if (ancestorsOf(keyOf(entry.path)).some((key) => blocked.has(key))) {
+        report.refused.push({ local: entry.local, reason: 'its folder was refused' });
+      } else if (
+        there &&
+        (entry.path === ROOT || (entry.local === source && !files) || (await isUnchanged(entry, there, checksum)))
+      ) {
+        report.unchanged += files;
+      } else {
+        changed.push(entry);
+        report.imported += files;
+        report.bytes += entry.size;
+        continue;
+      }
+      progress.advance(files, entry.size);
+    }
+    if (changed.length === 0) return;
+    await upload(client, dataRoute(tree, ROOT, { branch, format: 'tar' }).replace('?', '/?'), changed, progress);
+    await client.call('proposals/create', { tree, branch, intent: `Import into ${destination}` });
+    report.merges++;
+  };
+
+  let batch: LocalEntry[] = [];
+  let bytes = 0;
+  for (const found of scan(source, destination)) {
+    if ('reason' in found) (found.litter ? report.skipped : report.refused).push(found);
+    else if (batch.push(found) >= BATCH.entries || (bytes += found.size) >= BATCH.bytes) {
+      await send(batch);
+      [batch, bytes] = [[], 0];
+    }
+  }
+  if (batch.length) await send(batch);
+  return report;
+}

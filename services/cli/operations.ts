@@ -1,0 +1,147 @@
+/** One command for each route: `operator/trash/list` is `nas trash list`. */
+import { readFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import type { Client } from '../api/client.ts';
+import { OPERATION_NAMES, OPERATIONS, type OperationName } from '../api/table.ts';
+import { connect, type GlobalOptions } from './connection.ts';
+import { flagsOf, requestOf } from './flags.ts';
+import { plain, render } from './render.ts';
+
+type Fields = Record<string, unknown>;
+
+interface Style {
+  /** Fields that may be given without their flag, in order. By default, the required ones. */
+  positional?: string[];
+  columns?: string[];
+  /** A second name, at the top level. */
+  shortcut?: string;
+  /** Fields that only a program needs. */
+  hide?: string[];
+}
+
+/** Route group to command name, and what the group is for. */
+const GROUPS: Record<string, [string, string]> = {
+  files: ['file', 'Read and change files on a branch'],
+  branches: ['branch', 'Create, compare, update and end branches'],
+  checkpoints: ['checkpoint', 'Name a state of a branch, and return to it'],
+  proposals: ['proposal', 'Ask to merge, and settle conflicts'],
+  leases: ['lease', "Give, inspect and revoke agents' authority"],
+  gates: ['gate', 'Answer what waits for a person'],
+  trash: ['trash', 'Bring back what was deleted from main'],
+  commits: ['commit', "Browse and undo main's merges"],
+  trees: ['tree', 'List and create trees'],
+  labels: ['label', 'Label paths'],
+  audit: ['audit', 'Read and verify the audit log'],
+  box: ['box', 'Ask the box about itself'],
+};
+
+const STYLES: Partial<Record<OperationName, Style>> = {
+  'box/status': { shortcut: 'status' },
+  'files/list': {
+    positional: ['path'],
+    shortcut: 'ls',
+    columns: ['type', 'size', 'mtime', 'review_status', 'labels', 'name'],
+  },
+  'files/read': { shortcut: 'cat' },
+  'branches/list': { columns: ['current', 'branch', 'base_commit', 'expires_at', 'quota_bytes'] },
+  'branches/update': { positional: ['branch'] },
+  'branches/discard': { positional: ['branch'] },
+  'branches/diff': { positional: ['branch'], shortcut: 'diff' },
+  'checkpoints/restore': { shortcut: 'restore' },
+  'proposals/create': { shortcut: 'propose' },
+  'operator/proposals/list': { columns: ['proposal_id', 'status', 'branch', 'created_at', 'intent'] },
+  'operator/leases/create': { positional: ['role'] },
+  'operator/leases/list': { columns: ['lease_id', 'role', 'state', 'expires_at', 'grants', 'exclude'] },
+  'operator/gates/list': { columns: ['gate_id', 'kind', 'status', 'role', 'commit', 'reasons'] },
+  'operator/gates/show': { hide: ['gates', 'reason_codes'] },
+  'operator/gates/approve': { positional: ['gate_id', 'commit'] },
+  'operator/trash/list': { columns: ['entry_id', 'type', 'files', 'bytes', 'deleted_at', 'expires_at', 'path'] },
+  'operator/trash/restore': { positional: ['path'] },
+  'operator/trash/window': { positional: ['window'] },
+  'operator/commits/list': {
+    positional: ['path'],
+    shortcut: 'log',
+    columns: ['commit', 'time', 'run_id', 'approved_by', 'intent'],
+  },
+  'operator/audit/list': { columns: ['id', 'time', 'actor', 'event', 'details'] },
+};
+
+/** Follows cursors to the end, unless the caller asked for one page. */
+async function gather(client: Client, name: OperationName, request: Fields): Promise<Fields> {
+  if (request.limit ?? request.cursor ?? request.budget_tokens) return client.call(name, request);
+  const whole: Fields = {};
+  for await (const page of client.pages(name, request)) {
+    const [into, from] =
+      'proposal' in whole ? ([whole.proposal, (page as Fields).proposal] as [Fields, Fields]) : [whole, page];
+    for (const [field, value] of Object.entries(from) as [string, unknown][]) {
+      const earlier = into[field];
+      if (earlier === undefined || field === 'truncated') into[field] = value;
+      else if (field === 'content' || field === 'tokens') into[field] = (earlier as string) + (value as string);
+      else if (Array.isArray(earlier) && !/labels|left_out|conflicts/.test(field)) into[field] = earlier.concat(value);
+    }
+  }
+  delete whole.next_cursor;
+  return whole;
+}
+
+export function print({ notice, ...reply }: Fields, json: boolean | undefined, style: Style = {}): void {
+  if (json) return console.log(JSON.stringify({ ...reply, notice }, null, 2));
+  for (const field of style.hide ?? []) delete reply[field];
+  if (typeof reply.content !== 'string') console.log(render(reply, style.columns));
+  else process.stdout.write(process.stdout.isTTY ? plain(reply.content, '\n\r\t') : reply.content);
+  if (typeof notice === 'string') console.error(plain(notice));
+}
+
+function define(command: Command, name: OperationName): void {
+  const { summary, input, writes } = OPERATIONS[name];
+  const style = STYLES[name] ?? {};
+  const flags = flagsOf(input).filter(({ field }) => writes || field[0] !== 'idempotency_key');
+  const positional = style.positional ?? flags.filter(({ required }) => required).map(({ field }) => field[0] ?? '');
+  const inOrder = positional.flatMap((field) => flags.find((flag) => flag.field[0] === field) ?? []);
+  command.description(summary);
+  for (const { field, option } of inOrder)
+    command.argument(`[${field[0]}]`, option.description, option.parseArg ?? String);
+  for (const flag of flags) command.addOption(flag.option.hideHelp(inOrder.includes(flag)));
+  if ('content' in input.shape)
+    command.option('--file <file>', 'Take the content from a local file, or from - for standard input');
+
+  command.action(async () => {
+    const options = command.optsWithGlobals<GlobalOptions & Fields>();
+    inOrder.forEach(
+      ({ option }, index) => (options[option.attributeName()] ??= command.processedArgs[index] as unknown),
+    );
+    const request = requestOf(flags, options);
+    if (typeof options.file === 'string') {
+      Object.assign(request, {
+        content: readFileSync(options.file === '-' ? 0 : options.file, 'base64'),
+        encoding: 'base64',
+      });
+    }
+    if (name === 'operator/trash/restore' && /^tr_[0-9a-f]{16}$/.test(String(request.path))) {
+      Object.assign(request, { entry_id: request.path, path: undefined });
+    }
+    if ('patch' in input.shape && !options.json && !options.namesOnly) request.patch = true;
+    print(await gather(connect(options), name, request), options.json, style);
+  });
+  if ('patch' in input.shape) command.option('--names-only', 'List the changes without their diffs');
+}
+
+export function addOperations(program: Command): void {
+  const groups = new Map<string, Command>();
+  for (const name of OPERATION_NAMES) {
+    const [group = '', verb = ''] = name.replace(/^operator\//, '').split('/');
+    const [noun, purpose] = GROUPS[group] ?? [group, ''];
+    const parent =
+      groups.get(group) ??
+      program
+        .command(noun)
+        .aliases(noun === group ? [] : [group])
+        .description(purpose);
+    groups.set(group, parent);
+    define(parent.command(verb.replaceAll('_', '-')), name);
+  }
+  for (const name of OPERATION_NAMES) {
+    const shortcut = STYLES[name]?.shortcut;
+    if (shortcut) define(program.command(shortcut).helpGroup('Shortcuts:'), name);
+  }
+}

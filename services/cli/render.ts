@@ -1,0 +1,100 @@
+import { styleText } from 'node:util';
+import type { Reply } from '../api/table.ts';
+
+type Fields = Record<string, unknown>;
+
+/** An agent's text must not move the cursor, recolour the terminal or reverse a line. */
+export function plain(text: string, keep = ''): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
+    keep.includes(character) ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function byteSize(bytes: number): string {
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${'KMGTP'[power - 1]}iB`;
+}
+
+function cell(name: string, value: unknown): string {
+  if (value === undefined || value === null) return '';
+  if (typeof value === 'number') return /bytes$|^size$/.test(name) ? byteSize(value) : String(value);
+  if (typeof value === 'boolean') return value ? 'yes' : 'no';
+  if (typeof value === 'string') return plain(/_at$|time$|_until$/.test(name) ? value.replace(/\.\d+Z$/, 'Z') : value);
+  if (Array.isArray(value)) return value.map((item) => cell(name, item)).join(name === 'reasons' ? ' | ' : ', ');
+  const fields = value as Fields;
+  if (name === 'grants') return `${cell('', fields.path)}:${(fields.actions as string[]).join('+')}`;
+  return Object.entries(fields)
+    .map(([key, each]) => `${key}=${cell(key, each)}`)
+    .join(' ');
+}
+
+export function table(rows: object[], columns = [...new Set(rows.flatMap(Object.keys))]): string {
+  if (rows.length === 0) return '(none)';
+  const lines = [
+    columns.map((name) => name.toUpperCase()),
+    ...rows.map((row) => columns.map((name) => cell(name, (row as Fields)[name]))),
+  ];
+  const widths = columns.map((_, index) =>
+    lines.reduce((widest, line) => Math.max(widest, line[index]?.length ?? 0), 0),
+  );
+  return lines
+    .map((line) =>
+      line
+        .map((text, index) => text.padEnd(widths[index] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+function patch(text: string): string {
+  const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
+  return plain(text.replaceAll('\r\n', '\n').trimEnd(), '\n\t').replace(/^[-+@].*/gm, (line) =>
+    styleText(colours[line[0] as keyof typeof colours], line),
+  );
+}
+
+type Changes = Reply<'branches/diff'>['changes'];
+
+function changeList(changes: Changes): string {
+  const colours = { added: 'green', modified: 'yellow', deleted: 'red', renamed: 'cyan' } as const;
+  const lines = changes.map(({ kind, path, from, type, mode, patch: text }) => {
+    const name = plain(`${from ? `${from} -> ` : ''}${path}${type === 'directory' ? '/' : ''}`);
+    const modes = mode ? ` (mode ${mode.from.toString(8)} -> ${mode.to.toString(8)})` : '';
+    return `${styleText(colours[kind], kind.padEnd(8))}  ${name}${modes}${text ? `\n${patch(text)}\n` : ''}`;
+  });
+  return lines.join('\n') || 'No changes.';
+}
+
+/** Scalars as aligned pairs, then each list or nested reply as a block of its own. */
+export function render(reply: Fields, columns?: string[]): string {
+  const pairs: [string, string][] = [];
+  const blocks: string[] = [];
+  for (const [name, value] of Object.entries(reply)) {
+    const rows =
+      Array.isArray(value) &&
+      name !== 'grants' &&
+      value.every((item) => typeof item === 'object') &&
+      (value as Fields[]);
+    if (name === 'changes') blocks.push(changeList(value as Changes));
+    else if (name === 'conflicts' && rows) {
+      blocks.push(
+        ...rows.map((row) =>
+          `conflict  ${cell('', row.path)}: ${cell('', row.cause)}\n${patch((row.patch as string) ?? '')}`.trimEnd(),
+        ),
+      );
+    } else if (name === 'proposal' && value) blocks.push(render(value as Fields));
+    else if (rows && (rows.length || Object.keys(reply).length === 1))
+      blocks.push(
+        table(
+          rows.map((row) => row ?? {}),
+          columns,
+        ),
+      );
+    else if (cell(name, value)) pairs.push([name, cell(name, value)]);
+  }
+  const width = Math.max(...pairs.map(([name]) => name.length));
+  return [pairs.map(([name, value]) => `${name.padEnd(width)}  ${value}`).join('\n'), ...blocks]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,81 @@
+import type { Engine } from '../storage/engine.ts';
+import { Branches } from './branches/branches.ts';
+import { Freeze } from './branches/freeze.ts';
+import { Quota } from './branches/quota.ts';
+import { Reaper } from './branches/reaper.ts';
+import { Revisions } from './branches/revisions.ts';
+import { Runs } from './branches/runs.ts';
+import { Workspace } from './branches/workspace.ts';
+import { Catalog } from './catalog/catalog.ts';
+import { Audit } from './ledger/audit.ts';
+import { Clock, type TimeSource } from './ledger/clock.ts';
+import { Idempotency } from './ledger/idempotency.ts';
+import type { Ledger } from './ledger/ledger.ts';
+import { Mainline } from './mainline/mainline.ts';
+import { Snapshots } from './mainline/snapshots.ts';
+import { Trash } from './mainline/trash.ts';
+import { Undo } from './mainline/undo.ts';
+import { Mergers } from './merge/mergers.ts';
+import { Authority } from './proposals/authority.ts';
+import { Gates } from './proposals/gates.ts';
+import { Proposals } from './proposals/proposals.ts';
+import { Review } from './proposals/review.ts';
+import { Labels } from './trust/labels.ts';
+import { Leases } from './trust/leases.ts';
+import { Meter } from './trust/meter.ts';
+import { Reads } from './trust/reads.ts';
+import { Trust } from './trust/trust.ts';
+
+export interface Foundation {
+  ledger: Ledger;
+  engine: Engine;
+  time: TimeSource;
+  name: () => string;
+  /** Takes the errors that no caller is waiting for. */
+  report: (error: unknown) => void;
+}
+
+export type Box = ReturnType<typeof assembleBox>;
+
+/** Builds the parts of the core, each from those before it. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type, @typescript-eslint/explicit-module-boundary-types -- `Box` is this type.
+export function assembleBox(foundation: Foundation) {
+  const { ledger, engine } = foundation;
+  const clock = new Clock(ledger, foundation.time);
+  const audit = new Audit(ledger, clock);
+  const leases = new Leases(ledger, clock);
+  const branches = new Branches(ledger, clock);
+  const records = {
+    ...{ ...foundation, clock, audit, leases, branches },
+    catalog: new Catalog(ledger),
+    idempotency: new Idempotency(ledger, clock),
+    trust: new Trust(ledger, clock, audit, leases),
+    meter: new Meter(ledger, clock, leases),
+    labels: new Labels(ledger, leases),
+    reads: new Reads(ledger, audit),
+    gates: new Gates(ledger, clock, audit),
+    proposals: new Proposals(ledger),
+    freeze: new Freeze(ledger),
+    quota: new Quota(ledger, engine, branches),
+    mergers: new Mergers(),
+  };
+  const withMain = { ...records, mainline: new Mainline(records) };
+  const withStores = { ...withMain, trash: new Trash(withMain), workspace: new Workspace(withMain) };
+  const withRevisions = { ...withStores, revisions: new Revisions(withStores) };
+  const parts = { ...withRevisions, runs: new Runs(withRevisions) };
+  const box = {
+    ...parts,
+    review: new Review(parts),
+    authority: new Authority(parts),
+    undo: new Undo(parts),
+    snapshots: new Snapshots(parts),
+    reaper: new Reaper(parts),
+  };
+  box.mainline.observe((landing) => {
+    box.trash.collect(landing);
+    box.labels.followMoves(landing.commit.tree, landing.changes);
+    box.review.landed(landing);
+  });
+  box.runs.observeEnd((branch) => box.review.branchEnded(branch));
+  return box;
+}

@@ -1,0 +1,226 @@
+/**
+ * The ledger's index of every tree: which version is at which path, in which commit. Listing, diffing and planning a
+ * merge read only this, so they cost the same on any engine and do not grow with the tree.
+ *
+ * A *layer* is the history of one volume. Main's layer has a row for every path; a branch's has rows only for the paths
+ * that it touched, over a base commit of main. A row holds from `since` up to, but not including, `until`. These count
+ * the layer's commits, and `seq` is the number that its next commit will take.
+ */
+import { present } from '../errors.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { byKey, childOf, foldOf, nameOf, parentOf, ROOT, type PathKey } from '../paths.ts';
+import { ROOT_ENTRY, type Difference, type Entry, type TreeState } from './entry.ts';
+
+export interface Layer {
+  id: number;
+  tree: string;
+  branch: number | null;
+  /** The commit of main beneath a branch's layer. */
+  base: string | null;
+  /** Null until a branch's first write. */
+  volume: string | null;
+  seq: number;
+  /** Whether it has changed since its last commit. */
+  dirty: number;
+  kept: number;
+  intent: string | null;
+}
+
+export interface Commit {
+  id: string;
+  tree: string;
+  layer: number;
+  seq: number;
+  time: number;
+  /** Whether its snapshot still exists. */
+  kept: number;
+  /** 1 once a pointer has named it, 2 while its snapshot is also kept for that. */
+  cited: number;
+  run_id: string | null;
+  lease_id: string | null;
+  principal: string | null;
+  intent: string | null;
+  proposal_id: string | null;
+  approved_by: string | null;
+}
+
+/** A row without a `type` marks a deletion. */
+type Row = Omit<Entry, 'key' | 'type'> & { parent: PathKey; fold: string; name: string; type: Entry['type'] | null };
+
+const COLUMNS = 'parent, fold, name, path, node, type, hash, size, mode, mtime, target';
+const VALID = 'since <= @seq AND (until IS NULL OR until > @seq)';
+const AT_KEY = 'layer = @layer AND parent = @parent AND fold = @fold AND name = @name';
+const NOTHING = { path: null, node: null, type: null, hash: null, size: null, mode: null, mtime: null, target: null };
+
+function address(key: PathKey): { parent: PathKey; fold: string; name: string } {
+  return { parent: parentOf(key), fold: foldOf(nameOf(key)), name: nameOf(key) };
+}
+
+function keyOfRow(row: { parent: PathKey; name: string }): PathKey {
+  return childOf(row.parent, row.name) as PathKey;
+}
+
+function toEntry(row: Row | undefined): Entry | undefined {
+  if (!row?.type) return undefined;
+  const { path, node, type, hash, size, mode, mtime, target } = row;
+  return { key: keyOfRow(row), path, node, type, hash, size, mode, mtime, target };
+}
+
+/** A layer as of one commit number. */
+export class LayerState implements TreeState {
+  readonly layer: number;
+  readonly seq: number;
+  readonly base: LayerState | undefined;
+  readonly #ledger: Ledger;
+
+  constructor(ledger: Ledger, layer: number, seq: number, base: LayerState | undefined) {
+    this.#ledger = ledger;
+    this.layer = layer;
+    this.seq = seq;
+    this.base = base;
+  }
+
+  get(key: PathKey): Entry | undefined {
+    if (key === ROOT) return ROOT_ENTRY;
+    const row = this.#own(key);
+    return row ? toEntry(row) : this.base?.get(key);
+  }
+
+  byNode(node: string): Entry | undefined {
+    if (node === ROOT_ENTRY.node) return ROOT_ENTRY;
+    const { layer, seq } = this;
+    const sql = `SELECT ${COLUMNS} FROM entries INDEXED BY entries_by_node WHERE layer = @layer AND node = @node AND ${VALID}`;
+    const own = toEntry(this.#ledger.get<Row>(sql, { layer, seq, node }));
+    if (own) return own;
+    const inherited = this.base?.byNode(node);
+    return inherited && !this.#own(inherited.key) ? inherited : undefined;
+  }
+
+  children(key: PathKey): Entry[] {
+    return this.#select('', { parent: key }, -1).flatMap((row) => toEntry(row) ?? []);
+  }
+
+  namesakes(key: PathKey): Entry[] {
+    return this.#select('AND fold = @fold', address(key), -1).flatMap((row) => toEntry(row) ?? []);
+  }
+
+  /** A folder's entries by name, starting after `name`, fetched as they are needed. */
+  *list(parent: PathKey, name = ''): Generator<Entry> {
+    for (;;) {
+      const rows = this.#select('AND (fold, name) > (@fold, @name)', { parent, fold: foldOf(name), name }, 500);
+      yield* rows.flatMap((row) => toEntry(row) ?? []);
+      const last = rows.at(-1);
+      if (!last) return;
+      name = last.name;
+    }
+  }
+
+  /** The paths that this layer has rows for. */
+  touched(): PathKey[] {
+    const sql = `SELECT parent, name FROM entries WHERE layer = @layer AND ${VALID}`;
+    return this.#ledger.all<Row>(sql, { layer: this.layer, seq: this.seq }).map(keyOfRow);
+  }
+
+  touches(key: PathKey): boolean {
+    return this.#own(key) !== undefined;
+  }
+
+  /** The number of the commit that brought this layer's version of a path. */
+  since(key: PathKey): number | undefined {
+    return this.#own(key)?.since;
+  }
+
+  #own(key: PathKey): (Row & { since: number }) | undefined {
+    return this.#ledger.get(
+      `SELECT ${COLUMNS}, since FROM entries WHERE ${AT_KEY} AND since <= @seq ORDER BY since DESC LIMIT 1`,
+      { layer: this.layer, seq: this.seq, ...address(key) },
+    );
+  }
+
+  #select(condition: string, parameters: object, limit: number): Row[] {
+    return this.#ledger.all(
+      `SELECT ${COLUMNS} FROM entries WHERE layer = @layer AND parent = @parent ${condition} AND ${VALID}
+       UNION ALL
+       SELECT ${COLUMNS} FROM entries AS base WHERE layer = @baseLayer AND parent = @parent ${condition}
+         AND since <= @baseSeq AND (until IS NULL OR until > @baseSeq)
+         AND NOT EXISTS (SELECT 1 FROM entries WHERE layer = @layer AND parent = @parent AND fold = base.fold
+                         AND name = base.name AND since <= @seq)
+       ORDER BY fold, name LIMIT @limit`,
+      { ...parameters, layer: this.layer, seq: this.seq, baseLayer: this.base?.layer, baseSeq: this.base?.seq, limit },
+    );
+  }
+}
+
+export class Catalog {
+  readonly #ledger: Ledger;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  layer(id: number): Layer {
+    return present(this.#ledger.get<Layer>('SELECT * FROM layers WHERE id = @id', { id }), `layer ${id}`);
+  }
+
+  findCommit(id: string): Commit | undefined {
+    return this.#ledger.get('SELECT * FROM commits WHERE id = @id', { id });
+  }
+
+  commit(id: string | null): Commit {
+    return present(this.findCommit(id ?? ''), `commit ${id}`);
+  }
+
+  commitAt(layer: number, seq: number): Commit | undefined {
+    return this.#ledger.get('SELECT * FROM commits WHERE layer = @layer AND seq = @seq', { layer, seq });
+  }
+
+  /** By default, with the changes that no commit holds yet. */
+  state(layer: Layer, seq = layer.seq): LayerState {
+    const base = layer.base === null ? undefined : this.commit(layer.base);
+    const under = base && new LayerState(this.#ledger, base.layer, base.seq, undefined);
+    return new LayerState(this.#ledger, layer.id, seq, under);
+  }
+
+  stateAt(commit: Commit): LayerState {
+    return this.state(this.layer(commit.layer), commit.seq);
+  }
+
+  /** Call inside a transaction. */
+  record(layer: number, seq: number, differences: Pick<Difference, 'key' | 'after'>[]): void {
+    for (const { key, after } of differences) {
+      const row = { ...(after ?? NOTHING), ...address(key), layer, seq };
+      this.#ledger.run(`UPDATE entries SET until = @seq WHERE ${AT_KEY} AND until IS NULL AND since < @seq`, row);
+      this.#ledger.run(
+        `INSERT OR REPLACE INTO entries (layer, since, ${COLUMNS}) VALUES (@layer, @seq, ${COLUMNS.replace(/\w+/g, '@$&')})`,
+        row,
+      );
+    }
+  }
+
+  /** What a commit of main changed. */
+  differencesOf(commit: Commit): Difference[] {
+    const layer = this.layer(commit.layer);
+    const before = this.state(layer, commit.seq - 1);
+    return this.#ledger
+      .all<Row>(`SELECT ${COLUMNS} FROM entries INDEXED BY entries_by_since WHERE layer = @layer AND since = @seq`, {
+        ...commit,
+      })
+      .map((row) => ({ key: keyOfRow(row), before: before.get(keyOfRow(row)), after: toEntry(row) }))
+      .sort(byKey);
+  }
+
+  /** The merges that touched a path, what lies beneath it, or its file under an earlier name; newest first. */
+  history(layer: number, key: PathKey, before: number, limit: number): Commit[] {
+    const touching = `AND seq IN (
+      SELECT since FROM entries WHERE ${AT_KEY}
+      UNION SELECT since FROM entries WHERE layer = @layer AND parent = @key
+      UNION SELECT since FROM entries WHERE layer = @layer AND parent > @key || '/' AND parent < @key || '0'
+      UNION SELECT since FROM entries INDEXED BY entries_by_node WHERE layer = @layer
+        AND node = (SELECT node FROM entries WHERE ${AT_KEY} AND node IS NOT NULL ORDER BY since DESC LIMIT 1))`;
+    return this.#ledger.all(
+      `SELECT * FROM commits WHERE layer = @layer AND seq > 0 AND seq < @before ${key === ROOT ? '' : touching}
+       ORDER BY seq DESC LIMIT @limit`,
+      { layer, key, before, limit, ...address(key) },
+    );
+  }
+}

@@ -1,0 +1,94 @@
+import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import type { ByteRange, Edit, Engine, Location, Source, Staged } from '../../storage/engine.ts';
+import { NasError } from '../errors.ts';
+import { sha256 } from '../ids.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Difference, Entry } from './entry.ts';
+
+/**
+ * Finds the bytes of a version by their hash, wherever the given layers still keep them, and turns differences into an
+ * engine's edits. One lives for one operation, and also holds the bytes that the operation itself made.
+ */
+export class Contents implements AsyncDisposable {
+  readonly #ledger: Ledger;
+  readonly #engine: Engine;
+  readonly #layers: number[];
+  readonly #made = new Map<string, Buffer>();
+  readonly #staged = new Map<string, Staged[]>();
+  readonly #releases: Staged[] = [];
+
+  constructor(ledger: Ledger, engine: Engine, layers: number[]) {
+    this.#ledger = ledger;
+    this.#engine = engine;
+    this.#layers = layers;
+  }
+
+  /** Returns the fields of an entry with these bytes. */
+  add(bytes: Buffer): { hash: string; size: number } {
+    const hash = sha256(bytes);
+    this.#made.set(hash, bytes);
+    return { hash, size: bytes.length };
+  }
+
+  adopt(staged: Staged): void {
+    const same = this.#staged.get(staged.hash) ?? [];
+    same.push(staged);
+    this.#staged.set(staged.hash, same);
+    this.#releases.push(staged);
+  }
+
+  async open(entry: Entry, range?: ByteRange): Promise<Readable> {
+    return this.#engine.read(this.#locate(entry), range);
+  }
+
+  async load(entry: Entry): Promise<Buffer> {
+    return this.#made.get(entry.hash ?? '') ?? buffer(await this.open(entry));
+  }
+
+  /** `differences` are against the volume as it is now. */
+  async edits(volume: string, differences: Difference[]): Promise<Edit[]> {
+    const leaving = new Map(differences.flatMap(({ before }) => (before ? [[before.node, before] as const] : [])));
+    const edits: Edit[] = [];
+    for (const { before, after } of differences) {
+      if (before && before.path !== after?.path) edits.push({ path: before.path, type: 'absent' });
+      if (!after) continue;
+      const { path, type, mode, mtime } = after;
+      if (type === 'directory') edits.push({ path, type, mode, mtime });
+      else if (type === 'symlink') edits.push({ path, type, mode, mtime, target: after.target ?? '' });
+      else edits.push({ path, type, mode, mtime, source: await this.#source(volume, after, leaving) });
+    }
+    return edits;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const staged of this.#releases) await staged.release();
+  }
+
+  async #source(volume: string, entry: Entry, leaving: Map<string, Entry>): Promise<Source> {
+    const earlier = leaving.get(entry.node);
+    if (earlier?.hash === entry.hash && leaving.delete(entry.node)) return { moved: earlier.path };
+    const made = this.#made.get(entry.hash ?? '');
+    if (made) this.adopt(await this.#engine.stage(volume, [made]));
+    const staged = this.#staged.get(entry.hash ?? '')?.pop();
+    return staged ? { staged } : { copy: this.#locate(entry) };
+  }
+
+  #locate(entry: Entry): Location {
+    for (const layer of this.#layers) {
+      // A branch's newest rows are read from its volume. Main's volume may be mid-merge, so it is never read.
+      const found = this.#ledger.get<{ volume: string; path: string; snapshot: string | null }>(
+        `SELECT * FROM (
+           SELECT volume, path, until IS NULL AND base IS NOT NULL AS live, CASE WHEN until IS NOT NULL OR base IS NULL THEN
+             (SELECT id FROM commits INDEXED BY commits_kept WHERE layer = @layer AND kept AND seq >= entries.since
+              AND seq < coalesce(entries.until, 1e18) ORDER BY seq DESC LIMIT 1) END AS snapshot
+           FROM entries INDEXED BY entries_by_hash JOIN layers ON layers.id = layer
+           WHERE layer = @layer AND hash = @hash AND layers.kept
+         ) WHERE live OR snapshot IS NOT NULL LIMIT 1`,
+        { layer, hash: entry.hash },
+      );
+      if (found) return { volume: found.volume, path: found.path, snapshot: found.snapshot ?? undefined };
+    }
+    throw new NasError('evidence_expired', `This version of ${entry.path} is no longer kept. Use the current one.`);
+  }
+}

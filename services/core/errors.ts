@@ -1,0 +1,95 @@
+import { StorageError } from '../storage/engine.ts';
+
+/** Every error that a caller can see. */
+export const ERRORS = {
+  invalid_request: { status: 400, errno: 'EINVAL' },
+  name_too_long: { status: 400, errno: 'ENAMETOOLONG' },
+  unauthenticated: { status: 401 },
+  lease_expired: { status: 401, errno: 'ESTALE' },
+  lease_revoked: { status: 401, errno: 'ESTALE' },
+  forbidden: { status: 403, errno: 'EACCES' },
+  protected_tree: { status: 403, errno: 'EROFS' },
+  not_found: { status: 404, errno: 'ENOENT' },
+  gate_required: { status: 409, errno: 'EACCES' },
+  merge_conflict: { status: 409 },
+  stale_read: { status: 409 },
+  already_exists: { status: 409, errno: 'EEXIST' },
+  not_a_directory: { status: 409, errno: 'ENOTDIR' },
+  idempotency_conflict: { status: 409 },
+  evidence_expired: { status: 410 },
+  too_large: { status: 413, errno: 'EFBIG' },
+  quota_exceeded: { status: 429, errno: 'EDQUOT' },
+  budget_exhausted: { status: 429, errno: 'EDQUOT' },
+  rate_limited: { status: 429, retryable: true },
+  internal: { status: 500, errno: 'EIO' },
+  storage_unavailable: { status: 503, errno: 'EIO', retryable: true },
+} as const satisfies Record<string, { status: number; errno?: string; retryable?: true }>;
+
+export type ErrorCode = keyof typeof ERRORS;
+
+export interface ErrorBody {
+  code: ErrorCode;
+  message: string;
+  retryable: boolean;
+  request_id: string;
+  details: Record<string, unknown>;
+}
+
+/** The message names the cause and says what to do next. */
+export class NasError extends Error {
+  readonly code: ErrorCode;
+  readonly details: Record<string, unknown>;
+
+  constructor(code: ErrorCode, message: string, details: Record<string, unknown> = {}, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+    this.details = details;
+  }
+
+  body(requestId: string): ErrorBody {
+    const { code, message, details } = this;
+    return { code, message, retryable: 'retryable' in ERRORS[code], request_id: requestId, details };
+  }
+}
+
+export function invalid(field: string, problem: string): NasError {
+  return new NasError('invalid_request', `${field}: ${problem}`, { field });
+}
+
+/** The same words for what is missing and what is hidden. */
+export function notFound(path: string): NasError {
+  return new NasError('not_found', `${path} was not found. List its folder to see what is there.`, { path });
+}
+
+export function notADirectory({ path, type }: { path: string; type: string }): NasError {
+  const what = type === 'symlink' ? 'a symbolic link, which the box never follows' : 'a file, not a folder';
+  return new NasError('not_a_directory', `${path} is ${what}. Use another path.`, { path });
+}
+
+export function boxIsFull(cause?: unknown): NasError {
+  const message = 'There is no room for this write. Delete files from the branch, or ask the owner to free space.';
+  return new NasError('quota_exceeded', message, {}, { cause });
+}
+
+/** The messages of foreign errors can hold paths outside a lease, so they go to the log alone, as `cause`. */
+export function toNasError(cause: unknown): NasError {
+  if (cause instanceof NasError) return cause;
+  const code = cause instanceof StorageError ? cause.fault : String((cause as { code?: unknown } | undefined)?.code);
+  if (['no_space', 'ENOSPC', 'EDQUOT', 'SQLITE_FULL'].includes(code)) return boxIsFull(cause);
+  if (cause instanceof StorageError || /^(EIO|EROFS|EMFILE|SQLITE_(IOERR|CORRUPT|READONLY))/.test(code)) {
+    const message = "The box's storage failed. Try again; if it goes on, the owner should check the disks and the log.";
+    return new NasError('storage_unavailable', message, {}, { cause });
+  }
+  return new NasError(
+    'internal',
+    'The box hit a fault of its own. Its log has the cause, by request id.',
+    {},
+    { cause },
+  );
+}
+
+/** For rows that the ledger's own invariants guarantee. */
+export function present<Value>(value: Value | undefined | null, what: string): Value {
+  if (value === undefined || value === null) throw new Error(`The ledger has no ${what}.`);
+  return value;
+}

@@ -1,0 +1,117 @@
+/**
+ * The ledger's formats. A released migration never changes: add the next one.
+ *
+ * `*_at` is wall time and `*_age` is the box's running time, both in milliseconds (see clock.ts).
+ */
+export const MIGRATIONS = [
+  `CREATE TABLE settings (id TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+
+   CREATE TABLE trees (
+     id TEXT PRIMARY KEY, layer INTEGER NOT NULL, head TEXT NOT NULL, created_at INTEGER NOT NULL,
+     intent TEXT -- the merge in progress
+   ) STRICT;
+
+   CREATE TABLE layers (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, tree TEXT NOT NULL, branch INTEGER, base TEXT, volume TEXT,
+     seq INTEGER NOT NULL, dirty INTEGER NOT NULL DEFAULT 0, kept INTEGER NOT NULL DEFAULT 1,
+     intent TEXT -- the write in progress
+   ) STRICT;
+   CREATE INDEX layers_by_branch ON layers (branch) WHERE kept;
+   CREATE INDEX layers_by_base ON layers (base) WHERE kept;
+
+   CREATE TABLE entries (
+     layer INTEGER, parent TEXT, fold TEXT, name TEXT, since INTEGER, until INTEGER,
+     path TEXT, node TEXT, type TEXT, hash TEXT, size INTEGER, mode INTEGER, mtime INTEGER, target TEXT,
+     PRIMARY KEY (layer, parent, fold, name, since)
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX entries_by_node ON entries (layer, node);
+   CREATE INDEX entries_by_hash ON entries (layer, hash) WHERE hash IS NOT NULL;
+   CREATE INDEX entries_by_since ON entries (layer, since);
+
+   CREATE TABLE bases (layer INTEGER, key TEXT, entry TEXT, PRIMARY KEY (layer, key)) STRICT, WITHOUT ROWID;
+
+   CREATE TABLE commits (
+     id TEXT PRIMARY KEY, tree TEXT NOT NULL, layer INTEGER NOT NULL, seq INTEGER NOT NULL, time INTEGER NOT NULL,
+     kept INTEGER NOT NULL DEFAULT 1, cited INTEGER NOT NULL DEFAULT 0, superseded_at INTEGER, superseded_age INTEGER,
+     run_id TEXT, lease_id TEXT, principal TEXT, intent TEXT, proposal_id TEXT, approved_by TEXT,
+     UNIQUE (layer, seq)
+   ) STRICT;
+   CREATE INDEX commits_kept ON commits (layer, seq) WHERE kept;
+
+   CREATE TABLE leases (
+     id TEXT PRIMARY KEY, token_hash TEXT UNIQUE, parent TEXT REFERENCES leases, family TEXT NOT NULL,
+     tree TEXT NOT NULL REFERENCES trees, role TEXT NOT NULL, run_id TEXT NOT NULL, principal TEXT NOT NULL,
+     terms TEXT NOT NULL, granted_seq INTEGER NOT NULL, branch INTEGER, state TEXT NOT NULL,
+     created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, expires_age INTEGER NOT NULL,
+     period INTEGER NOT NULL DEFAULT 0, requests INTEGER NOT NULL DEFAULT 0,
+     read_bytes INTEGER NOT NULL DEFAULT 0, write_bytes INTEGER NOT NULL DEFAULT 0
+   ) STRICT;
+   CREATE INDEX leases_active ON leases (family) WHERE state = 'active';
+   CREATE INDEX leases_by_parent ON leases (parent);
+
+   CREATE TABLE branches (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, tree TEXT NOT NULL, name TEXT NOT NULL,
+     lease_id TEXT NOT NULL REFERENCES leases, run_id TEXT NOT NULL, kind TEXT NOT NULL, task TEXT, intent TEXT,
+     layer INTEGER NOT NULL, state TEXT NOT NULL, quota_bytes INTEGER NOT NULL, used_bytes INTEGER NOT NULL,
+     ttl INTEGER NOT NULL, touched_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, expires_age INTEGER NOT NULL
+   ) STRICT;
+   CREATE UNIQUE INDEX branches_by_name ON branches (tree, name) WHERE state = 'active';
+   CREATE INDEX branches_by_lease ON branches (lease_id, state);
+   CREATE INDEX branches_by_state ON branches (state);
+
+   CREATE TABLE checkpoints (
+     branch INTEGER NOT NULL REFERENCES branches, name TEXT NOT NULL, commit_id TEXT NOT NULL REFERENCES commits,
+     created_at INTEGER NOT NULL, UNIQUE (branch, name)
+   ) STRICT;
+
+   CREATE TABLE proposals (
+     id TEXT PRIMARY KEY, branch INTEGER NOT NULL REFERENCES branches, lease_id TEXT NOT NULL REFERENCES leases,
+     commit_id TEXT NOT NULL, status TEXT NOT NULL, created_at INTEGER NOT NULL, intent TEXT, reason TEXT,
+     merged_commit TEXT, gate_id TEXT, conflicts TEXT NOT NULL, resolutions TEXT NOT NULL, summary TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX proposals_by_branch ON proposals (branch, status);
+   CREATE TABLE proposal_changes (
+     proposal TEXT NOT NULL REFERENCES proposals, position INTEGER NOT NULL,
+     change TEXT NOT NULL, PRIMARY KEY (proposal, position)
+   ) STRICT;
+   CREATE TABLE frozen (branch INTEGER, key TEXT, gate_id TEXT, PRIMARY KEY (branch, key, gate_id)) STRICT, WITHOUT ROWID;
+
+   CREATE TABLE gates (
+     id TEXT PRIMARY KEY, kind TEXT NOT NULL, status TEXT NOT NULL, lease_id TEXT NOT NULL REFERENCES leases,
+     proposal_id TEXT, commit_id TEXT, reasons TEXT NOT NULL, request TEXT NOT NULL, reason TEXT, decided_by TEXT,
+     created_at INTEGER NOT NULL, created_age INTEGER NOT NULL, decided_at INTEGER
+   ) STRICT;
+   CREATE INDEX gates_by_lease ON gates (lease_id);
+   CREATE INDEX gates_by_status ON gates (status);
+
+   CREATE TABLE trash (
+     id TEXT PRIMARY KEY, tree TEXT NOT NULL, key TEXT NOT NULL, path TEXT NOT NULL, type TEXT NOT NULL,
+     files INTEGER NOT NULL, bytes INTEGER NOT NULL, held_in TEXT NOT NULL REFERENCES commits,
+     deleted_by TEXT NOT NULL REFERENCES commits, deleted_at INTEGER NOT NULL,
+     expires_at INTEGER NOT NULL, expires_age INTEGER NOT NULL
+   ) STRICT;
+   CREATE INDEX trash_by_key ON trash (tree, key);
+   CREATE INDEX trash_by_commit ON trash (held_in);
+
+   CREATE TABLE labels (tree TEXT, key TEXT, labels TEXT NOT NULL, PRIMARY KEY (tree, key)) STRICT, WITHOUT ROWID;
+   CREATE TABLE taints (family TEXT, path TEXT, label TEXT, PRIMARY KEY (family, path)) STRICT;
+   CREATE TABLE reads (
+     lease_id TEXT, run_id TEXT, path TEXT, bytes INTEGER NOT NULL, PRIMARY KEY (lease_id, run_id, path)
+   ) STRICT, WITHOUT ROWID;
+   CREATE TABLE seen (lease_id TEXT, key TEXT, hash TEXT, PRIMARY KEY (lease_id, key, hash)) STRICT, WITHOUT ROWID;
+
+   CREATE TABLE operator_tokens (
+     id TEXT PRIMARY KEY, principal TEXT NOT NULL, expires_at INTEGER, expires_age INTEGER
+   ) STRICT;
+   CREATE TABLE idempotency (
+     id TEXT PRIMARY KEY, request TEXT NOT NULL, outcome BLOB NOT NULL, created_age INTEGER NOT NULL
+   ) STRICT;
+   CREATE INDEX idempotency_by_age ON idempotency (created_age);
+
+   CREATE TABLE audit (
+     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, actor TEXT NOT NULL, event TEXT NOT NULL, details TEXT NOT NULL,
+     hash TEXT NOT NULL
+   ) STRICT;
+   CREATE TRIGGER audit_no_update BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'The audit log is append-only.'); END;
+   CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'The audit log is append-only.'); END`,
+];

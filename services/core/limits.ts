@@ -1,0 +1,45 @@
+const KiB = 2 ** 10;
+const MiB = 2 ** 20;
+const GiB = 2 ** 30;
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** docs/limits.md lists these for readers. */
+export const LIMITS = {
+  nameBytes: 255,
+  /** Leaves room for a mount point inside the kernel's 4,096. */
+  pathBytes: 3840,
+  bodyBytes: 16 * MiB,
+  pageBytes: 1 * MiB,
+  /** Files that are edited, merged or diffed are held in memory. */
+  textBytes: 16 * MiB,
+  ignoreFileBytes: 256 * KiB,
+  archiveEntries: 10_000,
+  pageEntries: 10_000,
+  grants: 256,
+  leaseDepth: 8,
+  childLeases: 1000,
+  branchesPerLease: 32,
+  checkpointsPerBranch: 200,
+  citedCommitsPerBranch: 16,
+  pendingGatesPerLease: 20,
+  leaseTtl: 3650 * DAY,
+  branchTtl: 90 * DAY,
+  gateWait: 30 * DAY,
+  filesChangedWithoutGate: 50,
+} as const;
+
+export const DEFAULTS = {
+  tree: 'home',
+  leaseTtl: 24 * HOUR,
+  branchTtl: 48 * HOUR,
+  quotaBytes: 10 * GiB,
+  budgets: { read_bytes: 200 * GiB, write_bytes: 50 * GiB, requests: 1_000_000 },
+  requestsPerMinute: 120_000,
+  trashWindow: 7 * DAY,
+  commitAfterQuiet: 5000,
+  moveUpAfterIdle: 10 * MINUTE,
+  idempotencyWindow: 7 * DAY,
+  pageEntries: 1000,
+} as const;

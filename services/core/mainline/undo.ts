@@ -1,0 +1,125 @@
+import type { Engine } from '../../storage/engine.ts';
+import type { Catalog, Commit } from '../catalog/catalog.ts';
+import { inverse, netChanges } from '../catalog/changes.ts';
+import { Contents } from '../catalog/contents.ts';
+import { Draft } from '../catalog/draft.ts';
+import { newNode, sameContent, subtree, type Entry } from '../catalog/entry.ts';
+import { invalid, NasError, notFound } from '../errors.ts';
+import { newId } from '../ids.ts';
+import type { Clock } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { conflictError, type Resolution } from '../merge/conflicts.ts';
+import type { Mergers } from '../merge/mergers.ts';
+import { planMerge } from '../merge/plan.ts';
+import { keyOf, rebase, ROOT, type TreePath } from '../paths.ts';
+import type { Lease } from '../trust/leases.ts';
+import type { Mainline, Turn } from './mainline.ts';
+import type { Trash } from './trash.ts';
+
+interface Parts {
+  ledger: Ledger;
+  engine: Engine;
+  catalog: Catalog;
+  clock: Clock;
+  mainline: Mainline;
+  trash: Trash;
+  mergers: Mergers;
+}
+
+/** The owner's ways back. Each is a new merge, so each can be undone in turn. */
+export class Undo {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Never overwrites. */
+  restoreFromTrash(
+    owner: Lease,
+    which: { id: string } | { path: TreePath },
+    to?: TreePath,
+  ): Promise<{ path: TreePath; commit: Commit }> {
+    const { trash, mainline } = this.#parts;
+    return mainline.queue(owner.tree, async (turn) => {
+      const found = 'id' in which ? trash.byId(owner.tree, which.id) : trash.byPath(owner.tree, which.path);
+      const from = 'id' in which ? (found[0]?.entry.path ?? ROOT) : which.path;
+      const draft = new Draft(turn.state);
+      for (const member of found.flatMap(({ members }) => members)) {
+        const path = to ? rebase(member.path, from, to) : member.path;
+        const occupant = draft.get(keyOf(path));
+        const emptied = occupant?.node === member.node && occupant.type === 'file' && occupant.size === 0;
+        if (occupant && !emptied) {
+          const message = `${occupant.path} exists in main, and restoring never overwrites. Give another path as "to".`;
+          throw new NasError('already_exists', message, { path: occupant.path });
+        }
+        this.#put(draft, member, path);
+      }
+      await using contents = this.#contents(turn);
+      const commit = await this.#merge(turn, owner, draft, contents, `Restore ${from} from the trash`);
+      await trash.remove(found.filter(({ entry, members }) => members[0]?.key === entry.key).map(({ entry }) => entry));
+      return { path: to ?? from, commit };
+    });
+  }
+
+  /** Makes a path, or the whole tree, as it was in an earlier commit. What it did not hold then goes to the trash. */
+  restoreVersion(owner: Lease, from: Commit, path: TreePath, to = path): Promise<Commit> {
+    return this.#parts.mainline.queue(owner.tree, async (turn) => {
+      const wanted = subtree(this.#parts.catalog.stateAt(from), keyOf(path));
+      if (wanted.length === 0) throw notFound(path);
+      if (to === ROOT && wanted[0]?.type !== 'directory') throw invalid('to', 'a file cannot replace the top folder.');
+      const draft = new Draft(turn.state);
+      for (const { key } of subtree(turn.state, keyOf(to))) if (key !== ROOT) draft.set(key, undefined);
+      for (const entry of wanted) {
+        const destination = rebase(entry.path, path, to);
+        const current = turn.state.get(keyOf(destination));
+        if (destination !== ROOT)
+          this.#put(draft, current && sameContent(current, entry) ? current : entry, destination);
+      }
+      await using contents = this.#contents(turn);
+      return await this.#merge(turn, owner, draft, contents, `Restore ${path} from ${from.id}`);
+    });
+  }
+
+  /** Undoes one merge and keeps what came after it. */
+  revert(owner: Lease, commit: Commit, resolutions: Resolution[]): Promise<Commit> {
+    const { catalog, mergers, clock, mainline } = this.#parts;
+    return mainline.queue(owner.tree, async (turn) => {
+      await using contents = this.#contents(turn);
+      const { draft, conflicts } = await planMerge({
+        changes: netChanges(catalog.differencesOf(commit)).map(inverse),
+        source: catalog.state(catalog.layer(commit.layer), commit.seq - 1),
+        ...{ target: turn.state, scope: owner.scope, resolutions, byOwner: true, undo: true },
+        ...{ contents, mergers, now: clock.now() },
+      });
+      if (conflicts.length) {
+        throw conflictError(
+          conflicts,
+          'Revert again with "resolve": take main for the newer side, branch for the older.',
+        );
+      }
+      return await this.#merge(turn, owner, draft, contents, `Revert ${commit.id}`);
+    });
+  }
+
+  #put(draft: Draft, entry: Entry, path: TreePath): void {
+    const twin = draft.byNode(entry.node);
+    draft.place(
+      twin && twin.key !== keyOf(path) ? { ...entry, node: newNode() } : entry,
+      path,
+      this.#parts.clock.now(),
+    );
+  }
+
+  #contents(turn: Turn): Contents {
+    return new Contents(this.#parts.ledger, this.#parts.engine, [turn.head.layer]);
+  }
+
+  async #merge(turn: Turn, owner: Lease, draft: Draft, contents: Contents, intent: string): Promise<Commit> {
+    const differences = draft.differences();
+    if (differences.length === 0) return turn.head;
+    const { id: lease_id, principal } = owner;
+    const provenance = { run_id: newId('run'), lease_id, principal, intent, proposal_id: null, approved_by: principal };
+    return turn.merge(differences, contents, provenance);
+  }
+}

@@ -1,0 +1,52 @@
+import ignore, { type Ignore } from 'ignore';
+import type { Change } from '../catalog/changes.ts';
+import type { Contents } from '../catalog/contents.ts';
+import type { Entry, TreeState } from '../catalog/entry.ts';
+import { LIMITS } from '../limits.ts';
+import { ancestorsOf, childOf, parentOf, repositoryOf, ROOT, type PathKey } from '../paths.ts';
+
+/** The additions that a stored Git repository ignores. Files that main already has count as tracked. */
+export async function ignoredAdditions(changes: Change[], state: TreeState, contents: Contents): Promise<Set<Change>> {
+  const rules = new Map<PathKey, Ignore>();
+  const roots = new Map<PathKey, boolean>();
+  const ignoredKeys = new Set<PathKey>();
+
+  const isRoot = (folder: PathKey): boolean => {
+    if (!roots.has(folder)) roots.set(folder, state.get(childOf(folder, '.git') as PathKey) !== undefined);
+    return roots.get(folder) === true;
+  };
+
+  const rulesOf = async (folder: PathKey): Promise<Ignore> => {
+    let found = rules.get(folder);
+    if (found) return found;
+    rules.set(folder, (found = ignore({ ignorecase: false, allowRelativePaths: true })));
+    for (const name of ['.git/info/exclude', '.gitignore']) {
+      const file = state.get(childOf(folder, name) as PathKey);
+      if (file?.type !== 'file' || file.size > LIMITS.ignoreFileBytes) continue;
+      found.add(new TextDecoder().decode(await contents.load(file)).normalize('NFC'));
+    }
+    return found;
+  };
+
+  const isIgnored = async ({ key, type }: Entry): Promise<boolean> => {
+    if (ignoredKeys.has(parentOf(key))) return true;
+    const folders = [ROOT, ...ancestorsOf(key)];
+    const root = folders.findLastIndex(isRoot);
+    if (root < 0 || repositoryOf(key)) return false;
+    // The nearest file with an opinion decides.
+    for (const folder of folders.slice(root).reverse()) {
+      const relative = key.slice(folder === ROOT ? 1 : folder.length + 1) + (type === 'directory' ? '/' : '');
+      const { ignored, unignored } = (await rulesOf(folder)).test(relative);
+      if (ignored || unignored) return ignored;
+    }
+    return false;
+  };
+
+  const result = new Set<Change>();
+  for (const change of changes) {
+    if (change.kind !== 'added' || !(await isIgnored(change.after))) continue;
+    ignoredKeys.add(change.after.key);
+    result.add(change);
+  }
+  return result;
+}

@@ -1,0 +1,96 @@
+import type { Change } from '../catalog/changes.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Conflict, Resolution } from '../merge/conflicts.ts';
+import type { ReadSummary } from '../trust/reads.ts';
+
+export const PROPOSAL_STATUSES = ['pending', 'merged', 'denied', 'conflicted', 'withdrawn'] as const;
+
+export interface Proposal {
+  id: string;
+  branch: number;
+  lease_id: string;
+  /** The branch's commit that it is pinned to. */
+  commit_id: string;
+  status: (typeof PROPOSAL_STATUSES)[number];
+  created_at: number;
+  intent: string | null;
+  reason: string | null;
+  merged_commit: string | null;
+  gate_id: string | null;
+  conflicts: Conflict[];
+  resolutions: Resolution[];
+  summary: {
+    run_id: string;
+    principal: string;
+    reads: ReadSummary;
+    labels: string[];
+    /** The topmost paths that a stored repository ignores. */
+    left_out: string[];
+  };
+}
+
+const JSON_FIELDS = ['conflicts', 'resolutions', 'summary'];
+
+function convert<Result>(fields: object, each: (value: never) => unknown): Result {
+  const entries = Object.entries(fields).map(
+    ([key, value]) => [key, JSON_FIELDS.includes(key) ? each(value as never) : value] as const,
+  );
+  return Object.fromEntries(entries) as Result;
+}
+
+/** The record of proposals. How one becomes a merge is in review.ts. */
+export class Proposals {
+  readonly #ledger: Ledger;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  find(id: string): Proposal | undefined {
+    return this.#select('id = @id', { id })[0];
+  }
+
+  openOn(branch: number): Proposal[] {
+    return this.#select(`branch = @branch AND status IN ('pending', 'conflicted')`, { branch });
+  }
+
+  /** Newest first. */
+  list(
+    status: Proposal['status'] | undefined,
+    before: number | undefined,
+    limit: number,
+  ): (Proposal & { position: number })[] {
+    const where =
+      '(@status IS NULL OR status = @status) AND rowid < coalesce(@before, 1e18) ORDER BY rowid DESC LIMIT @limit';
+    return this.#select(where, { status, before, limit });
+  }
+
+  changes(proposal: string): Change[] {
+    const sql = 'SELECT change FROM proposal_changes WHERE proposal = @proposal ORDER BY position';
+    return this.#ledger.all<{ change: string }>(sql, { proposal }).map(({ change }) => JSON.parse(change) as Change);
+  }
+
+  insert(proposal: Proposal, changes: Change[]): void {
+    this.#ledger.lazily(() => {
+      this.#ledger.insert('proposals', convert(proposal, JSON.stringify));
+      changes.forEach((change, position) => {
+        this.#ledger.insert('proposal_changes', { proposal: proposal.id, position, change: JSON.stringify(change) });
+      });
+    });
+  }
+
+  update(id: string, fields: Partial<Proposal>): void {
+    this.#ledger.update('proposals', id, convert(fields, JSON.stringify));
+  }
+
+  /** Ends the proposals that were being judged when the box stopped. */
+  abandonUnjudged(): void {
+    this.#ledger.run(`UPDATE proposals SET status = 'withdrawn', reason = 'The box stopped. Propose again.'
+                      WHERE status = 'pending' AND gate_id IS NULL`);
+  }
+
+  #select(where: string, parameters: Record<string, unknown>): (Proposal & { position: number })[] {
+    const rows = this.#ledger.all<object>(`SELECT rowid AS position, * FROM proposals WHERE ${where}`, parameters);
+    return rows.map((row) => convert(row, JSON.parse));
+  }
+}

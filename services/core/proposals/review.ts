@@ -1,0 +1,322 @@
+import type { Branch, Branches } from '../branches/branches.ts';
+import type { Freeze } from '../branches/freeze.ts';
+import { supersedeConflicted, type Revisions } from '../branches/revisions.ts';
+import type { Runs } from '../branches/runs.ts';
+import type { Bases, Workspace } from '../branches/workspace.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import { keysOf, netChanges, subjectOf, type Change } from '../catalog/changes.ts';
+import { invalid, NasError, present } from '../errors.ts';
+import { newId } from '../ids.ts';
+import type { Clock } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Landing, Mainline } from '../mainline/mainline.ts';
+import { conflictError, type Resolution } from '../merge/conflicts.ts';
+import type { Mergers } from '../merge/mergers.ts';
+import { planMerge } from '../merge/plan.ts';
+import { ancestorsOf, parentOf } from '../paths.ts';
+import type { Labels } from '../trust/labels.ts';
+import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
+import type { Reads } from '../trust/reads.ts';
+import type { Trust } from '../trust/trust.ts';
+import { gateError, type Decision, type Gate, type Gates } from './gates.ts';
+import { ignoredAdditions } from './ignored.ts';
+import { reasonsToGate } from './policy.ts';
+import type { Proposal, Proposals } from './proposals.ts';
+
+interface Parts {
+  ledger: Ledger;
+  catalog: Catalog;
+  clock: Clock;
+  trust: Trust;
+  leases: Leases;
+  labels: Labels;
+  reads: Reads;
+  mainline: Mainline;
+  mergers: Mergers;
+  branches: Branches;
+  workspace: Workspace;
+  revisions: Revisions;
+  runs: Runs;
+  freeze: Freeze;
+  gates: Gates;
+  proposals: Proposals;
+  report: (error: unknown) => void;
+}
+
+/** The life of a proposal: it merges, stops on a conflict, or waits at a gate. */
+export class Review {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** A lease knows only of its own. */
+  get(caller: Lease, id: string): Proposal {
+    const proposal = this.#parts.proposals.find(id);
+    if (proposal && (isOwner(caller) || proposal.lease_id === caller.id)) return proposal;
+    throw new NasError('not_found', `There is no proposal ${id}. Use the id that proposing gave.`);
+  }
+
+  /** Returns only if it merged. */
+  propose(caller: Lease, { id }: Branch, intent: string | undefined): Promise<Proposal> {
+    const { branches, workspace, proposals, trust, leases, labels, reads, clock, gates, ledger } = this.#parts;
+    return branches.queue(id, async (branch) => {
+      branches.requireActive(branch);
+      trust.authorizeAnywhere(trust.reconfirm(caller), 'propose');
+      const lease = leases.get(branch.lease_id);
+      const commit = await workspace.seal(branch);
+      const { changes, left_out } = await this.#select(lease, branch);
+      const waiting = proposals.openOn(id).findLast(({ gate_id }) => gate_id !== null);
+      if (changes.length === 0 && waiting?.gate_id) throw gateError(gates.get(waiting.gate_id));
+      if (!isOwner(caller)) this.#authorize(lease, changes);
+
+      const { run_id, tree } = branch;
+      const summary = { run_id, principal: lease.principal, reads: reads.summary(lease.id, run_id), left_out };
+      const proposal: Proposal = {
+        ...{ id: newId('pr'), branch: id, lease_id: lease.id, commit_id: commit.id, created_at: clock.now() },
+        ...{ status: 'pending', intent: intent ?? branch.intent, reason: null, merged_commit: null, gate_id: null },
+        ...{
+          conflicts: [],
+          resolutions: [],
+          summary: { ...summary, labels: labels.of(tree, changes.flatMap(keysOf)) },
+        },
+      };
+      ledger.lazily(() => supersedeConflicted(ledger, branch));
+      proposals.insert(proposal, changes);
+      try {
+        return this.#requireMerged(await this.#judge(proposal, branch, { caller }));
+      } catch (error) {
+        const { status, gate_id } = this.#reload(proposal);
+        if (status === 'pending' && !gate_id)
+          proposals.update(proposal.id, { status: 'withdrawn', reason: 'It failed.' });
+        throw error;
+      }
+    });
+  }
+
+  /** Merges exactly the commit that was shown, checked afresh against main. */
+  approve(gate: Gate, commit: string | undefined, decision: Decision): Promise<Proposal> {
+    if (commit === undefined) throw invalid('commit', 'a merge gate needs the commit that was shown. See gates/show.');
+    if (commit !== gate.commit_id) {
+      throw new NasError('stale_read', "That is not this gate's commit. Look at the gate again before you approve.");
+    }
+    return this.#atGate(gate, async (proposal, branch) => {
+      this.#parts.proposals.update(proposal.id, { reason: decision.reason ?? null });
+      return this.#requireMerged(await this.#judge(proposal, branch, { approver: decision.by }));
+    });
+  }
+
+  /** The changes leave the branch, and are kept as the checkpoint denied-PROPOSAL_ID. */
+  deny(gate: Gate, decision: Decision): Promise<Proposal> {
+    const { revisions, leases, proposals } = this.#parts;
+    return this.#atGate(gate, async (proposal, branch) => {
+      await revisions.withdrawChanges(leases.get(branch.lease_id), branch, proposals.changes(proposal.id), () => {
+        revisions.nameCommit(branch, `denied-${proposal.id}`, proposal.commit_id);
+        this.#close(proposal, 'denied', decision);
+      });
+      return this.#reload(proposal);
+    });
+  }
+
+  /** The changes stay in the branch. */
+  withdraw(stale: Proposal, decision: Decision, gateStatus: 'withdrawn' | 'expired' = 'withdrawn'): Promise<Proposal> {
+    return this.#parts.branches.queue(stale.branch, () => {
+      const proposal = this.#reload(stale);
+      if (['merged', 'denied'].includes(proposal.status))
+        throw invalid('proposal_id', `it is already ${proposal.status}.`);
+      if (proposal.status !== 'withdrawn') this.#close(proposal, 'withdrawn', decision, gateStatus);
+      return this.#reload(proposal);
+    });
+  }
+
+  /** Settles one conflict. With the last one, the proposal is judged again. */
+  resolve(stale: Proposal, resolution: Resolution, by: string): Promise<Proposal> {
+    return this.#parts.branches.queue(stale.branch, (branch) => {
+      const proposal = this.#reload(stale);
+      if (proposal.status !== 'conflicted') throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`);
+      const conflict = proposal.conflicts.find(({ key }) => key === resolution.key);
+      if (!conflict)
+        throw invalid('path', `the conflicts are at ${proposal.conflicts.map(({ path }) => path).join(', ')}.`);
+      if (resolution.take === 'content' && (conflict.branch ?? conflict.main)?.type === 'directory') {
+        throw invalid('take', 'a folder has no content. Take main, branch or both.');
+      }
+      const resolutions = [...proposal.resolutions, { ...resolution, against: conflict.against }];
+      this.#parts.proposals.update(proposal.id, { resolutions });
+      return this.#judge({ ...proposal, resolutions }, branch, { resolver: by });
+    });
+  }
+
+  /** Observes `Mainline`. */
+  landed({ commit }: Landing): void {
+    if (commit.proposal_id === null) return;
+    this.#merged(present(this.#parts.proposals.find(commit.proposal_id), 'proposal'), commit.id, commit.approved_by);
+  }
+
+  /** Observes `Runs`. */
+  branchEnded(branch: Branch): void {
+    for (const proposal of this.#parts.proposals.openOn(branch.id)) {
+      this.#close(proposal, 'withdrawn', { by: branch.lease_id, reason: 'Its branch ended.' });
+    }
+  }
+
+  /** The branch's net change, less what a gate already holds and what a stored repository ignores. */
+  async #select(lease: Lease, branch: Branch): Promise<{ changes: Change[]; left_out: string[] }> {
+    const { workspace, freeze } = this.#parts;
+    const frozen = freeze.of(branch);
+    const state = workspace.state(branch);
+    const all = workspace.unmerged(branch);
+    await using contents = workspace.contents(branch.tree, branch);
+    const ignored = isOwner(lease) ? new Set<Change>() : await ignoredAdditions(all, state, contents);
+    const isFree = (change: Change): boolean => !ignored.has(change) && !keysOf(change).some((key) => frozen.has(key));
+    const needed = new Set(all.filter(isFree).flatMap(({ after }) => (after ? ancestorsOf(after.key) : [])));
+    const changes = all.flatMap((change): Change[] => {
+      const { after } = change;
+      if (isFree(change)) return [change];
+      // A new file may pair with a frozen deletion of the same bytes, and may need a folder that is held back.
+      const usable = after && ((!frozen.has(after.key) && !ignored.has(change)) || needed.has(after.key));
+      return usable && change.kind !== 'modified' ? [{ kind: 'added', after }] : [];
+    });
+    const leftOut = new Map(
+      [...ignored]
+        .map(subjectOf)
+        .filter(({ key }) => !needed.has(key))
+        .map((e) => [e.key, e.path]),
+    );
+    return { changes, left_out: [...leftOut].filter(([key]) => !leftOut.has(parentOf(key))).map(([, path]) => path) };
+  }
+
+  #authorize(lease: Lease, changes: Change[]): void {
+    for (const { kind, before, after } of changes) {
+      if (kind === 'added' && after.type === 'directory' && lease.scope.leadsIn(after.key)) continue;
+      for (const entry of [before, after]) if (entry) this.#parts.trust.authorize(lease, 'propose', entry.path);
+    }
+  }
+
+  async #judge(
+    proposal: Proposal,
+    branch: Branch,
+    by: { caller?: Lease; approver?: string; resolver?: string },
+  ): Promise<Proposal> {
+    const { mainline, workspace, catalog, mergers, clock, proposals, leases, labels, branches, trust } = this.#parts;
+    const changes = proposals.changes(proposal.id);
+    await mainline.queue(branch.tree, async (turn) => {
+      // While this waited, its lease may have been revoked, or another attempt at its task merged.
+      branches.requireActive(branch);
+      if (by.caller) trust.reconfirm(by.caller);
+      const lease = leases.get(proposal.lease_id);
+      await using contents = workspace.contents(branch.tree, branch);
+      const { draft, conflicts } = await planMerge({
+        ...{
+          changes,
+          source: catalog.stateAt(catalog.commit(proposal.commit_id)),
+          target: turn.state,
+          scope: lease.scope,
+        },
+        ...{ resolutions: proposal.resolutions, byOwner: true, contents, mergers, now: clock.now() },
+      });
+      if (conflicts.length) return proposals.update(proposal.id, { status: 'conflicted', conflicts });
+
+      const differences = draft.differences();
+      if (!by.approver) {
+        if (proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
+        const taints = differences.length ? labels.taints(lease) : [];
+        const labelsOf = labels.reader(branch.tree);
+        const reasons = reasonsToGate(netChanges(differences), {
+          taints,
+          labelsOf,
+          importing: branch.kind === 'import',
+        });
+        if (reasons.length) return this.#openGate(proposal, lease, changes, { reasons, request: { taints } });
+      }
+      const approved_by = by.approver ?? by.resolver ?? (isOwner(lease) ? lease.principal : null);
+      if (differences.length === 0) return this.#merged(proposal, turn.head.id, approved_by);
+      const { run_id, principal } = proposal.summary;
+      const provenance = { run_id, lease_id: lease.id, principal, intent: proposal.intent, proposal_id: proposal.id };
+      await turn.merge(differences, contents, { ...provenance, approved_by });
+    });
+    const judged = this.#reload(proposal);
+    if (judged.status === 'merged') {
+      await this.#parts.revisions
+        .moveUp(leases.get(branch.lease_id), branches.get(branch.id))
+        .catch(this.#parts.report);
+    }
+    return judged;
+  }
+
+  #openGate(proposal: Proposal, lease: Lease, changes: Change[], question: Pick<Gate, 'reasons' | 'request'>): void {
+    const { ledger, gates, proposals, freeze } = this.#parts;
+    ledger.transaction(() => {
+      const gate = gates.open(lease, {
+        kind: 'merge',
+        proposal_id: proposal.id,
+        commit_id: proposal.commit_id,
+        ...question,
+      });
+      proposals.update(proposal.id, { status: 'pending', conflicts: [], gate_id: gate.id });
+      freeze.hold(proposal.branch, gate.id, changes.flatMap(keysOf));
+    });
+  }
+
+  /** The merge base advances for the paths that were taken, to the version that was taken. */
+  #merged(proposal: Proposal, commit: string, approver: string | null): void {
+    const { ledger, proposals, workspace, branches, runs, gates, labels, leases } = this.#parts;
+    ledger.transaction(() => {
+      const branch = branches.get(proposal.branch);
+      const changes = proposals.changes(proposal.id);
+      const bases: Bases = new Map();
+      for (const { before } of changes) if (before) bases.set(before.key, undefined);
+      for (const { after } of changes) if (after) bases.set(after.key, after);
+      workspace.setBases(branch.layer, bases);
+      if (proposal.gate_id)
+        labels.clearTaints(leases.get(proposal.lease_id), gates.get(proposal.gate_id).request.taints as string[]);
+      this.#close(proposal, 'merged', {
+        by: approver ?? proposal.lease_id,
+        reason: this.#reload(proposal).reason ?? undefined,
+      });
+      proposals.update(proposal.id, { merged_commit: commit, conflicts: [] });
+      branches.update(branch.id, { intent: null });
+      if (changes.length) runs.concludeTask(branch);
+    });
+  }
+
+  #close(
+    proposal: Proposal,
+    status: 'merged' | 'denied' | 'withdrawn',
+    decision: Decision,
+    gateStatus?: 'withdrawn' | 'expired',
+  ): void {
+    const { ledger, proposals, gates, freeze, branches, clock } = this.#parts;
+    ledger.transaction(() => {
+      proposals.update(proposal.id, { status, reason: decision.reason ?? null });
+      branches.untidy.add(proposal.branch);
+      if (!proposal.gate_id) return;
+      gates.close(proposal.gate_id, gateStatus ?? (status === 'merged' ? 'approved' : status), decision);
+      freeze.release(proposal.branch, proposal.gate_id);
+      // A branch that outlived its TTL at a gate gets time to act on the answer.
+      const branch = branches.get(proposal.branch);
+      if (branch.state === 'active' && clock.mayHavePassed(branch)) branches.update(branch.id, clock.after(branch.ttl));
+    });
+  }
+
+  #atGate(gate: Gate, work: (proposal: Proposal, branch: Branch) => Promise<Proposal>): Promise<Proposal> {
+    const proposal = present(this.#parts.proposals.find(gate.proposal_id ?? ''), 'proposal');
+    return this.#parts.branches.queue(proposal.branch, (branch) => {
+      this.#parts.gates.pending(gate.id);
+      return work(this.#reload(proposal), branch);
+    });
+  }
+
+  #requireMerged(proposal: Proposal): Proposal {
+    const { id, status, gate_id, conflicts } = proposal;
+    if (status === 'merged') return proposal;
+    if (status !== 'conflicted') throw gateError(this.#parts.gates.get(present(gate_id, 'gate')));
+    const advice =
+      'Update the branch from main with "resolve" and propose again, or leave it for the owner to resolve.';
+    throw conflictError(conflicts, advice, { proposal_id: id });
+  }
+
+  #reload({ id }: Proposal): Proposal {
+    return present(this.#parts.proposals.find(id), 'proposal');
+  }
+}

@@ -1,0 +1,89 @@
+import type { Change } from '../catalog/changes.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { ancestorsOf, isWithin, keyOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
+import type { Lease, Leases } from './leases.ts';
+
+const TAINTING = ['external', 'quarantine'];
+
+/** Labels sit on paths and are inherited. Reading what came from outside taints a lease's whole family. */
+export class Labels {
+  readonly #ledger: Ledger;
+  readonly #leases: Leases;
+
+  constructor(ledger: Ledger, leases: Leases) {
+    this.#ledger = ledger;
+    this.#leases = leases;
+  }
+
+  set(tree: string, key: PathKey, labels: string[]): void {
+    const row = { tree, key, labels: JSON.stringify([...new Set(labels)].sort()) };
+    if (labels.length) this.#ledger.run('INSERT OR REPLACE INTO labels VALUES (@tree, @key, @labels)', row);
+    else this.#ledger.run('DELETE FROM labels WHERE tree = @tree AND key = @key', row);
+  }
+
+  /** Every label on these paths or above them. */
+  of(tree: string, keys: PathKey[]): string[] {
+    return this.#on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
+  }
+
+  /** For asking about many paths: in a tree with no labels it asks the ledger once. */
+  reader(tree: string): (...keys: PathKey[]) => string[] {
+    const any = this.#ledger.get('SELECT 1 FROM labels WHERE tree = @tree', { tree });
+    return (...keys) => (any ? this.of(tree, keys) : []);
+  }
+
+  /**
+   * Carries labels and exclusions to the new names of what a merge moved. They stay on the old names too, which older
+   * branches still show.
+   */
+  followMoves(tree: string, changes: Change[]): void {
+    const moves = changes.flatMap(({ kind, before, after }) => (kind === 'renamed' ? [{ before, after }] : []));
+    if (moves.length === 0) return;
+    const labelsOf = this.reader(tree);
+    for (const { key, labels } of moves.map(({ before, after }) => ({
+      key: after.key,
+      labels: labelsOf(before.key),
+    }))) {
+      const held = labelsOf(key);
+      const lost = labels.filter((label) => !held.includes(label));
+      if (lost.length) this.set(tree, key, [...this.#on(tree, [key]), ...lost]);
+    }
+    for (const { id, terms } of this.#leases.withExclusions(tree)) {
+      const followed = terms.exclude.flatMap((excluded) => {
+        const move = moves.filter(({ before }) => isWithin(keyOf(excluded), before.key));
+        return move.map(({ before, after }) => rebase(excluded, before.path, after.path));
+      });
+      if (followed.length === 0) continue;
+      this.#leases.update(id, { terms: { ...terms, exclude: [...new Set([...terms.exclude, ...followed])] } });
+    }
+  }
+
+  noteRead(lease: Lease, path: TreePath, labels: string[]): void {
+    const label = labels.find((name) => TAINTING.includes(name));
+    if (!label) return;
+    this.#ledger.run('INSERT OR IGNORE INTO taints VALUES (@family, @path, @label)', {
+      family: lease.family,
+      path,
+      label,
+    });
+  }
+
+  /** The paths whose reading tainted this lease. */
+  taints({ family }: Lease): TreePath[] {
+    const sql = 'SELECT path FROM taints WHERE family = @family';
+    return this.#ledger.all<{ path: TreePath }>(sql, { family }).map(({ path }) => path);
+  }
+
+  clearTaints({ family }: Lease, paths: string[]): void {
+    const sql = 'DELETE FROM taints WHERE family = @family AND path IN (SELECT value FROM json_each(@paths))';
+    this.#ledger.run(sql, { family, paths: JSON.stringify(paths) });
+  }
+
+  #on(tree: string, keys: PathKey[]): string[] {
+    const rows = this.#ledger.all<{ labels: string }>(
+      'SELECT labels FROM labels WHERE tree = @tree AND key IN (SELECT value FROM json_each(@keys))',
+      { tree, keys: JSON.stringify(keys) },
+    );
+    return [...new Set(rows.flatMap((row) => JSON.parse(row.labels) as string[]))].sort();
+  }
+}

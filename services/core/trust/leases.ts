@@ -1,0 +1,170 @@
+import { NasError, present } from '../errors.ts';
+import { newId, newToken, sha256 } from '../ids.ts';
+import type { Clock, Deadline } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { ROOT, type TreePath } from '../paths.ts';
+import { ACTIONS, Scope, type Grant } from './scope.ts';
+
+export const BUDGETS = ['requests', 'read_bytes', 'write_bytes'] as const;
+export type Budgets = Record<(typeof BUDGETS)[number], number>;
+
+export interface Terms {
+  grants: Grant[];
+  exclude: TreePath[];
+  budgets: Budgets;
+  quota_bytes: number;
+  requests_per_minute: number;
+  egress: string[];
+}
+
+/** The budget fields hold what was spent in the day numbered `period`. */
+interface Row extends Deadline, Budgets {
+  id: string;
+  parent: string | null;
+  /** The id of the lease that the owner made, from which this one descends. */
+  family: string;
+  tree: string;
+  role: string;
+  run_id: string;
+  principal: string;
+  terms: string;
+  /** Main's commit number when it was granted. */
+  granted_seq: number;
+  branch: number | null;
+  /** An `owner` lease has no token and no limits. It is what the operator acts through in one tree. */
+  state: 'active' | 'expired' | 'revoked' | 'owner';
+  created_at: number;
+  period: number;
+}
+
+export type Lease = Omit<Row, 'terms'> & { terms: Terms; scope: Scope };
+export type NewLease = Pick<Lease, 'tree' | 'role' | 'principal' | 'terms' | 'granted_seq'> &
+  Deadline & { run_id?: string; parent?: Lease };
+
+const UNLIMITED = Number.MAX_SAFE_INTEGER;
+const NEVER = Date.UTC(9999, 0);
+
+function hydrate(row: Row): Lease {
+  const terms = JSON.parse(row.terms) as Terms;
+  return { ...row, terms, scope: new Scope(terms.grants, terms.exclude) };
+}
+
+export function isOwner(lease: Lease): boolean {
+  return lease.state === 'owner';
+}
+
+/** The record of leases. What one may do is decided in trust.ts. */
+export class Leases {
+  readonly #ledger: Ledger;
+  readonly #clock: Clock;
+
+  constructor(ledger: Ledger, clock: Clock) {
+    this.#ledger = ledger;
+    this.#clock = clock;
+  }
+
+  find(id: string): Lease | undefined {
+    const row = this.#ledger.get<Row>('SELECT * FROM leases WHERE id = @id', { id });
+    return row && hydrate(row);
+  }
+
+  get(id: string): Lease {
+    return present(this.find(id), `lease ${id}`);
+  }
+
+  /** For an id that the operator typed. */
+  named(id: string): Lease {
+    const lease = this.find(id);
+    if (!lease || isOwner(lease)) throw new NasError('not_found', `There is no lease ${id}. List the leases.`);
+    return lease;
+  }
+
+  byToken(token: string): Lease | undefined {
+    const row = this.#ledger.get<Row>('SELECT * FROM leases WHERE token_hash = @hash', { hash: sha256(token) });
+    return row && hydrate(row);
+  }
+
+  /** A lease, then its parent, and so on. */
+  lineage(lease: Lease): Lease[] {
+    return lease.parent === null ? [lease] : [lease, ...this.lineage(this.get(lease.parent))];
+  }
+
+  /** Oldest first. */
+  list(filter: { tree?: string; ended?: boolean }, after = 0, limit = -1): (Lease & { position: number })[] {
+    return this.#ledger
+      .all<Row & { position: number }>(
+        `SELECT rowid AS position, * FROM leases WHERE rowid > @after AND (@tree IS NULL OR tree = @tree)
+         AND (state = 'active' OR (@ended AND state != 'owner')) ORDER BY rowid LIMIT @limit`,
+        { tree: filter.tree, ended: Number(filter.ended ?? false), after, limit },
+      )
+      .map((row) => ({ ...hydrate(row), position: row.position }));
+  }
+
+  withExclusions(tree: string): Lease[] {
+    const sql = `SELECT * FROM leases WHERE state = 'active' AND tree = @tree AND json_array_length(terms, '$.exclude')`;
+    return this.#ledger.all<Row>(sql, { tree }).map(hydrate);
+  }
+
+  familySize(family: string): number {
+    const sql = `SELECT count(*) AS size FROM leases WHERE family = @family AND state = 'active'`;
+    return this.#ledger.get<{ size: number }>(sql, { family })?.size ?? 0;
+  }
+
+  create({ parent, terms, run_id, ...fields }: NewLease): { lease: Lease; token: string } {
+    const id = newId('ls');
+    const token = newToken('nas_lease');
+    this.#ledger.insert('leases', {
+      ...fields,
+      id,
+      token_hash: sha256(token),
+      parent: parent?.id ?? null,
+      family: parent?.family ?? id,
+      run_id: run_id ?? newId('run'),
+      terms: JSON.stringify(terms),
+      state: 'active',
+      created_at: this.#clock.now(),
+    });
+    return { lease: this.get(id), token };
+  }
+
+  owner(tree: string, principal: string): Lease {
+    const id = `ls_${principal}_${tree}`;
+    const existing = this.find(id);
+    if (existing) return existing;
+    const terms: Terms = {
+      grants: [{ path: ROOT, actions: [...ACTIONS] }],
+      exclude: [],
+      budgets: { requests: UNLIMITED, read_bytes: UNLIMITED, write_bytes: UNLIMITED },
+      quota_bytes: UNLIMITED,
+      requests_per_minute: UNLIMITED,
+      egress: [],
+    };
+    const identity = { id, family: id, tree, role: 'operator', principal, run_id: newId('run'), state: 'owner' };
+    const times = { created_at: this.#clock.now(), expires_at: NEVER, expires_age: NEVER };
+    this.#ledger.insert('leases', { ...identity, ...times, terms: JSON.stringify(terms), granted_seq: 0 });
+    return this.get(id);
+  }
+
+  update(id: string, { terms, ...fields }: Partial<Omit<Lease, 'scope'>>): void {
+    this.#ledger.update('leases', id, terms ? { ...fields, terms: JSON.stringify(terms) } : fields);
+  }
+
+  /** Returns the ids of the lease and of its descendants. */
+  revoke(id: string): string[] {
+    return this.#ledger
+      .all<{ id: string }>(
+        `WITH RECURSIVE line(id) AS (SELECT @id UNION SELECT leases.id FROM leases JOIN line ON parent = line.id)
+         UPDATE leases SET state = 'revoked' WHERE id IN line RETURNING id`,
+        { id },
+      )
+      .map((row) => row.id);
+  }
+
+  /** Expiry is written down, so that setting the clock back revives nothing. */
+  expireDue(): void {
+    this.#ledger.run(
+      `UPDATE leases SET state = 'expired' WHERE state = 'active' AND (expires_at <= @now OR expires_age <= @age)`,
+      this.#clock.reading(),
+    );
+  }
+}

@@ -1,0 +1,72 @@
+import type { Entry } from '../catalog/entry.ts';
+import { NasError } from '../errors.ts';
+import type { Audit } from '../ledger/audit.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { PathKey, TreePath } from '../paths.ts';
+import { isOwner, type Lease } from './leases.ts';
+
+export interface ReadSummary {
+  files: number;
+  bytes: number;
+  /** The first hundred. */
+  paths: string[];
+}
+
+/** What each run has read, for provenance, and which versions each lease knows, to stop a lost update. */
+export class Reads {
+  readonly #ledger: Ledger;
+  readonly #audit: Audit;
+
+  constructor(ledger: Ledger, audit: Audit) {
+    this.#ledger = ledger;
+    this.#audit = audit;
+  }
+
+  record(lease: Lease, run_id: string, entry: Entry, bytes: number): void {
+    if (isOwner(lease)) return;
+    const { path, hash } = entry;
+    this.#ledger.run(
+      'INSERT INTO reads VALUES (@lease, @run_id, @path, @bytes) ON CONFLICT DO UPDATE SET bytes = bytes + @bytes',
+      { lease: lease.id, run_id, path, bytes },
+    );
+    this.#know(lease, entry.key, entry);
+    this.#audit.record(lease.id, 'read', { run_id, path, sha256: hash, bytes });
+  }
+
+  summary(lease: string, run_id: string): ReadSummary {
+    const from = 'FROM reads WHERE lease_id = @lease AND run_id = @run_id';
+    const run = { lease, run_id };
+    const totals = this.#ledger.get<ReadSummary>(`SELECT count(*) AS files, total(bytes) AS bytes ${from}`, run);
+    const paths = this.#ledger.all<{ path: string }>(`SELECT path ${from} LIMIT 100`, run).map(({ path }) => path);
+    return { files: totals?.files ?? 0, bytes: totals?.bytes ?? 0, paths };
+  }
+
+  /** Refuses to overwrite a file that the lease has read, when it is now in a version that the lease never saw. */
+  requireFresh(lease: Lease, key: PathKey, path: TreePath, current: Entry | undefined): void {
+    const versions = this.#versions(lease, key);
+    if (versions.length === 0 || versions.includes(current?.hash ?? '')) return;
+    if (current?.type === 'file') {
+      const message = `${path} changed since this lease last read it. Read it again, then redo the change.`;
+      throw new NasError('stale_read', message, { path });
+    }
+    // What is gone cannot be read again, so this refusal is the notice.
+    this.#ledger.lazily(() => this.#know(lease, key, undefined));
+    const message = `${path} was moved or deleted since this lease last read it. Repeat the call if it is still wanted.`;
+    throw new NasError('stale_read', message, { path });
+  }
+
+  /** A lease knows what it wrote itself. */
+  noteOwn(lease: Lease, key: PathKey, version: Entry | undefined): void {
+    if (this.#versions(lease, key).length) this.#know(lease, key, version);
+  }
+
+  #versions(lease: Lease, key: PathKey): string[] {
+    const sql = 'SELECT hash FROM seen WHERE lease_id = @lease AND key = @key';
+    return this.#ledger.all<{ hash: string }>(sql, { lease: lease.id, key }).map(({ hash }) => hash);
+  }
+
+  #know(lease: Lease, key: PathKey, version: Entry | undefined): void {
+    const row = { lease: lease.id, key, hash: version?.hash ?? '' };
+    this.#ledger.run('INSERT OR IGNORE INTO seen VALUES (@lease, @key, @hash)', row);
+  }
+}

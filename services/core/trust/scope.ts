@@ -1,0 +1,52 @@
+import { isWithin, keyOf, ROOT, type PathKey, type TreePath } from '../paths.ts';
+
+export const ACTIONS = ['list', 'read', 'write', 'propose'] as const;
+export type Action = (typeof ACTIONS)[number];
+
+export interface Grant {
+  path: TreePath;
+  actions: Action[];
+}
+
+const IMPLIED: Record<Action, Action[]> = {
+  list: ['list'],
+  read: ['read', 'list'],
+  write: ['write', 'read', 'list'],
+  propose: ['propose'],
+};
+
+/** The paths and actions of one lease. Grants add up, and an exclusion beats any grant. */
+export class Scope {
+  readonly #grants: { key: PathKey; actions: Set<Action> }[];
+  readonly #excluded: PathKey[];
+
+  constructor(grants: Grant[], exclude: TreePath[]) {
+    this.#grants = grants.map(({ path, actions }) => ({
+      key: keyOf(path),
+      actions: new Set(actions.flatMap((action) => IMPLIED[action])),
+    }));
+    this.#excluded = exclude.map(keyOf);
+  }
+
+  allows(action: Action, key: PathKey): boolean {
+    return this.#grants.some((grant) => grant.actions.has(action) && isWithin(key, grant.key)) && !this.excludes(key);
+  }
+
+  allowsAnywhere(action: Action): boolean {
+    return this.#grants.some((grant) => this.allows(action, grant.key));
+  }
+
+  /** Whether this is a folder on the way to a granted path. */
+  leadsIn(key: PathKey): boolean {
+    const leads = (grant: PathKey): boolean => grant !== key && isWithin(grant, key) && this.allows('list', grant);
+    return key === ROOT || this.#grants.some((grant) => leads(grant.key));
+  }
+
+  sees(entry: { key: PathKey; type: string }): boolean {
+    return this.allows('list', entry.key) || (entry.type === 'directory' && this.leadsIn(entry.key));
+  }
+
+  excludes(key: PathKey): boolean {
+    return this.#excluded.some((excluded) => isWithin(key, excluded));
+  }
+}

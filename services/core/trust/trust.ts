@@ -1,0 +1,127 @@
+/**
+ * The one place that decides who may do what.
+ *
+ * A *caller* is whoever presented a token: the operator, or a lease. A *lease* lets one role act on paths of one tree,
+ * for a time and a budget. Its *scope* is its grants less its exclusions. The operator acts through an *owner lease*
+ * whose scope is the whole tree, so that every rule below the API is written once.
+ *
+ * Take a lease with `read` on /docs, `write` and `propose` on /docs/drafts, and /docs/tax excluded:
+ *
+ *   list /                  shows only docs, as the way in
+ *   read /docs/plan.md      allowed
+ *   write /docs/plan.md     forbidden: visible, but not granted
+ *   read /docs/tax/a.pdf    not_found, exactly as for a path that does not exist
+ *   write to main           protected_tree, as for everyone
+ */
+import { NasError, notFound } from '../errors.ts';
+import { sha256 } from '../ids.ts';
+import type { Audit } from '../ledger/audit.ts';
+import type { Clock, Deadline } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { keyOf, type TreePath } from '../paths.ts';
+import { isOwner, type Lease, type Leases } from './leases.ts';
+import type { Action } from './scope.ts';
+
+export const OWNER = 'owner';
+
+export type Caller =
+  | { kind: 'lease'; id: string; token: string; lease: Lease }
+  | { kind: 'operator'; id: string; token: string; principal: string; temporary: boolean };
+
+export class Trust {
+  readonly #ledger: Ledger;
+  readonly #clock: Clock;
+  readonly #audit: Audit;
+  readonly #leases: Leases;
+
+  constructor(ledger: Ledger, clock: Clock, audit: Audit, leases: Leases) {
+    this.#ledger = ledger;
+    this.#clock = clock;
+    this.#audit = audit;
+    this.#leases = leases;
+  }
+
+  /** A token with no deadline replaces the last such token. */
+  admitOperatorToken(token: string, ttl?: number): void {
+    this.#ledger.transaction(() => {
+      if (ttl === undefined) this.#ledger.run('DELETE FROM operator_tokens WHERE expires_at IS NULL');
+      const deadline = ttl === undefined ? {} : this.#clock.after(ttl);
+      this.#ledger.insert('operator_tokens', { id: sha256(token), principal: OWNER, ...deadline });
+    });
+  }
+
+  authenticate(token: string | undefined): Caller {
+    if (!token) throw new NasError('unauthenticated', 'No token was sent. Send "Authorization: Bearer TOKEN".');
+    const lease = this.#leases.byToken(token);
+    if (lease) return { kind: 'lease', id: lease.id, token, lease: this.#alive(lease) };
+    const operator = this.#ledger.get<{ principal: string } & (Deadline | { expires_at: null })>(
+      'SELECT * FROM operator_tokens WHERE id = @id',
+      { id: sha256(token) },
+    );
+    if (operator && (operator.expires_at === null || !this.#clock.mayHavePassed(operator))) {
+      const { principal } = operator;
+      return { kind: 'operator', id: principal, token, principal, temporary: operator.expires_at !== null };
+    }
+    throw new NasError('unauthenticated', 'This box does not know that token. Check it, or ask the owner for one.');
+  }
+
+  /** The lease as it stands now. Work that waited or streamed asks again, so that revocation is immediate. */
+  reconfirm(lease: Lease): Lease {
+    return this.#alive(this.#leases.get(lease.id));
+  }
+
+  requireOperator(caller: Caller): void {
+    if (caller.kind === 'operator') return;
+    throw new NasError('forbidden', "Only the box's operator may do this. A lease can ask through leases/request.");
+  }
+
+  authorize(lease: Lease, action: Action, path: TreePath): void {
+    const key = keyOf(path);
+    if (lease.scope.allows(action, key) || (action === 'list' && lease.scope.leadsIn(key))) return;
+    if (lease.scope.allows('list', key) || lease.scope.leadsIn(key)) {
+      const message = `This lease may not ${action} ${path}. Work within its grants, or request more authority.`;
+      throw new NasError('forbidden', message, { path, action });
+    }
+    this.#audit.record(lease.id, 'refusal', { code: 'not_found', action, path });
+    throw notFound(path);
+  }
+
+  authorizeAnywhere(lease: Lease, action: Action): void {
+    if (lease.scope.allowsAnywhere(action)) return;
+    throw new NasError('forbidden', `This lease has no ${action} grant. Request more authority.`, { action });
+  }
+
+  /** A lease knows of its own branches only. The operator sees them all. */
+  seesBranch(lease: Lease, branch: { lease_id: string; tree: string }): boolean {
+    return branch.lease_id === lease.id || (isOwner(lease) && branch.tree === lease.tree);
+  }
+
+  /** Nobody writes to main, or to another's branch: a commit's provenance must name who wrote it. */
+  authorizeBranchWrite<Branch extends { lease_id: string }>(lease: Lease, branch: Branch | undefined): Branch {
+    if (!branch) {
+      throw new NasError('protected_tree', 'main changes only by a merge. Write to a branch, then propose it.');
+    }
+    if (branch.lease_id !== lease.id) {
+      throw new NasError('forbidden', 'That branch belongs to a lease. Create a branch of your own from it.');
+    }
+    return branch;
+  }
+
+  forgetExpiredTokens(): void {
+    this.#ledger.run(
+      'DELETE FROM operator_tokens WHERE expires_at <= @now OR expires_age <= @age',
+      this.#clock.reading(),
+    );
+  }
+
+  #alive(lease: Lease): Lease {
+    if (lease.state === 'revoked') {
+      throw new NasError('lease_revoked', 'The owner revoked this lease. Stop, or ask the owner for a new one.');
+    }
+    if (lease.state === 'expired' || this.#clock.mayHavePassed(lease)) {
+      this.#leases.expireDue();
+      throw new NasError('lease_expired', 'This lease has expired. Ask the owner for a new one.');
+    }
+    return lease;
+  }
+}

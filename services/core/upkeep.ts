@@ -1,0 +1,48 @@
+/** What a box does with no caller: recovery at start-up, and the sweep that ends and frees what is due. */
+import type { Box } from './box.ts';
+import type { Layer } from './catalog/catalog.ts';
+import { present } from './errors.ts';
+import { DEFAULTS } from './limits.ts';
+import { OWNER } from './trust/trust.ts';
+
+/** Brings ledger and storage into agreement, however the last run ended. Idempotent. */
+export async function recover(box: Box): Promise<void> {
+  const { mainline, ledger, workspace, branches } = box;
+  if (mainline.trees().length === 0) await mainline.createTree(DEFAULTS.tree, OWNER);
+  await mainline.recover();
+  box.proposals.abandonUnjudged();
+  const sql =
+    'SELECT layers.* FROM branches JOIN layers ON layers.id = branches.layer WHERE kept AND (dirty OR layers.intent IS NOT NULL)';
+  for (const layer of ledger.all<Layer>(sql)) {
+    const branch = branches.get(present(layer.branch, 'branch'));
+    await workspace.reconcile(branch);
+    workspace.sealWhenQuiet(branch.id);
+  }
+  await box.reaper.sweepOrphans();
+}
+
+/** A step that fails is reported and stops no other. */
+export async function sweep(box: Box, stopping: () => boolean = () => false): Promise<void> {
+  const steps = [
+    () => box.clock.save(),
+    () => box.leases.expireDue(),
+    () => box.trust.forgetExpiredTokens(),
+    () => box.meter.forgetRested(),
+    () => box.idempotency.expire(),
+    () => expireGates(box),
+    () => box.runs.expireDue(),
+    () => box.trash.expire(),
+    () => box.reaper.reap(stopping),
+    () => box.snapshots.thin(stopping),
+  ];
+  for (const step of steps) await Promise.try(step).catch(box.report);
+}
+
+async function expireGates({ gates, review, proposals }: Box): Promise<void> {
+  const decision = { by: 'box', reason: 'Nobody answered in 30 days.' };
+  for (const gate of gates.overdue()) {
+    const proposal = proposals.find(gate.proposal_id ?? '');
+    if (proposal) await review.withdraw(proposal, decision, 'expired');
+    else gates.close(gate.id, 'expired', decision);
+  }
+}

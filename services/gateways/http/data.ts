@@ -1,0 +1,84 @@
+/** /data/TREE/PATH: bytes as streams. */
+import { Readable } from 'node:stream';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { parse as parseRange } from 'range-parser';
+import { z } from 'zod';
+import * as field from '../../api/fields.ts';
+import { parseInput } from '../../api/invoke.ts';
+import { receipt } from '../../api/operations/files.ts';
+import { invalid, present } from '../../core/errors.ts';
+import { parsePath, type TreePath } from '../../core/paths.ts';
+import { archiveItems } from './archive.ts';
+
+const UNSATISFIABLE = 2;
+
+const readQuery = z.object({ branch: field.branch, commit: field.id.optional() });
+const writeQuery = z.object({
+  branch: field.branch,
+  intent: field.intent,
+  format: z.literal('tar').optional(),
+  mode: z
+    .string()
+    .regex(/^0?[0-7]{3,4}$/, 'expected octal, such as 644')
+    .transform((octal) => parseInt(octal, 8))
+    .optional(),
+  mtime: z.iso.datetime({ offset: true }).transform(Date.parse).optional(),
+});
+
+function admit(request: FastifyRequest): TreePath {
+  const { tree, '*': path = '' } = request.params as { tree: string; '*'?: string };
+  request.call.admit();
+  request.call.tree = tree;
+  return parsePath(`/${path}`);
+}
+
+export function dataRoutes(app: FastifyInstance): void {
+  // The handler reads the request's stream itself, whatever type it claims.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (_request, _body, done) => done(null));
+
+  app.route({
+    method: ['GET', 'HEAD'],
+    url: '/data/:tree/*',
+    async handler(request, reply) {
+      const path = admit(request);
+      const { branch, commit } = parseInput(readQuery, request.query);
+      const reader = await request.call.reader(branch);
+      let range: { start: number; end: number } | undefined;
+      const { entry, streams } = await reader.open(path, {
+        commit,
+        ranges({ size, hash }) {
+          const { range: header = '', 'if-range': version = `"${hash}"` } = request.headers;
+          const asked = parseRange(size, version === `"${hash}"` ? header : '');
+          if (asked.code === UNSATISFIABLE && asked.ranges.length === 0) {
+            void reply.code(416).header('content-range', `bytes */${size}`);
+            throw invalid('Range', `the file has ${size} bytes.`);
+          }
+          range = asked.type === 'bytes' && asked.ranges.length === 1 ? asked.ranges[0] : undefined;
+          return request.method === 'HEAD' ? [] : [range ?? { start: 0 }];
+        },
+      });
+      const [stream] = streams;
+      const length = range ? range.end - range.start + 1 : entry.size;
+      reply.raw.once('close', () => stream?.destroy());
+      if (stream) reader.account(entry, length);
+      if (range) void reply.code(206).header('content-range', `bytes ${range.start}-${range.end}/${entry.size}`);
+      return reply
+        .headers({ 'content-type': 'application/octet-stream', 'content-length': length, 'accept-ranges': 'bytes' })
+        .headers({ etag: `"${entry.hash}"`, 'last-modified': new Date(entry.mtime).toUTCString() })
+        .send(Readable.from(stream ? reader.whileValid(stream) : [], { objectMode: false }));
+    },
+  });
+
+  app.put('/data/:tree/*', async (request) => {
+    const path = admit(request);
+    const { branch, intent, format, mode, mtime } = parseInput(writeQuery, request.query);
+    const writer = await request.call.writer(branch);
+    if (format === 'tar') return { entries: (await writer.put(archiveItems(request.raw, path), intent)).map(receipt) };
+    // Giving up on the body must leave the socket open for the error.
+    const bytes = request.raw.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
+    const size = Number(request.headers['content-length'] ?? 0);
+    const [entry] = await writer.put([{ type: 'file', path, bytes, size, mode, mtime }], intent);
+    return receipt(present(entry, 'written entry'));
+  });
+}

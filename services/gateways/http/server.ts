@@ -1,0 +1,110 @@
+import type { ServerOptions } from 'node:https';
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { Call } from '../../api/call.ts';
+import { failure, invoke, isForOperator } from '../../api/invoke.ts';
+import type { Host } from '../../api/operation.ts';
+import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
+import { ERRORS, invalid, NasError } from '../../core/errors.ts';
+import { newId } from '../../core/ids.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { mcpRoute } from '../mcp/endpoint.ts';
+import { dataRoutes } from './data.ts';
+import { openApi } from './openapi.ts';
+import { checkHostAndOrigin } from './origin.ts';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    call: Call;
+  }
+}
+
+const PUBLIC_BODY_BYTES = 64 * 1024;
+
+function fromFramework(error: FastifyError, request: FastifyRequest): unknown {
+  if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    const limit = request.routeOptions.bodyLimit;
+    return new NasError(
+      'too_large',
+      `A JSON body holds at most ${limit} bytes. Stream large files with PUT /data/TREE/PATH.`,
+      { limit },
+    );
+  }
+  if (error.code === 'ECONNRESET') return invalid('body', 'the connection closed before its end.');
+  return /^FST_ERR_(CTP|BAD_URL|MAX_PARAM)/.test(error.code ?? '') ? invalid('request', `${error.message}.`) : error;
+}
+
+function sendError(cause: FastifyError, request: FastifyRequest, reply: FastifyReply, host: Host): void {
+  const call = (request.call as Call | null) ?? new Call(host, undefined);
+  const error = failure(call, request.routeOptions.url ?? 'request', fromFramework(cause, request), request.id);
+  const { status } = ERRORS[error.code];
+  if (status === 401) void reply.header('www-authenticate', 'Bearer');
+  if (error.code === 'rate_limited') void reply.header('retry-after', error.details.retry_after);
+  // What is left of a refused body is dropped, so that the client gets to read the answer.
+  request.raw.unpipe().resume();
+  void reply.removeHeader('connection').removeHeader('content-length').type('application/json');
+  void reply.code(reply.statusCode === 416 ? 416 : status).send({ error: error.body(request.id) });
+}
+
+export function budgetHeaders({ known, host }: Call): Record<string, number> {
+  if (known?.kind !== 'lease') return {};
+  const { requests, read_bytes, write_bytes } = host.box().meter.remaining(known.lease);
+  return {
+    'x-nas-requests-remaining': requests,
+    'x-nas-bytes-remaining': Math.min(read_bytes, write_bytes),
+    'x-nas-read-bytes-remaining': read_bytes,
+    'x-nas-write-bytes-remaining': write_bytes,
+  };
+}
+
+export function httpServer(host: Host, options: { names: () => string[]; https?: ServerOptions }): FastifyInstance {
+  const app = Fastify({
+    https: options.https ?? null,
+    bodyLimit: LIMITS.bodyBytes,
+    genReqId: () => newId('req'),
+    routerOptions: { maxParamLength: 4 * LIMITS.pathBytes },
+    frameworkErrors: (error, request, reply) => sendError(error, request, reply, host),
+  }) as unknown as FastifyInstance;
+  app.decorateRequest('call', null as unknown as Call);
+  app.setErrorHandler((error: FastifyError, request, reply) => sendError(error, request, reply, host));
+  app.setNotFoundHandler(({ method }) => {
+    throw new NasError('not_found', `There is no such ${method} route. Routes under /v1 take POST; see /openapi.json.`);
+  });
+
+  // The token is checked before the body is read, so a stranger cannot make the box hold one.
+  app.addHook('onRequest', (request, _reply, done) => {
+    checkHostAndOrigin(request.headers, options.names());
+    const call = (request.call = new Call(host, /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]));
+    const route = request.routeOptions.url ?? request.url;
+    if (isForOperator(route.slice('/v1/'.length))) call.box.trust.requireOperator(call.caller);
+    else if (!request.is404 && !(request.routeOptions.config as { public?: boolean }).public) void call.caller;
+    done();
+  });
+  app.addHook('onSend', (request, reply, _payload, done) => {
+    void reply.header('x-content-type-options', 'nosniff').header('cache-control', 'no-store');
+    if (request.call as Call | null) void reply.headers(budgetHeaders(request.call));
+    done();
+  });
+
+  // `curl -d` calls its JSON a form, so the body is read as JSON whatever its type.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body: Buffer, done) => {
+    try {
+      done(null, JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(body).trim() || '{}'));
+    } catch (error) {
+      done(invalid('body', `it is not valid JSON in UTF-8 (${(error as Error).message}).`));
+    }
+  });
+
+  for (const name of OPERATION_NAMES) {
+    const open = OPERATIONS[name].public;
+    const settings = { config: { public: open }, bodyLimit: open ? PUBLIC_BODY_BYTES : LIMITS.bodyBytes };
+    app.post(`/v1/${name}`, settings, (request) => invoke(request.call, name, request.body));
+  }
+  app.get('/openapi.json', { config: { public: true } }, () => openApi(host.status().version));
+  mcpRoute(app, host, budgetHeaders);
+  void app.register((scope, _options, done) => {
+    dataRoutes(scope);
+    done();
+  });
+  return app;
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, rmSync } from 'node:fs';
+import { open, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { Readable } from 'node:stream';
+import type { ByteRange, Staged } from '../engine.ts';
+import { digest, sync, writeHashed, type Digest } from '../files.ts';
+import type { Database } from '../sqlite.ts';
+
+/** Up to this size bytes live in SQLite, where a whole batch of files costs one sync. */
+const INLINE_BYTES = 32 * 1024;
+
+/** Content-addressed bytes. A blob lives while the manifest names it or a `Staged` holds it. */
+export class Blobs {
+  readonly #db: Database;
+  readonly #dir: string;
+  readonly #held = new Map<string, number>();
+
+  constructor(db: Database, dir: string) {
+    this.#db = db;
+    this.#dir = dir;
+    rmSync(join(dir, 'incoming'), { recursive: true, force: true });
+    mkdirSync(join(dir, 'incoming'), { recursive: true });
+    this.collect();
+  }
+
+  async stage(bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
+    const rest = (async function* () {
+      yield* bytes;
+    })();
+    const head: Uint8Array[] = [];
+    for (let size = 0; size <= INLINE_BYTES;) {
+      const next = await rest.next();
+      if (next.done) return this.#hold(await digest(head), Buffer.concat(head));
+      head.push(next.value);
+      size += next.value.length;
+    }
+    return this.#stageFile(
+      (async function* () {
+        yield* head;
+        yield* rest;
+      })(),
+    );
+  }
+
+  async read(hash: string, range?: ByteRange): Promise<Readable> {
+    const inline = this.#db.get<{ bytes: Buffer | null }>('SELECT bytes FROM blobs WHERE hash = @hash', {
+      hash,
+    })?.bytes;
+    if (!inline) return (await open(this.#file(hash))).createReadStream({ ...range, highWaterMark: 256 * 1024 });
+    return Readable.from(inline.subarray(range?.start, (range?.end ?? Infinity) + 1), { objectMode: false });
+  }
+
+  /** Deletes the blobs that lost their last name. Synchronous, so that no upload of the same bytes can interleave. */
+  collect(): void {
+    const dead = this.#db.transaction(() => {
+      this.#db.run('DELETE FROM suspects WHERE EXISTS (SELECT 1 FROM files WHERE files.hash = suspects.hash)');
+      const hashes = this.#db
+        .all<{ hash: string }>('SELECT hash FROM suspects')
+        .filter(({ hash }) => !this.#held.has(hash));
+      for (const hash of hashes) this.#db.run('DELETE FROM blobs WHERE hash = @hash', hash);
+      return hashes;
+    });
+    // The files go only once the loss of their names is durable.
+    for (const { hash } of dead) rmSync(this.#file(hash), { force: true });
+    this.#db.lazily(() => dead.forEach((hash) => this.#db.run('DELETE FROM suspects WHERE hash = @hash', hash)));
+  }
+
+  async #stageFile(bytes: AsyncIterable<Uint8Array>): Promise<Staged> {
+    const incoming = join(this.#dir, 'incoming', randomUUID());
+    const staged = this.#hold(await writeHashed(incoming, bytes), null);
+    try {
+      const file = this.#file(staged.hash);
+      await sync(incoming);
+      if (mkdirSync(dirname(file), { recursive: true })) await sync(this.#dir);
+      await rename(incoming, file);
+      await sync(dirname(file));
+      return staged;
+    } catch (error) {
+      await rm(incoming, { force: true });
+      await staged.release();
+      throw error;
+    }
+  }
+
+  #hold({ hash, size }: Digest, bytes: Buffer | null): Staged {
+    this.#db.lazily(() => {
+      this.#db.run('INSERT OR IGNORE INTO blobs VALUES (@hash, @size, @bytes)', { hash, size, bytes });
+      this.#db.run('INSERT OR IGNORE INTO suspects VALUES (@hash)', { hash });
+    });
+    this.#held.set(hash, (this.#held.get(hash) ?? 0) + 1);
+    let released = false;
+    const release = (): Promise<void> => {
+      const others = (this.#held.get(hash) ?? 1) - 1;
+      if (!released && others > 0) this.#held.set(hash, others);
+      else if (!released) this.#held.delete(hash);
+      released = true;
+      return Promise.resolve();
+    };
+    return { place: hash, hash, size, release };
+  }
+
+  #file(hash: string): string {
+    return join(this.#dir, hash.slice(0, 2), hash);
+  }
+}

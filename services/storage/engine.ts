@@ -1,0 +1,100 @@
+/**
+ * What the core asks of a storage engine.
+ *
+ * A *volume* is a writable file tree: a tree's `main`, or a fork of one of main's snapshots. A *snapshot* is a volume
+ * frozen under a commit's id. Engines know nothing of leases or merges, and are given only opaque ids and validated,
+ * exactly spelled paths. Callers run one changing call at a time per volume, and each is durable when it resolves.
+ */
+import type { Readable } from 'node:stream';
+
+export interface Snapshot {
+  volume: string;
+  snapshot: string;
+}
+
+/** A path in a snapshot or, without `snapshot`, in the volume as it is now. */
+export interface Location {
+  volume: string;
+  snapshot?: string;
+  path: string;
+}
+
+/** Bytes that are stored but have no path yet. */
+export interface Staged {
+  /** Where the engine put them, in its own terms. */
+  readonly place: string;
+  readonly hash: string;
+  readonly size: number;
+  /** Frees the bytes unless an edit placed them. Idempotent. */
+  release(): Promise<void>;
+}
+
+/** `moved` names a file of the edited volume as it was before the batch. A batch moves each file at most once. */
+export type Source = { staged: Staged } | { copy: Location } | { moved: string };
+
+export interface Attributes {
+  mode: number;
+  /** Milliseconds since 1970. */
+  mtime: number;
+}
+
+export type Edit =
+  | ({ path: string; type: 'file'; source: Source } & Attributes)
+  | ({ path: string; type: 'directory' } & Attributes)
+  | ({ path: string; type: 'symlink'; target: string } & Attributes)
+  | { path: string; type: 'absent' };
+
+export type Inspection =
+  { type: 'file'; hash: string; size: number } | { type: 'directory' } | { type: 'symlink'; target: string };
+
+/** `end` is inclusive. */
+export interface ByteRange {
+  start: number;
+  end?: number;
+}
+
+/** Why a snapshot is kept: it holds trash, the retention schedule wants it, or the owner named it. */
+export type Pin = 'trash' | 'schedule' | 'owner';
+
+export interface Engine {
+  readonly kind: string;
+  /** Makes the empty volume of a tree's `main`. Idempotent. */
+  create(volume: string): Promise<void>;
+  /** Makes a volume that starts as a snapshot of a main volume, in time that does not depend on its size. */
+  fork(origin: Snapshot, quotaBytes: number | undefined): Promise<string>;
+  stage(volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged>;
+  /**
+   * Makes each path as its edit says. The edits describe a valid tree, in any order: a directory that goes has an edit
+   * for each entry beneath it. After a crash each path is as before, as asked, or (when its type changes) absent.
+   */
+  apply(volume: string, edits: Edit[]): Promise<void>;
+  seal(snapshot: Snapshot): Promise<void>;
+  /** Returns the volume to its newest snapshot, which the caller names. Idempotent. */
+  rollback(snapshot: Snapshot): Promise<void>;
+  /** The stream goes on giving the same bytes even if the file is replaced meanwhile. */
+  read(location: Location, range?: ByteRange): Promise<Readable>;
+  inspect(location: Location): Promise<Inspection | undefined>;
+  /** Idempotent, like `unpin`. */
+  pin(snapshot: Snapshot, pin: Pin): Promise<void>;
+  unpin(snapshot: Snapshot, pin: Pin): Promise<void>;
+  /** Fails with `protected` while the snapshot is pinned or has forks. Idempotent. */
+  destroySnapshot(snapshot: Snapshot): Promise<void>;
+  /** Destroys a fork with its snapshots. Fails with `protected` for a main volume. Idempotent. */
+  destroyFork(volume: string): Promise<void>;
+  /** Every volume with its snapshots, oldest first. */
+  inventory(): Promise<{ volume: string; fork: boolean; snapshots: string[] }[]>;
+  /** `availableBytes` leaves out the space reserved for the owner's operations. */
+  usage(): Promise<{ usedBytes: number; availableBytes: number }>;
+  close(): Promise<void>;
+}
+
+export type StorageFault = 'missing' | 'protected' | 'busy' | 'no_space' | 'unavailable';
+
+export class StorageError extends Error {
+  readonly fault: StorageFault;
+
+  constructor(fault: StorageFault, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.fault = fault;
+  }
+}

@@ -1,0 +1,40 @@
+/** Durable, hashed writing of plain files, for both engines. */
+import { createHash } from 'node:crypto';
+import { open, rm } from 'node:fs/promises';
+
+type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+export interface Digest {
+  hash: string;
+  size: number;
+}
+
+export async function digest(bytes: Bytes, each?: (chunk: Uint8Array) => Promise<void>): Promise<Digest> {
+  const hash = createHash('sha256');
+  let size = 0;
+  for await (const chunk of bytes) {
+    hash.update(chunk);
+    size += chunk.length;
+    await each?.(chunk);
+  }
+  return { hash: hash.digest('hex'), size };
+}
+
+/** Writes a new file, not yet synced. A failure leaves nothing behind. */
+export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
+  const handle = await open(file, 'wx', 0o600);
+  try {
+    return await digest(bytes, (chunk) => handle.appendFile(chunk));
+  } catch (error) {
+    await rm(file, { force: true });
+    throw error;
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Flushes a file's bytes, or a directory's names. */
+export async function sync(path: string): Promise<void> {
+  await using handle = await open(path, 'r');
+  await handle.sync();
+}

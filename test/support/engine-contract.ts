@@ -1,0 +1,182 @@
+/** What every engine must do. It uses no test framework of its own, so that it also runs inside the VM. */
+import assert from 'node:assert/strict';
+import { createHash, randomBytes } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
+
+const id = () => randomBytes(8).toString('hex');
+const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+const directory = (path) => ({ path, type: 'directory', mode: 0o755, mtime: 0 });
+const file = (path, source) => ({ path, type: 'file', mode: 0o644, mtime: 1_300_000_000_000, source });
+const absent = (path) => ({ path, type: 'absent' });
+
+/** `open` gives an engine on the same storage each time that one test calls it. */
+export function engineContract(test) {
+  const withTree = (name, work) =>
+    test(name, async (open) => {
+      let engine = await open();
+      const main = `t${id()}`;
+      const tools = {
+        main,
+        engine,
+        async write(volume, files) {
+          const edits = [];
+          for (const [path, bytes] of Object.entries(files)) {
+            edits.push(file(path, { staged: await engine.stage(volume, [Buffer.from(bytes)]) }));
+          }
+          await engine.apply(volume, edits);
+          for (const { source } of edits) await source.staged.release();
+        },
+        async seal(volume) {
+          const snapshot = { volume, snapshot: id() };
+          await engine.seal(snapshot);
+          return snapshot;
+        },
+        text: async (where, path, range) => (await buffer(await engine.read({ ...where, path }, range))).toString(),
+        async reopen() {
+          await engine.close();
+          return (engine = await open());
+        },
+      };
+      await engine.create(main);
+      await engine.apply(main, [directory('/d')]);
+      await tools.write(main, { '/a': 'one', '/d/b': 'two' });
+      try {
+        await work({ ...tools, first: await tools.seal(main) });
+      } finally {
+        await engine.close();
+      }
+    });
+
+  withTree(
+    'a fork starts as its origin, and neither sees the other change',
+    async ({ engine, main, first, write, text }) => {
+      const volume = await engine.fork(first, undefined);
+      await write(volume, { '/a': 'forked' });
+      await write(main, { '/d/b': 'main' });
+      await engine.apply(volume, [directory('/e')]);
+      assert.deepEqual([await text({ volume }, '/a'), await text({ volume }, '/d/b')], ['forked', 'two']);
+      assert.deepEqual([await text({ volume: main }, '/a'), await text(first, '/d/b')], ['one', 'two']);
+      assert.equal(await engine.inspect({ volume: main, path: '/e' }), undefined);
+    },
+  );
+
+  withTree('large and odd files keep their bytes, names and ranges', async ({ engine, main, write, seal, text }) => {
+    const big = randomBytes(3_000_000);
+    const odd = '/ -rf @#%\\\n\u00e9e\u0301🧾';
+    await write(main, { '/big': big, '/empty': '', [odd]: '0123456789', '/.zfs': 'z' });
+    const snapshot = await seal(main);
+    assert.deepEqual(await engine.inspect({ ...snapshot, path: '/big' }), {
+      type: 'file',
+      hash: sha256(big),
+      size: big.length,
+    });
+    assert.deepEqual(
+      await buffer(await engine.read({ ...snapshot, path: '/big' }, { start: 2_999_990 })),
+      big.subarray(-10),
+    );
+    assert.equal(await text(snapshot, odd, { start: 2, end: 4 }), '234');
+    assert.deepEqual([await text(snapshot, '/empty'), await text(snapshot, '/.zfs')], ['', 'z']);
+  });
+
+  withTree(
+    'one batch swaps, moves, retypes and copies, in any order',
+    async ({ engine, main, first, write, seal, text }) => {
+      const volume = await engine.fork(first, undefined);
+      await write(volume, { '/c': 'three' });
+      const source = await seal(volume);
+      await engine.apply(main, [
+        file('/a/inner', { moved: '/d/b' }),
+        absent('/d/b'),
+        file('/d', { moved: '/a' }),
+        directory('/a'),
+        file('/c', { copy: { ...source, path: '/c' } }),
+      ]);
+      const now = { volume: main };
+      assert.deepEqual(
+        [await text(now, '/d'), await text(now, '/a/inner'), await text(now, '/c')],
+        ['one', 'two', 'three'],
+      );
+      await engine.apply(main, [
+        file('/c', { moved: '/d' }),
+        file('/d', { moved: '/c' }),
+        absent('/a'),
+        absent('/a/inner'),
+      ]);
+      await engine.apply(main, [{ ...file('/c', { moved: '/c' }), mode: 0 }]);
+      assert.deepEqual([await text(now, '/c'), await text(now, '/d')], ['one', 'three']);
+      assert.equal(await engine.inspect({ ...now, path: '/a' }), undefined);
+    },
+  );
+
+  withTree('a link is stored and never followed', async ({ engine, main, write, text }) => {
+    await engine.apply(main, [directory('/e')]);
+    await write(main, { '/e/b': 'kept' });
+    await engine.apply(main, [{ path: '/d', type: 'symlink', target: 'e', mode: 0o777, mtime: 0 }, absent('/d/b')]);
+    assert.deepEqual(await engine.inspect({ volume: main, path: '/d' }), { type: 'symlink', target: 'e' });
+    assert.equal(await text({ volume: main }, '/e/b'), 'kept');
+    await assert.rejects(engine.read({ volume: main, path: '/d' }), { fault: 'missing' });
+  });
+
+  withTree(
+    'an open stream outlives a rewrite, and a failed upload leaves nothing',
+    async ({ engine, main, write, text }) => {
+      const stream = await engine.read({ volume: main, path: '/a' });
+      await write(main, { '/a': 'new' });
+      assert.equal((await buffer(stream)).toString(), 'one');
+      const broken = async function* () {
+        yield randomBytes(100_000);
+        throw new Error('cut');
+      };
+      await assert.rejects(engine.stage(main, broken()), /cut/);
+      assert.equal(await text({ volume: main }, '/a'), 'new');
+    },
+  );
+
+  withTree('rollback returns to the newest snapshot, twice over', async ({ engine, main, first, write, text }) => {
+    await write(main, { '/a': 'half', '/new': 'half' });
+    await engine.apply(main, [absent('/d/b')]);
+    await engine.rollback(first);
+    await engine.rollback(first);
+    assert.deepEqual([await text({ volume: main }, '/a'), await text({ volume: main }, '/d/b')], ['one', 'two']);
+    assert.equal(await engine.inspect({ volume: main, path: '/new' }), undefined);
+  });
+
+  withTree(
+    'main, and a pinned or forked snapshot, cannot be destroyed',
+    async ({ engine, main, first, write, seal, text }) => {
+      await write(main, { '/a': 'second' });
+      const second = await seal(main);
+      await engine.pin(first, 'trash');
+      await engine.pin(first, 'trash');
+      await assert.rejects(engine.destroySnapshot(first), { fault: 'protected' });
+      await engine.unpin(first, 'trash');
+      await engine.unpin(first, 'trash');
+      const fork = await engine.fork(first, undefined);
+      await assert.rejects(engine.destroySnapshot(first), { fault: 'protected' });
+      await assert.rejects(engine.destroyFork(main), { fault: 'protected' });
+      await engine.destroyFork(fork);
+      assert.deepEqual([await text(first, '/a'), await text(second, '/a')], ['one', 'second']);
+    },
+  );
+
+  withTree("destroying a fork's snapshot spares the others, and all survives reopening", async (tools) => {
+    const { first, write, seal, text } = tools;
+    const volume = await tools.engine.fork(first, 2 ** 30);
+    const snapshots = [];
+    for (const version of ['x', 'y', 'z']) {
+      await write(volume, { '/a': version.repeat(50_000), [`/${version}`]: version });
+      snapshots.push(await seal(volume));
+    }
+    await tools.engine.destroySnapshot(snapshots[1]);
+    await tools.engine.destroySnapshot(snapshots[1]);
+    const engine = await tools.reopen();
+    const listed = async () => (await engine.inventory()).find((each) => each.volume === volume);
+    assert.deepEqual(await listed(), { volume, fork: true, snapshots: [snapshots[0].snapshot, snapshots[2].snapshot] });
+    assert.deepEqual([await text(snapshots[0], '/a'), await text(snapshots[2], '/y')], ['x'.repeat(50_000), 'y']);
+    await assert.rejects(engine.read({ ...snapshots[1], path: '/a' }), { fault: 'missing' });
+    await engine.destroyFork(volume);
+    await engine.destroyFork(volume);
+    assert.equal(await listed(), undefined);
+    assert.ok((await engine.usage()).availableBytes > 0);
+  });
+}

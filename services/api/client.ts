@@ -55,5 +55,5 @@ export function errorOf(status: number, body: string): Error {
 /** The route of a file's bytes. */
 export function dataRoute(tree: string, path: string, query: Record<string, string | undefined> = {}): string {
   const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
-  return `/data/${[tree, ...path.split('/').filter(Boolean)].map(encodeURIComponent).join('/')}?${new URLSearchParams(given).toString()}`;
+  return `/data/${[tree, ...path.replace(/^\//, '').split('/')].map(encodeURIComponent).join('/')}?${new URLSearchParams(given).toString()}`;
 }

@@ -2,9 +2,8 @@
  * `nas import`: each batch goes up as one tar stream, is checked against the box's hashes, and is merged. Running it
  * again resumes, because what main already has is skipped. Memory holds one batch, however large the folder.
  */
-import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { closeSync, createReadStream, existsSync, fstatSync, openSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { basename } from 'node:path';
@@ -35,39 +34,53 @@ async function isUnchanged(entry: LocalEntry, remote: NonNullable<Remote>, check
   if (entry.type === 'symlink') return entry.target === remote.target;
   if (entry.mode !== remote.mode || entry.size !== remote.size) return false;
   if (entry.type === 'directory' || (!checksum && entry.mtime === Date.parse(remote.mtime))) return true;
-  return (await digest(createReadStream(entry.local))).hash === remote.sha256;
+  // A file that cannot be read is refused when it is sent.
+  return (await digest(chunksOf(entry)).catch(() => undefined))?.hash === remote.sha256;
+}
+
+/** A file that vanished, failed or changed under the import. Its batch goes again without it. */
+class Unreadable extends Error {
+  readonly entry: LocalEntry;
+
+  constructor(entry: LocalEntry, cause: unknown) {
+    super((cause as Error).message);
+    this.entry = entry;
+  }
+}
+
+function* chunksOf(entry: LocalEntry): Generator<Buffer> {
+  try {
+    using opened = new DisposableStack();
+    const fd = opened.adopt(openSync(entry.local, 'r'), closeSync);
+    let left = entry.size;
+    for (let read = 1; left > 0 && read > 0; left -= read) {
+      const chunk = Buffer.allocUnsafe(Math.min(left, 2 ** 20));
+      yield chunk.subarray(0, (read = readSync(fd, chunk)));
+    }
+    const { size, mtimeMs } = fstatSync(fd);
+    if (left > 0 || size !== entry.size || Math.round(mtimeMs) !== entry.mtime) {
+      throw new Error('it changed during the import; run the import again');
+    }
+  } catch (error) {
+    throw new Unreadable(entry, error);
+  }
 }
 
 /** Returns the hash of each file, as it was read. */
 async function pack(archive: tar.Pack, entries: LocalEntry[], progress: Progress): Promise<(string | undefined)[]> {
   const hashes: (string | undefined)[] = [];
-  for (const { local, path, type, size, mode, mtime, target } of entries) {
+  for (const entry of entries) {
+    const { path, type, size, mode, mtime, target } = entry;
     const header = { name: path.slice(1), type, size, mode, linkname: target, pax: { mtime: String(mtime / 1000) } };
-    const { promise: packed, resolve, reject } = Promise.withResolvers<void>();
-    const sink = archive.entry(header, (error) => (error ? reject(error) : resolve()));
-    packed.catch(() => undefined);
-    sink.on('error', reject);
-    const hash = createHash('sha256');
-    if (type === 'file') {
-      const fd = openSync(local, 'r');
-      let read = 0;
-      for await (const chunk of createReadStream('', {
-        fd,
-        autoClose: false,
-        highWaterMark: 256 * 1024,
-      }) as AsyncIterable<Buffer>) {
-        if ((read += chunk.length) > size) break;
-        hash.update(chunk);
-        progress.advance(0, chunk.length);
-        if (!sink.write(chunk)) await once(sink as unknown as NodeJS.EventEmitter, 'drain');
-      }
-      const changed = read !== size || Math.round(fstatSync(fd).mtimeMs) !== mtime;
-      closeSync(fd);
-      if (changed) throw new Error(`${local} changed while it was read. Run the import again; it resumes.`);
-      sink.end(undefined);
-    }
+    const { promise: packed, resolve } = Promise.withResolvers<unknown>();
+    const sink = archive.entry(header, resolve);
+    const send = async (chunk: Uint8Array): Promise<void> => {
+      progress.advance(0, chunk.length);
+      if (!sink.write(chunk)) await once(sink as unknown as NodeJS.EventEmitter, 'drain');
+    };
+    hashes.push(type === 'file' ? (await digest(chunksOf(entry), send)).hash : undefined);
+    if (type === 'file') sink.end(undefined);
     await packed;
-    hashes.push(type === 'file' ? hash.digest('hex') : undefined);
     progress.advance(Number(type !== 'directory'), 0);
   }
   archive.finalize();
@@ -131,7 +144,7 @@ export async function importFolder(
 
   const send = async (batch: LocalEntry[]): Promise<void> => {
     const remote = (await client.call('files/stat', { tree, branch, paths: batch.map(({ path }) => path) })).entries;
-    const changed: LocalEntry[] = [];
+    let changed: LocalEntry[] = [];
     for (const [index, entry] of batch.entries()) {
       const there = remote[index];
       const files = Number(entry.type !== 'directory');
@@ -147,16 +160,25 @@ export async function importFolder(
         report.unchanged += files;
       } else {
         changed.push(entry);
-        report.imported += files;
-        report.bytes += entry.size;
         continue;
       }
       progress.advance(files, entry.size);
     }
+    while (changed.length) {
+      try {
+        await upload(client, dataRoute(tree, ROOT, { branch, format: 'tar' }), changed, progress);
+        break;
+      } catch (error) {
+        if (!(error instanceof Unreadable)) throw error;
+        report.refused.push({ local: error.entry.local, reason: error.message });
+        changed = changed.filter((entry) => entry !== error.entry);
+      }
+    }
     if (changed.length === 0) return;
-    await upload(client, dataRoute(tree, ROOT, { branch, format: 'tar' }).replace('?', '/?'), changed, progress);
     await client.call('proposals/create', { tree, branch, intent: `Import into ${destination}` });
     report.merges++;
+    report.imported += changed.filter(({ type }) => type !== 'directory').length;
+    report.bytes += changed.reduce((sum, { size }) => sum + size, 0);
   };
 
   let batch: LocalEntry[] = [];

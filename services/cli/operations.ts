@@ -73,7 +73,7 @@ async function gather(client: Client, name: OperationName, request: Fields): Pro
   for await (const page of client.pages(name, request)) {
     const [into, from] =
       'proposal' in whole ? ([whole.proposal, (page as Fields).proposal] as [Fields, Fields]) : [whole, page];
-    for (const [field, value] of Object.entries(from) as [string, unknown][]) {
+    for (const [field, value] of Object.entries<unknown>(from)) {
       const earlier = into[field];
       if (earlier === undefined || field === 'truncated') into[field] = value;
       else if (field === 'content' || field === 'tokens') into[field] = (earlier as string) + (value as string);

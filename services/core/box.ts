@@ -38,7 +38,7 @@ export interface Foundation {
 export type Box = ReturnType<typeof assembleBox>;
 
 /** Builds the parts of the core, each from those before it. */
-// eslint-disable-next-line @typescript-eslint/explicit-function-return-type, @typescript-eslint/explicit-module-boundary-types -- `Box` is this type.
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Box` is this type.
 export function assembleBox(foundation: Foundation) {
   const { ledger, engine } = foundation;
   const clock = new Clock(ledger, foundation.time);

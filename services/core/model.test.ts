@@ -106,7 +106,8 @@ async function run(steps) {
     } else if (kind === 'sweep' || kind === 'restart') await box[kind]();
 
     expect(await box.main()).toEqual(files(main));
-    expect(await agents[who].user.tree()).toEqual(files(agents[who].tree));
+    // The owner looks, since an agent that had read these files would be told of main's changes to them.
+    expect(await box.owner.tree({ branch: agents[who].user.lease.branch })).toEqual(files(agents[who].tree));
   }
 }
 

@@ -7,7 +7,7 @@ export interface Charset {
 }
 
 export function charsetOf(head: Uint8Array): Charset {
-  const marked = getBOMEncoding(head) as Charset['name'] | null;
+  const marked = getBOMEncoding(head);
   return { name: marked ?? 'utf-8', bom: marked !== null };
 }
 

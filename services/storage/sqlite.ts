@@ -71,7 +71,9 @@ export class Database {
 
   #prepare(sql: string): Sqlite.Statement {
     let statement = this.#statements.get(sql);
-    if (!statement) this.#statements.set(sql, (statement = this.#db.prepare(sql)));
+    // SQLite plans a statement again at every run if the planner may look at a bare parameter's value, which makes a
+    // look-up seven times slower. A unary plus changes no value and hides it.
+    if (!statement) this.#statements.set(sql, (statement = this.#db.prepare(sql.replaceAll('@', '+@'))));
     return statement;
   }
 }

@@ -202,9 +202,12 @@ export class Catalog {
     const layer = this.layer(commit.layer);
     const before = this.state(layer, commit.seq - 1);
     return this.#ledger
-      .all<Row>(`SELECT ${COLUMNS} FROM entries INDEXED BY entries_by_since WHERE layer = @layer AND since = @seq`, {
-        ...commit,
-      })
+      .all<Row>(
+        `SELECT ${COLUMNS} FROM entries INDEXED BY entries_by_since WHERE layer = @layer AND since + 0 = @seq`,
+        {
+          ...commit,
+        },
+      )
       .map((row) => ({ key: keyOfRow(row), before: before.get(keyOfRow(row)), after: toEntry(row) }))
       .sort(byKey);
   }

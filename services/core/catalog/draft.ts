@@ -6,6 +6,7 @@ import { identical, newDirectory, placed, type Difference, type Entry, type Tree
 export class Draft implements TreeState {
   readonly under: TreeState;
   readonly #edits = new Map<PathKey, Entry | undefined>();
+  readonly #originals = new Map<PathKey, Entry | undefined>();
   readonly #nodes = new Map<string, PathKey>();
   /** Edited keys by folder, then by folded name. */
   readonly #folders = new Map<PathKey, Map<string, Set<PathKey>>>();
@@ -15,7 +16,7 @@ export class Draft implements TreeState {
   }
 
   get(key: PathKey): Entry | undefined {
-    return this.#edits.has(key) ? this.#edits.get(key) : this.under.get(key);
+    return this.#edits.has(key) ? this.#edits.get(key) : this.#original(key);
   }
 
   byNode(node: string): Entry | undefined {
@@ -57,9 +58,14 @@ export class Draft implements TreeState {
   /** Against the state beneath, folders first. */
   differences(): Difference[] {
     return [...this.#edits]
-      .map(([key, after]) => ({ key, before: this.under.get(key), after }))
+      .map(([key, after]) => ({ key, before: this.#original(key), after }))
       .filter(({ before, after }) => !identical(before, after))
       .sort(byKey);
+  }
+
+  #original(key: PathKey): Entry | undefined {
+    if (!this.#originals.has(key)) this.#originals.set(key, this.under.get(key));
+    return this.#originals.get(key);
   }
 
   #over(entries: Entry[], edited: PathKey[]): Entry[] {

@@ -26,7 +26,8 @@ export const MIGRATIONS = [
    ) STRICT, WITHOUT ROWID;
    CREATE INDEX entries_by_node ON entries (layer, node);
    CREATE INDEX entries_by_hash ON entries (layer, hash) WHERE hash IS NOT NULL;
-   CREATE INDEX entries_by_since ON entries (layer, since);
+   -- On an expression, or the planner prefers it to the primary key for every query with a bound on since.
+   CREATE INDEX entries_by_since ON entries (layer, since + 0);
 
    CREATE TABLE bases (layer INTEGER, key TEXT, entry TEXT, PRIMARY KEY (layer, key)) STRICT, WITHOUT ROWID;
 

@@ -79,7 +79,7 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 /** Some clients refuse unions and type arrays, so a field that takes several types is listed with its first. */
 function flatten(given: Schema): Schema {
-  const schema = { ...(given.anyOf?.[0] as Schema | undefined), ...given };
+  const schema = { ...given.anyOf?.[0], ...given };
   const { type, items, properties } = schema;
   return {
     ...Object.fromEntries(Object.entries(schema).filter(([keyword]) => KEYWORDS.includes(keyword))),

@@ -1,5 +1,22 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { Option, program } from 'commander';
 import { table } from '../services/cli/render.ts';
 import { benchEmbedded } from './embedded.ts';
+import { benchZfs } from './zfs.ts';
 
-console.error('Measuring. This takes a few minutes.');
-console.log(table(await benchEmbedded()));
+const IMAGE = join(import.meta.dirname, '../out/agent-nas-generic-x86-64.img');
+
+const { only } = program
+  .name('scripts/bench')
+  .addOption(new Option('--only <engine>', 'Measure one engine').choices(['embedded', 'zfs']))
+  .parse()
+  .opts<{ only?: string }>();
+
+console.error('Measuring. This takes some minutes.');
+if (only !== 'zfs') console.log(table(await benchEmbedded()));
+if (only !== 'embedded' && existsSync(IMAGE)) console.log(table(await benchZfs(IMAGE)));
+else if (only !== 'embedded') {
+  console.error('ZFS was not measured. It needs QEMU, and the image from: scripts/build-image generic-x86-64');
+  process.exitCode = only ? 1 : 0;
+}

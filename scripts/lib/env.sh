@@ -9,5 +9,8 @@ if ! command -v node >/dev/null; then
   exit 1
 fi
 
+# shellcheck source=scripts/lib/require.sh
+source "$NAS_ROOT/scripts/lib/require.sh"
+
 NAS_NODE=$(node "$NAS_ROOT/scripts/lib/ready.js") || exit
 export PATH="${NAS_NODE%/*}:$PATH"

@@ -16,7 +16,14 @@ const FOR_LEASES = `
   proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request`
   .trim()
   .split(/\s+/);
-const FOR_ANYONE = ['box/status'];
+const FOR_ANYONE = [
+  'box/status',
+  'system/certificate',
+  'system/claim',
+  'system/login',
+  'system/recover',
+  'system/setup',
+];
 
 function post(box, route, body, headers = {}) {
   return new Promise((resolve, reject) => {

@@ -2,11 +2,11 @@ import type { Box } from '../core/box.ts';
 import type { Branch } from '../core/branches/branches.ts';
 import { invalid, NasError } from '../core/errors.ts';
 import { DEFAULTS } from '../core/limits.ts';
-import type { Lease } from '../core/trust/leases.ts';
-import type { Caller } from '../core/trust/trust.ts';
+import { LEASE_TOKEN, type Lease } from '../core/trust/leases.ts';
+import { operatorWith, unknownToken, type Caller } from '../core/trust/trust.ts';
 import { Reader } from '../core/view/reader.ts';
 import { Writer } from '../core/view/writer.ts';
-import type { Host } from './operation.ts';
+import type { Host, System } from './operation.ts';
 
 /** One request: who makes it, and the views that it may have. */
 export class Call {
@@ -23,11 +23,40 @@ export class Call {
   }
 
   get box(): Box {
-    return this.host.box();
+    const box = this.host.box();
+    if (box) return box;
+    throw new NasError('storage_unavailable', "The box's pool is missing or not made yet. The owner must see to it.");
+  }
+
+  get system(): System {
+    if (this.host.system) return this.host.system;
+    throw new NasError(
+      'invalid_request',
+      'This needs a box on ZFS. This one uses the embedded engine, and its token file.',
+    );
   }
 
   get caller(): Caller {
-    return (this.#caller ??= this.box.trust.authenticate(this.#token));
+    const token = this.#token;
+    if (this.#caller) return this.#caller;
+    if (token && this.host.system?.sessions.has(token)) return (this.#caller = operatorWith(token, true));
+    // Without a ledger a lease cannot be checked, and must not be told that its token is bad.
+    if (!this.host.box() && !token?.startsWith(LEASE_TOKEN)) throw unknownToken();
+    return (this.#caller = this.box.trust.authenticate(token));
+  }
+
+  /** Agents run on the owner's computer too, so a token from `nas login` alone cannot approve or destroy. */
+  async confirmPerson(password: string | undefined): Promise<void> {
+    if (this.caller.kind === 'operator' && this.caller.temporary) await this.requirePassword(password);
+  }
+
+  /** On ZFS, whatever the token. */
+  async requirePassword(password: string | undefined): Promise<void> {
+    if (!this.host.system) return;
+    if (password === undefined) {
+      throw new NasError('forbidden', 'This needs the owner\'s password, as "password".', { password_required: true });
+    }
+    await this.system.keeper.ask('checkPassword', { password });
   }
 
   /** The caller, if its token has been accepted. */

@@ -74,6 +74,7 @@ function nameOf(pattern: string, most: number, allowed: string): z.ZodString {
 export const word = nameOf(WORD, 64, '"_", "." or "-", with no spaces');
 export const branchName = nameOf(`${WORD}(/${WORD})*`, 200, '"_", ".", "-" or "/", with no spaces');
 export const id = z.string().trim().min(1).max(200);
+export const password = z.string().max(1024).describe("The owner's password");
 export const prose = z.string().max(4000);
 export const branch = branchName.optional().describe('Defaults to the current branch');
 export const intent = prose.optional().describe('Why, in a sentence, for the person who reviews it');

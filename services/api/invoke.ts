@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { invalid, NasError, toNasError, type ErrorCode } from '../core/errors.ts';
+import { requireOperator } from '../core/trust/trust.ts';
 import type { Call } from './call.ts';
 import type { Operation } from './operation.ts';
 import { OPERATIONS, type OperationName } from './table.ts';
@@ -38,7 +39,7 @@ export function failure(call: Call, what: string, cause: unknown, requestId: str
   if (error.cause !== undefined) console.error(`${requestId} ${what}:`, error.cause);
   try {
     if (call.known && REFUSALS.includes(error.code)) {
-      call.box.audit.record(call.known.id, 'refusal', { operation: what, code: error.code, ...error.details });
+      call.host.box()?.audit.record(call.known.id, 'refusal', { operation: what, code: error.code, ...error.details });
     }
   } catch (unrecorded) {
     console.error(`${requestId} could not be audited:`, unrecorded);
@@ -49,7 +50,7 @@ export function failure(call: Call, what: string, cause: unknown, requestId: str
 /** Every gateway calls operations through here, so none can skip a check. */
 export async function invoke(call: Call, name: OperationName, body: unknown): Promise<Record<string, unknown>> {
   const operation = OPERATIONS[name] as unknown as Operation;
-  if (isForOperator(name)) call.box.trust.requireOperator(call.caller);
+  if (isForOperator(name)) requireOperator(call.caller);
   if (!operation.public) call.admit();
   const input = parseInput(operation.input, body);
   call.tree = input.tree as string | undefined;
@@ -59,12 +60,17 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
       const shown = Object.entries(input).filter(
         ([field]) => !NOT_AUDITED.test(field) && !/_text$|^resolve$/.test(field),
       );
-      call.box.audit.record(call.known.id, 'operator', { operation: name, input: Object.fromEntries(shown) });
+      call.host.box()?.audit.record(call.known.id, 'operator', { operation: name, input: Object.fromEntries(shown) });
     }
     const reply = await operation.run(call, input);
     return call.notices.length ? { ...reply, notice: call.notices.join(' ') } : reply;
   };
   const key = input.idempotency_key;
-  if (typeof key !== 'string' || !operation.writes || operation.public) return run();
-  return (await call.box.idempotency.once(call.caller.token, key, [name, input], run)) as Record<string, unknown>;
+  if (typeof key !== 'string' || !operation.writes || operation.public || !call.host.box()) return run();
+  return (await call.box.idempotency.once(
+    call.caller.token,
+    key,
+    [name, { ...input, password: undefined }],
+    run,
+  )) as Record<string, unknown>;
 }

@@ -1,12 +1,27 @@
 import { z } from 'zod';
 import type { Box } from '../core/box.ts';
+import type { Sessions } from '../core/trust/sessions.ts';
+import type { Status } from '../keeper/protocol.ts';
+import type { KeeperClient } from '../keeper/socket.ts';
 import type { Call } from './call.ts';
 import { word } from './fields.ts';
 
-/** What the API runs on. `box` throws while there is no storage to serve. */
+/** What the API runs on. */
 export interface Host {
-  box(): Box;
+  /** Undefined while there is no storage to serve. */
+  box(): Box | undefined;
   status(): { name: string; version: string; state: 'unclaimed' | 'ready' | 'locked' | 'storage_missing' };
+  /** Present on ZFS. */
+  system?: System;
+}
+
+export interface System {
+  keeper: KeeperClient;
+  sessions: Sessions;
+  /** Asks the keeper how things stand, and opens the pool's ledger if it has become available. */
+  refresh(): Promise<Status>;
+  /** The PEM of the box's certificate authority, if it serves HTTPS. */
+  authority(): string | undefined;
 }
 
 /** One route, declared once. HTTP, OpenAPI, the typed client, the CLI and the MCP tools are all made from these. */

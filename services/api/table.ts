@@ -6,6 +6,8 @@ import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { leaseOperations } from './operations/leases.ts';
 import { proposalOperations } from './operations/proposals.ts';
+import { snapshotOperations } from './operations/snapshots.ts';
+import { systemOperations } from './operations/system.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
@@ -15,7 +17,9 @@ export const OPERATIONS = {
   ...leaseOperations,
   ...gateOperations,
   ...historyOperations,
+  ...snapshotOperations,
   ...boxOperations,
+  ...systemOperations,
 };
 
 export type OperationName = keyof typeof OPERATIONS;

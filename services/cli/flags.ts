@@ -53,6 +53,7 @@ const LISTS: Record<string, { flag: string; parse: (text: string) => unknown[] }
   },
   // Commas are common in names, so these are given one at a time.
   exclude: { flag: '--exclude <path>', parse: (text) => [text] },
+  confirm: { flag: '--confirm <words>', parse: (text) => [text] },
   paths: { flag: '--paths <path>', parse: (text) => [text] },
 };
 

@@ -7,6 +7,7 @@ import { addOperations, print } from './operations.ts';
 import { plain } from './render.ts';
 import type { Refusal } from './scan.ts';
 import { addServe } from './serve.ts';
+import { addSetup } from './setup.ts';
 
 const program = new Command('nas')
   .description('Agent NAS: agents work on leased branches, and only a merge reaches main.')
@@ -57,6 +58,7 @@ program
     finish(await exportFolder(connect(globals()), path, folder, options));
   });
 
+addSetup(program);
 addOperations(program);
 
 function explain(error: Error): string {
@@ -66,7 +68,7 @@ function explain(error: Error): string {
   }
   if (!(error instanceof ApiError)) return error.message;
   const { gate_id, proposal_id } = error.body.details as Record<string, string | undefined>;
-  const hint = error.body.code === 'unauthenticated' ? ' Set NAS_TOKEN or --token-file.' : '';
+  const hint = error.body.code === 'unauthenticated' ? ' Set NAS_TOKEN, or run nas login.' : '';
   return `${error.message}${hint} (${[error.body.code, gate_id, proposal_id].filter(Boolean).join(', ')})`;
 }
 

@@ -1,10 +1,11 @@
 /** One command for each route: `operator/trash/list` is `nas trash list`. */
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
-import type { Client } from '../api/client.ts';
+import { ApiError, type Client } from '../api/client.ts';
 import { OPERATION_NAMES, OPERATIONS, type OperationName } from '../api/table.ts';
 import { connect, type GlobalOptions } from './connection.ts';
 import { flagsOf, requestOf } from './flags.ts';
+import { askSecret, SECRETS } from './prompts.ts';
 import { plain, render } from './render.ts';
 
 type Fields = Record<string, unknown>;
@@ -32,6 +33,9 @@ const GROUPS: Record<string, [string, string]> = {
   trees: ['tree', 'List and create trees'],
   labels: ['label', 'Label paths'],
   audit: ['audit', 'Read and verify the audit log'],
+  snapshots: ['snapshot', 'Name, browse and restore snapshots of main'],
+  storage: ['storage', 'See what holds the space'],
+  system: ['system', 'Set up and run a box on ZFS'],
   box: ['box', 'Ask the box about itself'],
 };
 
@@ -63,6 +67,9 @@ const STYLES: Partial<Record<OperationName, Style>> = {
     shortcut: 'log',
     columns: ['commit', 'time', 'run_id', 'approved_by', 'intent'],
   },
+  'operator/snapshots/browse': { positional: ['name', 'path'], columns: ['type', 'size', 'mtime', 'name'] },
+  'operator/snapshots/restore': { positional: ['name', 'path'] },
+  'operator/system/disks': { columns: ['name', 'size', 'model', 'serial', 'contents', 'unusable', 'pool'] },
   'operator/audit/list': { columns: ['id', 'time', 'actor', 'event', 'details'] },
 };
 
@@ -95,7 +102,10 @@ export function print({ notice, ...reply }: Fields, json: boolean | undefined, s
 function define(command: Command, name: OperationName): void {
   const { summary, input, writes } = OPERATIONS[name];
   const style = STYLES[name] ?? {};
-  const flags = flagsOf(input).filter(({ field }) => writes || field[0] !== 'idempotency_key');
+  const all = flagsOf(input).filter(({ field }) => writes || field[0] !== 'idempotency_key');
+  // A secret on the command line would show in the process list and the shell's history, so it is asked for.
+  const secrets = all.filter(({ field }) => field[0] && field[0] in SECRETS);
+  const flags = all.filter((flag) => !secrets.includes(flag));
   const positional = style.positional ?? flags.filter(({ required }) => required).map(({ field }) => field[0] ?? '');
   const inOrder = positional.flatMap((field) => flags.find((flag) => flag.field[0] === field) ?? []);
   command.description(summary);
@@ -121,7 +131,12 @@ function define(command: Command, name: OperationName): void {
       Object.assign(request, { entry_id: request.path, path: undefined });
     }
     if ('patch' in input.shape && !options.json && !options.namesOnly) request.patch = true;
-    print(await gather(connect(options), name, request), options.json, style);
+    for (const { field, required } of secrets) if (required) request[field[0] ?? ''] = await askSecret(field[0] ?? '');
+    const reply = await gather(connect(options), name, request).catch(async (error: unknown) => {
+      if (!(error instanceof ApiError) || !error.body.details.password_required) throw error;
+      return gather(connect(options), name, { ...request, password: await askSecret('password') });
+    });
+    print(reply, options.json, style);
   });
   if ('patch' in input.shape) command.option('--names-only', 'List the changes without their diffs');
 }

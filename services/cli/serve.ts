@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { KeeperSettings } from '../keeper/keeper.ts';
+import { DEFAULT_SOCKET } from '../keeper/protocol.ts';
 import { DEFAULT_PORT, defaultDataFolder } from './connection.ts';
 
 interface ServeOptions {
@@ -8,6 +10,9 @@ interface ServeOptions {
   port: number;
   name: string;
   allowHost?: string[];
+  engine: 'embedded' | 'zfs';
+  keeper: string;
+  httpsPort?: number;
 }
 
 function port(text: string): number {
@@ -22,7 +27,8 @@ function boxName(text: string): string {
   return text.toLowerCase();
 }
 
-function nextSteps(url: string, tokenFile: string): string {
+function nextSteps(url: string, tokenFile: string | undefined): string {
+  if (!tokenFile) return `Agent NAS is serving at ${url}`;
   const nas = process.env.NAS_COMMAND ?? 'nas';
   return `Agent NAS is serving at ${url}
 
@@ -38,8 +44,11 @@ ${url}/mcp. What needs your approval shows in: ${nas} gate list`;
 
 async function serve(options: ServeOptions): Promise<void> {
   const stopped = new Promise((stop) => ['SIGINT', 'SIGTERM'].forEach((signal) => process.on(signal, stop)));
-  const { startNasd } = await import('../nasd/nasd.ts');
-  const running = await startNasd({ ...options, data: resolve(options.data) }).catch((error: NodeJS.ErrnoException) => {
+  const start =
+    options.engine === 'zfs'
+      ? (await import('../nasd/on-zfs.ts')).startOnZfs
+      : (await import('../nasd/nasd.ts')).startNasd;
+  const running = await start({ ...options, data: resolve(options.data) }).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'EADDRINUSE'
       ? new Error(`Port ${options.port} is in use. Choose another with --port.`)
       : error;
@@ -57,7 +66,23 @@ export function addServe(program: Command): void {
     .option('--host <address>', 'The address to listen on', '127.0.0.1')
     .option('--port <port>', 'The port; 0 takes a free one', port, DEFAULT_PORT)
     .option('--name <name>', "The box's name", boxName, 'home-box')
-    .addOption(new Option('--engine <engine>', 'How files are stored').choices(['embedded']).default('embedded'))
+    .addOption(new Option('--engine <engine>', 'How files are stored').choices(['embedded', 'zfs']).default('embedded'))
     .option('--allow-host <name...>', 'Further names by which clients reach it')
+    .option('--keeper <socket>', "For zfs: the keeper's socket", DEFAULT_SOCKET)
+    .option('--https-port <port>', 'For zfs: also serve HTTPS, from a certificate authority of its own', port)
     .action(serve);
+
+  program
+    .command('keeper')
+    .description('Run the root half of a box on ZFS')
+    .option('--pool <pool>', 'An imported pool of this host, in which POOL/agent-nas is made')
+    .option('--appliance', "Own this computer's disks, name and power instead")
+    .requiredOption('--user <user>', 'Who runs nas serve')
+    .option('--root <dir>', 'Where the datasets are mounted', '/srv/agent-nas')
+    .option('--state <dir>', "Where it keeps the owner's password hash", '/var/lib/agent-nas-keeper')
+    .option('--socket <socket>', 'Where it listens', DEFAULT_SOCKET)
+    .action(async (options: KeeperSettings & { appliance?: boolean }) => {
+      if (!options.pool === !options.appliance) throw new Error('Give either --pool or --appliance.');
+      await (await import('../keeper/keeper.ts')).runKeeper(options);
+    });
 }

@@ -1,3 +1,4 @@
+import { KeeperError } from '../keeper/protocol.ts';
 import { StorageError } from '../storage/engine.ts';
 
 /** Every error that a caller can see. */
@@ -71,9 +72,23 @@ export function boxIsFull(cause?: unknown): NasError {
   return new NasError('quota_exceeded', message, {}, { cause });
 }
 
+/** Only the operator's calls reach the keeper directly, so its words can be passed on. */
+const KEEPER_CODES = {
+  invalid: 'invalid_request',
+  denied: 'forbidden',
+  protected: 'forbidden',
+  throttled: 'rate_limited',
+  missing: 'not_found',
+  exists: 'already_exists',
+  no_space: 'quota_exceeded',
+  busy: 'storage_unavailable',
+  unavailable: 'storage_unavailable',
+} as const;
+
 /** The messages of foreign errors can hold paths outside a lease, so they go to the log alone, as `cause`. */
 export function toNasError(cause: unknown): NasError {
   if (cause instanceof NasError) return cause;
+  if (cause instanceof KeeperError) return new NasError(KEEPER_CODES[cause.fault], cause.message, cause.details);
   const code = cause instanceof StorageError ? cause.fault : String((cause as { code?: unknown } | undefined)?.code);
   if (['no_space', 'ENOSPC', 'EDQUOT', 'SQLITE_FULL'].includes(code)) return boxIsFull(cause);
   if (cause instanceof StorageError || /^(EIO|EROFS|EMFILE|SQLITE_(IOERR|CORRUPT|READONLY))/.test(code)) {

@@ -26,13 +26,13 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
   const steps = [
     () => box.clock.save(),
     () => box.leases.expireDue(),
-    () => box.trust.forgetExpiredTokens(),
     () => box.meter.forgetRested(),
     () => box.idempotency.expire(),
     () => expireGates(box),
     () => box.runs.expireDue(),
     () => box.trash.expire(),
     () => box.reaper.reap(stopping),
+    () => box.snapshots.takeScheduled(),
     () => box.snapshots.thin(stopping),
   ];
   for (const step of steps) await Promise.try(step).catch(box.report);

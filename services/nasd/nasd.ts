@@ -1,5 +1,6 @@
 /** The composition root of `nas serve`. */
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import type { ServerOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
@@ -28,24 +29,23 @@ export interface Settings {
 
 export interface Running {
   url: string;
-  tokenFile: string;
-  box: Box;
+  tokenFile?: string;
   stop(): Promise<void>;
 }
 
 /** Deleting the file and starting again replaces the token. */
-function ensureOperatorToken(box: Box, file: string): void {
+export function ensureOperatorToken(box: Box, file: string): void {
   if (!existsSync(file)) {
     writeFileSync(`${file}.new`, `${newToken('nas_operator')}\n`, { mode: 0o600, flush: true });
     renameSync(`${file}.new`, file);
   }
   const token = readFileSync(file, 'utf8').trim();
   if (!/^\S{32,}$/.test(token)) throw new Error(`${file} does not hold a token. Delete it, and a new one is made.`);
-  box.trust.admitOperatorToken(token);
+  box.trust.setOperatorToken(token);
 }
 
 /** Lets requests finish, then cuts off those that are still streaming. */
-export async function drain(app: FastifyInstance): Promise<void> {
+async function drain(app: FastifyInstance): Promise<void> {
   const deadline = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
   const idlers = setInterval(() => app.server.closeIdleConnections(), 50);
   await app.close();
@@ -53,7 +53,26 @@ export async function drain(app: FastifyInstance): Promise<void> {
   clearInterval(idlers);
 }
 
-export async function startNasd(settings: Settings): Promise<Running> {
+/** Serves the API until `undo` is disposed, and returns its address. */
+export async function listen(
+  undo: AsyncDisposableStack,
+  host: Host,
+  settings: Pick<Settings, 'host' | 'port' | 'allowHost'>,
+  https?: ServerOptions,
+): Promise<{ url: string; app: FastifyInstance }> {
+  const names = (): string[] => {
+    const own = [host.status().name, hostname()].flatMap((each) => [each, `${each}.local`]);
+    return [...own, settings.host, ...(settings.allowHost ?? [])].map((each) => each.toLowerCase());
+  };
+  const app = undo.adopt(httpServer(host, { names, https }), drain);
+  await app.listen({ host: settings.host, port: settings.port });
+  const { address, family, port } = app.server.address() as AddressInfo;
+  const reachable = ['0.0.0.0', '::'].includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+  return { url: `http://${reachable}:${port}`, app };
+}
+
+/** On the embedded engine. */
+export async function startNasd(settings: Settings): Promise<Running & { box: Box }> {
   const { data, name, time = SYSTEM_TIME, openEngine = () => new EmbeddedEngine(join(data, 'store')) } = settings;
   await using undo = new AsyncDisposableStack();
   const { box } = undo.adopt(await openStore(data, openEngine, { time, name: () => name }), (store) => store.close());
@@ -61,13 +80,7 @@ export async function startNasd(settings: Settings): Promise<Running> {
   ensureOperatorToken(box, tokenFile);
 
   const host: Host = { box: () => box, status: () => ({ name, version: VERSION, state: 'ready' }) };
-  const own = [name, hostname()].flatMap((each) => [each, `${each}.local`]);
-  const names = [...own, settings.host, ...(settings.allowHost ?? [])].map((each) => each.toLowerCase());
-  const app = undo.adopt(httpServer(host, { names: () => names }), drain);
-  await app.listen({ host: settings.host, port: settings.port });
-
-  const { address, family, port } = app.server.address() as AddressInfo;
-  const reachable = ['0.0.0.0', '::'].includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+  const { url } = await listen(undo, host, settings);
   const started = undo.move();
-  return { url: `http://${reachable}:${port}`, tokenFile, box, stop: () => started.disposeAsync() };
+  return { url, tokenFile, box, stop: () => started.disposeAsync() };
 }

@@ -3,7 +3,8 @@
  *
  * A *volume* is a writable file tree: a tree's `main`, or a fork of one of main's snapshots. A *snapshot* is a volume
  * frozen under a commit's id. Engines know nothing of leases or merges, and are given only opaque ids and validated,
- * exactly spelled paths. Callers run one changing call at a time per volume, and each is durable when it resolves.
+ * exactly spelled paths. Callers run one changing call at a time per volume, and each is durable when it resolves,
+ * except that an edit of a main volume is durable once it is sealed.
  */
 import type { Readable } from 'node:stream';
 
@@ -76,15 +77,19 @@ export interface Engine {
   inspect(location: Location): Promise<Inspection | undefined>;
   /** Idempotent, like `unpin`. */
   pin(snapshot: Snapshot, pin: Pin): Promise<void>;
-  unpin(snapshot: Snapshot, pin: Pin): Promise<void>;
-  /** Fails with `protected` while the snapshot is pinned or has forks. Idempotent. */
-  destroySnapshot(snapshot: Snapshot): Promise<void>;
+  /** An engine that guards snapshots against nasd itself wants the owner's password to lift an `owner` pin. */
+  unpin(snapshot: Snapshot, pin: Pin, password?: string): Promise<void>;
+  /**
+   * Fails with `protected` while the snapshot is pinned or has forks. Such an engine also refuses one of main's within
+   * the trash window, unless given the password. Idempotent.
+   */
+  destroySnapshot(snapshot: Snapshot, password?: string): Promise<void>;
   /** Destroys a fork with its snapshots. Fails with `protected` for a main volume. Idempotent. */
   destroyFork(volume: string): Promise<void>;
   /** Every volume with its snapshots, oldest first. */
   inventory(): Promise<{ volume: string; fork: boolean; snapshots: string[] }[]>;
   /** `availableBytes` leaves out the space reserved for the owner's operations. */
-  usage(): Promise<{ usedBytes: number; availableBytes: number }>;
+  usage(): Promise<{ availableBytes: number }>;
   close(): Promise<void>;
 }
 

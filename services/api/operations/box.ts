@@ -57,9 +57,11 @@ export const boxOperations = {
         .duration(3650 * DAY)
         .refine((window) => window >= DAY, 'it must be at least a day')
         .optional(),
+      password: field.password.optional(),
     },
     output: { window: z.string() },
-    run({ box }, { window }) {
+    async run({ box, host }, { window, password }) {
+      if (window) await host.system?.keeper.ask('setWindow', { window, password });
       if (window) box.ledger.setSetting('trash_window', window);
       return { window: `${box.trash.window() / DAY}d` };
     },

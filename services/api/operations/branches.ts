@@ -246,6 +246,24 @@ export const branchOperations = {
     },
   }),
 
+  'operator/branches/purge': operation({
+    summary: "Free an ended branch's space now, giving up its unmerged work",
+    writes: true,
+    input: { branch_id: count, password: field.password.optional() },
+    output: { branch: z.string() },
+    async run(call, input) {
+      await call.requirePassword(input.password);
+      const { branches, reaper } = call.box;
+      const ended = endedBranches(call).find(({ id }) => id === input.branch_id);
+      if (!ended)
+        throw new NasError('not_found', 'There is no such ended branch. Discard it, then list the ended ones.');
+      await branches.queue(ended.id, ({ id, state }) => state !== 'active' && branches.update(id, { state: 'gone' }));
+      branches.untidy.add(ended.id);
+      await reaper.reap(() => false);
+      return { branch: ended.name };
+    },
+  }),
+
   'operator/branches/recover': operation({
     summary: 'Take over an ended branch, as your current one',
     writes: true,

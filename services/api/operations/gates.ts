@@ -87,9 +87,11 @@ export const gateOperations = {
   'operator/gates/approve': operation({
     summary: 'Approve a gate; a merge gate needs the commit that was shown',
     writes: true,
-    input: answer,
+    input: { ...answer, password: field.password.optional() },
     output: answered,
-    async run({ box, caller }, { gate_id, commit, reason }) {
+    async run(call, { gate_id, commit, reason, password }) {
+      await call.confirmPerson(password);
+      const { box, caller } = call;
       const found = box.gates.pending(gate_id);
       const decision = { by: caller.id, reason };
       if (found.kind !== 'merge') box.authority.approve(found, decision);

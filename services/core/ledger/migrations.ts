@@ -101,9 +101,12 @@ export const MIGRATIONS = [
    ) STRICT, WITHOUT ROWID;
    CREATE TABLE seen (lease_id TEXT, key TEXT, hash TEXT, PRIMARY KEY (lease_id, key, hash)) STRICT, WITHOUT ROWID;
 
-   CREATE TABLE operator_tokens (
-     id TEXT PRIMARY KEY, principal TEXT NOT NULL, expires_at INTEGER, expires_age INTEGER
+   CREATE TABLE snapshots (
+     tree TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL, commit_id TEXT NOT NULL REFERENCES commits,
+     created_at INTEGER NOT NULL, UNIQUE (tree, name)
    ) STRICT;
+   CREATE INDEX snapshots_by_commit ON snapshots (commit_id);
+
    CREATE TABLE idempotency (
      id TEXT PRIMARY KEY, request TEXT NOT NULL, outcome BLOB NOT NULL, created_age INTEGER NOT NULL
    ) STRICT;

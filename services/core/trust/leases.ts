@@ -5,6 +5,8 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { ROOT, type TreePath } from '../paths.ts';
 import { ACTIONS, Scope, type Grant } from './scope.ts';
 
+export const LEASE_TOKEN = 'nas_lease';
+
 export const BUDGETS = ['requests', 'read_bytes', 'write_bytes'] as const;
 export type Budgets = Record<(typeof BUDGETS)[number], number>;
 
@@ -112,7 +114,7 @@ export class Leases {
 
   create({ parent, terms, run_id, ...fields }: NewLease): { lease: Lease; token: string } {
     const id = newId('ls');
-    const token = newToken('nas_lease');
+    const token = newToken(LEASE_TOKEN);
     this.#ledger.insert('leases', {
       ...fields,
       id,

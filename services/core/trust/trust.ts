@@ -16,7 +16,7 @@
 import { NasError, notFound } from '../errors.ts';
 import { sha256 } from '../ids.ts';
 import type { Audit } from '../ledger/audit.ts';
-import type { Clock, Deadline } from '../ledger/clock.ts';
+import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { keyOf, type TreePath } from '../paths.ts';
 import { isOwner, type Lease, type Leases } from './leases.ts';
@@ -27,6 +27,22 @@ export const OWNER = 'owner';
 export type Caller =
   | { kind: 'lease'; id: string; token: string; lease: Lease }
   | { kind: 'operator'; id: string; token: string; principal: string; temporary: boolean };
+
+export function operatorWith(token: string, temporary: boolean): Caller {
+  return { kind: 'operator', id: OWNER, token, principal: OWNER, temporary };
+}
+
+export function unknownToken(): NasError {
+  return new NasError(
+    'unauthenticated',
+    'This box does not know that token. Check it, log in again, or ask the owner.',
+  );
+}
+
+export function requireOperator(caller: Caller): void {
+  if (caller.kind === 'operator') return;
+  throw new NasError('forbidden', "Only the box's operator may do this. A lease can ask through leases/request.");
+}
 
 export class Trust {
   readonly #ledger: Ledger;
@@ -41,38 +57,22 @@ export class Trust {
     this.#leases = leases;
   }
 
-  /** A token with no deadline replaces the last such token. */
-  admitOperatorToken(token: string, ttl?: number): void {
-    this.#ledger.transaction(() => {
-      if (ttl === undefined) this.#ledger.run('DELETE FROM operator_tokens WHERE expires_at IS NULL');
-      const deadline = ttl === undefined ? {} : this.#clock.after(ttl);
-      this.#ledger.insert('operator_tokens', { id: sha256(token), principal: OWNER, ...deadline });
-    });
+  /** Replaces the operator's lasting token. The appliance has none. */
+  setOperatorToken(token: string | undefined): void {
+    this.#ledger.setSetting('operator_token', token === undefined ? null : sha256(token));
   }
 
   authenticate(token: string | undefined): Caller {
     if (!token) throw new NasError('unauthenticated', 'No token was sent. Send "Authorization: Bearer TOKEN".');
     const lease = this.#leases.byToken(token);
     if (lease) return { kind: 'lease', id: lease.id, token, lease: this.#alive(lease) };
-    const operator = this.#ledger.get<{ principal: string } & (Deadline | { expires_at: null })>(
-      'SELECT * FROM operator_tokens WHERE id = @id',
-      { id: sha256(token) },
-    );
-    if (operator && (operator.expires_at === null || !this.#clock.mayHavePassed(operator))) {
-      const { principal } = operator;
-      return { kind: 'operator', id: principal, token, principal, temporary: operator.expires_at !== null };
-    }
-    throw new NasError('unauthenticated', 'This box does not know that token. Check it, or ask the owner for one.');
+    if (this.#ledger.setting('operator_token') === sha256(token)) return operatorWith(token, false);
+    throw unknownToken();
   }
 
   /** The lease as it stands now. Work that waited or streamed asks again, so that revocation is immediate. */
   reconfirm(lease: Lease): Lease {
     return this.#alive(this.#leases.get(lease.id));
-  }
-
-  requireOperator(caller: Caller): void {
-    if (caller.kind === 'operator') return;
-    throw new NasError('forbidden', "Only the box's operator may do this. A lease can ask through leases/request.");
   }
 
   authorize(lease: Lease, action: Action, path: TreePath): void {
@@ -105,13 +105,6 @@ export class Trust {
       throw new NasError('forbidden', 'That branch belongs to a lease. Create a branch of your own from it.');
     }
     return branch;
-  }
-
-  forgetExpiredTokens(): void {
-    this.#ledger.run(
-      'DELETE FROM operator_tokens WHERE expires_at <= @now OR expires_age <= @age',
-      this.#clock.reading(),
-    );
   }
 
   #alive(lease: Lease): Lease {

@@ -7,6 +7,7 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 import { ERRORS, invalid, NasError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { LIMITS } from '../../core/limits.ts';
+import { requireOperator } from '../../core/trust/trust.ts';
 import { mcpRoute } from '../mcp/endpoint.ts';
 import { dataRoutes } from './data.ts';
 import { openApi } from './openapi.ts';
@@ -45,9 +46,10 @@ function sendError(cause: FastifyError, request: FastifyRequest, reply: FastifyR
   void reply.code(reply.statusCode === 416 ? 416 : status).send({ error: error.body(request.id) });
 }
 
-export function budgetHeaders({ known, host }: Call): Record<string, number> {
+export function budgetHeaders(call: Call): Record<string, number> {
+  const { known } = call;
   if (known?.kind !== 'lease') return {};
-  const { requests, read_bytes, write_bytes } = host.box().meter.remaining(known.lease);
+  const { requests, read_bytes, write_bytes } = call.box.meter.remaining(known.lease);
   return {
     'x-nas-requests-remaining': requests,
     'x-nas-bytes-remaining': Math.min(read_bytes, write_bytes),
@@ -75,7 +77,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     checkHostAndOrigin(request.headers, options.names());
     const call = (request.call = new Call(host, /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]));
     const route = request.routeOptions.url ?? request.url;
-    if (isForOperator(route.slice('/v1/'.length))) call.box.trust.requireOperator(call.caller);
+    if (isForOperator(route.slice('/v1/'.length))) requireOperator(call.caller);
     else if (!request.is404 && !(request.routeOptions.config as { public?: boolean }).public) void call.caller;
     done();
   });

@@ -178,9 +178,9 @@ export class EmbeddedEngine implements Engine {
       }));
   }
 
-  async usage(): Promise<{ usedBytes: number; availableBytes: number }> {
-    const { blocks, bfree, bavail, bsize } = await statfs(this.#dir);
-    return { usedBytes: (blocks - bfree) * bsize, availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES) };
+  async usage(): Promise<{ availableBytes: number }> {
+    const { bavail, bsize } = await statfs(this.#dir);
+    return { availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES) };
   }
 
   async close(): Promise<void> {

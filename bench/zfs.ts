@@ -1,0 +1,62 @@
+/** The ZFS engine, measured inside a guest so that the box and its peer share one machine. */
+import { mkdtempDisposableSync, readFileSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { execa } from 'execa';
+import { Client } from '../services/api/client.ts';
+import { blankDisk, flashedDisk, Machine } from '../test-vm/machine.ts';
+import { atMost, under, writeSampleTree, type Row } from './measure.ts';
+
+const password = 'a password for the benchmark';
+
+async function setUp(machine: Machine): Promise<Client> {
+  await machine.answering();
+  const owner = new Client(machine.url, (await new Client(machine.url).call('system/claim', { password })).token);
+  const disks = (await owner.call('operator/system/disks')).disks.filter(({ unusable }) => !unusable);
+  const chosen = { disks: disks.map(({ name }) => name), confirm: disks.map(({ confirmation }) => confirmation) };
+  await owner.call('operator/system/create_pool', { layout: 'single', password, ...chosen });
+  return owner;
+}
+
+export async function benchZfs(image: string): Promise<Row[]> {
+  using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
+  const disks = [
+    await flashedDisk(join(dir.path, 'system'), image),
+    await blankDisk(join(dir.path, 'pool'), 'POOL', '16G'),
+  ];
+  await using cleanUp = new AsyncDisposableStack();
+  const machine = cleanUp.adopt(await Machine.start({ dir: dir.path, disks, shell: true }), (each) => each.cutPower());
+  const owner = await setUp(machine);
+  const token = owner.headers.authorization?.replace('Bearer ', '') ?? '';
+  for (const [tree, files] of Object.entries({ small: 2000, large: 20_000 })) {
+    console.error(`Importing ${files} files into the guest.`);
+    writeSampleTree(join(dir.path, tree), files);
+    await owner.call('operator/trees/create', { name: tree });
+    const nas = join(import.meta.dirname, '../dist/cli/main.js');
+    await execa(process.execPath, [nas, 'import', join(dir.path, tree), '/', '--tree', tree], {
+      env: { NAS_URL: machine.url, NAS_TOKEN: token },
+    });
+  }
+  await setTimeout(20_000);
+
+  console.error('Measuring in the guest.');
+  await machine.shell.write('/run/bench/measure.ts', readFileSync(join(import.meta.dirname, 'measure.ts')));
+  await machine.shell.write('/run/bench/guest.mts', readFileSync(join(import.meta.dirname, 'guest.ts')));
+  const output = await machine.shell.run(`NAS_TOKEN=${token} node --no-warnings /run/bench/guest.mts`);
+  const figures = JSON.parse(output) as Record<string, number>;
+  const of = (name: string): number => figures[name] ?? NaN;
+  const scaling = (what: string, name: string): Row =>
+    atMost(`ZFS: ${what}, 20,000 files`, of(`large ${name}`), '2,000 files', of(`small ${name}`), 1.5);
+  return [
+    atMost('ZFS: lease to first write', of('large first write'), 'zfs snapshot and clone', of('bare'), 1),
+    atMost('ZFS: the same with no spare clone', of('large cold write'), 'zfs snapshot and clone', of('bare'), 1),
+    ...[
+      scaling('lease to first write', 'first write'),
+      scaling('10-file diff', 'diff'),
+      scaling('10-file merge', 'merge'),
+    ],
+    under('ZFS: space that merging 1 GiB allocates', of('allocated') * 100, 5, '%'),
+    under('Compressed image', statSync(`${image}.xz`).size / 1e6, 600, 'MB'),
+  ];
+}

@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+
+# Installs the Debian packages whose command or file is missing. Each argument is PACKAGE, COMMAND=PACKAGE or /FILE=PACKAGE.
+require() {
+  local need missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  for need in "$@"; do
+    [[ ${need%=*} == /* && -e ${need%=*} ]] || command -v "${need%=*}" >/dev/null || missing+=("${need#*=}")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || apt=(sudo --non-interactive "${apt[@]}")
+  if command -v apt-get >/dev/null; then
+    echo "$0: installing ${missing[*]}." >&2
+    "${apt[@]}" update >&2 && "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2 && return 0
+  fi
+  echo "$0: this needs ${missing[*]}. Install that with your package manager, and try again." >&2
+  exit 1
+}
+
+require_qemu() {
+  require qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils /usr/share/OVMF/OVMF_CODE_4M.fd=ovmf xz=xz-utils
+}

@@ -1,0 +1,196 @@
+import { z } from 'zod';
+import { NasError } from '../../core/errors.ts';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { boxName, layout } from '../../keeper/protocol.ts';
+import * as field from '../fields.ts';
+import { operation, type System } from '../operation.ts';
+
+const { password } = field;
+const strings = z.array(z.string());
+const name = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .overwrite((text) => text.replace(/\.local$/, '').replace(/\s+/g, '-'))
+  .pipe(boxName);
+const session = { token: z.string(), expires_at: field.time };
+const recoveryCode = z.string().describe('Shown once. It resets a forgotten password');
+
+function openSession({ sessions }: System): z.input<z.ZodObject<typeof session>> {
+  const { token, expiresAt } = sessions.open();
+  return { token, expires_at: rfc3339(expiresAt) };
+}
+
+const setup = {
+  name: z.string(),
+  claimed: z.boolean(),
+  claim_needs_code: z.boolean(),
+  pool: z.enum(['none', 'missing', 'online']),
+  time: field.time,
+  warnings: strings,
+};
+
+async function setupOf(system: System): Promise<z.input<z.ZodObject<typeof setup>>> {
+  const { name, claimed, claimNeedsCode, pool, clockSynchronized } = await system.refresh();
+  const time = rfc3339(Date.now());
+  const warnings = [
+    !clockSynchronized && `The box has not reached a time server, so its clock (${time}) may be wrong.`,
+    pool === 'missing' && "Storage missing: the pool's disks were not found. Nothing is written until they are back.",
+  ].filter((warning) => warning !== false);
+  return { name, claimed, claim_needs_code: claimNeedsCode, pool, time, warnings };
+}
+
+export const systemOperations = {
+  'system/setup': operation({
+    summary: 'Show how far set-up has come, with any warnings',
+    public: true,
+    input: {},
+    output: setup,
+    run: ({ system }) => setupOf(system),
+  }),
+
+  'system/certificate': operation({
+    summary: "Give the box's certificate authority, for HTTPS",
+    public: true,
+    input: {},
+    output: { content: z.string() },
+    run({ system }) {
+      const content = system.authority();
+      if (!content) throw new NasError('not_found', 'This box does not serve HTTPS. Start it with --https-port.');
+      return { content };
+    },
+  }),
+
+  'system/claim': operation({
+    summary: 'Become the owner of an unclaimed box',
+    public: true,
+    input: {
+      name: name.prefault('home-box'),
+      password,
+      code: z.string().max(100).optional().describe("From the box's screen"),
+    },
+    output: { ...session, recovery_code: recoveryCode },
+    async run({ system }, { name, password, code }) {
+      const claimed = await system.keeper.ask('claim', { name, password, code });
+      await system.refresh();
+      return { ...openSession(system), recovery_code: claimed.recoveryCode };
+    },
+  }),
+
+  'system/login': operation({
+    summary: "Trade the owner's password for an operator token that lasts an hour",
+    public: true,
+    input: { password },
+    output: session,
+    async run(call, input) {
+      await call.system.keeper.ask('checkPassword', { password: input.password });
+      call.host.box()?.audit.record('owner', 'login', {});
+      return openSession(call.system);
+    },
+  }),
+
+  'system/recover': operation({
+    summary: 'Set a new password with the recovery code',
+    public: true,
+    input: { recovery_code: z.string().max(100), new_password: password },
+    output: { ...session, recovery_code: recoveryCode },
+    async run({ system }, input) {
+      const next = await system.keeper.ask('recover', {
+        recoveryCode: input.recovery_code,
+        newPassword: input.new_password,
+      });
+      system.sessions.endAll();
+      return { ...openSession(system), recovery_code: next.recoveryCode };
+    },
+  }),
+
+  'operator/system/password': operation({
+    summary: "Change the owner's password, which ends every login",
+    writes: true,
+    input: { password, new_password: password },
+    output: session,
+    async run({ system }, input) {
+      await system.keeper.ask('changePassword', { password: input.password, newPassword: input.new_password });
+      system.sessions.endAll();
+      return openSession(system);
+    },
+  }),
+
+  'operator/system/rename': operation({
+    summary: 'Rename the box',
+    writes: true,
+    input: { name },
+    output: setup,
+    run: ({ system }, { name }) => system.keeper.ask('rename', { name }).then(() => setupOf(system)),
+  }),
+
+  'operator/system/disks': operation({
+    summary: 'List the disks, with what is on each',
+    input: {},
+    output: {
+      disks: z.array(
+        z.object({
+          ...{ name: z.string(), model: z.string(), serial: z.string(), size: field.count, contents: strings },
+          unusable: z.string().optional(),
+          confirmation: z.string().describe('The words that allow erasing it'),
+          pool: z.object({ name: z.string(), guid: z.string() }).optional(),
+        }),
+      ),
+    },
+    run: async ({ system }) => ({ disks: await system.keeper.ask('disks', {}) }),
+  }),
+
+  'operator/system/create_pool': operation({
+    summary: 'Erase disks and make the pool on them',
+    writes: true,
+    input: {
+      layout,
+      disks: z.array(field.id).min(1).max(64),
+      confirm: strings.max(64).default([]).describe("Each disk's confirmation"),
+      password,
+    },
+    output: setup,
+    async run({ system }, { layout, disks, confirm, password }) {
+      await system.keeper.ask('createPool', { layout, disks, confirmations: confirm, password });
+      return setupOf(system);
+    },
+  }),
+
+  'operator/system/import_pool': operation({
+    summary: 'Use a pool that the disks already hold; nothing is erased',
+    writes: true,
+    input: {
+      guid: z
+        .string()
+        .trim()
+        .regex(/^\d{1,20}$/, 'give the guid that the list of disks shows'),
+      password,
+    },
+    output: setup,
+    run: ({ system }, { guid, password }) =>
+      system.keeper.ask('importPool', { guid, password }).then(() => setupOf(system)),
+  }),
+
+  'operator/system/forget_pool': operation({
+    summary: 'Give up on a missing pool, so that another can be made or imported',
+    writes: true,
+    input: { password },
+    output: setup,
+    run: ({ system }, { password }) => system.keeper.ask('forgetPool', { password }).then(() => setupOf(system)),
+  }),
+
+  'operator/system/pool': operation({
+    summary: "Show the pool's health",
+    input: {},
+    output: { name: z.string(), health: z.string() },
+    run: ({ system }) => system.keeper.ask('poolHealth', {}),
+  }),
+
+  'operator/system/power': operation({
+    summary: 'Restart or shut down the box',
+    writes: true,
+    input: { action: z.enum(['reboot', 'poweroff']) },
+    output: { action: z.string() },
+    run: ({ system }, { action }) => system.keeper.ask('power', { action }).then(() => ({ action })),
+  }),
+};

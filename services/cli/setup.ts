@@ -1,0 +1,107 @@
+/** Finding a box, setting it up and logging in. */
+import { setTimeout } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { Client } from '../api/client.ts';
+import type { Request } from '../api/table.ts';
+import { boxUrl, saveLogin, type GlobalOptions } from './connection.ts';
+import { print } from './operations.ts';
+import { ask, askSecret } from './prompts.ts';
+import { plain, table } from './render.ts';
+
+const BROWSE_MS = 4000;
+
+async function discover(): Promise<{ name: string; url: string; addresses: string[] }[]> {
+  const { Bonjour } = await import('bonjour-service');
+  const bonjour = new Bonjour();
+  const browser = bonjour.find({ type: 'mcp' });
+  // Multicast is lossy, so the question is asked again.
+  const again = setInterval(() => browser.update(), 1000);
+  await setTimeout(BROWSE_MS);
+  clearInterval(again);
+  bonjour.destroy();
+  return browser.services
+    .filter(({ txt }) => (txt as Record<string, string> | undefined)?.product === 'agent-nas')
+    .map(({ name, host, port, addresses = [] }) => ({
+      name,
+      url: `http://${host}${port === 80 ? '' : `:${port}`}`,
+      addresses,
+    }))
+    .sort((a, b) => a.name.localeCompare(b.name));
+}
+
+async function chooseBox(options: GlobalOptions): Promise<string> {
+  if (options.url ?? process.env.NAS_URL) return boxUrl(options);
+  const boxes = await discover();
+  console.error(table(boxes));
+  return boxUrl({
+    url: await ask(
+      "The box's address",
+      boxes[0]?.addresses.find((address) => address.includes('.')),
+    ),
+  });
+}
+
+async function choosePool(owner: Client, password: string): Promise<void> {
+  const { disks } = await owner.call('operator/system/disks');
+  console.error(table(disks, ['name', 'size', 'model', 'serial', 'contents', 'unusable']));
+  for (const { name, guid } of new Map(
+    disks.flatMap(({ pool }) => (pool ? [[pool.guid, pool] as const] : [])),
+  ).values()) {
+    if (!/^y/i.test(await ask(plain(`These disks hold the pool "${name}". Use it as it is? (yes or no)`), 'yes')))
+      continue;
+    return void (await owner.call('operator/system/import_pool', { guid, password }));
+  }
+  const names = (await ask('Disks to erase for the pool, such as "sdb sdc"'))
+    .split(/[\s,]+/)
+    .map((name) => name.replace('/dev/', ''));
+  const usual = ['single', 'mirror'][names.length - 1] ?? 'raidz';
+  const layout = await ask('Layout: single, or mirror or raidz, which survive a failed disk', usual);
+  const confirm: string[] = [];
+  for (const { name, confirmation } of disks.filter((disk) => names.includes(disk.name) && !disk.unusable)) {
+    if ((await ask(plain(`Type ${name} to ${confirmation}`))) !== name) throw new Error('Nothing was erased.');
+    confirm.push(confirmation);
+  }
+  const request = { layout: layout.toLowerCase(), disks: names, confirm, password };
+  await owner.call('operator/system/create_pool', request as Request<'operator/system/create_pool'>);
+}
+
+async function setUp(url: string): Promise<void> {
+  const stranger = new Client(url);
+  const { claimed, claim_needs_code, pool, warnings, name: current } = await stranger.call('system/setup');
+  for (const warning of warnings) console.error(plain(warning));
+  const code = !claimed && claim_needs_code ? await ask("The set-up code on the box's screen") : undefined;
+  const name = claimed ? current : await ask('A name for the box', current);
+  const password = await askSecret(claimed ? 'password' : 'new_password');
+  const login = claimed
+    ? await stranger.call('system/login', { password })
+    : await stranger.call('system/claim', { name, password, code });
+  saveLogin(stranger.url, login.token);
+  if ('recovery_code' in login)
+    console.log(`Write down this recovery code. It is shown once: ${plain(String(login.recovery_code))}`);
+  if (pool === 'missing') throw new Error("Connect the pool's disks, or give it up with: nas system forget-pool");
+  if (pool === 'none') await choosePool(new Client(url, login.token), password);
+  console.log('The box is ready, and you are logged in for an hour. Next: nas import ./Documents /docs');
+}
+
+export function addSetup(program: Command): void {
+  const globals = (): GlobalOptions => program.opts<GlobalOptions>();
+  program
+    .command('discover')
+    .description('List the boxes on this network')
+    .action(async () => print({ boxes: await discover() }, globals().json));
+
+  program
+    .command('setup')
+    .description('Claim a new box, and make or import its pool')
+    .action(async () => setUp(await chooseBox(globals())));
+
+  program
+    .command('login')
+    .description("Trade the owner's password for an operator token, which later commands use for an hour")
+    .action(async () => {
+      const client = new Client(boxUrl(globals()));
+      const login = await client.call('system/login', { password: await askSecret('password') });
+      saveLogin(client.url, login.token);
+      print(globals().json ? login : { url: client.url, expires_at: login.expires_at }, globals().json);
+    });
+}

@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { DAY, HOUR, startBox } from '../../../test/support/box.ts';
+
+test('a named snapshot outlives the trash window, and restores a path or the whole tree as a merge', async () => {
+  const before = { '/d/a': 'a', '/b': 'b' };
+  const box = await startBox({ files: before });
+  await box.owner.call('operator/snapshots/retention', { daily: 0, weekly: 0, monthly: 0 });
+  const { commit } = await box.owner.call('operator/snapshots/create', { name: 'Before the trip' });
+  await box.change(async (other) => (await other.write({ '/b': 'changed', '/new': 'n' })).delete('/d'));
+  await box.wait(30 * DAY);
+  const snapshot = { name: 'Before the trip' };
+  expect(await box.owner.call('operator/snapshots/browse', { ...snapshot, path: '/d' })).toMatchObject({
+    commit,
+    entries: [{ name: 'a' }],
+  });
+  await box.owner.call('operator/snapshots/restore', { ...snapshot, path: '/d' });
+  expect(await box.main()).toEqual({ '/d/a': 'a', '/b': 'changed', '/new': 'n' });
+  await box.owner.call('operator/snapshots/restore', snapshot);
+  expect([await box.main(), (await box.trash())[0].path]).toEqual([before, '/new']);
+  await box.owner.call('operator/snapshots/delete', snapshot);
+  await box.sweep();
+  expect((await box.owner.call('operator/commits/show', { commit })).kept).toBe(false);
+});
+
+test('the schedule takes a snapshot in each period with a change, and keeps the newest', async () => {
+  const box = await startBox();
+  await box.owner.call('operator/snapshots/retention', { hourly: 2 });
+  const commits = [];
+  for (const version of ['1', '2', '3']) {
+    commits.unshift((await box.seed({ '/a': version })).commit);
+    await box.wait(HOUR);
+    await box.wait(HOUR);
+  }
+  const { snapshots } = await box.owner.call('operator/snapshots/list');
+  expect(snapshots.map(({ kind, commit }) => [kind, commit])).toEqual(
+    commits.slice(0, 2).map((commit) => ['hourly', commit]),
+  );
+});
+
+test('a purge first shows what is freed and lost, and never takes the head', async () => {
+  const box = await startBox();
+  const { commit } = await box.seed({ '/big': 'x'.repeat(1000), '/kept': 'k' });
+  const head = await box.change((other) => other.delete('/big'));
+  await box.wait(3 * DAY);
+  const stakes = { freed_bytes: 1000, lost_versions: 1, lost_trash: ['/big'] };
+  expect(await box.owner.call('operator/snapshots/purge', { commit })).toMatchObject({ ...stakes, purged: false });
+  expect(await box.trash()).toHaveLength(1);
+  await box.owner.fails('operator/snapshots/purge', { commit: head.commit, now: true }, 'invalid_request');
+  await box.owner.call('operator/snapshots/purge', { commit, now: true });
+  expect([await box.trash(), await box.main()]).toEqual([[], { '/kept': 'k' }]);
+  await box.owner.fails('files/read', { path: '/big', commit }, 'evidence_expired');
+});

@@ -1,0 +1,190 @@
+/**
+ * The product's datasets, and the rules that hold whatever nasd asks:
+ *
+ *   POOL/agent-nas/ledger       the ledger, with reserved space
+ *   POOL/agent-nas/trees/tID    a tree's main, which is never destroyed; a snapshot for each merge
+ *   POOL/agent-nas/forks/fID    a branch: a clone of one of those snapshots
+ */
+import { chmodSync, chownSync } from 'node:fs';
+import { join } from 'node:path';
+import { command, zfsRows } from './command.ts';
+import { KeeperError, type Input, type Output } from './protocol.ts';
+import { RecordFile } from './record.ts';
+import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
+
+export interface Placement {
+  /** Where the datasets are mounted. */
+  root: string;
+  snapshotMounts: string;
+  /** The user that nasd runs as. */
+  uid: number;
+  gid: number;
+}
+
+const DEFAULT_WINDOW_MS = 7 * 86_400_000;
+/** On each snapshot of main: the keeper's accumulated running time when it was made. No wrong clock can advance that. */
+const AGE = 'agent-nas:age';
+const PROPERTIES = [
+  'compression=lz4',
+  'atime=off',
+  'xattr=sa',
+  'setuid=off',
+  'devices=off',
+  'exec=off',
+  'snapdir=hidden',
+];
+
+export class Datasets {
+  readonly pool: string;
+  readonly #top: string;
+  readonly #placement: Placement;
+  readonly #snapshots: SnapshotMounts;
+  readonly #record: RecordFile<{ age: number; window: number }>;
+  readonly #ageOffset: number;
+
+  /** Makes what is not there yet, and mounts the ledger. Idempotent. */
+  static async open(pool: string, placement: Placement): Promise<Datasets> {
+    const { root, uid, gid } = placement;
+    const top = `${pool}/agent-nas`;
+    const wanted = {
+      [top]: [`mountpoint=${root}`, ...PROPERTIES],
+      [`${top}/ledger`]: ['recordsize=16K', 'reservation=256M'],
+      [`${top}/trees`]: ['canmount=off'],
+      [`${top}/forks`]: ['canmount=off'],
+    };
+    const existing = new Map((await zfsRows('list', ['-d', '2', '-o', 'name,mountpoint', pool])) as [string, string][]);
+    if ((existing.get(top) ?? root) !== root) await command('zfs', ['set', '-u', `mountpoint=${root}`, top]);
+    for (const [name, properties] of Object.entries(wanted)) {
+      if (!existing.has(name))
+        await command('zfs', ['create', '-u', ...properties.flatMap((each) => ['-o', each]), name]);
+    }
+    for (const name of [top, `${top}/ledger`]) if (!zfsMounts().has(name)) await command('zfs', ['mount', name]);
+    for (const [path, owner, mode] of [
+      [root, 0, 0o750],
+      [join(root, 'ledger'), uid, 0o700],
+    ] as const) {
+      chownSync(path, owner, gid);
+      chmodSync(path, mode);
+    }
+    return new Datasets(pool, top, placement);
+  }
+
+  private constructor(pool: string, top: string, placement: Placement) {
+    this.pool = pool;
+    this.#top = top;
+    this.#placement = placement;
+    this.#snapshots = new SnapshotMounts(placement.snapshotMounts);
+    this.#record = new RecordFile(join(placement.root, 'keeper.json'), { age: 0, window: DEFAULT_WINDOW_MS });
+    this.#ageOffset = this.#record.value.age - performance.now();
+  }
+
+  get window(): number {
+    return this.#record.value.window;
+  }
+
+  save(window = this.window): void {
+    this.#record.update({ age: this.#age(), window });
+  }
+
+  async inventory(): Promise<Output<'inventory'>> {
+    const rows = await zfsRows('list', ['-r', '-t', 'filesystem,snapshot', '-s', 'createtxg', '-o', 'name', this.#top]);
+    const names = rows.flatMap(([name = '']) => {
+      const [, volume, snapshot] = /\/(?:trees|forks)\/([tf][0-9a-f]{16})(?:@([0-9a-f]{16}))?$/.exec(name) ?? [];
+      return volume ? [{ volume, snapshot }] : [];
+    });
+    return [...Map.groupBy(names, ({ volume }) => volume)].map(([volume, found]) => ({
+      volume,
+      fork: isFork(volume),
+      snapshots: found.flatMap(({ snapshot }) => snapshot ?? []),
+    }));
+  }
+
+  async create({ volume }: Input<'create'>): Promise<void> {
+    await command('zfs', ['create', this.#name(volume)], ['exists']);
+    chownSync(await this.mount({ volume }), this.#placement.uid, this.#placement.gid);
+  }
+
+  async fork({ volume, origin, quota }: Input<'fork'>): Promise<void> {
+    await command('zfs', [
+      'clone',
+      '-o',
+      `quota=${quota ?? 'none'}`,
+      this.#name(origin.volume, origin.snapshot),
+      this.#name(volume),
+    ]);
+  }
+
+  async setQuota({ volume, quota }: Input<'setQuota'>): Promise<void> {
+    await command('zfs', ['set', `quota=${quota ?? 'none'}`, this.#name(volume)], ['missing']);
+  }
+
+  async mount({ volume, snapshot }: Input<'mount'>): Promise<string> {
+    const name = this.#name(volume, snapshot);
+    if (snapshot) return this.#snapshots.mount(name);
+    if (!zfsMounts().has(name)) await command('zfs', ['mount', name], ['exists']);
+    return join(this.#placement.root, isFork(volume) ? 'forks' : 'trees', volume);
+  }
+
+  async sync(): Promise<void> {
+    await command('zpool', ['sync', this.pool]);
+  }
+
+  async seal({ volume, snapshot }: Input<'seal'>): Promise<void> {
+    await command('zfs', ['snapshot', '-o', `${AGE}=${this.#age()}`, this.#name(volume, snapshot)]);
+  }
+
+  /** Without -r, ZFS refuses any but the newest snapshot. */
+  async rollback({ volume, snapshot }: Input<'rollback'>): Promise<void> {
+    await command('zfs', ['rollback', this.#name(volume, snapshot)]);
+  }
+
+  async pin({ volume, snapshot, pin }: Input<'pin'>): Promise<void> {
+    await command('zfs', ['hold', pin, this.#name(volume, snapshot)], ['exists']);
+  }
+
+  async unpin({ volume, snapshot, pin }: Input<'unpin'>): Promise<void> {
+    await command('zfs', ['release', pin, this.#name(volume, snapshot)], ['missing']);
+  }
+
+  /** `early` lifts the trash window, and is only for the owner. Nothing lifts a hold, or frees main's head. */
+  async destroySnapshot({ volume, snapshot }: Input<'destroySnapshot'>, early: boolean): Promise<void> {
+    const name = this.#name(volume, snapshot);
+    if (!isFork(volume)) {
+      const columns = `name,creation,${AGE},userrefs,clones`;
+      const rows = await zfsRows('list', ['-t', 'snapshot', '-s', 'createtxg', '-o', columns, this.#name(volume)]);
+      const index = rows.findIndex(([each]) => each === name);
+      if (index < 0) return;
+      const [, , , holds, clones = ''] = rows[index] ?? [];
+      // Snapshots that others made in between did not replace it as the head.
+      const [, created, age] = rows.slice(index + 1).find((row) => row[2] !== '-') ?? [];
+      const since = Math.min(Date.now() - Number(created) * 1000, this.#age() - Number(age));
+      const reason = [
+        created === undefined && "it is main's head",
+        holds !== '0' && 'it is held',
+        clones.includes('/') && 'a branch starts from it',
+        !early && !(since >= this.window) && 'it was the head within the trash window',
+      ].find(Boolean);
+      if (reason) throw new KeeperError('protected', `That snapshot stays, because ${reason}.`);
+    }
+    await this.#snapshots.release(name);
+    await command('zfs', ['destroy', name], ['missing']);
+  }
+
+  async destroyFork({ volume }: Input<'destroyFork'>): Promise<void> {
+    if (!isFork(volume)) throw new KeeperError('protected', "A tree's main is never destroyed.");
+    await this.#snapshots.release(`${this.#name(volume)}@`);
+    await command('zfs', ['destroy', '-r', this.#name(volume)], ['missing']);
+  }
+
+  #age(): number {
+    return Math.floor(this.#ageOffset + performance.now());
+  }
+
+  #name(volume: string, snapshot?: string): string {
+    return `${this.#top}/${isFork(volume) ? 'forks' : 'trees'}/${volume}${snapshot ? `@${snapshot}` : ''}`;
+  }
+}
+
+function isFork(volume: string): boolean {
+  return volume.startsWith('f');
+}

@@ -1,0 +1,134 @@
+import { randomBytes, randomInt, scrypt, timingSafeEqual } from 'node:crypto';
+import { Mutex } from 'async-mutex';
+import { KeeperError } from './protocol.ts';
+import { RecordFile } from './record.ts';
+
+const OPEN_CLAIM_MS = 30 * 60_000;
+const FREE_ATTEMPTS = 5;
+const LONGEST_WAIT_MS = 15 * 60_000;
+const SHORTEST_PASSWORD = 8;
+/** 64 MiB for each guess. */
+const COST = { N: 2 ** 16, r: 8, p: 1, maxmem: 2 ** 27 };
+/** Crockford's alphabet, which has no letters that look like digits. */
+const ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
+
+interface Hashed {
+  salt: string;
+  hash: string;
+  cost: typeof COST;
+}
+
+function derive(secret: string, salt: string, cost: typeof COST): Promise<Buffer> {
+  return new Promise((resolve, reject) =>
+    scrypt(secret.normalize('NFKC'), salt, 32, cost, (error, key) => (error ? reject(error) : resolve(key))),
+  );
+}
+
+async function hashed(secret: string): Promise<Hashed> {
+  const salt = randomBytes(16).toString('hex');
+  return { salt, cost: COST, hash: (await derive(secret, salt, COST)).toString('hex') };
+}
+
+async function matches(secret: string, stored: Hashed | undefined): Promise<boolean> {
+  if (!stored) throw new KeeperError('invalid', 'This box has no owner yet. Claim it first.');
+  return timingSafeEqual(await derive(secret, stored.salt, stored.cost), Buffer.from(stored.hash, 'hex'));
+}
+
+function newCode(groups: number): string {
+  const group = (): string => Array.from({ length: 4 }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
+  return Array.from({ length: groups }, group).join('-');
+}
+
+function asTyped(code: string): string {
+  return code
+    .toUpperCase()
+    .replace(/[^0-9A-Z]/g, '')
+    .replace(/O/g, '0')
+    .replace(/[IL]/g, '1');
+}
+
+/** The owner's password and recovery code, and the claim that sets them. */
+export class Owner {
+  /** Shown on the console only. */
+  readonly setupCode = newCode(2);
+  readonly #record: RecordFile<{ password?: Hashed; recovery?: Hashed; failures: number }>;
+  readonly #uptime: () => number;
+  readonly #openClaim: boolean;
+  readonly #attempts = new Mutex();
+  #lastFailure: number;
+
+  constructor(file: string, settings: { uptime: () => number; openClaim: boolean }) {
+    this.#record = new RecordFile(file, { failures: 0 });
+    this.#uptime = settings.uptime;
+    this.#openClaim = settings.openClaim;
+    this.#lastFailure = settings.uptime();
+  }
+
+  get claimed(): boolean {
+    return this.#record.value.password !== undefined;
+  }
+
+  get claimNeedsCode(): boolean {
+    return !this.#openClaim || this.#uptime() >= OPEN_CLAIM_MS;
+  }
+
+  /** Returns the recovery code. */
+  claim(password: string, code: string | undefined): Promise<string> {
+    return this.#attempts.runExclusive(async () => {
+      if (this.claimed) throw new KeeperError('exists', 'This box already has an owner. Log in instead.');
+      if (code === undefined && this.claimNeedsCode) {
+        throw new KeeperError(
+          'denied',
+          "Give the set-up code from the box's screen, or restart the box and claim it within 30 minutes.",
+        );
+      }
+      if (code !== undefined) await this.#guess('set-up code', () => asTyped(code) === asTyped(this.setupCode));
+      return this.#renew(password);
+    });
+  }
+
+  check(password: string | undefined): Promise<void> {
+    if (password === undefined)
+      throw new KeeperError('denied', "This needs the owner's password.", { password_required: true });
+    return this.#attempts.runExclusive(() =>
+      this.#guess('password', () => matches(password, this.#record.value.password)),
+    );
+  }
+
+  async change(password: string, next: string): Promise<void> {
+    await this.check(password);
+    this.#record.update({ password: await this.#hashPassword(next) });
+  }
+
+  /** A recovery code works once. Returns the next one. */
+  recover(code: string, password: string): Promise<string> {
+    return this.#attempts.runExclusive(async () => {
+      await this.#guess('recovery code', () => matches(asTyped(code), this.#record.value.recovery));
+      return this.#renew(password);
+    });
+  }
+
+  #hashPassword(password: string): Promise<Hashed> {
+    if ([...password].length >= SHORTEST_PASSWORD) return hashed(password);
+    throw new KeeperError('invalid', `password: use at least ${SHORTEST_PASSWORD} characters.`);
+  }
+
+  async #renew(password: string): Promise<string> {
+    const code = newCode(5);
+    this.#record.update({ password: await this.#hashPassword(password), recovery: await hashed(asTyped(code)) });
+    return code;
+  }
+
+  /** After a few wrong guesses each must wait twice as long as the last. A restart does not reset the count. */
+  async #guess(what: string, isRight: () => Promise<boolean> | boolean): Promise<void> {
+    const { failures } = this.#record.value;
+    const pause = failures < FREE_ATTEMPTS ? 0 : Math.min(LONGEST_WAIT_MS, 5000 * 2 ** (failures - FREE_ATTEMPTS));
+    const wait = Math.ceil((this.#lastFailure + pause - this.#uptime()) / 1000);
+    if (wait > 0)
+      throw new KeeperError('throttled', `Too many wrong guesses. Try again in ${wait} s.`, { retry_after: wait });
+    if (await isRight()) return failures ? this.#record.update({ failures: 0 }) : undefined;
+    this.#lastFailure = this.#uptime();
+    this.#record.update({ failures: failures + 1 });
+    throw new KeeperError('denied', `That ${what} is wrong.`);
+  }
+}

@@ -1,0 +1,113 @@
+/**
+ * All that the keeper can be asked: one JSON line in, one out. Whoever can reach the socket is assumed to be hostile,
+ * so no verb takes a path, a dataset name or an option, and what is the owner's takes the owner's password.
+ */
+import { z } from 'zod';
+
+const mainVolume = z.string().regex(/^t[0-9a-f]{16}$/);
+const forkVolume = z.string().regex(/^f[0-9a-f]{16}$/);
+const volume = z.union([mainVolume, forkVolume]);
+const snapshot = z.string().regex(/^[0-9a-f]{16}$/);
+const password = z.string().max(1024);
+const pin = z.enum(['trash', 'schedule', 'owner']);
+const quota = z.number().int().positive().optional();
+const verb = z.strictObject;
+
+export const boxName = z
+  .string()
+  .regex(/^[a-z\d]([a-z\d-]{0,50}[a-z\d])?$/, 'use up to 52 letters, digits and hyphens');
+export const layout = z.enum(['single', 'mirror', 'raidz', 'raidz2']);
+
+export const VERBS = {
+  status: verb({}),
+  claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
+  checkPassword: verb({ password }),
+  changePassword: verb({ password, newPassword: password }),
+  recover: verb({ recoveryCode: z.string().max(100), newPassword: password }),
+  rename: verb({ name: boxName }),
+  power: verb({ action: z.enum(['reboot', 'poweroff']) }),
+  disks: verb({}),
+  createPool: verb({
+    layout,
+    disks: z.array(z.string().max(300)).min(1).max(64),
+    confirmations: z.array(z.string().max(2000)).max(64),
+    password,
+  }),
+  importPool: verb({ guid: z.string().regex(/^\d{1,20}$/), password }),
+  forgetPool: verb({ password }),
+  poolHealth: verb({}),
+  setWindow: verb({ window: z.number().int().min(86_400_000), password: password.optional() }),
+  inventory: verb({}),
+  create: verb({ volume: mainVolume }),
+  fork: verb({ volume: forkVolume, origin: verb({ volume: mainVolume, snapshot }), quota }),
+  setQuota: verb({ volume: forkVolume, quota }),
+  mount: verb({ volume, snapshot: snapshot.optional() }),
+  sync: verb({}),
+  seal: verb({ volume, snapshot }),
+  rollback: verb({ volume, snapshot }),
+  pin: verb({ volume: mainVolume, snapshot, pin }),
+  unpin: verb({ volume: mainVolume, snapshot, pin, password: password.optional() }),
+  destroySnapshot: verb({ volume, snapshot, password: password.optional() }),
+  destroyFork: verb({ volume }),
+};
+
+export type Verb = keyof typeof VERBS;
+export type Input<Name extends Verb> = z.output<(typeof VERBS)[Name]>;
+
+export interface Status {
+  /** False when the keeper serves a pool on an ordinary host, and leaves disks, names and power alone. */
+  appliance: boolean;
+  name: string;
+  claimed: boolean;
+  claimNeedsCode: boolean;
+  pool: 'none' | 'missing' | 'online';
+  /** Holds `ledger`, `trees` and `forks`. */
+  root: string;
+  clockSynchronized: boolean;
+}
+
+export interface Disk {
+  name: string;
+  model: string;
+  serial: string;
+  size: number;
+  contents: string[];
+  /** Why it cannot be erased, if it cannot. */
+  unusable?: string;
+  /** The words that allow erasing this disk, as it is now. */
+  confirmation: string;
+  pool?: { name: string; guid: string };
+}
+
+interface Outputs {
+  status: Status;
+  claim: { recoveryCode: string };
+  recover: { recoveryCode: string };
+  disks: Disk[];
+  poolHealth: { name: string; health: string };
+  inventory: { volume: string; fork: boolean; snapshots: string[] }[];
+  /** Where it is mounted. */
+  mount: string;
+}
+
+export type Output<Name extends Verb> = Name extends keyof Outputs ? Outputs[Name] : void;
+export type Handlers = { [Name in Verb]: (input: Input<Name>) => Promise<Output<Name>> | Output<Name> };
+
+export type KeeperFault =
+  'invalid' | 'denied' | 'throttled' | 'missing' | 'exists' | 'protected' | 'busy' | 'no_space' | 'unavailable';
+
+export class KeeperError extends Error {
+  readonly fault: KeeperFault;
+  readonly details: Record<string, unknown>;
+
+  constructor(fault: KeeperFault, message: string, details: Record<string, unknown> = {}) {
+    super(message);
+    this.fault = fault;
+    this.details = details;
+  }
+}
+
+export type Answer =
+  { result?: unknown } | { error: { fault: KeeperFault; message: string; details: Record<string, unknown> } };
+
+export const DEFAULT_SOCKET = '/run/agent-nas/keeper.sock';

@@ -1,0 +1,102 @@
+import { X509Certificate } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { isIPv4 } from 'node:net';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { sha256 } from '../core/ids.ts';
+
+export interface Identity {
+  names: string[];
+  addresses: string[];
+}
+
+export interface Certificates {
+  authority: string;
+  key: string;
+  /** For clients that give a name, and for those that give none. */
+  byName: string;
+  byAddress: string;
+}
+
+const NEW_KEY = ['genpkey', '-algorithm', 'EC', '-pkeyopt', 'ec_paramgen_curve:P-256'];
+
+async function openssl(dir: string, args: string[]): Promise<string> {
+  return (await execa('openssl', args, { cwd: dir, stripFinalNewline: false })).stdout;
+}
+
+function extensions(...each: string[]): string[] {
+  return each.flatMap((extension) => ['-addext', extension]);
+}
+
+function isCurrent(pem: string): boolean {
+  const { validFromDate, validToDate } = new X509Certificate(pem);
+  return validFromDate <= new Date() && new Date() < validToDate;
+}
+
+/**
+ * The authority can vouch only for this box's names and addresses, so trusting it trusts the box with nothing else. When
+ * those change it is issued again under the same key. Names and addresses have a certificate each, so that after a change
+ * of address the authority that a client already holds still serves for the name.
+ */
+export async function issueCertificates(dir: string, { names, addresses }: Identity): Promise<Certificates> {
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const read = (name: string): string | undefined =>
+    existsSync(join(dir, name)) ? readFileSync(join(dir, name), 'utf8') : undefined;
+  const save = (name: string, text: string): string => {
+    writeFileSync(join(dir, 'new'), text, { mode: 0o600, flush: true });
+    renameSync(join(dir, 'new'), join(dir, name));
+    return text;
+  };
+  const key = read('server.key') ?? save('server.key', await openssl(dir, NEW_KEY));
+  const authorityKey = read('authority.key') ?? save('authority.key', await openssl(dir, NEW_KEY));
+
+  // With no address permitted at all, every address would be.
+  const permitted = addresses.length ? addresses : ['127.0.0.1'];
+  const mask = (address: string): string => (isIPv4(address) ? '255.255.255.255' : Array(8).fill('ffff').join(':'));
+  const limits = [
+    ...names.map((name) => `DNS:${name}`),
+    ...permitted.map((address) => `IP:${address}/${mask(address)}`),
+  ];
+  const constraints = `nameConstraints=critical,${limits.map((limit) => `permitted;${limit}`).join(',')}`;
+  const request = ['req', '-x509', '-new', '-config', '/dev/null'];
+
+  let authority = read('authority.pem');
+  if (!authority || read('authority.limits') !== constraints || !isCurrent(authority)) {
+    const subject = `/CN=Agent NAS ${sha256(authorityKey).slice(0, 8)}`;
+    const own = extensions(
+      'basicConstraints=critical,CA:TRUE,pathlen:0',
+      'keyUsage=critical,keyCertSign',
+      'subjectKeyIdentifier=hash',
+      constraints,
+    );
+    authority = save(
+      'authority.pem',
+      await openssl(dir, [...request, '-key', 'authority.key', '-days', '7300', '-subj', subject, ...own]),
+    );
+    save('authority.limits', constraints);
+  }
+  // Apple's systems refuse a server certificate that lasts past 825 days.
+  const leaf = (alternatives: string[]): Promise<string> =>
+    openssl(dir, [
+      ...[
+        ...request,
+        '-key',
+        'server.key',
+        '-CA',
+        'authority.pem',
+        '-CAkey',
+        'authority.key',
+        '-days',
+        '820',
+        '-subj',
+        '/O=Agent NAS',
+      ],
+      ...extensions(
+        'basicConstraints=CA:FALSE',
+        'extendedKeyUsage=serverAuth',
+        `subjectAltName=${alternatives.join(',')}`,
+      ),
+    ]);
+  const byName = await leaf(names.map((name) => `DNS:${name}`));
+  return { authority, key, byName, byAddress: await leaf(permitted.map((address) => `IP:${address}`)) };
+}

@@ -1,0 +1,114 @@
+/** The composition root of `nas serve --engine zfs`. It serves from the start, and opens storage when the keeper has it. */
+import { mkdirSync } from 'node:fs';
+import type { Server } from 'node:https';
+import { networkInterfaces } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { createSecureContext, type SecureContext } from 'node:tls';
+import { Mutex } from 'async-mutex';
+import { execa } from 'execa';
+import type { Host } from '../api/operation.ts';
+import { SYSTEM_TIME } from '../core/ledger/clock.ts';
+import { Sessions } from '../core/trust/sessions.ts';
+import type { Status } from '../keeper/protocol.ts';
+import { KeeperClient } from '../keeper/socket.ts';
+import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
+import { issueCertificates, type Certificates } from './certificates.ts';
+import { ensureOperatorToken, listen, type Running, type Settings } from './nasd.ts';
+import { openStore, type Store } from './store.ts';
+import { VERSION } from './version.ts';
+
+const POLL_MS = 3000;
+const WATCHDOG_MS = 30_000;
+
+function lanAddresses(): string[] {
+  const all = Object.values(networkInterfaces()).flatMap((each) => each ?? []);
+  return all.flatMap(({ internal, family, address }) => (!internal && family === 'IPv4' ? address : [])).sort();
+}
+
+/** Under systemd the keeper may still be importing the pool. */
+async function firstStatus(keeper: KeeperClient): Promise<Status> {
+  for (;;) {
+    try {
+      return await keeper.ask('status', {});
+    } catch (error) {
+      if (!process.env.NOTIFY_SOCKET)
+        throw new Error(`${(error as Error).message}. Start "nas keeper" as root first.`, { cause: error });
+      await setTimeout(500);
+    }
+  }
+}
+
+export async function startOnZfs(settings: Settings & { keeper: string; httpsPort?: number }): Promise<Running> {
+  await using undo = new AsyncDisposableStack();
+  if (process.env.NOTIFY_SOCKET) {
+    const watchdog = setInterval(() => void execa('systemd-notify', ['WATCHDOG=1'], { reject: false }), WATCHDOG_MS);
+    undo.defer(() => clearInterval(watchdog));
+  }
+  mkdirSync(settings.data, { recursive: true, mode: 0o700 });
+  const keeper = new KeeperClient(settings.keeper);
+  let status = await firstStatus(keeper);
+  let store: Store | undefined;
+  let certificates: Certificates | undefined;
+  const { appliance } = status;
+  const tokenFile = appliance ? undefined : join(settings.data, 'operator.token');
+  const name = (): string => (appliance ? status.name : settings.name);
+
+  const changes = new Mutex();
+  undo.defer(() => changes.runExclusive(() => store?.close()));
+  const refresh = (): Promise<Status> =>
+    changes.runExclusive(async () => {
+      status = await keeper.ask('status', {});
+      if (status.pool !== 'online' || store) return status;
+      const { root } = status;
+      store = await openStore(join(root, 'ledger'), () => new ZfsEngine(keeper, root), { time: SYSTEM_TIME, name });
+      if (tokenFile) ensureOperatorToken(store.box, tokenFile);
+      else store.box.trust.setOperatorToken(undefined);
+      return status;
+    });
+  if (!appliance) await refresh();
+
+  const host: Host = {
+    box: () => store?.box,
+    status: () => ({
+      name: name(),
+      version: VERSION,
+      state: appliance && !status.claimed ? 'unclaimed' : store ? 'ready' : 'storage_missing',
+    }),
+    system: { keeper, sessions: new Sessions(), refresh, authority: () => certificates?.authority },
+  };
+  const report = (error: Error): void => console.error(error.message);
+  await refresh().catch(report);
+  const { url } = await listen(undo, host, settings);
+
+  let named: SecureContext | undefined;
+  let issuedFor = '';
+  const secure =
+    settings.httpsPort === undefined
+      ? undefined
+      : await listen(
+          undo,
+          host,
+          { ...settings, port: settings.httpsPort },
+          { SNICallback: (_name, done) => done(null, named) },
+        );
+  // Issuing again each day also mends certificates that were made while the clock was wrong.
+  const renew = async (): Promise<void> => {
+    const identity = { names: [`${name()}.local`], addresses: lanAddresses() };
+    const wanted = JSON.stringify([identity, new Date().toDateString()]);
+    if (!secure || wanted === issuedFor) return;
+    certificates = await issueCertificates(join(settings.data, 'tls'), identity);
+    named = createSecureContext({ key: certificates.key, cert: certificates.byName });
+    (secure.app.server as Server).setSecureContext({ key: certificates.key, cert: certificates.byAddress });
+    issuedFor = wanted;
+  };
+
+  const stop = new AbortController();
+  const watching = (async () => {
+    do await refresh().catch(report).then(renew).catch(report);
+    while (await setTimeout(POLL_MS, true, { signal: stop.signal }).catch(() => false));
+  })();
+  undo.defer(() => (stop.abort(), watching));
+  const started = undo.move();
+  return { url, tokenFile, stop: () => started.disposeAsync() };
+}

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+// A story's tests depend on one another, so the first failure ends it.
+export default defineConfig({
+  test: {
+    include: ['test-vm/*.test.ts'],
+    testTimeout: 1_200_000,
+    hookTimeout: 300_000,
+    maxWorkers: 1,
+    bail: 1,
+    reporters: ['verbose'],
+  },
+});

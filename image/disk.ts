@@ -1,5 +1,5 @@
 /** Assembles the system disk from plain files, with no loop device and no mount. */
-import { cpSync, mkdirSync, readdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Board } from './board.ts';
 import { run } from './steps.ts';
@@ -15,6 +15,8 @@ export const PARTITIONS = [
 ] as const;
 
 function sparse(file: string, mebibytes: number): string {
+  // A guest may be running from the old one.
+  rmSync(file, { force: true });
   writeFileSync(file, '');
   truncateSync(file, mebibytes * MiB);
   return file;

@@ -13,7 +13,6 @@ StandardOutput=file:/dev/virtio-ports/shell
 StandardError=journal
 Restart=always
 RestartSec=1
-KillMode=process
 `;
 
 const credential = (name: string, text: string): string => `io.systemd.credential.binary:${name}=${btoa(text)}`;

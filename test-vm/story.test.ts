@@ -20,6 +20,7 @@ const at = (name) => join(dir, name);
 const eventually = (check) => vi.waitFor(check, { timeout: 300_000, interval: 1000 });
 const checksum = (file) => createHash('sha256').update(readFileSync(file)).digest('hex');
 
+const behind = new Date(Date.now() - 365 * DAY);
 const lan = new Lan();
 const disks = {};
 const kept = {};
@@ -80,7 +81,9 @@ beforeEach(() =>
   onTestFailed(
     async () =>
       console.error(
-        await box?.shell.attempt('systemctl --failed; journalctl -n 60 --no-pager').then((log) => log.output),
+        await box?.shell
+          .attempt('systemctl --failed; journalctl -n 40 --no-pager -u nasd -u nas-keeper')
+          .then((log) => log.output),
       ),
     60_000,
   ),
@@ -93,7 +96,6 @@ afterAll(async () => {
 });
 
 test('a flashed box boots offline with its clock a year behind, unclaimed, and is found by mDNS', async () => {
-  const behind = new Date(Date.now() - 365 * DAY);
   expect(await boot(1, [disks.system, ...disks.pool, disks.photos], behind)).toMatchObject({
     name: 'home-box',
     state: 'unclaimed',
@@ -216,6 +218,11 @@ test('the ZFS engine passes the contract suite, on a pool of an ordinary host', 
 });
 
 test('a branch that fills the pool is stopped first', async () => {
+  kept.writer = await hire({ role: 'writer' });
+  kept.files = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`/cut/${index}`, `file ${index}`]));
+  await kept.writer.write(kept.files);
+  await kept.writer.call('checkpoints/create', { name: 'sealed' });
+
   kept.filler = await hire({ role: 'filler' });
   const chunk = () => randomBytes(16 * 2 ** 20);
   // The pool is made small from outside, since filling it for real would take minutes.
@@ -244,26 +251,25 @@ test('a second box with the default name takes another', async () => {
 });
 
 test('the power is cut in mid-merge', async () => {
-  await box.shell.run(
-    'zfs set agent-nas:full=$(zfs get -Hpo value refreservation nas/other) refreservation=none nas/other',
-  );
   kept.expired = await hire({ role: 'brief', ttl: '1s' });
   await eventually(() => kept.expired.fails('files/list', {}, 'lease_expired'));
-  kept.writer = await hire({ role: 'writer' });
-  kept.files = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`/cut/${index}`, `file ${index}`]));
-  await kept.writer.write(kept.files);
-  await kept.writer.call('checkpoints/create', { name: 'sealed' });
   kept.records = await records();
+  // By now the watchdog would have restarted a nasd that did not feed it.
+  expect(await box.shell.run('systemctl show -P NRestarts nasd')).toBe('0');
+  expect(await box.shell.run('systemctl show -P WatchdogTimestampMonotonic nasd')).not.toBe('0');
   // With the keeper held, the merge stops between editing main's dataset and sealing it.
   await box.shell.run('systemctl kill -s STOP nas-keeper');
   void kept.writer.propose().catch(() => undefined);
   await box.shell.run('until [ -e /srv/agent-nas/trees/*/files/cut/9 ]; do sleep 0.2; done; zpool sync nas');
-  await Promise.all([box.cutPower(), neighbour.cutPower()]);
+  await Promise.all([box.cutPower(), neighbour?.cutPower()]);
 });
 
 test('restarted in the other order, each box keeps its name, and one without its disks says so', async () => {
   expect(await boot(2, [disks.neighbour])).toMatchObject({ name: 'home-box-2' });
-  expect(await boot(1, [disks.system, disks.photos])).toMatchObject({ name: 'home-box', state: 'storage_missing' });
+  expect(await boot(1, [disks.system, disks.photos], behind)).toMatchObject({
+    name: 'home-box',
+    state: 'storage_missing',
+  });
   await eventually(async () => expect((await discover()).map(({ name }) => name)).toEqual(['home-box', 'home-box-2']));
   const address = (await discover())[1].addresses.find((each) => each.startsWith('169.254'));
   expect(await lan.run(process.execPath, MAIN, 'status', '--url', address)).toContain('home-box-2');
@@ -288,14 +294,17 @@ test('with its disks back and its clock set back, main is wholly before the merg
   });
   await logIn();
   expect(await records()).toEqual(kept.records);
+  // Readers use snapshots, so main's own dataset is not mounted before the next merge.
+  await box.shell.run('zfs mount "$(zfs list -H -o name -r nas/agent-nas/trees | tail -n1)"');
   expect(await box.shell.run('ls /srv/agent-nas/trees/*/files')).toBe('lib');
+  // At boot systemd moved the clock up to the last time that it knew.
+  await box.shell.run('date -s "1 hour ago"');
   await kept.expired.fails('files/list', {}, 'lease_expired');
   await kept.writer.propose();
   expect(await owner.tree({}, '/cut')).toEqual(kept.files);
 });
 
-test('on a full pool the owner can still sign in, see what holds the space, revoke and delete', async () => {
-  await box.shell.run('zfs set refreservation=$(zfs get -Hpo value agent-nas:full nas/other) nas/other');
+test('restarted on a full pool, the owner can still sign in, see what holds the space, revoke and delete', async () => {
   await logIn();
   await kept.filler.fails('files/write', { path: '/more', content: 'more' }, 'quota_exceeded');
   const { available_bytes, branches } = await owner.call('operator/storage/usage');

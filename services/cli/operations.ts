@@ -47,7 +47,7 @@ const STYLES: Partial<Record<OperationName, Style>> = {
     columns: ['type', 'size', 'mtime', 'review_status', 'labels', 'name'],
   },
   'files/read': { shortcut: 'cat' },
-  'branches/list': { columns: ['current', 'branch', 'base_commit', 'expires_at', 'quota_bytes'] },
+  'branches/list': { columns: ['current', 'branch', 'unmerged', 'base_commit', 'expires_at', 'quota_bytes'] },
   'branches/update': { positional: ['branch'] },
   'branches/discard': { positional: ['branch'] },
   'branches/diff': { positional: ['branch'], shortcut: 'diff' },

@@ -2,7 +2,7 @@
 import type { Box } from './box.ts';
 import type { Layer } from './catalog/catalog.ts';
 import { present } from './errors.ts';
-import { DEFAULTS } from './limits.ts';
+import { DEFAULTS, MINUTE } from './limits.ts';
 import { OWNER } from './trust/trust.ts';
 
 /** Brings ledger and storage into agreement, however the last run ended. Idempotent. */
@@ -24,7 +24,7 @@ export async function recover(box: Box): Promise<void> {
 /** A step that fails is reported and stops no other. */
 export async function sweep(box: Box, stopping: () => boolean = () => false): Promise<void> {
   const steps = [
-    () => box.clock.save(),
+    () => box.clock.save(10 * MINUTE),
     () => box.leases.expireDue(),
     () => box.meter.forgetRested(),
     () => box.idempotency.expire(),

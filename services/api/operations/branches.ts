@@ -106,7 +106,13 @@ export const branchOperations = {
     input: field.paging,
     output: {
       branches: z.array(
-        z.object({ ...described, current: z.boolean(), lease_id: z.string(), task: z.string().optional() }),
+        z.object({
+          ...described,
+          current: z.boolean(),
+          lease_id: z.string(),
+          task: z.string().optional(),
+          unmerged: count.describe('How many changes'),
+        }),
       ),
       ...field.nextCursor,
     },
@@ -116,6 +122,7 @@ export const branchOperations = {
       const branches = items.map((each) => ({
         ...describe(call, each),
         ...{ current: each.id === lease.branch, lease_id: each.lease_id, task: each.task ?? undefined },
+        unmerged: withoutImpliedFolders(call.box.workspace.unmerged(each)).length,
       }));
       return { branches, next_cursor };
     },

@@ -29,6 +29,7 @@ test("an expired branch's work is the owner's to recover for the trash window, a
   const [agent, other] = [await box.agent({ ttl: '60d' }), await box.agent()];
   await agent.write({ '/work': 'w' });
   await other.write({ '/lost': 'l' });
+  expect((await box.owner.call('branches/list')).branches).toMatchObject([{ unmerged: 1 }, { unmerged: 1 }]);
   await box.wait(49 * HOUR);
   expect(await agent.call('files/list', { path: '/' })).toEqual({
     entries: [],

@@ -44,11 +44,13 @@ export class Reaper {
     for (const { branch } of layers) if (branch !== null) branches.untidy.add(branch);
     const known = new Set(layers.map(({ volume }) => volume));
     for (const { volume, fork, snapshots } of await engine.inventory()) {
-      if (!fork) continue;
-      const isOrphan = (id: string): boolean => !ledger.get('SELECT 1 FROM commits WHERE id = @id AND kept', { id });
-      if (known.has(volume))
-        this.#garbage.push(...snapshots.filter(isOrphan).map((snapshot) => ({ volume, snapshot })));
-      else this.#garbage.push({ volume });
+      // A snapshot of main goes only if the ledger says that it let go of it, never because the ledger does not know it.
+      const isOrphan = (id: string): boolean => {
+        const commit = ledger.get<Commit>('SELECT kept FROM commits WHERE id = @id', { id });
+        return commit ? !commit.kept : fork;
+      };
+      if (fork && !known.has(volume)) this.#garbage.push({ volume });
+      else this.#garbage.push(...snapshots.filter(isOrphan).map((snapshot) => ({ volume, snapshot })));
     }
   }
 

@@ -35,7 +35,9 @@ export class Clock {
     return Math.floor(this.#offset + this.#source.monotonic());
   }
 
-  save(): void {
+  /** Unless it was saved within `slack`, which spares an idle box's disks. */
+  save(slack = 0): void {
+    if (this.age() - (this.#ledger.setting<number>('age') ?? 0) < slack) return;
     this.#ledger.lazily(() => this.#ledger.setSetting('age', this.age()));
   }
 

@@ -30,7 +30,7 @@ async function send(
 const call = (name: string, token: string, body = {}): Promise<{ token: string }> =>
   send('POST', `/v1/${name}`, token, [JSON.stringify(body)]);
 const write = (token: string, index: number): Promise<unknown> =>
-  call('files/write', token, { path: samplePath(index * 190), content: randomUUID() });
+  call('files/write', token, { path: samplePath(index * 19), content: randomUUID() });
 const system = (program: string, ...args: string[]): string => execFileSync(program, args, { encoding: 'utf8' });
 
 async function lease(tree: string): Promise<string> {

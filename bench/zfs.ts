@@ -19,7 +19,7 @@ async function setUp(machine: Machine): Promise<Client> {
   return owner;
 }
 
-export async function benchZfs(image: string): Promise<Row[]> {
+export async function benchZfs(image: string, largest: number): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
   const disks = [
     await flashedDisk(join(dir.path, 'system'), image),
@@ -29,7 +29,7 @@ export async function benchZfs(image: string): Promise<Row[]> {
   const machine = cleanUp.adopt(await Machine.start({ dir: dir.path, disks, shell: true }), (each) => each.cutPower());
   const owner = await setUp(machine);
   const token = owner.headers.authorization?.replace('Bearer ', '') ?? '';
-  for (const [tree, files] of Object.entries({ small: 2000, large: 20_000 })) {
+  for (const [tree, files] of Object.entries({ small: largest / 10, large: largest })) {
     console.error(`Importing ${files} files into the guest.`);
     writeSampleTree(join(dir.path, tree), files);
     await owner.call('operator/trees/create', { name: tree });
@@ -47,7 +47,7 @@ export async function benchZfs(image: string): Promise<Row[]> {
   const figures = JSON.parse(output) as Record<string, number>;
   const of = (name: string): number => figures[name] ?? NaN;
   const scaling = (what: string, name: string): Row =>
-    atMost(`ZFS: ${what}, 20,000 files`, of(`large ${name}`), '2,000 files', of(`small ${name}`), 1.5);
+    atMost(`ZFS: ${what}, ${largest} files`, of(`large ${name}`), `${largest / 10} files`, of(`small ${name}`), 1.5);
   return [
     atMost('ZFS: lease to first write', of('large first write'), 'zfs snapshot and clone', of('bare'), 1),
     atMost('ZFS: the same with no spare clone', of('large cold write'), 'zfs snapshot and clone', of('bare'), 1),

@@ -70,7 +70,7 @@ export async function installProduct(root: string, board: Board): Promise<void> 
   );
   const home = join(root, 'opt/agent-nas');
   mkdirSync(home);
-  const own = ['dist', 'package.json', 'LICENSE'].map((name) => join(CHECKOUT, name));
+  const own = ['bin', 'dist', 'package.json', 'LICENSE'].map((name) => join(CHECKOUT, name));
   await run('cp', ['-R', join(dependencies, 'node_modules'), ...own, home]);
   for (const unused of globSync(['**/*.map', '**/*.d.{ts,mts,cts}'], { cwd: home })) rmSync(join(home, unused));
 }

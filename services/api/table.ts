@@ -5,6 +5,7 @@ import { fileOperations } from './operations/files.ts';
 import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { leaseOperations } from './operations/leases.ts';
+import { pairingOperations } from './operations/pairing.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
@@ -15,6 +16,7 @@ export const OPERATIONS = {
   ...branchOperations,
   ...proposalOperations,
   ...leaseOperations,
+  ...pairingOperations,
   ...gateOperations,
   ...historyOperations,
   ...snapshotOperations,

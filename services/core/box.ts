@@ -18,6 +18,7 @@ import { Undo } from './mainline/undo.ts';
 import { Mergers } from './merge/mergers.ts';
 import { Authority } from './proposals/authority.ts';
 import { Gates } from './proposals/gates.ts';
+import { Pairing } from './proposals/pairing.ts';
 import { Proposals } from './proposals/proposals.ts';
 import { Review } from './proposals/review.ts';
 import { Labels } from './trust/labels.ts';
@@ -63,10 +64,12 @@ export function assembleBox(foundation: Foundation) {
   const withStores = { ...withMain, trash: new Trash(withMain), workspace: new Workspace(withMain) };
   const withRevisions = { ...withStores, revisions: new Revisions(withStores) };
   const parts = { ...withRevisions, runs: new Runs(withRevisions) };
+  const authority = new Authority(parts);
   const box = {
     ...parts,
     review: new Review(parts),
-    authority: new Authority(parts),
+    authority,
+    pairing: new Pairing({ ...parts, authority }),
     undo: new Undo(parts),
     snapshots: new Snapshots(parts),
     reaper: new Reaper(parts),

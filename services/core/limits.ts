@@ -27,7 +27,16 @@ export const LIMITS = {
   leaseTtl: 3650 * DAY,
   branchTtl: 90 * DAY,
   gateWait: 30 * DAY,
-  filesChangedWithoutGate: 50,
+  pendingPairings: 5,
+  pairingWait: 10 * MINUTE,
+  /** A PDF, a DOCX or an image is opened whole, in another process. */
+  documentBytes: 256 * MiB,
+  sandboxTime: MINUTE,
+  sandboxMemory: 768 * MiB,
+  indexedTextBytes: 64 * MiB,
+  queryCharacters: 1000,
+  noteBytes: 64 * KiB,
+  policyBytes: 256 * KiB,
 } as const;
 
 export const DEFAULTS = {
@@ -42,4 +51,6 @@ export const DEFAULTS = {
   moveUpAfterIdle: 10 * MINUTE,
   idempotencyWindow: 7 * DAY,
   pageEntries: 1000,
+  filesChangedWithoutGate: 50,
+  pairedLeaseTtl: 90 * DAY,
 } as const;

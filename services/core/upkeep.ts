@@ -29,6 +29,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.meter.forgetRested(),
     () => box.idempotency.expire(),
     () => expireGates(box),
+    () => box.pairing.expire(),
     () => box.runs.expireDue(),
     () => box.trash.expire(),
     () => box.reaper.reap(stopping),

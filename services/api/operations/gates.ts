@@ -1,10 +1,13 @@
 import { z } from 'zod';
+import { invalid } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { GATE_STATUSES, type Gate } from '../../core/proposals/gates.ts';
+import type { PairingRequest } from '../../core/proposals/pairing.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { diffRequest } from './branches.ts';
+import { memory, terms } from './leases.ts';
 import { detailsOf, proposalDetails } from './proposals.ts';
 
 const gate = z.object({
@@ -18,19 +21,23 @@ const gate = z.object({
   lease_id: z.string(),
   role: z.string(),
   intent: z.string().optional().describe("The agent's own words"),
+  code: z.string().optional().describe('For pairing: what the asking computer shows'),
   reason: z.string().optional().describe('What the person answered'),
   created_at: field.time,
 });
 
 function describe({ box }: Call, found: Gate): z.input<typeof gate> {
   const { id, kind, status, reasons, lease_id, proposal_id } = found;
+  const pairing = kind === 'pairing' ? (found.request as PairingRequest) : undefined;
+  const words = proposal_id ? box.proposals.find(proposal_id)?.intent : (pairing?.name ?? found.request.reason);
   return {
     ...{
       gate_id: id,
       kind,
       status,
       lease_id,
-      role: box.leases.get(lease_id).role,
+      role: pairing?.role ?? box.leases.get(lease_id).role,
+      code: pairing?.code,
       created_at: rfc3339(found.created_at),
     },
     ...{
@@ -40,7 +47,7 @@ function describe({ box }: Call, found: Gate): z.input<typeof gate> {
     },
     reasons: reasons.map(({ message, paths }) => (paths ? `${message} See ${paths.slice(0, 3).join(', ')}` : message)),
     reason_codes: reasons.map(({ code }) => code),
-    intent: (proposal_id ? box.proposals.find(proposal_id)?.intent : (found.request.reason as string)) ?? undefined,
+    intent: (words as string | null) ?? undefined,
   };
 }
 
@@ -49,6 +56,9 @@ const answer = {
   commit: field.id.optional().describe('The commit that gates/show gave'),
   reason: field.prose.optional(),
 };
+const pairedTerms = z
+  .object({ grants: terms.grants, exclude: terms.exclude, ttl: terms.ttl, role: field.word, memory })
+  .partial();
 const answered = { status: z.enum(GATE_STATUSES), commit: z.string().optional() };
 
 export const gateOperations = {
@@ -85,18 +95,25 @@ export const gateOperations = {
   }),
 
   'operator/gates/approve': operation({
-    summary: 'Approve a gate; a merge gate needs the commit that was shown',
+    summary: 'Approve a gate; a merge gate needs the commit that was shown, and a pairing gate needs grants',
     writes: true,
-    input: { ...answer, password: field.password.optional() },
-    output: answered,
-    async run(call, { gate_id, commit, reason, password }) {
+    input: { ...answer, ...pairedTerms.shape, password: field.password.optional() },
+    output: { ...answered, lease_id: z.string().optional().describe('The lease that pairing made') },
+    async run(call, { gate_id, commit, reason, password, grants, exclude, ttl, role, memory }) {
       await call.confirmPerson(password);
       const { box, caller } = call;
       const found = box.gates.pending(gate_id);
       const decision = { by: caller.id, reason };
-      if (found.kind !== 'merge') box.authority.approve(found, decision);
-      const proposal = found.kind === 'merge' ? await box.review.approve(found, commit, decision) : undefined;
-      return { status: 'approved' as const, commit: proposal?.merged_commit ?? undefined };
+      const status = 'approved' as const;
+      const chosen = { grants, exclude, ttl, role, memory };
+      if (found.kind === 'pairing')
+        return { status, lease_id: box.pairing.approve(found, call.lease, chosen, decision).lease.id };
+      const [stray] = Object.entries(chosen).find(([, value]) => value !== undefined) ?? [];
+      if (stray) throw invalid(stray, `only a pairing gate takes it, and this is a ${found.kind} gate.`);
+      if (found.kind === 'merge')
+        return { status, commit: (await box.review.approve(found, commit, decision)).merged_commit ?? undefined };
+      box.authority.approve(found, decision);
+      return { status };
     },
   }),
 

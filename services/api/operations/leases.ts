@@ -13,7 +13,9 @@ const strings = z.array(z.string());
 const ttl = field.duration(LIMITS.leaseTtl).optional();
 const budgets = z.object({ read_bytes: count, write_bytes: count, requests: count });
 
-const terms = {
+export const memory = z.boolean().optional().describe("False withholds the role's folder of notes");
+
+export const terms = {
   grants: field.grants,
   exclude: field.exclude.optional().describe('Paths inside the grants that stay hidden'),
   ttl,
@@ -51,6 +53,7 @@ const described = {
   tree: z.string(),
   grants: z.array(z.object({ path: z.string(), actions: strings })),
   egress: strings,
+  memory: z.string().optional().describe("The folder of its role's notes"),
   quota_bytes: count,
   expires_at: field.time,
 };
@@ -65,7 +68,7 @@ function describe({
   terms,
   expires_at,
 }: Lease): z.input<z.ZodObject<typeof described>> {
-  const { grants, egress, quota_bytes } = terms;
+  const { grants, egress, quota_bytes, memory } = terms;
   return {
     lease_id: id,
     parent_id: parent ?? undefined,
@@ -75,6 +78,7 @@ function describe({
     tree,
     grants,
     egress,
+    memory,
     quota_bytes,
     expires_at: rfc3339(expires_at),
   };
@@ -124,6 +128,25 @@ export const leaseOperations = {
     run: (call, input) => issuedReply(call.box.authority.attenuate(call.lease, input)),
   }),
 
+  'leases/start_run': operation({
+    summary: 'Start a run of its own for one process: a child lease with the same terms, and a branch',
+    writes: true,
+    input: {},
+    output: issued,
+    run: (call) => issuedReply(call.box.authority.startRun(call.lease)),
+  }),
+
+  'leases/end_run': operation({
+    summary: 'End this run; its unmerged work stays for the owner',
+    writes: true,
+    input: {},
+    output: { lease_id: z.string() },
+    run({ box, lease }) {
+      box.authority.endRun(lease);
+      return { lease_id: lease.id };
+    },
+  }),
+
   'leases/request': operation({
     summary: 'Ask a person for more authority, or for egress; the answer is the error gate_required',
     writes: true,
@@ -146,7 +169,7 @@ export const leaseOperations = {
   'operator/leases/create': operation({
     summary: "Give a role a lease, and a branch at main's head",
     writes: true,
-    input: { role: field.word, ...terms, run_id: field.word.optional() },
+    input: { role: field.word, ...terms, run_id: field.word.optional(), memory },
     output: issued,
     run: (call, input) => issuedReply(call.box.authority.grant(call.lease, input.role, input)),
   }),

@@ -151,16 +151,20 @@ export class Runs {
 
   /** Work that was not merged stays recoverable by the owner for the trash window. */
   end(branch: Branch, state: 'expired' | 'discarded'): void {
-    const { ledger, branches, workspace, revisions, trash, clock, audit } = this.#parts;
+    const { ledger, branches, trash, clock, audit } = this.#parts;
     ledger.transaction(() => {
       const current = branches.get(branch.id);
       if (current.state !== 'active') return;
-      const worthKeeping = workspace.unmerged(current).length > 0 || revisions.checkpoints(current).length > 0;
+      const worthKeeping = this.#holdsWork(current);
       branches.update(branch.id, { state: worthKeeping ? state : 'gone', ...clock.after(trash.window()) });
       audit.record(branch.lease_id, `branch_${state}`, { branch: branch.name, recoverable: worthKeeping });
       for (const observer of this.#observers) observer(current);
     });
     branches.untidy.add(branch.id);
+  }
+
+  discardEmpty(lease: Lease): void {
+    for (const branch of this.list(lease)) if (!this.#holdsWork(branch)) this.end(branch, 'discarded');
   }
 
   /** One attempt at a task was merged, so the others end, and it becomes an ordinary branch. */
@@ -198,6 +202,10 @@ export class Runs {
     const lapsed = `UPDATE branches SET state = 'gone' WHERE state IN ('expired', 'discarded')
                     AND expires_at <= @now AND expires_age <= @age RETURNING id`;
     for (const { id } of ledger.all<Branch>(lapsed, clock.reading())) branches.untidy.add(id);
+  }
+
+  #holdsWork(branch: Branch): boolean {
+    return this.#parts.workspace.unmerged(branch).length > 0 || this.#parts.revisions.checkpoints(branch).length > 0;
   }
 
   /** A branch does not expire while a gate waits on it. */

@@ -118,4 +118,16 @@ export const MIGRATIONS = [
    ) STRICT;
    CREATE TRIGGER audit_no_update BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'The audit log is append-only.'); END;
    CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'The audit log is append-only.'); END`,
+
+  `ALTER TABLE leases ADD COLUMN circle TEXT NOT NULL DEFAULT '';
+   UPDATE leases SET circle = family;
+   ALTER TABLE taints RENAME COLUMN family TO circle;
+
+   CREATE TABLE policies (
+     tree TEXT NOT NULL, version INTEGER NOT NULL, document TEXT NOT NULL, author TEXT NOT NULL,
+     created_at INTEGER NOT NULL, PRIMARY KEY (tree, version)
+   ) STRICT;
+
+   CREATE TABLE forgotten (tree TEXT, key TEXT, PRIMARY KEY (tree, key)) STRICT, WITHOUT ROWID;
+   CREATE INDEX commits_by_time ON commits (layer, time)`,
 ];

@@ -6,6 +6,7 @@ import { rfc3339, type Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { DEFAULTS, LIMITS } from '../limits.ts';
 import type { Mainline } from '../mainline/mainline.ts';
+import { notesFolder } from '../memory/folders.ts';
 import { keyOf, type TreePath } from '../paths.ts';
 import { BUDGETS, isOwner, type Budgets, type Lease, type Leases, type NewLease, type Terms } from '../trust/leases.ts';
 import type { Grant } from '../trust/scope.ts';
@@ -31,6 +32,9 @@ export interface LeaseRequest {
   requests_per_minute?: number;
   egress?: string[];
   run_id?: string;
+  /** False withholds the role's folder of notes. */
+  memory?: boolean;
+  token_hash?: string;
 }
 
 /** More than a lease has. `ttl` counts from the approval, and a budget is the new daily total. */
@@ -76,8 +80,9 @@ export class Authority {
       tree,
       role,
       principal,
-      terms: termsOf(request, defaults),
+      terms: { ...termsOf(request, defaults), memory: request.memory === false ? undefined : notesFolder(role) },
       run_id: request.run_id,
+      token_hash: request.token_hash,
       ...deadline,
     });
   }
@@ -102,33 +107,36 @@ export class Authority {
     if (wider.length) {
       throw new NasError('forbidden', `A child lease cannot exceed its parent, and this asks for ${wider.join(', ')}.`);
     }
-    if (leases.lineage(parent).length >= LIMITS.leaseDepth || leases.familySize(parent.family) > LIMITS.childLeases) {
-      const message = `Leases nest ${LIMITS.leaseDepth} deep, with ${LIMITS.childLeases} live children in all. Use one that exists.`;
-      throw new NasError('quota_exceeded', message);
-    }
-    const { tree, role, principal } = parent;
-    return this.#issue({
-      tree,
-      role,
-      principal,
-      terms,
-      parent,
-      expires_at,
-      expires_age: Math.min(expires_age, parent.expires_age),
+    return this.#issueChild(parent, { terms, expires_at, expires_age: Math.min(expires_age, parent.expires_age) });
+  }
+
+  /**
+   * A child with all of its parent's terms, for one conversation. It starts untainted only under a lease that the owner
+   * made, so the token of a run, which its model may see, cannot wash anything off.
+   */
+  startRun(parent: Lease): Issued {
+    const { leases } = this.#parts;
+    if (isOwner(parent)) throw new NasError('invalid_request', 'A run starts from a lease. Use a lease token.');
+    // A process that was killed never ended its run, so the oldest makes way.
+    const [oldest] = leases.familySize(parent.family) > LIMITS.childLeases ? leases.runsOf(parent.id) : [];
+    if (oldest) this.endRun(oldest);
+    const { terms, expires_at, expires_age } = parent;
+    return this.#issueChild(parent, { terms, expires_at, expires_age, clean: parent.parent === null });
+  }
+
+  /** Branches that hold work stay until their own TTL, for the owner. */
+  endRun(lease: Lease): void {
+    const { ledger, runs } = this.#parts;
+    if (lease.parent === null) throw new NasError('invalid_request', 'Only a run or a child lease can end itself.');
+    ledger.transaction(() => {
+      this.#end(lease, 'expired', { by: lease.id, reason: 'The run ended.' });
+      runs.discardEmpty(lease);
     });
   }
 
   /** Its children go with it. Its proposals and branches stay, for the owner to decide on. */
   revoke(lease: Lease, by: string): string[] {
-    const { ledger, leases, gates } = this.#parts;
-    return ledger.transaction(() => {
-      const revoked = leases.revoke(lease.id);
-      for (const { id, kind, status } of revoked.flatMap((each) => gates.ofLease(each))) {
-        if (status === 'pending' && kind !== 'merge')
-          gates.close(id, 'withdrawn', { by, reason: 'The lease was revoked.' });
-      }
-      return revoked;
-    });
+    return this.#end(lease, 'revoked', { by, reason: 'The lease was revoked.' });
   }
 
   /** Asking twice gives the same gate. */
@@ -185,6 +193,27 @@ export class Authority {
       }
       gates.close(gate.id, 'approved', decision);
     });
+  }
+
+  #end(lease: Lease, state: 'revoked' | 'expired', decision: Decision): string[] {
+    const { ledger, leases, gates } = this.#parts;
+    return ledger.transaction(() => {
+      const ended = leases.end(lease.id, state);
+      for (const { id, kind, status } of ended.flatMap((each) => gates.ofLease(each))) {
+        if (status === 'pending' && ['authority', 'egress'].includes(kind)) gates.close(id, 'withdrawn', decision);
+      }
+      return ended;
+    });
+  }
+
+  #issueChild(parent: Lease, fields: Pick<NewLease, 'terms' | 'expires_at' | 'expires_age' | 'clean'>): Issued {
+    const { leases } = this.#parts;
+    if (leases.lineage(parent).length >= LIMITS.leaseDepth || leases.familySize(parent.family) > LIMITS.childLeases) {
+      const message = `Leases nest ${LIMITS.leaseDepth} deep, with ${LIMITS.childLeases} live children in all. Use one that exists.`;
+      throw new NasError('quota_exceeded', message);
+    }
+    const { tree, role, principal } = parent;
+    return this.#issue({ tree, role, principal, parent, ...fields });
   }
 
   #issue(fields: Omit<NewLease, 'granted_seq'>): Issued {

@@ -18,7 +18,7 @@ export interface Reason {
 interface Row {
   position: number;
   id: string;
-  kind: 'merge' | 'authority' | 'egress';
+  kind: 'merge' | 'authority' | 'egress' | 'forget' | 'pairing';
   status: (typeof GATE_STATUSES)[number];
   lease_id: string;
   proposal_id: string | null;
@@ -29,6 +29,8 @@ interface Row {
   reason: string | null;
   decided_by: string | null;
   created_at: number;
+  created_age: number;
+  decided_at: number | null;
 }
 
 export type Gate = Omit<Row, 'reasons' | 'request'> & { reasons: Reason[]; request: Record<string, unknown> };
@@ -66,10 +68,15 @@ export class Gates {
     this.#audit = audit;
   }
 
-  get(id: string): Gate {
+  find(id: string): Gate | undefined {
     const row = this.#ledger.get<Row>(`${SELECT} WHERE id = @id`, { id });
-    if (!row) throw new NasError('not_found', `There is no gate ${id}. List the gates.`);
-    return hydrate(row);
+    return row && hydrate(row);
+  }
+
+  get(id: string): Gate {
+    const gate = this.find(id);
+    if (!gate) throw new NasError('not_found', `There is no gate ${id}. List the gates.`);
+    return gate;
   }
 
   pending(id: string): Gate {
@@ -82,6 +89,10 @@ export class Gates {
   list(status: Gate['status'] | undefined, after = 0, limit = -1): Gate[] {
     const sql = `${SELECT} WHERE (@status IS NULL OR status = @status) AND rowid > @after ORDER BY rowid LIMIT @limit`;
     return this.#ledger.all<Row>(sql, { status, after, limit }).map(hydrate);
+  }
+
+  pendingOfKind(kind: Gate['kind']): Gate[] {
+    return this.#ledger.all<Row>(`${SELECT} WHERE status = 'pending' AND kind = @kind`, { kind }).map(hydrate);
   }
 
   /** Those pending, and the latest answered. */

@@ -1,5 +1,5 @@
 import { isDeletion, keysOf, subjectOf, type Change } from '../catalog/changes.ts';
-import { LIMITS } from '../limits.ts';
+import { DEFAULTS } from '../limits.ts';
 import { foldOf, repositoryOf, type PathKey } from '../paths.ts';
 import type { Reason } from './gates.ts';
 
@@ -43,7 +43,7 @@ export function reasonsToGate(
     ...reason('shares', shared, (count) => `It changes ${count} under a shared path.`),
     ...reason(
       'many_files',
-      rewritten.length > LIMITS.filesChangedWithoutGate ? rewritten : [],
+      rewritten.length > DEFAULTS.filesChangedWithoutGate ? rewritten : [],
       (n) => `It modifies or renames ${n}.`,
     ),
     ...reason('runs_code', executable, (count) => `It changes ${count} that can make a person's tools run code.`),

@@ -5,7 +5,7 @@ import type { Lease, Leases } from './leases.ts';
 
 const TAINTING = ['external', 'quarantine'];
 
-/** Labels sit on paths and are inherited. Reading what came from outside taints a lease's whole family. */
+/** Labels sit on paths and are inherited. Reading what came from outside taints a lease's whole circle. */
 export class Labels {
   readonly #ledger: Ledger;
   readonly #leases: Leases;
@@ -61,22 +61,22 @@ export class Labels {
   noteRead(lease: Lease, path: TreePath, labels: string[]): void {
     const label = labels.find((name) => TAINTING.includes(name));
     if (!label) return;
-    this.#ledger.run('INSERT OR IGNORE INTO taints VALUES (@family, @path, @label)', {
-      family: lease.family,
+    this.#ledger.run('INSERT OR IGNORE INTO taints VALUES (@circle, @path, @label)', {
+      circle: lease.circle,
       path,
       label,
     });
   }
 
   /** The paths whose reading tainted this lease. */
-  taints({ family }: Lease): TreePath[] {
-    const sql = 'SELECT path FROM taints WHERE family = @family';
-    return this.#ledger.all<{ path: TreePath }>(sql, { family }).map(({ path }) => path);
+  taints({ circle }: Lease): TreePath[] {
+    const sql = 'SELECT path FROM taints WHERE circle = @circle';
+    return this.#ledger.all<{ path: TreePath }>(sql, { circle }).map(({ path }) => path);
   }
 
-  clearTaints({ family }: Lease, paths: string[]): void {
-    const sql = 'DELETE FROM taints WHERE family = @family AND path IN (SELECT value FROM json_each(@paths))';
-    this.#ledger.run(sql, { family, paths: JSON.stringify(paths) });
+  clearTaints({ circle }: Lease, paths: string[]): void {
+    const sql = 'DELETE FROM taints WHERE circle = @circle AND path IN (SELECT value FROM json_each(@paths))';
+    this.#ledger.run(sql, { circle, paths: JSON.stringify(paths) });
   }
 
   #on(tree: string, keys: PathKey[]): string[] {

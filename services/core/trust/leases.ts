@@ -17,6 +17,8 @@ export interface Terms {
   quota_bytes: number;
   requests_per_minute: number;
   egress: string[];
+  /** The folder of its role's notes, which it may write and propose besides its grants. */
+  memory?: TreePath;
 }
 
 /** The budget fields hold what was spent in the day numbered `period`. */
@@ -25,6 +27,8 @@ interface Row extends Deadline, Budgets {
   parent: string | null;
   /** The id of the lease that the owner made, from which this one descends. */
   family: string;
+  /** The id of the lease whose taint it shares: its family, or a run that was started clean. */
+  circle: string;
   tree: string;
   role: string;
   run_id: string;
@@ -41,14 +45,14 @@ interface Row extends Deadline, Budgets {
 
 export type Lease = Omit<Row, 'terms'> & { terms: Terms; scope: Scope };
 export type NewLease = Pick<Lease, 'tree' | 'role' | 'principal' | 'terms' | 'granted_seq'> &
-  Deadline & { run_id?: string; parent?: Lease };
+  Deadline & { run_id?: string; parent?: Lease; clean?: boolean; token_hash?: string };
 
 const UNLIMITED = Number.MAX_SAFE_INTEGER;
 const NEVER = Date.UTC(9999, 0);
 
 function hydrate(row: Row): Lease {
   const terms = JSON.parse(row.terms) as Terms;
-  return { ...row, terms, scope: new Scope(terms.grants, terms.exclude) };
+  return { ...row, terms, scope: new Scope(terms.grants, terms.exclude, terms.memory) };
 }
 
 export function isOwner(lease: Lease): boolean {
@@ -112,15 +116,27 @@ export class Leases {
     return this.#ledger.get<{ size: number }>(sql, { family })?.size ?? 0;
   }
 
-  create({ parent, terms, run_id, ...fields }: NewLease): { lease: Lease; token: string } {
+  /** Leases that `parent` started as runs, oldest first. */
+  runsOf(parent: string): Lease[] {
+    const sql = `SELECT * FROM leases WHERE parent = @parent AND circle = id AND state = 'active' ORDER BY rowid`;
+    return this.#ledger.all<Row>(sql, { parent }).map(hydrate);
+  }
+
+  hasToken(hash: string): boolean {
+    return this.#ledger.get('SELECT 1 FROM leases WHERE token_hash = @hash', { hash }) !== undefined;
+  }
+
+  /** With `token_hash` the holder made the token itself, and the one returned opens nothing. */
+  create({ parent, terms, run_id, clean, token_hash, ...fields }: NewLease): { lease: Lease; token: string } {
     const id = newId('ls');
     const token = newToken(LEASE_TOKEN);
     this.#ledger.insert('leases', {
       ...fields,
       id,
-      token_hash: sha256(token),
+      token_hash: token_hash ?? sha256(token),
       parent: parent?.id ?? null,
       family: parent?.family ?? id,
+      circle: parent && !clean ? parent.circle : id,
       run_id: run_id ?? newId('run'),
       terms: JSON.stringify(terms),
       state: 'active',
@@ -141,7 +157,7 @@ export class Leases {
       requests_per_minute: UNLIMITED,
       egress: [],
     };
-    const identity = { id, family: id, tree, role: 'operator', principal, run_id: newId('run'), state: 'owner' };
+    const identity = { id, family: id, circle: id, tree, role: 'operator', principal, run_id: newId('run'), state: 'owner' };
     const times = { created_at: this.#clock.now(), expires_at: NEVER, expires_age: NEVER };
     this.#ledger.insert('leases', { ...identity, ...times, terms: JSON.stringify(terms), granted_seq: 0 });
     return this.get(id);
@@ -152,12 +168,12 @@ export class Leases {
   }
 
   /** Returns the ids of the lease and of its descendants. */
-  revoke(id: string): string[] {
+  end(id: string, state: 'revoked' | 'expired'): string[] {
     return this.#ledger
       .all<{ id: string }>(
         `WITH RECURSIVE line(id) AS (SELECT @id UNION SELECT leases.id FROM leases JOIN line ON parent = line.id)
-         UPDATE leases SET state = 'revoked' WHERE id IN line RETURNING id`,
-        { id },
+         UPDATE leases SET state = @state WHERE id IN line AND (@state = 'revoked' OR state = 'active') RETURNING id`,
+        { id, state },
       )
       .map((row) => row.id);
   }

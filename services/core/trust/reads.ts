@@ -22,14 +22,15 @@ export class Reads {
     this.#audit = audit;
   }
 
-  record(lease: Lease, run_id: string, entry: Entry, bytes: number): void {
+  /** A `glimpse`, such as a search snippet, is too little to base a write on. */
+  record(lease: Lease, run_id: string, entry: Entry, bytes: number, glimpse = false): void {
     if (isOwner(lease)) return;
     const { path, hash } = entry;
     this.#ledger.run(
       'INSERT INTO reads VALUES (@lease, @run_id, @path, @bytes) ON CONFLICT DO UPDATE SET bytes = bytes + @bytes',
       { lease: lease.id, run_id, path, bytes },
     );
-    this.#know(lease, entry.key, entry);
+    if (!glimpse) this.#know(lease, entry.key, entry);
     this.#audit.record(lease.id, 'read', { run_id, path, sha256: hash, bytes });
   }
 

@@ -19,9 +19,12 @@ const IMPLIED: Record<Action, Action[]> = {
 export class Scope {
   readonly #grants: { key: PathKey; actions: Set<Action> }[];
   readonly #excluded: PathKey[];
+  readonly #given: PathKey[];
 
-  constructor(grants: Grant[], exclude: TreePath[]) {
-    this.#grants = grants.map(({ path, actions }) => ({
+  constructor(grants: Grant[], exclude: TreePath[], memory?: TreePath) {
+    const implied: Grant[] = memory ? [{ path: memory, actions: ['write', 'propose'] }] : [];
+    this.#given = grants.map(({ path }) => keyOf(path));
+    this.#grants = [...grants, ...implied].map(({ path, actions }) => ({
       key: keyOf(path),
       actions: new Set(actions.flatMap((action) => IMPLIED[action])),
     }));
@@ -32,8 +35,14 @@ export class Scope {
     return this.#grants.some((grant) => grant.actions.has(action) && isWithin(key, grant.key)) && !this.excludes(key);
   }
 
+  /** The folder for notes does not count. */
   allowsAnywhere(action: Action): boolean {
-    return this.#grants.some((grant) => this.allows(action, grant.key));
+    return this.#given.some((key) => this.allows(action, key));
+  }
+
+  /** The granted paths beneath which it may do this, exclusions aside. */
+  roots(action: Action): PathKey[] {
+    return this.#grants.filter(({ actions }) => actions.has(action)).map(({ key }) => key);
   }
 
   /** Whether this is a folder on the way to a granted path. */

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { pairingDeadline, type PairingRequest } from '../../core/proposals/pairing.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+export const pairingOperations = {
+  'pairing/request': operation({
+    summary: 'Ask the owner for a lease, whose token the asker makes itself',
+    public: true,
+    input: {
+      name: z.string().trim().min(1).max(200).describe('What is asking, for the owner'),
+      role: field.word,
+      token_sha256: z.string().regex(/^[\da-f]{64}$/, "give the token's SHA-256 in lower-case hex"),
+    },
+    output: { pairing_id: z.string(), code: z.string().describe('The owner sees it too'), expires_at: field.time },
+    run({ box }, { name, role, token_sha256 }) {
+      const gate = box.pairing.request({ name, role, token_sha256 });
+      const { code } = gate.request as PairingRequest;
+      return { pairing_id: gate.id, code, expires_at: rfc3339(pairingDeadline(gate).expires_at) };
+    },
+  }),
+
+  'pairing/status': operation({
+    summary: "Show the owner's answer to a request to pair",
+    public: true,
+    input: { pairing_id: field.id },
+    output: { status: z.enum(['pending', 'approved', 'denied', 'expired']), reason: z.string().optional() },
+    run({ box }, input) {
+      const { status, reason } = box.pairing.get(input.pairing_id);
+      return { status: status === 'withdrawn' ? 'expired' : status, reason: reason ?? undefined };
+    },
+  }),
+};

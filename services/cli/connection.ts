@@ -2,12 +2,14 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Client } from '../api/client.ts';
+import { profileNames, readProfile } from './profiles.ts';
 
 export const DEFAULT_PORT = 7420;
 
 export interface GlobalOptions {
   url?: string;
   tokenFile?: string;
+  profile?: string;
   json?: boolean;
 }
 
@@ -30,18 +32,40 @@ export function saveLogin(url: string, token: string): void {
   writeFileSync(loginFile(), JSON.stringify({ url, token }), { mode: 0o600 });
 }
 
-export function boxUrl({ url }: GlobalOptions): string {
-  const given = (url ?? process.env.NAS_URL)?.trim() || savedLogin().url || `127.0.0.1:${DEFAULT_PORT}`;
-  return /^https?:\/\//i.test(given) ? given : `http://${given}`;
+export function normalUrl(given: string): string {
+  const url = (/^https?:\/\//i.test(given) ? given : `http://${given}`).replace(/\/+$/, '');
+  if (URL.canParse(url) && !/^(?!http)\w+:\/\//i.test(given)) return url;
+  throw new Error(`"${given}" is not a box's address. Write it as in http://home-box.local or 192.168.1.20:7420.`);
+}
+
+/** Flags come first, then a named profile: a client passes its own environment on, whatever that holds. */
+export function boxUrl({ url, profile }: GlobalOptions): string {
+  const given = (url ?? (profile === undefined ? process.env.NAS_URL : readProfile(profile).url))?.trim();
+  return normalUrl(given || savedLogin().url || `127.0.0.1:${DEFAULT_PORT}`);
+}
+
+/** The token that the caller named, which is never that of a saved login. */
+export function givenToken({ tokenFile, profile }: GlobalOptions): string | undefined {
+  if (tokenFile && !existsSync(tokenFile)) throw new Error(`There is no token file ${tokenFile}.`);
+  const unfiled = (): string | undefined =>
+    profile === undefined ? process.env.NAS_TOKEN : readProfile(profile).token;
+  const token = (tokenFile ? readFileSync(tokenFile, 'utf8') : unfiled())?.trim();
+  if (token && !/^[!-~]+$/.test(token)) throw new Error('The token holds a space or an odd character. Copy it again.');
+  return token || undefined;
+}
+
+/** What to do when an agent has no token. */
+export function missingToken(): string {
+  const saved = profileNames();
+  return saved.length
+    ? `Add --profile with one of this computer's pairings (${saved.join(', ')}), or set NAS_TOKEN.`
+    : 'Run nas connect to pair with the box, or set NAS_TOKEN.';
 }
 
 /** Only a login's hour-long token is picked up unasked, and only for its own box, since agents run this command too. */
 export function connect(options: GlobalOptions): Client {
-  const { tokenFile } = options;
-  if (tokenFile && !existsSync(tokenFile)) throw new Error(`There is no token file ${tokenFile}.`);
-  const token = (tokenFile ? readFileSync(tokenFile, 'utf8') : process.env.NAS_TOKEN)?.trim();
-  if (token && !/^[!-~]+$/.test(token)) throw new Error('The token holds a space or an odd character. Copy it again.');
+  const token = givenToken(options);
   const login = savedLogin();
-  const url = boxUrl(options).replace(/\/+$/, '');
-  return new Client(url, token || (login.url === url ? login.token : undefined));
+  const url = boxUrl(options);
+  return new Client(url, token ?? (login.url === url ? login.token : undefined));
 }

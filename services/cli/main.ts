@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { ApiError } from '../api/client.ts';
 import { DEFAULTS } from '../core/limits.ts';
 import { VERSION } from '../nasd/version.ts';
+import { addAgentCommands } from './agents.ts';
 import { boxUrl, connect, type GlobalOptions } from './connection.ts';
 import { addOperations, print } from './operations.ts';
 import { plain } from './render.ts';
@@ -14,6 +15,7 @@ const program = new Command('nas')
   .version(VERSION)
   .option('--url <url>', "The box's address (default: $NAS_URL, or this computer)")
   .option('--token-file <file>', 'A file that holds the token (default: the token in $NAS_TOKEN)')
+  .option('--profile <name>', 'A pairing that nas connect saved, for both the address and the token')
   .option('--json', "Print the box's reply as JSON")
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('Add --help to see how to use it.');
@@ -59,6 +61,7 @@ program
   });
 
 addSetup(program);
+addAgentCommands(program);
 addOperations(program);
 
 function explain(error: Error): string {

@@ -39,7 +39,8 @@ Next, in another terminal:
   ${nas} lease create cleo --grant /docs:write,propose
 
 Give your agent the lease's token, as "Authorization: Bearer TOKEN" for the MCP server at
-${url}/mcp. What needs your approval shows in: ${nas} gate list`;
+${url}/mcp, or let it ask for its own with: ${nas} connect --url ${url}
+What needs your approval shows in: ${nas} gate list`;
 }
 
 async function serve(options: ServeOptions): Promise<void> {

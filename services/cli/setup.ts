@@ -1,33 +1,12 @@
 /** Finding a box, setting it up and logging in. */
-import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { Client } from '../api/client.ts';
 import type { Request } from '../api/table.ts';
 import { boxUrl, saveLogin, type GlobalOptions } from './connection.ts';
+import { discover } from './discover.ts';
 import { print } from './operations.ts';
 import { ask, askSecret } from './prompts.ts';
 import { plain, table } from './render.ts';
-
-const BROWSE_MS = 4000;
-
-async function discover(): Promise<{ name: string; url: string; addresses: string[] }[]> {
-  const { Bonjour } = await import('bonjour-service');
-  const bonjour = new Bonjour();
-  const browser = bonjour.find({ type: 'mcp' });
-  // Multicast is lossy, so the question is asked again.
-  const again = setInterval(() => browser.update(), 1000);
-  await setTimeout(BROWSE_MS);
-  clearInterval(again);
-  bonjour.destroy();
-  return browser.services
-    .filter(({ txt }) => (txt as Record<string, string> | undefined)?.product === 'agent-nas')
-    .map(({ name, host, port, addresses = [] }) => ({
-      name,
-      url: `http://${host}${port === 80 ? '' : `:${port}`}`,
-      addresses,
-    }))
-    .sort((a, b) => a.name.localeCompare(b.name));
-}
 
 async function chooseBox(options: GlobalOptions): Promise<string> {
   if (options.url ?? process.env.NAS_URL) return boxUrl(options);

@@ -8,14 +8,20 @@ import { ERRORS, invalid, NasError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
+import { discoveryRoutes } from '../discovery/routes.ts';
 import { mcpRoute } from '../mcp/endpoint.ts';
 import { dataRoutes } from './data.ts';
-import { openApi } from './openapi.ts';
 import { checkHostAndOrigin } from './origin.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
     call: Call;
+  }
+  interface FastifyContextConfig {
+    /** It needs no token. */
+    public?: boolean;
+    /** Another site's page may read it. The Host is still checked. */
+    anyOrigin?: boolean;
   }
 }
 
@@ -74,11 +80,12 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
 
   // The token is checked before the body is read, so a stranger cannot make the box hold one.
   app.addHook('onRequest', (request, _reply, done) => {
-    checkHostAndOrigin(request.headers, options.names());
+    const { config } = request.routeOptions;
+    checkHostAndOrigin(config.anyOrigin ? { host: request.headers.host } : request.headers, options.names());
     const call = (request.call = new Call(host, /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]));
     const route = request.routeOptions.url ?? request.url;
     if (isForOperator(route.slice('/v1/'.length))) requireOperator(call.caller);
-    else if (!request.is404 && !(request.routeOptions.config as { public?: boolean }).public) void call.caller;
+    else if (!request.is404 && !config.public) void call.caller;
     done();
   });
   app.addHook('onSend', (request, reply, _payload, done) => {
@@ -102,7 +109,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     const settings = { config: { public: open }, bodyLimit: open ? PUBLIC_BODY_BYTES : LIMITS.bodyBytes };
     app.post(`/v1/${name}`, settings, (request) => invoke(request.call, name, request.body));
   }
-  app.get('/openapi.json', { config: { public: true } }, () => openApi(host.status().version));
+  discoveryRoutes(app, host);
   mcpRoute(app, host, budgetHeaders);
   void app.register((scope, _options, done) => {
     dataRoutes(scope);

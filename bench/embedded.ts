@@ -1,46 +1,14 @@
 /** The embedded engine over HTTP, against git worktrees of the same files. */
-import { once } from 'node:events';
-import { mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import { Client } from '../services/api/client.ts';
-import { atMost, faster, median, samplePath, timed, under, writeSampleTree, type Row } from './measure.ts';
+import { atMost, faster, samplePath, sampler, under, writeSampleTree, type Row } from './measure.ts';
+import { importInto, lease, serve, type Server } from './server.ts';
 
-const NAS = join(import.meta.dirname, '../dist/cli/main.js');
 const ROUNDS = 7;
 const EDITED = Array.from({ length: 10 }, (_, index) => samplePath(index * 190));
-
-interface Server extends AsyncDisposable {
-  client: Client;
-  env: Record<string, string>;
-  megabytes(): number;
-}
-
-async function serve(data: string): Promise<Server> {
-  const server = execa(process.execPath, [NAS, 'serve', '--data', data, '--port', '0'], { stderr: 'inherit' });
-  const [url = ''] = /http:\S+/.exec(String(await once(server.stdout, 'data'))) ?? [];
-  const token = readFileSync(join(data, 'operator.token'), 'utf8').trim();
-  return {
-    client: new Client(url, token),
-    env: { NAS_URL: url, NAS_TOKEN: token },
-    megabytes: () =>
-      (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6,
-    async [Symbol.asyncDispose]() {
-      server.kill();
-      await server;
-    },
-  };
-}
-
-async function lease({ client }: Server): Promise<Client> {
-  const { token } = await client.call('operator/leases/create', {
-    role: 'bench',
-    grants: [{ path: '/', actions: ['write', 'propose'] }],
-  });
-  return new Client(client.url, token);
-}
 
 async function wholeRun(server: Server): Promise<void> {
   const agent = await lease(server);
@@ -54,7 +22,7 @@ export async function benchEmbedded(): Promise<Row[]> {
   for (const files of [20_000, 2000]) {
     writeSampleTree(join(dir.path, `files-${files}`), files);
     await using server = await serve(join(dir.path, `data-${files}`));
-    await execa(process.execPath, [NAS, 'import', join(dir.path, `files-${files}`), '/'], { env: server.env });
+    await importInto(server, join(dir.path, `files-${files}`));
   }
   const settings = ['user.name=bench', 'user.email=bench@example.invalid', 'gc.auto=0'].flatMap((each) => ['-c', each]);
   const git = (cwd: string, ...words: string[]): Promise<unknown> => execa('git', [...settings, ...words], { cwd });
@@ -65,9 +33,7 @@ export async function benchEmbedded(): Promise<Row[]> {
   await setTimeout(15_000);
   const idle = large.megabytes();
 
-  const samples = new Map<string, number[]>();
-  const sample = async (name: string, work: () => Promise<unknown>): Promise<void> =>
-    void samples.set(name, [...(samples.get(name) ?? []), await timed(work)]);
+  const { sample, of } = sampler();
   const worktree = join(dir.path, 'worktree');
   for (let round = 0; round < ROUNDS; round++) {
     await sample('git run', async () => {
@@ -87,7 +53,6 @@ export async function benchEmbedded(): Promise<Row[]> {
     }
   }
   await setTimeout(45_000);
-  const of = (name: string): number => median(samples.get(name) ?? []);
   return [
     faster('Lease with its branch', of('large lease'), 'git worktree add', of('git add'), 100),
     faster('Whole run', of('large run'), 'the same with git', of('git run'), 10),

@@ -69,3 +69,15 @@ export function writeSampleTree(dir: string, files: number): void {
     writeFileSync(join(dir, samplePath(index)), `Note ${index} of the sample tree.\n`.repeat(32));
   }
 }
+
+/** Collects times by name, and gives their medians. */
+export function sampler(): {
+  sample: (name: string, work: () => Promise<unknown>) => Promise<void>;
+  of: (name: string) => number;
+} {
+  const samples = new Map<string, number[]>();
+  return {
+    sample: async (name, work) => void samples.set(name, [...(samples.get(name) ?? []), await timed(work)]),
+    of: (name) => median(samples.get(name) ?? []),
+  };
+}

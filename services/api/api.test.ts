@@ -13,11 +13,14 @@ const FOR_LEASES = `
   files/list files/stat files/read files/write files/edit files/mkdir files/delete files/move
   branches/create branches/list branches/switch branches/update branches/discard branches/diff
   checkpoints/create checkpoints/restore checkpoints/delete checkpoints/list
-  proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request`
+  proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request
+  leases/start_run leases/end_run files/search evidence/resolve memory/remember memory/recall`
   .trim()
   .split(/\s+/);
 const FOR_ANYONE = [
   'box/status',
+  'pairing/request',
+  'pairing/status',
   'system/certificate',
   'system/claim',
   'system/login',
@@ -205,7 +208,12 @@ describe('reading', () => {
     expect([pages.length, pages.map(({ content }) => content).join('') === long]).toEqual([2, true]);
     expect(await agent.read('/long', { range: { start_line: 150_000 } })).toBe('líne 150000\n');
     expect(await agent.read('/empty')).toBe('');
-    expect((await agent.fails('files/read', { path: '/bin' }, 'invalid_request')).message).toContain('base64');
+    expect(await agent.call('files/read', { path: '/bin' })).toMatchObject({
+      view: 'meta',
+      notice: expect.stringContaining('base64'),
+    });
+    await agent.write({ '/latin': Buffer.from('Cádiz', 'latin1') });
+    expect((await agent.fails('files/read', { path: '/latin' }, 'invalid_request')).message).toContain('not UTF-8');
     const parts = await Array.fromAsync(
       agent.client.pages('files/read', { path: '/bin', encoding: 'base64', budget_tokens: 200 }),
     );

@@ -81,6 +81,9 @@ export const intent = prose.optional().describe('Why, in a sentence, for the per
 export const time = z.string().describe('RFC 3339, UTC');
 export const count = z.number().int().nonnegative();
 
+export const budgetTokens = z.number().int().min(1).optional();
+export const reviewStatus = z.enum(['unreviewed', 'auto_merged', 'approved']);
+
 export const grant = z.strictObject({ path: pathNamed('grants.path'), actions: z.array(z.enum(ACTIONS)).min(1) });
 export const grants = z.array(grant).min(1).max(LIMITS.grants);
 export const exclude = z.array(pathNamed('exclude')).max(LIMITS.grants);

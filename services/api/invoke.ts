@@ -6,7 +6,7 @@ import type { Operation } from './operation.ts';
 import { OPERATIONS, type OperationName } from './table.ts';
 
 const REFUSALS: ErrorCode[] = ['forbidden', 'protected_tree', 'quota_exceeded'];
-const NOT_AUDITED = /content|_text$|^resolve$|password|code$/;
+const NOT_AUDITED = /content|_text$|^resolve$|password|code$|api_key/;
 
 export function isForOperator(name: string): boolean {
   return name.startsWith('operator/');
@@ -16,7 +16,7 @@ export function isForOperator(name: string): boolean {
 function withoutNulls(value: unknown, depth = 3): unknown {
   if (typeof value !== 'object' || value === null || depth === 0) return value;
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth - 1));
-  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  const fields = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
   return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field, depth - 1)]));
 }
 
@@ -57,9 +57,7 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
 
   const run = async (): Promise<Record<string, unknown>> => {
     if (operation.writes && call.known?.kind === 'operator') {
-      const shown = Object.entries(input).filter(
-        ([field]) => !NOT_AUDITED.test(field) && !/_text$|^resolve$/.test(field),
-      );
+      const shown = Object.entries(input).filter(([field]) => !NOT_AUDITED.test(field));
       call.host.box()?.audit.record(call.known.id, 'operator', { operation: name, input: Object.fromEntries(shown) });
     }
     const reply = await operation.run(call, input);

@@ -1,24 +1,34 @@
 import type { z } from 'zod';
 import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
+import { explainOperations } from './operations/explain.ts';
 import { fileOperations } from './operations/files.ts';
 import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { leaseOperations } from './operations/leases.ts';
+import { memoryOperations } from './operations/memory.ts';
 import { pairingOperations } from './operations/pairing.ts';
+import { policyOperations } from './operations/policy.ts';
 import { proposalOperations } from './operations/proposals.ts';
+import { readingOperations } from './operations/reading.ts';
+import { searchOperations } from './operations/search.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
   ...fileOperations,
+  ...readingOperations,
+  ...searchOperations,
+  ...memoryOperations,
   ...branchOperations,
   ...proposalOperations,
   ...leaseOperations,
   ...pairingOperations,
   ...gateOperations,
+  ...policyOperations,
   ...historyOperations,
+  ...explainOperations,
   ...snapshotOperations,
   ...boxOperations,
   ...systemOperations,

@@ -54,6 +54,7 @@ const LISTS: Record<string, { flag: string; parse: (text: string) => unknown[] }
   // Commas are common in names, so these are given one at a time.
   exclude: { flag: '--exclude <path>', parse: (text) => [text] },
   confirm: { flag: '--confirm <words>', parse: (text) => [text] },
+  sources: { flag: '--source, --sources <pointer>', parse: (text) => [text] },
   paths: { flag: '--paths <path>', parse: (text) => [text] },
 };
 
@@ -61,9 +62,11 @@ function optionFor(name: string, schema: Schema): Option {
   const flag = `--${name.replaceAll('_', '-')}`;
   const choices = schema.enum ? `One of ${schema.enum.join(', ')}` : undefined;
   const help = [schema.description, choices].filter(Boolean).join('. ');
+  if (name === 'memory') return new Option('--no-memory', "Withhold the role's folder of notes");
   if (schema.type === 'boolean') return new Option(flag, help);
   if (name === 'mode') return new Option(`${flag} <octal>`, help).argParser(octal);
   if (schema.type === 'integer') return new Option(`${flag} <number>`, help).argParser(integer);
+  if (schema.type === 'object') return new Option(`${flag} <json>`, help).argParser(json);
   if (schema.type !== 'array') return new Option(`${flag} <value>`, help);
   const list = LISTS[name] ?? { flag: `${flag} <a,b>`, parse: (text: string) => text.split(/[\s,]+/).filter(Boolean) };
   return new Option(list.flag, `${help}${help ? '. ' : ''}May be repeated`).argParser((text, earlier: unknown[] = []) =>
@@ -74,7 +77,7 @@ function optionFor(name: string, schema: Schema): Option {
 export function flagsOf(input: z.ZodType): Flag[] {
   const within = ({ properties = {}, required = [] }: Schema, outer: string[]): Flag[] =>
     Object.entries(properties as Record<string, Schema>).flatMap(([name, schema]) =>
-      schema.type === 'object'
+      schema.properties
         ? within(schema, [...outer, name])
         : [
             {
@@ -92,7 +95,9 @@ export function requestOf(flags: Flag[], values: Record<string, unknown>): Recor
   for (const { option, field } of flags) {
     const value = values[option.attributeName()];
     const [name = '', inner] = field;
-    if (value !== undefined) request[name] = inner ? { ...(request[name] as object), [inner]: value } : value;
+    // A --no- flag that was not given reads as true.
+    if (value !== undefined && !(option.negate && value))
+      request[name] = inner ? { ...(request[name] as object), [inner]: value } : value;
   }
   return request;
 }

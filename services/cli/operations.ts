@@ -18,6 +18,10 @@ interface Style {
   shortcut?: string;
   /** Fields that only a program needs. */
   hide?: string[];
+  /** The best come first, so the rest are not fetched. */
+  onePage?: true;
+  /** A list whose items are too rich for a table. */
+  records?: string;
 }
 
 /** Route group to command name, and what the group is for. */
@@ -27,6 +31,11 @@ const GROUPS: Record<string, [string, string]> = {
   checkpoints: ['checkpoint', 'Name a state of a branch, and return to it'],
   proposals: ['proposal', 'Ask to merge, and settle conflicts'],
   leases: ['lease', "Give, inspect and revoke agents' authority"],
+  memory: ['memory', "Keep, find and forget a role's notes"],
+  evidence: ['evidence', 'Verify pointers'],
+  search: ['index', 'Look after the search index'],
+  policy: ['policy', 'Decide which merges need a person'],
+  pairing: ['pairing', 'The steps of nas connect'],
   gates: ['gate', 'Answer what waits for a person'],
   trash: ['trash', 'Bring back what was deleted from main'],
   commits: ['commit', "Browse and undo main's merges"],
@@ -47,6 +56,10 @@ const STYLES: Partial<Record<OperationName, Style>> = {
     columns: ['type', 'size', 'mtime', 'review_status', 'labels', 'name'],
   },
   'files/read': { shortcut: 'cat' },
+  'files/search': { shortcut: 'search', columns: ['path', 'snippet'], onePage: true, hide: ['tokens', 'next_cursor'] },
+  'memory/recall': { positional: ['query'], onePage: true, records: 'notes', hide: ['tokens', 'next_cursor'] },
+  'operator/explain': { records: 'history' },
+  'operator/gates/stats': { hide: ['days'] },
   'branches/list': { columns: ['current', 'branch', 'unmerged', 'base_commit', 'expires_at', 'quota_bytes'] },
   'branches/update': { positional: ['branch'] },
   'branches/discard': { positional: ['branch'] },
@@ -75,7 +88,8 @@ const STYLES: Partial<Record<OperationName, Style>> = {
 
 /** Follows cursors to the end, unless the caller asked for one page. */
 async function gather(client: Client, name: OperationName, request: Fields): Promise<Fields> {
-  if (request.limit ?? request.cursor ?? request.budget_tokens) return client.call(name, request);
+  const onePage = STYLES[name]?.onePage ?? request.view === 'head';
+  if (onePage || (request.limit ?? request.cursor ?? request.budget_tokens)) return client.call(name, request);
   const whole: Fields = {};
   for await (const page of client.pages(name, request)) {
     const [into, from] =
@@ -84,7 +98,8 @@ async function gather(client: Client, name: OperationName, request: Fields): Pro
       const earlier = into[field];
       if (earlier === undefined || field === 'truncated') into[field] = value;
       else if (field === 'content' || field === 'tokens') into[field] = (earlier as string) + (value as string);
-      else if (Array.isArray(earlier) && !/labels|left_out|conflicts/.test(field)) into[field] = earlier.concat(value);
+      else if (Array.isArray(earlier) && !/labels|left_out|conflicts|checks|unmerged/.test(field))
+        into[field] = earlier.concat(value);
     }
   }
   delete whole.next_cursor;
@@ -94,7 +109,9 @@ async function gather(client: Client, name: OperationName, request: Fields): Pro
 export function print({ notice, ...reply }: Fields, json: boolean | undefined, style: Style = {}): void {
   if (json) return console.log(JSON.stringify({ ...reply, notice }, null, 2));
   for (const field of style.hide ?? []) delete reply[field];
-  if (typeof reply.content !== 'string') console.log(render(reply, style.columns));
+  const { [style.records ?? '']: records = [], ...rest } = reply;
+  if (typeof reply.content !== 'string')
+    console.log([rest, ...(records as Fields[])].map((each) => render(each, style.columns)).join('\n\n---\n'));
   else process.stdout.write(process.stdout.isTTY ? plain(reply.content, '\n\r\t') : reply.content);
   if (typeof notice === 'string') console.error(plain(notice));
 }
@@ -145,12 +162,16 @@ export function addOperations(program: Command): void {
   const groups = new Map<string, Command>();
   for (const name of OPERATION_NAMES) {
     const [group = '', verb = ''] = name.replace(/^operator\//, '').split('/');
+    if (verb === '') {
+      define(program.command(group), name);
+      continue;
+    }
     const [noun, purpose] = GROUPS[group] ?? [group, ''];
     const parent =
       groups.get(group) ??
       program
         .command(noun)
-        .aliases(noun === group ? [] : [group])
+        .aliases(group === noun || group === 'search' ? [] : [group])
         .description(purpose);
     groups.set(group, parent);
     define(parent.command(verb.replaceAll('_', '-')), name);

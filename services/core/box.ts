@@ -7,20 +7,27 @@ import { Revisions } from './branches/revisions.ts';
 import { Runs } from './branches/runs.ts';
 import { Workspace } from './branches/workspace.ts';
 import { Catalog } from './catalog/catalog.ts';
+import { Documents } from './documents/documents.ts';
 import { Audit } from './ledger/audit.ts';
 import { Clock, type TimeSource } from './ledger/clock.ts';
 import { Idempotency } from './ledger/idempotency.ts';
 import type { Ledger } from './ledger/ledger.ts';
+import { LIMITS } from './limits.ts';
 import { Mainline } from './mainline/mainline.ts';
 import { Snapshots } from './mainline/snapshots.ts';
 import { Trash } from './mainline/trash.ts';
 import { Undo } from './mainline/undo.ts';
 import { Mergers } from './merge/mergers.ts';
+import { Policies } from './policy/policies.ts';
 import { Authority } from './proposals/authority.ts';
 import { Gates } from './proposals/gates.ts';
 import { Pairing } from './proposals/pairing.ts';
 import { Proposals } from './proposals/proposals.ts';
 import { Review } from './proposals/review.ts';
+import { Sandbox, type SandboxLimits } from './sandbox/sandbox.ts';
+import { Indexer } from './search/indexer.ts';
+import { Search } from './search/search.ts';
+import { Vectors } from './search/vectors.ts';
 import { Labels } from './trust/labels.ts';
 import { Leases } from './trust/leases.ts';
 import { Meter } from './trust/meter.ts';
@@ -34,6 +41,8 @@ export interface Foundation {
   name: () => string;
   /** Takes the errors that no caller is waiting for. */
   report: (error: unknown) => void;
+  files: { ledger: string; index: string };
+  sandboxLimits?: SandboxLimits;
 }
 
 export type Box = ReturnType<typeof assembleBox>;
@@ -46,6 +55,9 @@ export function assembleBox(foundation: Foundation) {
   const audit = new Audit(ledger, clock);
   const leases = new Leases(ledger, clock);
   const branches = new Branches(ledger, clock);
+  const { sandboxLimits = { time: LIMITS.sandboxTime, memory: LIMITS.sandboxMemory } } = foundation;
+  // Indexing has a sandbox of its own, so that a read never waits behind a folder of PDFs.
+  const [sandbox, indexSandbox] = [new Sandbox(sandboxLimits), new Sandbox(sandboxLimits)];
   const records = {
     ...{ ...foundation, clock, audit, leases, branches },
     catalog: new Catalog(ledger),
@@ -59,26 +71,43 @@ export function assembleBox(foundation: Foundation) {
     freeze: new Freeze(ledger),
     quota: new Quota(ledger, engine, branches),
     mergers: new Mergers(),
+    policies: new Policies(ledger, clock),
+    sandbox,
+    documents: new Documents(sandbox),
   };
   const withMain = { ...records, mainline: new Mainline(records) };
   const withStores = { ...withMain, trash: new Trash(withMain), workspace: new Workspace(withMain) };
   const withRevisions = { ...withStores, revisions: new Revisions(withStores) };
   const parts = { ...withRevisions, runs: new Runs(withRevisions) };
   const authority = new Authority(parts);
+  const indexer = new Indexer(parts, new Documents(indexSandbox), foundation.files);
+  const vectors = new Vectors(parts, indexer);
   const box = {
-    ...parts,
+    ...{ ...parts, indexer, vectors, search: new Search(indexer, vectors) },
     review: new Review(parts),
     authority,
     pairing: new Pairing({ ...parts, authority }),
     undo: new Undo(parts),
     snapshots: new Snapshots(parts),
     reaper: new Reaper(parts),
+    /** Ends the work that no caller is waiting for. */
+    async stop(): Promise<void> {
+      parts.workspace.stop();
+      await vectors.stop();
+      const closed = indexer.close();
+      for (const each of [sandbox, indexSandbox]) each.stop();
+      await closed;
+    },
   };
   box.mainline.observe((landing) => {
     box.trash.collect(landing);
     box.labels.followMoves(landing.commit.tree, landing.changes);
     box.review.landed(landing);
+    indexer.changed();
   });
-  box.runs.observeEnd((branch) => box.review.branchEnded(branch));
+  box.runs.observeEnd((branch) => {
+    box.review.branchEnded(branch);
+    indexer.changed();
+  });
   return box;
 }

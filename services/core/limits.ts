@@ -51,6 +51,7 @@ export const DEFAULTS = {
   moveUpAfterIdle: 10 * MINUTE,
   idempotencyWindow: 7 * DAY,
   pageEntries: 1000,
+  headLines: 50,
   filesChangedWithoutGate: 50,
   pairedLeaseTtl: 90 * DAY,
 } as const;

@@ -31,3 +31,25 @@ export function encodeText(text: string, { name, bom }: Charset): Buffer {
   const bytes = Buffer.from(bom ? `\uFEFF${text}` : text, name === 'utf-8' ? 'utf8' : 'utf16le');
   return name === 'utf-16be' ? bytes.swap16() : bytes;
 }
+
+export const FRONT_MATTER = /^---[ \t]*\r?\n((?:.*\r?\n)*?)---[ \t]*(?:\r?\n|$)/;
+
+export function countLineEnds(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  return count;
+}
+
+export function countLines(text: string): number {
+  return countLineEnds(text) + Number(text !== '' && !text.endsWith('\n'));
+}
+
+/** Gives the line, counted from 1, on which an offset lies. */
+export function lineFinder(text: string): (offset: number) => number {
+  const ends = [...text.matchAll(/\n/g)].map(({ index }) => index);
+  return (offset) => {
+    let line = 0;
+    for (let step = 2 ** 30; step >= 1; step /= 2) if ((ends[line + step - 1] ?? Infinity) < offset) line += step;
+    return line + 1;
+  };
+}

@@ -35,6 +35,9 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.reaper.reap(stopping),
     () => box.snapshots.takeScheduled(),
     () => box.snapshots.thin(stopping),
+    () => box.indexer.prune(),
+    () => box.indexer.follow(),
+    () => void box.vectors.catchUp(),
   ];
   for (const step of steps) await Promise.try(step).catch(box.report);
 }

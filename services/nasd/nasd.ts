@@ -9,6 +9,7 @@ import type { Host } from '../api/operation.ts';
 import type { Box } from '../core/box.ts';
 import { newToken } from '../core/ids.ts';
 import { SYSTEM_TIME, type TimeSource } from '../core/ledger/clock.ts';
+import type { SandboxLimits } from '../core/sandbox/sandbox.ts';
 import { httpServer } from '../gateways/http/server.ts';
 import { EmbeddedEngine } from '../storage/embedded/embedded-engine.ts';
 import type { Engine } from '../storage/engine.ts';
@@ -24,6 +25,7 @@ export interface Settings {
   name: string;
   allowHost?: string[];
   time?: TimeSource;
+  sandboxLimits?: SandboxLimits;
   openEngine?: () => Promise<Engine> | Engine;
 }
 
@@ -75,7 +77,10 @@ export async function listen(
 export async function startNasd(settings: Settings): Promise<Running & { box: Box }> {
   const { data, name, time = SYSTEM_TIME, openEngine = () => new EmbeddedEngine(join(data, 'store')) } = settings;
   await using undo = new AsyncDisposableStack();
-  const { box } = undo.adopt(await openStore(data, openEngine, { time, name: () => name }), (store) => store.close());
+  const { box } = undo.adopt(
+    await openStore(data, openEngine, { time, name: () => name, sandboxLimits: settings.sandboxLimits }),
+    (store) => store.close(),
+  );
   const tokenFile = join(data, 'operator.token');
   ensureOperatorToken(box, tokenFile);
 

@@ -1,8 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { assembleBox, type Box } from '../core/box.ts';
-import type { TimeSource } from '../core/ledger/clock.ts';
+import { assembleBox, type Box, type Foundation } from '../core/box.ts';
 import { Ledger } from '../core/ledger/ledger.ts';
 import { recover, sweep } from '../core/upkeep.ts';
 import type { Engine } from '../storage/engine.ts';
@@ -19,22 +18,23 @@ export interface Store {
 export async function openStore(
   dir: string,
   openEngine: () => Promise<Engine> | Engine,
-  settings: { time: TimeSource; name: () => string },
+  settings: Pick<Foundation, 'time' | 'name' | 'sandboxLimits'>,
 ): Promise<Store> {
   await using undo = new AsyncDisposableStack();
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const lock = tryLock(join(dir, 'server.lock'));
   if (!lock) throw new Error(`Another server is using ${dir}. Stop it, or give this one another data folder.`);
   undo.defer(() => lock.release());
-  const ledger = undo.adopt(new Ledger(join(dir, 'ledger.db')), (opened) => opened.close());
+  const files = { ledger: join(dir, 'ledger.db'), index: join(dir, 'index.db') };
+  const ledger = undo.adopt(new Ledger(files.ledger), (opened) => opened.close());
   const engine = undo.adopt(await openEngine(), (opened) => opened.close());
   const madeWith = ledger.setting<string>('engine');
   if (!madeWith) ledger.setSetting('engine', engine.kind);
   else if (madeWith !== engine.kind)
     throw new Error(`${dir} was made with the ${madeWith} engine. Serve it with that one.`);
 
-  const box = assembleBox({ ledger, engine, ...settings, report: (error) => console.error(error) });
-  undo.defer(() => box.workspace.stop());
+  const box = assembleBox({ ledger, engine, files, ...settings, report: (error) => console.error(error) });
+  undo.defer(() => box.stop());
   await recover(box);
 
   const stop = new AbortController();

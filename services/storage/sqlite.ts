@@ -65,6 +65,10 @@ export class Database {
     }
   }
 
+  loadExtension(file: string): void {
+    this.#db.loadExtension(file);
+  }
+
   close(): void {
     this.#db.close();
   }

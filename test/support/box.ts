@@ -92,6 +92,10 @@ export class User {
     return files;
   }
 
+  async found(query, options = {}) {
+    return (await this.call('files/search', { query, ...options })).hits.map(({ path }) => path);
+  }
+
   async diff() {
     const { changes } = await this.call('branches/diff');
     return changes.map(({ kind, path, from }) => [kind, from, path].filter(Boolean).join(' '));
@@ -113,10 +117,19 @@ export class User {
 /** A real server on loopback, in a folder of its own, with a clock that the test can move. */
 export async function startBox(settings = {}) {
   const data = scratch();
-  const shift = { wall: 0, running: 0 };
+  await settings.prepare?.(data);
+  const shift = { wall: settings.now ? settings.now - Date.now() : 0, running: 0 };
   const time = { wall: () => Date.now() + shift.wall, monotonic: () => performance.now() + shift.running };
   const start = () =>
-    startNasd({ data, host: '127.0.0.1', port: 0, name: 'home-box', time, openEngine: settings.engine?.(data) });
+    startNasd({
+      data,
+      host: '127.0.0.1',
+      port: 0,
+      name: 'home-box',
+      time,
+      openEngine: settings.engine?.(data),
+      sandboxLimits: settings.sandboxLimits,
+    });
   let running = await start();
   onTestFinished(() => running.stop());
   const url = () => running.url;
@@ -129,8 +142,9 @@ export async function startBox(settings = {}) {
     core: () => running.box,
     as: (token) => new User(url, token),
     sweep: () => sweep(running.box),
-    async restart() {
+    async restart(meanwhile) {
       await running.stop();
+      await meanwhile?.();
       running = await start();
     },
     /** Time passes with the box running. */

@@ -4,14 +4,13 @@ import { present } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { nameOf, parsePath } from '../../core/paths.ts';
-import { readPage } from '../../core/view/pages.ts';
+import { fitItems, tooSmall } from '../../core/view/tokens.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 
 const { path, branch, intent, count } = field;
-const commit = field.id.optional().describe('As of this commit');
-const line = z.number().int().min(1).optional();
+export const commit = field.id.optional().describe('As of this commit');
 const mode = z.number().int().min(0).max(0o7777).optional().describe('Permission bits; an existing file keeps its own');
 const written = { path: z.string(), size: count, sha256: z.string().optional() };
 
@@ -44,11 +43,11 @@ export function receipt({ path, size, hash }: Entry): z.input<z.ZodObject<typeof
 export const fileOperations = {
   'files/list': operation({
     summary: 'List a folder',
-    input: { path: path.prefault('/'), branch, commit, ...field.paging },
+    input: { path: path.prefault('/'), branch, commit, budget_tokens: field.budgetTokens, ...field.paging },
     output: {
-      entries: z.array(
-        entry.extend({ labels: z.array(z.string()), review_status: z.enum(['unreviewed', 'auto_merged', 'approved']) }),
-      ),
+      entries: z.array(entry.extend({ labels: z.array(z.string()), review_status: field.reviewStatus })),
+      tokens: count.optional().describe('Of the entries as JSON, when a budget was given'),
+      truncated: z.boolean().optional(),
       ...field.nextCursor,
     },
     async run(call, input) {
@@ -64,7 +63,13 @@ export const fileOperations = {
         labels: item.labels,
         review_status: item.reviewStatus,
       }));
-      return { entries, next_cursor };
+      if (!input.budget_tokens) return { entries, next_cursor };
+      const { count: fitting, tokens } = await fitItems(entries, input.budget_tokens);
+      if (fitting === entries.length) return { entries, tokens, truncated: next_cursor !== undefined, next_cursor };
+      const last = items[fitting - 1];
+      if (!last) throw tooSmall();
+      const after = field.encodeCursor(nameOf(last.entry.key));
+      return { entries: entries.slice(0, fitting), tokens, truncated: true, next_cursor: after };
     },
   }),
 
@@ -76,45 +81,6 @@ export const fileOperations = {
       const reader = await call.reader(input.branch);
       const found = input.paths.map((each) => reader.stat(parsePath(each, 'paths')));
       return { entries: found.map((each) => (each ? describe(call, each) : null)) };
-    },
-  }),
-
-  'files/read': operation({
-    summary: 'Read a file, a page at a time',
-    input: {
-      path,
-      view: z.enum(['full']).default('full'),
-      range: z
-        .strictObject({ start_line: line, end_line: line })
-        .refine(({ start_line = 1, end_line = Infinity }) => start_line <= end_line, 'start_line is past end_line')
-        .optional()
-        .describe('Lines count from 1; both ends are included'),
-      budget_tokens: z.number().int().min(1).optional(),
-      cursor: field.paging.cursor,
-      encoding: field.encoding,
-      commit,
-      branch,
-    },
-    output: {
-      view: z.string(),
-      tokens: count,
-      generated: z.boolean(),
-      truncated: z.boolean(),
-      content: z.string(),
-      evidence: z.array(z.object({ pointer: z.string() })),
-      ...field.nextCursor,
-    },
-    async run(call, input) {
-      const position = field.decodeCursor(
-        input.cursor,
-        z.object({ hash: z.string(), offset: count, line: count, lastLine: count.optional() }),
-      );
-      const { content, tokens, pointer, next } = await readPage(await call.reader(input.branch), input.path, {
-        ...{ commit: input.commit, range: input.range, budget: input.budget_tokens, position },
-        base64: input.encoding === 'base64',
-      });
-      const rest = { truncated: next !== undefined, next_cursor: next && field.encodeCursor(next) };
-      return { view: input.view, tokens, generated: false, content, evidence: [{ pointer }], ...rest };
     },
   }),
 

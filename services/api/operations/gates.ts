@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
+import type { TreePath } from '../../core/paths.ts';
 import { GATE_STATUSES, type Gate } from '../../core/proposals/gates.ts';
 import type { PairingRequest } from '../../core/proposals/pairing.ts';
 import type { Call } from '../call.ts';
@@ -8,6 +9,7 @@ import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { diffRequest } from './branches.ts';
 import { memory, terms } from './leases.ts';
+import { forgetNote, forgotten } from './memory.ts';
 import { detailsOf, proposalDetails } from './proposals.ts';
 
 const gate = z.object({
@@ -98,7 +100,11 @@ export const gateOperations = {
     summary: 'Approve a gate; a merge gate needs the commit that was shown, and a pairing gate needs grants',
     writes: true,
     input: { ...answer, ...pairedTerms.shape, password: field.password.optional() },
-    output: { ...answered, lease_id: z.string().optional().describe('The lease that pairing made') },
+    output: {
+      ...answered,
+      lease_id: z.string().optional().describe('The lease that pairing made'),
+      forgotten: z.object(forgotten).optional(),
+    },
     async run(call, { gate_id, commit, reason, password, grants, exclude, ttl, role, memory }) {
       await call.confirmPerson(password);
       const { box, caller } = call;
@@ -112,6 +118,10 @@ export const gateOperations = {
       if (stray) throw invalid(stray, `only a pairing gate takes it, and this is a ${found.kind} gate.`);
       if (found.kind === 'merge')
         return { status, commit: (await box.review.approve(found, commit, decision)).merged_commit ?? undefined };
+      if (found.kind === 'forget') {
+        call.tree = box.leases.get(found.lease_id).tree;
+        return { status, forgotten: await forgetNote(call, found.request.forget as TreePath) };
+      }
       box.authority.approve(found, decision);
       return { status };
     },

@@ -12,12 +12,12 @@ const { count, path } = field;
 const text = z.string().optional();
 const to = field.pathNamed('to').optional().describe('Restore to this path instead');
 
-const commit = z.object({
+export const commit = z.object({
   ...{ commit: z.string(), time: field.time, run_id: text, lease_id: text, principal: text, intent: text },
   ...{ proposal_id: text, approved_by: text, kept: z.boolean().describe('Whether its files can still be read') },
 });
 
-function describe(found: Commit): z.input<typeof commit> {
+export function describeCommit(found: Commit): z.input<typeof commit> {
   const names = ['run_id', 'lease_id', 'principal', 'intent', 'proposal_id', 'approved_by'] as const;
   const provenance = Object.fromEntries(names.map((name) => [name, found[name] ?? undefined]));
   return { commit: found.id, time: rfc3339(found.time), ...provenance, kept: found.kept === 1 };
@@ -77,7 +77,7 @@ export const historyOperations = {
       const history = (before: number | undefined, most: number): Commit[] =>
         box.catalog.history(layer, keyOf(input.path), before ?? seq + 1, most);
       const { items, next_cursor } = field.page(input, count, history, (item) => item.seq);
-      return { commits: items.map(describe), next_cursor };
+      return { commits: items.map(describeCommit), next_cursor };
     },
   }),
 
@@ -91,7 +91,7 @@ export const historyOperations = {
         input,
         withoutImpliedFolders(netChanges(box.catalog.differencesOf(found))),
       );
-      return { ...describe(found), changes: items.map(summarize), next_cursor };
+      return { ...describeCommit(found), changes: items.map(summarize), next_cursor };
     },
   }),
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { LIMITS } from '../../core/limits.ts';
+import { askToForget } from '../../core/memory/forgetting.ts';
 import type { Issued } from '../../core/proposals/authority.ts';
 import { gateError } from '../../core/proposals/gates.ts';
 import type { Lease } from '../../core/trust/leases.ts';
@@ -148,7 +149,7 @@ export const leaseOperations = {
   }),
 
   'leases/request': operation({
-    summary: 'Ask a person for more authority, or for egress; the answer is the error gate_required',
+    summary: 'Ask a person for more authority, for egress, or to forget a note; the answer is the error gate_required',
     writes: true,
     input: {
       reason: field.prose.min(1),
@@ -156,12 +157,14 @@ export const leaseOperations = {
       ttl,
       budgets: terms.budgets,
       egress: terms.egress,
+      forget: field.pathNamed('forget').optional().describe('The path of a note'),
     },
     output: {},
-    run(call, { reason, grants, ttl, budgets, egress }) {
-      if (!grants && !ttl && !Object.keys(budgets ?? {}).length && !egress?.length) {
-        throw invalid('grants', 'say what you need, with one of grants, ttl, budgets or egress.');
-      }
+    async run(call, { reason, grants, ttl, budgets, egress, forget }) {
+      const wantsMore = grants ?? ttl ?? (Object.keys(budgets ?? {}).length || egress?.length);
+      if (forget && wantsMore) throw invalid('forget', 'ask for it on its own.');
+      if (forget) throw gateError(askToForget(call.box, await call.reader(undefined), forget, reason));
+      if (!wantsMore) throw invalid('grants', 'say what you need, with one of grants, ttl, budgets, egress or forget.');
       throw gateError(call.box.authority.ask(call.lease, { reason, grants, ttl, budgets, egress }));
     },
   }),

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { invalid } from '../../core/errors.ts';
+import { CHECKS } from '../../core/checks/checks.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { CONFLICTS } from '../../core/merge/conflicts.ts';
+import { keyOf, type TreePath } from '../../core/paths.ts';
+import { taintsOf } from '../../core/policy/dry-run.ts';
 import { PROPOSAL_STATUSES, type Proposal } from '../../core/proposals/proposals.ts';
 import { isOwner } from '../../core/trust/leases.ts';
 import { patchesOf } from '../../core/view/patches.ts';
@@ -51,6 +53,14 @@ function outcomeOf({
   };
 }
 
+export const readSummary = z.object({ files: count, bytes: count, paths: strings.describe('The first hundred') });
+export const checkResults = z.array(
+  z.object({
+    ...{ name: z.string(), passed: z.boolean(), required: z.boolean() },
+    findings: z.array(z.object({ path: z.string(), line: count.optional(), message: z.string() })),
+  }),
+);
+
 export const proposalDetails = {
   ...outcome,
   ...diffReply,
@@ -61,9 +71,11 @@ export const proposalDetails = {
     lease_id: z.string(),
     role: z.string(),
     principal: z.string(),
-    reads: z.object({ files: count, bytes: count, paths: strings }),
+    reads: readSummary,
+    tainted: z.boolean(),
+    tainted_by: strings.describe('As far as the caller may see'),
   }),
-  checks: z.array(z.object({ name: z.string(), passed: z.boolean() })),
+  checks: checkResults,
   labels: strings,
   left_out: strings.describe('What a stored Git repository ignores'),
 };
@@ -75,7 +87,9 @@ export async function detailsOf(
 ): Promise<z.input<z.ZodObject<typeof proposalDetails>>> {
   const { branches, proposals, leases } = call.box;
   const { lease_id, summary, intent } = proposal;
-  const { run_id, principal, reads, labels, left_out } = summary;
+  const { run_id, principal, reads, labels, left_out, checks = [] } = summary;
+  const taints = taintsOf(call.box, proposal);
+  const tainted_by = taints.filter((path) => call.lease.scope.allows('list', keyOf(path as TreePath)));
   const branch = branches.get(proposal.branch);
   const result = outcomeOf(proposal);
   if (result.conflicts && request.patch && isOwner(call.lease)) {
@@ -86,8 +100,16 @@ export async function detailsOf(
   return {
     ...result,
     ...(await diffOf(call, branch, proposals.changes(proposal.id), request)),
-    ...{ branch: branch.name, intent: intent ?? undefined, checks: [], labels, left_out },
-    provenance: { run_id, lease_id, role: leases.get(lease_id).role, principal, reads },
+    ...{ branch: branch.name, intent: intent ?? undefined, checks, labels, left_out },
+    provenance: {
+      run_id,
+      lease_id,
+      role: leases.get(lease_id).role,
+      principal,
+      reads,
+      tainted: taints.length > 0,
+      tainted_by,
+    },
   };
 }
 
@@ -98,21 +120,23 @@ export const proposalOperations = {
     input: {
       intent: field.intent,
       into: z.literal('main').optional(),
-      checks: z.array(field.word).max(20).optional(),
+      checks: z.array(z.enum(CHECKS)).max(20).optional().describe('Besides those that the owner requires'),
       branch: field.branch,
     },
-    output: { ...outcome, left_out: strings.optional() },
+    output: { ...outcome, left_out: strings.optional(), checks: checkResults.optional() },
     async run(call, input) {
       const { review, proposals } = call.box;
-      if (input.checks?.length)
-        throw invalid('checks', `this box has no check named ${input.checks[0]}. Leave checks out.`);
-      const proposal = await review.propose(call.lease, await call.branch(input.branch), input.intent);
-      const { left_out } = proposal.summary;
+      const proposal = await review.propose(call.lease, await call.branch(input.branch), input.intent, input.checks);
+      const { left_out, checks } = proposal.summary;
       if (proposals.changes(proposal.id).length === 0)
         call.notices.push('The branch had nothing to merge, so main is unchanged.');
       if (left_out.length)
         call.notices.push(`Left out because a .gitignore names them: ${left_out.slice(0, 10).join(', ')}.`);
-      return { ...outcomeOf(proposal), left_out: left_out.length ? left_out : undefined };
+      return {
+        ...outcomeOf(proposal),
+        left_out: left_out.length ? left_out : undefined,
+        checks: checks?.length ? checks : undefined,
+      };
     },
   }),
 

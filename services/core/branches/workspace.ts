@@ -2,7 +2,8 @@ import type { Engine, Staged } from '../../storage/engine.ts';
 import type { Catalog, Commit, Layer, LayerState } from '../catalog/catalog.ts';
 import { netChanges, type Change } from '../catalog/changes.ts';
 import { Contents } from '../catalog/contents.ts';
-import { identical, isLitterEntry, newNode, type Difference, type Entry, type TreeState } from '../catalog/entry.ts';
+import { identical, isLitterEntry, newNode, sameContent } from '../catalog/entry.ts';
+import type { Difference, Entry, TreeState } from '../catalog/entry.ts';
 import { present } from '../errors.ts';
 import { newCommitId } from '../ids.ts';
 import type { Clock } from '../ledger/clock.ts';
@@ -84,6 +85,14 @@ export class Workspace {
       .map((key) => ({ key, before: bases.has(key) ? bases.get(key) : state.base?.get(key), after: state.get(key) }))
       .filter(({ before, after }) => !identical(before, after))
       .sort(byKey);
+  }
+
+  /** Whether the branch has an unmerged change at this path. */
+  differsAt(branch: Branch, key: PathKey): boolean {
+    const state = this.state(branch);
+    if (!state.touches(key)) return false;
+    const bases = this.bases(branch);
+    return !sameContent(bases.has(key) ? bases.get(key) : state.base?.get(key), state.get(key));
   }
 
   unmerged(branch: Branch): Change[] {

@@ -197,6 +197,42 @@ export class Catalog {
     }
   }
 
+  /** Each time that main took these bytes, as this file or at this path. */
+  mergesOf(layer: number, { hash, node, key }: Entry): { entry: Entry; commit: Commit }[] {
+    const sql = `SELECT ${COLUMNS}, since FROM entries INDEXED BY entries_by_hash
+                 WHERE layer = @layer AND hash = @hash AND (node = @node OR (parent = @parent AND name = @name))`;
+    return this.#ledger.all<Row & { since: number }>(sql, { layer, hash, node, ...address(key) }).map((row) => ({
+      entry: present(toEntry(row), 'entry'),
+      commit: present(this.commitAt(layer, row.since), 'commit'),
+    }));
+  }
+
+  /** Every version that a path has had in a tree, on main or any branch, and each under any other name. */
+  versions(tree: string, key: PathKey): (Entry & { layer: number; since: number; until: number | null })[] {
+    const layers = 'SELECT id FROM layers WHERE tree = @tree';
+    const sql = `SELECT ${COLUMNS}, layer, since, until FROM entries INDEXED BY entries_by_node
+      WHERE layer IN (${layers}) AND node IN (
+        SELECT node FROM entries WHERE layer IN (${layers}) AND parent = @parent AND fold = @fold AND name = @name)`;
+    return this.#ledger
+      .all<Row & { layer: number; since: number; until: number | null }>(sql, { tree, ...address(key) })
+      .map((row) => ({ ...present(toEntry(row), 'entry'), layer: row.layer, since: row.since, until: row.until }));
+  }
+
+  /** Makes versions absent from every commit that had them. Call inside a transaction. */
+  forget(tree: string, versions: ReturnType<Catalog['versions']>): void {
+    const blank = Object.keys(NOTHING).map((column) => `${column} = NULL`);
+    for (const { key, layer, since } of versions) {
+      const row = { tree, key, layer, since, ...address(key) };
+      this.#ledger.run(`UPDATE entries SET ${blank.join(', ')} WHERE ${AT_KEY} AND since = @since`, row);
+      this.#ledger.run('UPDATE bases SET entry = NULL WHERE layer = @layer AND key = @key', row);
+      this.#ledger.run('INSERT OR IGNORE INTO forgotten VALUES (@tree, @key)', row);
+    }
+  }
+
+  isForgotten(tree: string, key: PathKey): boolean {
+    return this.#ledger.get('SELECT 1 FROM forgotten WHERE tree = @tree AND key = @key', { tree, key }) !== undefined;
+  }
+
   /** What a commit of main changed. */
   differencesOf(commit: Commit): Difference[] {
     const layer = this.layer(commit.layer);

@@ -1,5 +1,4 @@
 import type { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import type { ByteRange, Edit, Engine, Location, Source, Staged } from '../../storage/engine.ts';
 import { NasError } from '../errors.ts';
 import { sha256 } from '../ids.ts';
@@ -43,7 +42,11 @@ export class Contents implements AsyncDisposable {
   }
 
   async load(entry: Entry): Promise<Buffer> {
-    return this.#made.get(entry.hash ?? '') ?? buffer(await this.open(entry));
+    const made = this.#made.get(entry.hash ?? '');
+    if (made) return made;
+    const chunks: Buffer[] = [];
+    for await (const chunk of await this.open(entry)) chunks.push(chunk as Buffer);
+    return Buffer.concat(chunks);
   }
 
   /** `differences` are against the volume as it is now. */

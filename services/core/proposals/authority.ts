@@ -89,7 +89,7 @@ export class Authority {
 
   /** A child is never wider, longer or richer than its parent, and inherits its exclusions. */
   attenuate(parent: Lease, request: LeaseRequest): Issued {
-    const { leases, clock } = this.#parts;
+    const { clock } = this.#parts;
     if (isOwner(parent)) return this.grant(parent, 'agent', request);
     const terms = termsOf(request, parent.terms);
     const { expires_at, expires_age } = request.ttl === undefined ? parent : clock.after(request.ttl);

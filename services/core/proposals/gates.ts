@@ -46,13 +46,16 @@ function hydrate(row: Row): Gate {
   return { ...row, reasons: JSON.parse(row.reasons) as Reason[], request: JSON.parse(row.request) as Gate['request'] };
 }
 
-export function gateError({ id, proposal_id, reasons }: Gate): NasError {
+export function gateError({ id, proposal_id, reasons }: Gate, findings: object[] = []): NasError {
   const messages = reasons.map(({ message }) => message);
-  const advice = 'Do not retry: go on with other work, and see the answer in leases/show.';
+  const advice = findings.length
+    ? 'To mend the findings yourself, withdraw the proposal first.'
+    : 'Do not retry: go on with other work, and see the answer in leases/show.';
   return new NasError('gate_required', `A person must approve this. ${messages.join(' ')} ${advice}`, {
     gate_id: id,
     proposal_id: proposal_id ?? undefined,
     reasons: messages,
+    findings: findings.length ? findings : undefined,
   });
 }
 

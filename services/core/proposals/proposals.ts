@@ -1,4 +1,5 @@
 import type { Change } from '../catalog/changes.ts';
+import type { CheckName, CheckResult } from '../checks/checks.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Conflict, Resolution } from '../merge/conflicts.ts';
 import type { ReadSummary } from '../trust/reads.ts';
@@ -26,6 +27,14 @@ export interface Proposal {
     labels: string[];
     /** The topmost paths that a stored repository ignores. */
     left_out: string[];
+    /** The checks that the proposer asked for. */
+    requested?: CheckName[];
+    checks?: CheckResult[];
+    /** For the owner alone: another lease of its circle may have read them. */
+    taints?: string[];
+    policy_version?: number;
+    /** It takes one note, and leaves the rest of its branch as it is. */
+    note?: true;
   };
 }
 
@@ -63,6 +72,15 @@ export class Proposals {
     const where =
       '(@status IS NULL OR status = @status) AND rowid < coalesce(@before, 1e18) ORDER BY rowid DESC LIMIT @limit';
     return this.#select(where, { status, before, limit });
+  }
+
+  /** Those that changed something and reached a verdict, newest first. */
+  judged(tree: string, limit: number): Proposal[] {
+    return this.#select(
+      `(status = 'merged' OR gate_id IS NOT NULL) AND EXISTS (SELECT 1 FROM proposal_changes WHERE proposal = proposals.id)
+       AND EXISTS (SELECT 1 FROM branches WHERE id = branch AND tree = @tree) ORDER BY rowid DESC LIMIT @limit`,
+      { tree, limit },
+    );
   }
 
   changes(proposal: string): Change[] {

@@ -4,7 +4,9 @@ import { supersedeConflicted, type Revisions } from '../branches/revisions.ts';
 import type { Runs } from '../branches/runs.ts';
 import type { Bases, Workspace } from '../branches/workspace.ts';
 import type { Catalog } from '../catalog/catalog.ts';
-import { keysOf, netChanges, subjectOf, type Change } from '../catalog/changes.ts';
+import { keysOf, netChanges, type Change } from '../catalog/changes.ts';
+import type { TreeState } from '../catalog/entry.ts';
+import { runChecks, type CheckName, type CheckResult } from '../checks/checks.ts';
 import { invalid, NasError, present } from '../errors.ts';
 import { newId } from '../ids.ts';
 import type { Clock } from '../ledger/clock.ts';
@@ -12,16 +14,18 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Landing, Mainline } from '../mainline/mainline.ts';
 import { conflictError, type Resolution } from '../merge/conflicts.ts';
 import type { Mergers } from '../merge/mergers.ts';
-import { planMerge } from '../merge/plan.ts';
-import { ancestorsOf, parentOf } from '../paths.ts';
+import { planMerge, type Plan } from '../merge/plan.ts';
+import type { PathKey } from '../paths.ts';
+import type { Policies } from '../policy/policies.ts';
+import { reasonsToGate, Rules } from '../policy/verdict.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Labels } from '../trust/labels.ts';
 import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Reads } from '../trust/reads.ts';
 import type { Trust } from '../trust/trust.ts';
 import { gateError, type Decision, type Gate, type Gates } from './gates.ts';
-import { ignoredAdditions } from './ignored.ts';
-import { reasonsToGate } from './policy.ts';
 import type { Proposal, Proposals } from './proposals.ts';
+import { selectChanges } from './selection.ts';
 
 interface Parts {
   ledger: Ledger;
@@ -40,6 +44,8 @@ interface Parts {
   freeze: Freeze;
   gates: Gates;
   proposals: Proposals;
+  policies: Policies;
+  sandbox: Sandbox;
   report: (error: unknown) => void;
 }
 
@@ -59,39 +65,32 @@ export class Review {
   }
 
   /** Returns only if it merged. */
-  propose(caller: Lease, { id }: Branch, intent: string | undefined): Promise<Proposal> {
-    const { branches, workspace, proposals, trust, leases, labels, reads, clock, gates, ledger } = this.#parts;
+  propose(caller: Lease, { id }: Branch, intent: string | undefined, checks: CheckName[] = []): Promise<Proposal> {
+    const { branches, proposals, trust, leases, gates, ledger } = this.#parts;
     return branches.queue(id, async (branch) => {
       branches.requireActive(branch);
-      trust.authorizeAnywhere(trust.reconfirm(caller), 'propose');
+      trust.reconfirm(caller);
       const lease = leases.get(branch.lease_id);
-      const commit = await workspace.seal(branch);
-      const { changes, left_out } = await this.#select(lease, branch);
+      const { changes, left_out } = await selectChanges(this.#parts, lease, branch);
+      if (changes.length === 0) trust.authorizeAnywhere(caller, 'propose');
       const waiting = proposals.openOn(id).findLast(({ gate_id }) => gate_id !== null);
       if (changes.length === 0 && waiting?.gate_id) throw gateError(gates.get(waiting.gate_id));
       if (!isOwner(caller)) this.#authorize(lease, changes);
-
-      const { run_id, tree } = branch;
-      const summary = { run_id, principal: lease.principal, reads: reads.summary(lease.id, run_id), left_out };
-      const proposal: Proposal = {
-        ...{ id: newId('pr'), branch: id, lease_id: lease.id, commit_id: commit.id, created_at: clock.now() },
-        ...{ status: 'pending', intent: intent ?? branch.intent, reason: null, merged_commit: null, gate_id: null },
-        ...{
-          conflicts: [],
-          resolutions: [],
-          summary: { ...summary, labels: labels.of(tree, changes.flatMap(keysOf)) },
-        },
-      };
       ledger.lazily(() => supersedeConflicted(ledger, branch));
-      proposals.insert(proposal, changes);
-      try {
-        return this.#requireMerged(await this.#judge(proposal, branch, { caller }));
-      } catch (error) {
-        const { status, gate_id } = this.#reload(proposal);
-        if (status === 'pending' && !gate_id)
-          proposals.update(proposal.id, { status: 'withdrawn', reason: 'It failed.' });
-        throw error;
-      }
+      const summary = { left_out, requested: checks };
+      return this.#requireMerged(await this.#submit(caller, branch, changes, intent ?? branch.intent, summary));
+    });
+  }
+
+  /** Merges one new note and nothing else of its branch, unless that needs a person. Says why it did not. */
+  proposeNote(caller: Lease, { id }: Branch, key: PathKey): Promise<string | undefined> {
+    const { branches, labels } = this.#parts;
+    return branches.queue(id, async (branch) => {
+      if (labels.taints(caller).length) return 'The run is tainted: it read external content.';
+      if (!caller.scope.allows('propose', key)) return 'This lease may not propose it.';
+      const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), key);
+      const proposal = await this.#submit(caller, branch, changes, 'Remember a note', { left_out: [], note: true });
+      return proposal.status === 'merged' ? undefined : (proposal.reason ?? '');
     });
   }
 
@@ -160,36 +159,46 @@ export class Review {
     }
   }
 
-  /** The branch's net change, less what a gate already holds and what a stored repository ignores. */
-  async #select(lease: Lease, branch: Branch): Promise<{ changes: Change[]; left_out: string[] }> {
-    const { workspace, freeze } = this.#parts;
-    const frozen = freeze.of(branch);
-    const state = workspace.state(branch);
-    const all = workspace.unmerged(branch);
-    await using contents = workspace.contents(branch.tree, branch);
-    const ignored = isOwner(lease) ? new Set<Change>() : await ignoredAdditions(all, state, contents);
-    const isFree = (change: Change): boolean => !ignored.has(change) && !keysOf(change).some((key) => frozen.has(key));
-    const needed = new Set(all.filter(isFree).flatMap(({ after }) => (after ? ancestorsOf(after.key) : [])));
-    const changes = all.flatMap((change): Change[] => {
-      const { after } = change;
-      if (isFree(change)) return [change];
-      // A new file may pair with a frozen deletion of the same bytes, and may need a folder that is held back.
-      const usable = after && ((!frozen.has(after.key) && !ignored.has(change)) || needed.has(after.key));
-      return usable && change.kind !== 'modified' ? [{ kind: 'added', after }] : [];
-    });
-    const leftOut = new Map(
-      [...ignored]
-        .map(subjectOf)
-        .filter(({ key }) => !needed.has(key))
-        .map((e) => [e.key, e.path]),
-    );
-    return { changes, left_out: [...leftOut].filter(([key]) => !leftOut.has(parentOf(key))).map(([, path]) => path) };
-  }
-
   #authorize(lease: Lease, changes: Change[]): void {
     for (const { kind, before, after } of changes) {
       if (kind === 'added' && after.type === 'directory' && lease.scope.leadsIn(after.key)) continue;
       for (const entry of [before, after]) if (entry) this.#parts.trust.authorize(lease, 'propose', entry.path);
+    }
+  }
+
+  async #submit(
+    caller: Lease,
+    branch: Branch,
+    changes: Change[],
+    intent: string | null,
+    facts: Pick<Proposal['summary'], 'left_out' | 'requested' | 'note'>,
+  ): Promise<Proposal> {
+    const { workspace, proposals, leases, labels, reads, clock } = this.#parts;
+    const { id: lease_id, principal } = leases.get(branch.lease_id);
+    const { run_id, tree } = branch;
+    const commit = await workspace.seal(branch);
+    const summary = { ...facts, run_id, principal, reads: reads.summary(lease_id, run_id) };
+    const proposal: Proposal = {
+      ...{ id: newId('pr'), branch: branch.id, lease_id, commit_id: commit.id, created_at: clock.now() },
+      ...{
+        status: 'pending',
+        intent,
+        reason: null,
+        merged_commit: null,
+        gate_id: null,
+        conflicts: [],
+        resolutions: [],
+      },
+      summary: { ...summary, labels: labels.of(tree, changes.flatMap(keysOf)) },
+    };
+    proposals.insert(proposal, changes);
+    try {
+      return await this.#judge(proposal, branch, { caller });
+    } catch (error) {
+      const { status, gate_id } = this.#reload(proposal);
+      if (status === 'pending' && !gate_id)
+        proposals.update(proposal.id, { status: 'withdrawn', reason: 'It failed.' });
+      throw error;
     }
   }
 
@@ -198,35 +207,56 @@ export class Review {
     branch: Branch,
     by: { caller?: Lease; approver?: string; resolver?: string },
   ): Promise<Proposal> {
-    const { mainline, workspace, catalog, mergers, clock, proposals, leases, labels, branches, trust } = this.#parts;
+    const { ledger, mainline, workspace, catalog, mergers, clock, sandbox } = this.#parts;
+    const { proposals, policies, leases, labels, branches, trust } = this.#parts;
     const changes = proposals.changes(proposal.id);
+    const { role, scope } = leases.get(proposal.lease_id);
+    const { policy, version } = policies.get(branch.tree);
+    const rules = new Rules(policy, role);
+    const importing = branch.kind === 'import';
+    await using contents = workspace.contents(branch.tree, branch);
+    const planOn = (target: TreeState): Promise<Plan> =>
+      planMerge({
+        ...{ changes, source: catalog.stateAt(catalog.commit(proposal.commit_id)), target, contents, mergers },
+        ...{
+          scope: leases.get(proposal.lease_id).scope,
+          resolutions: proposal.resolutions,
+          byOwner: true,
+          now: clock.now(),
+        },
+      });
+
+    // Checks can be slow, so they run on a trial merge, before the tree's queue is taken.
+    const { requested = [], note } = proposal.summary;
+    const isFirstVerdict = !by.approver && !proposal.gate_id;
+    let checks: CheckResult[] = [];
+    if (isFirstVerdict && (requested.length || (rules.hasChecks() && !importing))) {
+      const main = catalog.stateAt(mainline.head(branch.tree));
+      const { draft } = await planOn(main);
+      const effects = netChanges(draft.differences());
+      const demands = (key: PathKey): ReturnType<Rules['demands']> => rules.demands(key);
+      checks = await runChecks({ effects, main, merged: draft, scope, contents, sandbox, requested, demands });
+    }
+
     await mainline.queue(branch.tree, async (turn) => {
       // While this waited, its lease may have been revoked, or another attempt at its task merged.
       branches.requireActive(branch);
       if (by.caller) trust.reconfirm(by.caller);
       const lease = leases.get(proposal.lease_id);
-      await using contents = workspace.contents(branch.tree, branch);
-      const { draft, conflicts } = await planMerge({
-        ...{
-          changes,
-          source: catalog.stateAt(catalog.commit(proposal.commit_id)),
-          target: turn.state,
-          scope: lease.scope,
-        },
-        ...{ resolutions: proposal.resolutions, byOwner: true, contents, mergers, now: clock.now() },
-      });
+      const leaveInBranch = (reason: string): void => proposals.update(proposal.id, { status: 'withdrawn', reason });
+      const { draft, conflicts } = await planOn(turn.state);
+      if (conflicts.length && note) return leaveInBranch('Its folder conflicts with main.');
       if (conflicts.length) return proposals.update(proposal.id, { status: 'conflicted', conflicts });
+      if (!by.approver && proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
 
       const differences = draft.differences();
-      if (!by.approver) {
-        if (proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
+      if (isFirstVerdict) {
         const taints = differences.length ? labels.taints(lease) : [];
+        const summary = { ...proposal.summary, checks, taints: taints.slice(0, 100), policy_version: version };
+        ledger.lazily(() => proposals.update(proposal.id, { summary }));
         const labelsOf = labels.reader(branch.tree);
-        const reasons = reasonsToGate(netChanges(differences), {
-          taints,
-          labelsOf,
-          importing: branch.kind === 'import',
-        });
+        const reasons = reasonsToGate(netChanges(differences), { rules, taints, checks, labelsOf, importing });
+        if (reasons.length && note) return leaveInBranch(reasons.map(({ message }) => message).join(' '));
         if (reasons.length) return this.#openGate(proposal, lease, changes, { reasons, request: { taints } });
       }
       const approved_by = by.approver ?? by.resolver ?? (isOwner(lease) ? lease.principal : null);
@@ -275,6 +305,7 @@ export class Review {
         reason: this.#reload(proposal).reason ?? undefined,
       });
       proposals.update(proposal.id, { merged_commit: commit, conflicts: [] });
+      if (proposal.summary.note) return;
       branches.update(branch.id, { intent: null });
       if (changes.length) runs.concludeTask(branch);
     });
@@ -310,7 +341,8 @@ export class Review {
   #requireMerged(proposal: Proposal): Proposal {
     const { id, status, gate_id, conflicts } = proposal;
     if (status === 'merged') return proposal;
-    if (status !== 'conflicted') throw gateError(this.#parts.gates.get(present(gate_id, 'gate')));
+    const findings = proposal.summary.checks?.flatMap((check) => check.findings);
+    if (status !== 'conflicted') throw gateError(this.#parts.gates.get(present(gate_id, 'gate')), findings);
     const advice =
       'Update the branch from main with "resolve" and propose again, or leave it for the owner to resolve.';
     throw conflictError(conflicts, advice, { proposal_id: id });

@@ -26,9 +26,13 @@ export class Labels {
     return this.#on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
   }
 
+  any(tree: string): boolean {
+    return this.#ledger.get('SELECT 1 FROM labels WHERE tree = @tree', { tree }) !== undefined;
+  }
+
   /** For asking about many paths: in a tree with no labels it asks the ledger once. */
   reader(tree: string): (...keys: PathKey[]) => string[] {
-    const any = this.#ledger.get('SELECT 1 FROM labels WHERE tree = @tree', { tree });
+    const any = this.any(tree);
     return (...keys) => (any ? this.of(tree, keys) : []);
   }
 

@@ -157,7 +157,16 @@ export class Leases {
       requests_per_minute: UNLIMITED,
       egress: [],
     };
-    const identity = { id, family: id, circle: id, tree, role: 'operator', principal, run_id: newId('run'), state: 'owner' };
+    const identity = {
+      id,
+      family: id,
+      circle: id,
+      tree,
+      role: 'operator',
+      principal,
+      run_id: newId('run'),
+      state: 'owner',
+    };
     const times = { created_at: this.#clock.now(), expires_at: NEVER, expires_age: NEVER };
     this.#ledger.insert('leases', { ...identity, ...times, terms: JSON.stringify(terms), granted_seq: 0 });
     return this.get(id);

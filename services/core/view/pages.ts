@@ -1,74 +1,63 @@
-/** `full` reads: a file as pages that join to its exact text. One page is held in memory, however large the file. */
-import type { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import type { Entry } from '../catalog/entry.ts';
-import { invalid, NasError } from '../errors.ts';
+/** Cuts pages that join to a source's exact text. One page is held in memory, however large the source. */
+import { invalid, type NasError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import type { TreePath } from '../paths.ts';
-import { charsetOf, decodeAs, encodeText, type Charset } from '../text.ts';
-import type { Reader } from './reader.ts';
-import { fitTokens } from './tokens.ts';
+import { countLineEnds, countLines, decodeAs, encodeText, type Charset } from '../text.ts';
+import { fitTokens, tooSmall } from './tokens.ts';
 
-/** Where the next page starts, in one version of a file. */
+/** A file's bytes, or a text that was made from them. */
+export interface Source {
+  path: string;
+  size: number;
+  charset: Charset;
+  open(start: number): Promise<AsyncIterable<Buffer>> | Iterable<Buffer>;
+}
+
+/** Where the next page starts. */
 export interface Position {
-  hash: string;
   offset: number;
   line: number;
   lastLine?: number;
 }
 
+export interface Lines {
+  first: number;
+  last: number;
+}
+
 export interface PageRequest {
-  commit?: string;
   range?: { start_line?: number; end_line?: number };
   budget?: number;
   position?: Position;
-  base64: boolean;
 }
 
-export interface Page {
-  entry: Entry;
+export interface Slice {
   content: string;
   tokens: number;
-  pointer: string;
+  /** How much of the source it holds. */
+  bytes: number;
+  lines?: Lines;
   next?: Position;
 }
 
-type Slice = Pick<Page, 'content' | 'tokens' | 'next'> & { bytes: number; lines?: { first: number; last: number } };
+const CHUNK_BYTES = 256 * 1024;
 
-export async function readPage(reader: Reader, path: TreePath, request: PageRequest): Promise<Page> {
-  const { position, commit: past, base64, range } = request;
-  if (base64 && range) throw invalid('range', 'lines apply to text. Leave it out with base64.');
-  const { entry, commit, streams } = await reader.open(path, {
-    commit: past,
-    cite: true,
-    ranges: ({ hash }) => {
-      if (position && position.hash !== hash) {
-        throw new NasError('stale_read', `${path} changed between pages. Read it again without the cursor.`, { path });
-      }
-      return [{ start: 0, end: 2 }, { start: position?.offset ?? 0 }];
-    },
-  });
-  try {
-    const [head, body] = streams as [Readable, Readable];
-    const charset = charsetOf(await buffer(head));
-    const slice = await (base64 ? base64Slice(entry, body, request) : textSlice(entry, body, charset, request));
-    reader.account(entry, slice.bytes);
-    const { content, tokens, next, lines } = slice;
-    return { entry, content, tokens, next, pointer: reader.pointer(entry, commit, lines) };
-  } finally {
-    for (const stream of streams) stream.destroy();
+export function inMemory(path: string, bytes: Buffer, charset: Charset = { name: 'utf-8', bom: false }): Source {
+  function* open(start: number): Generator<Buffer> {
+    for (let at = start; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
   }
+  return { path, size: bytes.length, charset, open };
 }
 
-function tooSmall(): NasError {
-  return invalid('budget_tokens', 'it is too small to hold anything. Raise it.');
+export function notText({ path, size }: Pick<Source, 'path' | 'size'>): NasError {
+  return invalid('encoding', `${path} (${size} bytes) is not UTF-8 or UTF-16 text. Read it with encoding "base64".`);
 }
 
-async function base64Slice(entry: Entry, body: Readable, { position, budget = Infinity }: PageRequest): Promise<Slice> {
+export async function base64Slice(source: Source, { position, budget = Infinity }: PageRequest): Promise<Slice> {
   const chunks: Buffer[] = [];
   const most = Math.floor(LIMITS.pageBytes / 4) * 3;
   let size = 0;
-  for await (const chunk of body) if (chunks.push(chunk as Buffer) && (size += (chunk as Buffer).length) >= most) break;
+  for await (const chunk of await source.open(position?.offset ?? 0))
+    if (chunks.push(chunk) && (size += chunk.length) >= most) break;
   let content = Buffer.concat(chunks, Math.min(size, most)).toString('base64');
   let fit = await fitTokens(content, budget);
   while (fit.length < content.length) {
@@ -78,12 +67,7 @@ async function base64Slice(entry: Entry, body: Readable, { position, budget = In
   }
   const bytes = Buffer.byteLength(content, 'base64');
   const offset = (position?.offset ?? 0) + bytes;
-  return {
-    content,
-    tokens: fit.tokens,
-    bytes,
-    next: offset < entry.size ? { hash: entry.hash ?? '', offset, line: 1 } : undefined,
-  };
+  return { content, tokens: fit.tokens, bytes, next: offset < source.size ? { offset, line: 1 } : undefined };
 }
 
 /** The index just past the `count`th line end, or -1, with how many were passed. */
@@ -94,14 +78,10 @@ function skipLines(text: string, count: number): { at: number; passed: number } 
   return { at: passed === count ? at : -1, passed };
 }
 
-async function textSlice(entry: Entry, body: Readable, charset: Charset, request: PageRequest): Promise<Slice> {
+export async function textSlice(source: Source, request: PageRequest): Promise<Slice> {
+  const { charset } = source;
   const { position, range, budget = Infinity } = request;
   const sizeOf = (text: string): number => encodeText(text, { ...charset, bom: false }).length;
-  const notText = (): NasError =>
-    invalid(
-      'encoding',
-      `${entry.path} (${entry.size} bytes) is not UTF-8 or UTF-16 text. Read it with encoding "base64".`,
-    );
   const first = position?.line ?? range?.start_line ?? 1;
   const lastLine = position ? position.lastLine : range?.end_line;
   let offset = position?.offset ?? 0;
@@ -110,10 +90,10 @@ async function textSlice(entry: Entry, body: Readable, charset: Charset, request
   let rest: Buffer = Buffer.alloc(0);
   let complete = true;
 
-  for await (const chunk of body) {
-    const bytes = Buffer.concat([rest, chunk as Buffer]);
+  for await (const chunk of await source.open(offset)) {
+    const bytes = Buffer.concat([rest, chunk]);
     const decoded = decodeAs(bytes, charset, true);
-    if (decoded === undefined) throw notText();
+    if (decoded === undefined) throw notText(source);
     rest = bytes.subarray(sizeOf(decoded));
     text += decoded;
     const { at, passed } = skipLines(text, first - line);
@@ -123,12 +103,12 @@ async function textSlice(entry: Entry, body: Readable, charset: Charset, request
     line += passed;
     const end = lastLine === undefined || at < 0 ? -1 : skipLines(text, lastLine - first + 1).at;
     if (end >= 0) text = text.slice(0, end);
-    complete = end >= 0 || offset + sizeOf(text) + rest.length >= entry.size;
+    complete = end >= 0 || offset + sizeOf(text) + rest.length >= source.size;
     if (end >= 0) rest = Buffer.alloc(0);
     if (end >= 0 || text.length >= Math.min(LIMITS.pageBytes, budget * 128)) break;
   }
-  if (complete && rest.length) throw notText();
-  if (!position && first > 1 && text === '') throw invalid('range', `${entry.path} ends before line ${first}.`);
+  if (complete && rest.length) throw notText(source);
+  if (!position && first > 1 && text === '') throw invalid('range', `${source.path} ends before line ${first}.`);
 
   let fit = await fitTokens(text, budget);
   let content = text;
@@ -139,11 +119,48 @@ async function textSlice(entry: Entry, body: Readable, charset: Charset, request
     fit = await fitTokens(content, budget);
   }
   const bytes = sizeOf(content);
-  const nextLine = first + skipLines(content, Infinity).passed;
+  const nextLine = first + countLineEnds(content);
   const more = !complete || content.length < text.length;
   return {
     ...{ content, tokens: fit.tokens, bytes },
     lines: content ? { first, last: nextLine - Number(content.endsWith('\n')) } : undefined,
-    next: more ? { hash: entry.hash ?? '', offset: offset + bytes, line: nextLine, lastLine } : undefined,
+    next: more ? { offset: offset + bytes, line: nextLine, lastLine } : undefined,
+  };
+}
+
+/** The last lines. The whole source is passed over, since a pointer needs their numbers. */
+export async function tailSlice(source: Source, count: number, budget = Infinity): Promise<Slice & { whole: boolean }> {
+  const decoder = new TextDecoder(source.charset.name, { fatal: true });
+  const decode = (chunk?: Buffer): string => {
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      throw notText(source);
+    }
+  };
+  let content = '';
+  let lineEnds = 0;
+  let length = 0;
+  for await (const chunk of await source.open(0)) {
+    const text = decode(chunk);
+    lineEnds += countLineEnds(text);
+    length += text.length;
+    content = (content + text).slice(-Math.min(LIMITS.pageBytes, budget * 128));
+  }
+  decode();
+  content = content.replace(/^[\udc00-\udfff]/, '');
+  content = content.slice(skipLines(content, Math.max(0, countLines(content) - count)).at);
+  let fit = await fitTokens(content, budget, 'end');
+  while (fit.length < content.length) {
+    if (fit.length === 0) throw tooSmall();
+    // It starts at a line's start where it has one.
+    const cut = content.length - fit.length;
+    content = content.slice(content.slice(0, -1).indexOf('\n', cut - 1) + 1 || cut);
+    fit = await fitTokens(content, budget, 'end');
+  }
+  const first = lineEnds - countLineEnds(content) + 1;
+  return {
+    ...{ content, tokens: fit.tokens, bytes: Buffer.byteLength(content), whole: content.length === length },
+    lines: content ? { first, last: first + countLines(content) - 1 } : undefined,
   };
 }

@@ -4,10 +4,14 @@ import type { Box } from '../box.ts';
 import type { Branch } from '../branches/branches.ts';
 import type { Commit, LayerState } from '../catalog/catalog.ts';
 import { keysOf, type Change } from '../catalog/changes.ts';
+import type { Contents } from '../catalog/contents.ts';
 import { sameContent, type Entry } from '../catalog/entry.ts';
+import type { Version } from '../documents/documents.ts';
 import { invalid, NasError, notADirectory, notFound } from '../errors.ts';
-import { ancestorsOf, keyOf, nameOf, namesOf, parentOf, type TreePath } from '../paths.ts';
+import { ancestorsOf, keyOf, nameOf, parentOf, type PathKey, type TreePath } from '../paths.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
+import type { Lines } from './pages.ts';
+import { formatPointer, type Pointer } from './pointers.ts';
 
 export interface Listed {
   entry: Entry;
@@ -17,9 +21,18 @@ export interface Listed {
 
 export interface OpenFile {
   entry: Entry;
+  streams: Readable[];
+}
+
+/** The caller passes whatever it hands on through `account`. */
+export interface Located extends Version {
   /** Where these bytes can be found again. */
   commit: Commit;
-  streams: Readable[];
+  open(range: ByteRange): Promise<Readable>;
+}
+
+function unknownCommit(id: string): NasError {
+  return new NasError('not_found', `There is no commit ${id}. Use one from a pointer, a checkpoint or a merge.`);
 }
 
 /** Spellings that a person, or a model, would take for one name. */
@@ -47,7 +60,7 @@ export class Reader {
 
   /** Undefined for what is missing or not granted. */
   stat(path: TreePath): Entry | undefined {
-    const entry = this.#state().get(keyOf(path));
+    const entry = this.state().get(keyOf(path));
     return entry && this.lease.scope.allows('list', entry.key) ? entry : undefined;
   }
 
@@ -55,56 +68,102 @@ export class Reader {
   *list(path: TreePath, after?: string, commit?: string): Generator<Listed> {
     const { scope } = this.lease;
     const past = commit === undefined ? undefined : this.#commit(commit);
-    const state = past ? this.#box.catalog.stateAt(past) : this.#state();
+    const state = past ? this.#box.catalog.stateAt(past) : this.state();
     const top = this.#find(state, 'list', path, past);
-    const labelsOf = this.#labelReader(state);
+    const labelsOf = this.labelReader(state);
     for (const entry of top.type === 'directory' ? state.list(top.key, after) : [top]) {
       if (!scope.sees(entry) || !this.#survivedUntilGrant(entry, past)) continue;
       if (scope.allows('list', entry.key)) {
-        yield { entry, labels: labelsOf(entry), reviewStatus: this.#reviewStatus(state, entry) };
+        yield { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) };
       } else yield { entry: { ...entry, mtime: 0, mode: 0o755 }, labels: [], reviewStatus: 'approved' };
     }
   }
 
+  /** The version of a file that this view has, or had in `commit`, in a commit that a pointer may name. */
+  async locate(path: TreePath, commit?: string): Promise<Located> {
+    const { catalog, branches, workspace, mainline } = this.#box;
+    if (commit !== undefined) {
+      const past = this.#commit(commit);
+      return this.#located(this.#file(catalog.stateAt(past), path, past), past);
+    }
+    if (!this.branch) return this.#located(this.#file(this.state(), path), mainline.head(this.lease.tree));
+    return branches.queue(this.branch.id, async (branch) => {
+      const state = workspace.state(branch);
+      const entry = this.#file(state, path);
+      const since = state.since(entry.key);
+      return this.#located(entry, since === undefined ? workspace.base(branch) : await this.#cite(branch, since));
+    });
+  }
+
+  /** A commit that a pointer may name, for a version that this view had a moment ago. */
+  async commitOf(entry: Entry): Promise<Commit> {
+    const { entry: now, commit } = await this.locate(entry.path);
+    if (now.hash === entry.hash) return commit;
+    throw new NasError('stale_read', `${entry.path} changed during this call. Repeat it.`, { path: entry.path });
+  }
+
+  /** For asking about many paths. Unfiltered, like `state`. */
+  lookUp(): (key: PathKey) => Entry | undefined {
+    let state: LayerState | undefined;
+    return (key) => (state ??= this.state()).get(key);
+  }
+
+  /** The version that a pointer names. One from another lease's branch exists only if it reached main. */
+  follow({ path, commit: id }: Pointer): Located {
+    const { catalog, branches, trust, mainline } = this.#box;
+    const key = keyOf(path);
+    const commit = catalog.findCommit(id);
+    trust.authorize(this.lease, 'read', path);
+    if (commit?.tree !== this.lease.tree) throw unknownCommit(id);
+    const { branch } = catalog.layer(commit.layer);
+    const entry = catalog.stateAt(commit).get(key);
+    if (!entry && catalog.isForgotten(commit.tree, key)) {
+      throw new NasError('evidence_expired', `${path} was forgotten at the owner's wish.`, { path });
+    }
+    if (branch === null || trust.seesBranch(this.lease, branches.get(branch)))
+      return this.#located(this.#file(catalog.stateAt(this.#commit(id)), path, commit), commit);
+    const merged = entry && catalog.mergesOf(mainline.tree(commit.tree).layer, entry);
+    const isKnown = (version: { entry: Entry; commit: Commit }): boolean =>
+      this.lease.scope.allows('read', version.entry.key) && this.#survivedUntilGrant(version.entry, version.commit);
+    if (!entry || !merged?.some(isKnown)) throw unknownCommit(id);
+    return this.#located(entry, commit);
+  }
+
+  /** What the branch itself has made of a path, or else what main's head has, which may be newer than its base. */
+  latest(key: PathKey): Entry | undefined {
+    return this.holder(key).state().get(key);
+  }
+
+  /** The view that has the latest version of a path: this one, or main. */
+  holder(key: PathKey): Reader {
+    const { workspace, branches } = this.#box;
+    const isOwn = this.branch && workspace.differsAt(branches.get(this.branch.id), key);
+    return isOwn ? this : new Reader(this.#box, this.lease, undefined);
+  }
+
   /**
-   * Opens byte ranges of one version of a file. The caller passes whatever it hands on through `account`, and destroys
-   * the streams. With `cite`, the commit is one that a pointer may name.
+   * Opens byte ranges of one version of a file, and makes no commit. The caller passes whatever it hands on through
+   * `account`, and destroys the streams.
    */
-  open(
-    path: TreePath,
-    options: { commit?: string; cite?: boolean; ranges: (entry: Entry) => ByteRange[] },
-  ): Promise<OpenFile> {
-    const { branches, catalog, workspace, mainline } = this.#box;
+  open(path: TreePath, options: { commit?: string; ranges: (entry: Entry) => ByteRange[] }): Promise<OpenFile> {
+    const { catalog } = this.#box;
     const past = options.commit === undefined ? undefined : this.#commit(options.commit);
-    const ownerOfPast = past && catalog.layer(past.layer).branch;
-    const id = past ? ownerOfPast : this.branch?.id;
-    const open = async (branch?: Branch): Promise<OpenFile> => {
-      const state = past ? catalog.stateAt(past) : this.#state();
-      const entry = this.#find(state, 'read', path, past);
-      if (entry.type === 'directory') throw invalid('path', `${entry.path} is a folder. List it instead.`);
-      if (entry.type === 'symlink') {
-        throw invalid('path', `${entry.path} is a symbolic link to ${entry.target}, and the box never follows one.`);
-      }
-      let commit = past ?? (branch ? workspace.base(branch) : mainline.head(this.lease.tree));
-      if (!past && branch && options.cite && state.touches(entry.key))
-        commit = await this.#cite(branch, state.since(entry.key));
-      await using contents = workspace.contents(this.lease.tree, ...(branch ? [branch] : []));
+    return this.#withContents(past ? catalog.layer(past.layer).branch : this.branch?.id, async (contents) => {
+      const entry = this.#file(past ? catalog.stateAt(past) : this.state(), path, past);
       const streams: Readable[] = [];
       for (const range of options.ranges(entry)) streams.push(await contents.open(entry, range));
-      return { entry, commit, streams };
-    };
-    // A write must not replace the file between finding its row and opening it.
-    return id ? branches.queue(id, open) : open();
+      return { entry, streams };
+    });
   }
 
   /** Charges bytes that leave the box to the lease's budget, its run's read manifest and its taint. */
-  account(entry: Entry, bytes: number): void {
+  account(entry: Entry, bytes: number, glimpse = false): void {
     const { ledger, meter, reads, labels } = this.#box;
     if (isOwner(this.lease)) return;
     ledger.lazily(() => {
       meter.spend(this.lease, 'read_bytes', bytes);
-      reads.record(this.lease, this.branch?.run_id ?? this.lease.run_id, entry, bytes);
-      labels.noteRead(this.lease, entry.path, this.#labelReader(this.#state())(entry));
+      reads.record(this.lease, this.branch?.run_id ?? this.lease.run_id, entry, bytes, glimpse);
+      labels.noteRead(this.lease, entry.path, this.labelReader()(entry));
     });
   }
 
@@ -121,12 +180,12 @@ export class Reader {
     return changes.filter((change) => keysOf(change).every((key) => scope.allows('list', key) || scope.leadsIn(key)));
   }
 
-  pointer(entry: Entry, commit: Commit, lines?: { first: number; last: number }): string {
-    const path = namesOf(entry.path).map(encodeURIComponent).join('/');
-    return `nas://${this.#box.name()}/${path}@${commit.id}${lines ? `#L${lines.first}-L${lines.last}` : ''}`;
+  pointer({ path }: Entry, commit: Commit, lines?: Lines): string {
+    return formatPointer(this.#box.name(), { path, commit: commit.id, lines });
   }
 
-  #state(): LayerState {
+  /** Unfiltered: whoever looks at it asks the lease's scope. */
+  state(): LayerState {
     const { workspace, branches, catalog, mainline } = this.#box;
     return this.branch
       ? workspace.state(branches.get(this.branch.id))
@@ -144,7 +203,7 @@ export class Reader {
       commit.tree !== this.lease.tree ||
       (layer.branch && !trust.seesBranch(this.lease, branches.get(layer.branch)))
     ) {
-      throw new NasError('not_found', `There is no commit ${id}. Use one from a pointer, a checkpoint or a merge.`);
+      throw unknownCommit(id);
     }
     if (!layer.kept && !commit.cited) throw new NasError('evidence_expired', `The commit ${id} is no longer kept.`);
     return commit;
@@ -183,12 +242,16 @@ export class Reader {
   }
 
   /** A file that the branch moved still has the labels of where it came from. */
-  #labelReader(state: LayerState): (entry: Entry) => string[] {
-    const labelsOf = this.#box.labels.reader(this.lease.tree);
-    return ({ key, node }) => labelsOf(key, (state.base && state.touches(key) && state.base.byNode(node)?.key) || key);
+  labelReader(state = this.state()): (entry: Entry) => string[] {
+    if (!this.#box.labels.any(this.lease.tree)) return () => [];
+    return ({ key, node }) =>
+      this.#box.labels.of(this.lease.tree, [
+        key,
+        (state.base && state.touches(key) && state.base.byNode(node)?.key) || key,
+      ]);
   }
 
-  #reviewStatus(state: LayerState, entry: Entry): Listed['reviewStatus'] {
+  reviewStatus(entry: Entry, state = this.state()): Listed['reviewStatus'] {
     const { catalog, mainline } = this.#box;
     let main = state.base ?? state;
     if (state.base && state.touches(entry.key)) {
@@ -198,7 +261,32 @@ export class Reader {
     return catalog.commitAt(main.layer, main.since(entry.key) ?? 0)?.approved_by ? 'approved' : 'auto_merged';
   }
 
-  async #cite(branch: Branch, since = Infinity): Promise<Commit> {
+  #file(state: LayerState, path: TreePath, past?: Commit): Entry {
+    const entry = this.#find(state, 'read', path, past);
+    if (entry.type === 'directory') throw invalid('path', `${entry.path} is a folder. List it instead.`);
+    if (entry.type === 'symlink') {
+      throw invalid('path', `${entry.path} is a symbolic link to ${entry.target}, and the box never follows one.`);
+    }
+    return entry;
+  }
+
+  #located(entry: Entry, commit: Commit): Located {
+    const { branch } = this.#box.catalog.layer(commit.layer);
+    return {
+      ...{ entry, commit },
+      open: (range) => this.#withContents(branch, (contents) => contents.open(entry, range)),
+      load: () => this.#withContents(branch, (contents) => contents.load(entry)),
+    };
+  }
+
+  /** In the branch's queue, since a write must not replace a file between finding its row and opening it. */
+  #withContents<Result>(id: number | null | undefined, work: (contents: Contents) => Promise<Result>): Promise<Result> {
+    const { branches, workspace } = this.#box;
+    const { tree } = this.lease;
+    return id ? branches.queue(id, (branch) => work(workspace.contents(tree, branch))) : work(workspace.contents(tree));
+  }
+
+  async #cite(branch: Branch, since: number): Promise<Commit> {
     const { catalog, workspace, ledger } = this.#box;
     const last = catalog.commitAt(branch.layer, catalog.layer(branch.layer).seq - 1);
     const commit = last && last.seq >= since ? last : await workspace.seal(branch);

@@ -9,9 +9,10 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Call } from '../../api/call.ts';
 import { failure, invoke } from '../../api/invoke.ts';
-import { OPERATIONS } from '../../api/table.ts';
+import { OPERATIONS, type Reply } from '../../api/table.ts';
 import { invalid } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
+import { isPointer } from '../../core/view/pointers.ts';
 import { INSTRUCTIONS, toolListing, TOOLS } from './tools.ts';
 
 async function callTool(
@@ -23,13 +24,25 @@ async function callTool(
   if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}.`);
   try {
     const actions = Object.entries(tool.actions);
-    const operation = actions.find(([each]) => each === (action ?? each))?.[1];
+    let operation = actions.find(([each]) => each === (action ?? each))?.[1];
     if (!operation) throw invalid('action', `use one of ${Object.keys(tool.actions).join(', ')}.`);
+    if (operation === 'files/read' && typeof fields.path === 'string' && isPointer(fields.path)) {
+      operation = 'evidence/resolve';
+      Object.assign(fields, { pointer: fields.path, path: null, view: fields.view === 'full' ? null : fields.view });
+    }
     for (const [field, value] of Object.entries(tool.defaults ?? {})) {
       if (field in OPERATIONS[operation].input.shape) fields[field] ??= value;
     }
-    const text = JSON.stringify(await invoke(call, operation, fields));
-    return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text) as Record<string, unknown> };
+    const { images, ...reply } = (await invoke(call, operation, fields)) as Partial<Reply<'files/read'>>;
+    const text = { type: 'text', text: JSON.stringify(reply) } as const;
+    if (!images) return { content: [text], structuredContent: reply };
+    // Some clients show their model nothing but structuredContent when there is one, which would hide the image.
+    return {
+      content: [
+        text,
+        ...images.map(({ data, media_type }) => ({ type: 'image' as const, data, mimeType: media_type })),
+      ],
+    };
   } catch (cause) {
     const requestId = newId('req');
     const reply = { error: failure(call, name, cause, requestId).body(requestId) };

@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { execa } from 'execa';
+import { Client } from '../services/api/client.ts';
+
+const NAS = join(import.meta.dirname, '../dist/cli/main.js');
+
+export interface Server extends AsyncDisposable {
+  client: Client;
+  env: Record<string, string>;
+  megabytes(): number;
+}
+
+export async function serve(data: string): Promise<Server> {
+  const server = execa(process.execPath, [NAS, 'serve', '--data', data, '--port', '0'], { stderr: 'inherit' });
+  const [url = ''] = /http:\S+/.exec(String(await once(server.stdout, 'data'))) ?? [];
+  const token = readFileSync(join(data, 'operator.token'), 'utf8').trim();
+  return {
+    client: new Client(url, token),
+    env: { NAS_URL: url, NAS_TOKEN: token },
+    megabytes: () =>
+      (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6,
+    async [Symbol.asyncDispose]() {
+      server.kill();
+      await server;
+    },
+  };
+}
+
+export async function lease({ client }: Server): Promise<Client> {
+  const { token } = await client.call('operator/leases/create', {
+    role: 'bench',
+    grants: [{ path: '/', actions: ['write', 'propose'] }],
+  });
+  return new Client(client.url, token);
+}
+
+/** Returns once the files are indexed too, so that nothing runs in the background of a measurement. */
+export async function importInto({ env, client }: Server, folder: string): Promise<void> {
+  await execa(process.execPath, [NAS, 'import', folder, '/'], { env });
+  while ((await client.call('operator/search/status')).merges_waiting > 0) await setTimeout(500);
+}

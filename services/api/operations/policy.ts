@@ -1,0 +1,147 @@
+import { z } from 'zod';
+import { invalid } from '../../core/errors.ts';
+import { rfc3339 } from '../../core/ledger/clock.ts';
+import { keyOf } from '../../core/paths.ts';
+import { parsePolicy, policySchema, type Policy } from '../../core/policy/document.ts';
+import { dryRun } from '../../core/policy/dry-run.ts';
+import type { PolicyVersion } from '../../core/policy/policies.ts';
+import { reviewStatistics } from '../../core/proposals/fatigue.ts';
+import { decodeText } from '../../core/text.ts';
+import type { Call } from '../call.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+const { count } = field;
+const strings = z.array(z.string());
+const verdict = z.enum(['merged', 'gated']);
+const REPLAYED = 500;
+
+const candidate = {
+  content: z.string().optional().describe('The policy as YAML or JSON text'),
+  encoding: field.encoding,
+  policy: z.record(z.string(), z.unknown()).optional().describe('Or as an object'),
+};
+
+const shown = {
+  version: count,
+  policy: z.object({
+    checks: strings,
+    max_files: count,
+    rules: z.array(
+      z.object({
+        ...{ path: z.string(), roles: strings.optional(), review: z.string().optional(), allow: strings.optional() },
+        ...{ checks: strings.optional(), schema: z.string().optional() },
+      }),
+    ),
+  }),
+  author: z.string().optional(),
+  created_at: field.time.optional(),
+};
+
+function describe({ created_at, ...rest }: PolicyVersion): z.input<z.ZodObject<typeof shown>> {
+  return { ...rest, created_at: created_at === undefined ? undefined : rfc3339(created_at) };
+}
+
+async function policyOf(
+  call: Call,
+  { content, encoding, policy }: z.output<z.ZodObject<typeof candidate>>,
+): Promise<Policy> {
+  if ((content === undefined) === (policy === undefined)) throw invalid('content', 'give either it or "policy".');
+  const text = policy ? JSON.stringify(policy, null, 1) : decodeText(field.bytesOf(content ?? '', encoding))?.text;
+  if (text === undefined)
+    throw invalid('content', 'it is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.');
+  const parsed = await parsePolicy(text);
+  const main = (await call.reader('main')).state();
+  const missing = parsed.rules
+    .flatMap(({ path, schema }) => [path, schema ?? path])
+    .filter((path) => !main.get(keyOf(path)));
+  if (missing.length)
+    call.notices.push(`main has no ${[...new Set(missing)].join(', ')} yet. Check the spelling and case.`);
+  return parsed;
+}
+
+const tally = { merges: count, auto_merged: count, approved: count, denied: count };
+
+export const policyOperations = {
+  'operator/policy/show': operation({
+    summary: 'Show the policy in force, or an earlier version',
+    input: { at: count.optional().describe('A version') },
+    output: { ...shown, content: z.string().describe('The same as YAML') },
+    async run({ box, lease }, { at }) {
+      const found = box.policies.get(lease.tree, at);
+      const { stringify } = await import('yaml');
+      return {
+        ...describe(found),
+        content: `# Version ${found.version}\n${stringify(policySchema.parse(found.policy))}`,
+      };
+    },
+  }),
+
+  'operator/policy/edit': operation({
+    summary: 'Replace the policy, as a new version',
+    writes: true,
+    input: {
+      ...candidate,
+      base_version: count.optional().describe('Refuse if the policy is no longer at this version'),
+      password: field.password.optional(),
+    },
+    output: shown,
+    async run(call, input) {
+      const policy = await policyOf(call, input);
+      await call.confirmPerson(input.password);
+      return describe(call.box.policies.save(call.lease.tree, policy, call.caller.id, input.base_version));
+    },
+  }),
+
+  'operator/policy/dry_run': operation({
+    summary: `Show what a policy would have decided on the last ${REPLAYED} proposals, and change nothing`,
+    input: candidate,
+    output: {
+      proposals: count,
+      newly_gated: count,
+      newly_merged: count,
+      differences: z.array(
+        z.object({
+          ...{ proposal_id: z.string(), role: z.string(), intent: z.string().optional(), created_at: field.time },
+          ...{ was: verdict, would_be: verdict, reasons: strings },
+          unchecked: strings.describe('Checks that it would need, and that were not run then'),
+        }),
+      ),
+    },
+    async run(call, input) {
+      const replays = await dryRun(call.box, call.lease.tree, await policyOf(call, input), REPLAYED);
+      const differences = replays
+        .map(({ proposal: { id, intent, created_at, gate_id }, role, reasons, unchecked }) => ({
+          ...{ proposal_id: id, role, intent: intent ?? undefined, created_at: rfc3339(created_at), unchecked },
+          was: gate_id ? ('gated' as const) : ('merged' as const),
+          would_be: reasons.length ? ('gated' as const) : ('merged' as const),
+          reasons: reasons.map(({ message }) => message),
+        }))
+        .filter(({ was, would_be, unchecked }) => was !== would_be || unchecked.length);
+      const turned = (to: string): number =>
+        differences.filter(({ was, would_be }) => was !== to && would_be === to).length;
+      return { proposals: replays.length, newly_gated: turned('gated'), newly_merged: turned('merged'), differences };
+    },
+  }),
+
+  'operator/gates/stats': operation({
+    summary: 'Measure merges and the approval rate, to show review fatigue',
+    input: { days: z.number().int().min(1).max(366).default(30) },
+    output: {
+      ...tally,
+      approval_rate: z.number().optional(),
+      median_seconds_to_answer: count.optional(),
+      fatigue: z.boolean(),
+      reasons: z.array(z.object({ code: z.string(), approved: count, denied: count })),
+      days: z.array(z.object({ date: z.string(), ...tally })),
+    },
+    run(call, { days }) {
+      const statistics = reviewStatistics(call.box, call.lease.tree, days);
+      if (statistics.fatigue)
+        call.notices.push(
+          'Nearly every gate is approved. Waive the routine reasons in the policy, so that the rest get read.',
+        );
+      return statistics;
+    },
+  }),
+};

@@ -1,0 +1,35 @@
+import sharp, { type Sharp } from 'sharp';
+import { scaleToFit, type Picture, type Size } from './picture.ts';
+
+const EVERY_CLIENT_SHOWS = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
+const AS_IT_IS_BYTES = 2 ** 20;
+
+sharp.cache(false);
+
+/** The prebuilt libvips has no HEVC decoder, which an iPhone's photos need. */
+async function load(bytes: Uint8Array, mediaType: string): Promise<Sharp> {
+  if (!/heic|heif/.test(mediaType)) return sharp(bytes, { autoOrient: true, failOn: 'error' });
+  const { data, width, height } = await (await import('heic-decode')).default({ buffer: bytes });
+  return sharp(data, { raw: { width, height, channels: 4 } });
+}
+
+/** An image's upright size and, given room, the image itself in at most that many pixels. */
+export async function picture(
+  bytes: Uint8Array,
+  mediaType: string,
+  pixels: number,
+): Promise<{ size: Size; shown?: Picture }> {
+  const image = await load(bytes, mediaType);
+  const { autoOrient: size, orientation = 1 } = await image.metadata();
+  if (pixels === 0) return { size };
+  const scale = Math.min(1, scaleToFit(size, pixels));
+  const [width, height] = [Math.max(1, Math.floor(size.width * scale)), Math.max(1, Math.floor(size.height * scale))];
+  // Decoded even where the original is sent, since a client's model refuses a whole request over one damaged image.
+  const jpeg = await image.resize(width, height).flatten({ background: 'white' }).jpeg({ quality: 85 }).toBuffer();
+  const usable =
+    scale === 1 && orientation === 1 && bytes.length <= AS_IT_IS_BYTES && EVERY_CLIENT_SHOWS.includes(mediaType);
+  return {
+    size,
+    shown: { width, height, ...(usable ? { mediaType, bytes } : { mediaType: 'image/jpeg', bytes: jpeg }) },
+  };
+}

@@ -1,0 +1,122 @@
+import { isDeletion, keysOf, subjectOf, withoutImpliedFolders, type Change } from '../catalog/changes.ts';
+import type { CheckName, CheckResult } from '../checks/checks.ts';
+import { foldOf, isWithin, keyOf, repositoryOf, type PathKey, type TreePath } from '../paths.ts';
+import type { Reason } from '../proposals/gates.ts';
+import type { Policy, Rule, WAIVABLE } from './document.ts';
+
+/** Matched blind to case, as macOS and Windows would open them. A `.git` file can point at any other folder. */
+const RUNS_CODE = /\/(\.git\/(.+\/)?(hooks\/.+|config(\.worktree)?|commondir)|\.git|\.mcp\.json|\.claude(\/.+)?)$/s;
+
+function reason(code: string, changes: Change[], message: (count: string) => string): Reason[] {
+  if (changes.length === 0) return [];
+  const files = changes.filter((change) => subjectOf(change).type !== 'directory').length;
+  const count = [[files, 'file'] as const, [changes.length - files, 'folder'] as const].flatMap(([number, noun]) =>
+    number ? `${number} ${noun}${number === 1 ? '' : 's'}` : [],
+  );
+  return [{ code, message: message(count.join(' and ')), paths: changes.slice(0, 10).map((c) => subjectOf(c).path) }];
+}
+
+/** What a policy says of one role at each path. */
+export class Rules {
+  readonly #policy: Policy;
+  /** From the least specific to the most: by depth of path, then by naming the role, then by order. */
+  readonly #rules: (Rule & { key: PathKey })[];
+
+  constructor(policy: Policy, role: string) {
+    this.#policy = policy;
+    this.#rules = policy.rules
+      .filter(({ roles }) => roles?.includes(role) ?? true)
+      .map((rule) => ({ ...rule, key: keyOf(rule.path) }))
+      .sort((a, b) => a.key.length - b.key.length || Number(!!a.roles) - Number(!!b.roles));
+  }
+
+  get maxFiles(): number {
+    return this.#policy.max_files;
+  }
+
+  hasChecks(): boolean {
+    return this.#policy.checks.length > 0 || this.#rules.some(({ checks, schema }) => checks?.length || schema);
+  }
+
+  /** Checks add up over every rule that covers the path. */
+  demands(key: PathKey): { checks: CheckName[]; schemas: TreePath[] } {
+    const rules = this.#at(key);
+    const schemas = rules.flatMap(({ schema }) => schema ?? []);
+    const checks = [...this.#policy.checks, ...rules.flatMap((rule) => rule.checks ?? [])];
+    return { checks: schemas.length ? [...checks, 'schema'] : checks, schemas };
+  }
+
+  alwaysReviews(key: PathKey): boolean {
+    return this.#at(key).findLast(({ review }) => review)?.review === 'always';
+  }
+
+  waives(code: (typeof WAIVABLE)[number], key: PathKey): boolean {
+    return (
+      this.#at(key)
+        .findLast(({ allow }) => allow)
+        ?.allow?.includes(code) ?? false
+    );
+  }
+
+  #at(key: PathKey): Rule[] {
+    return this.#rules.filter((rule) => isWithin(key, rule.key));
+  }
+}
+
+export interface Circumstances {
+  rules: Rules;
+  taints: string[];
+  checks: CheckResult[];
+  importing: boolean;
+  labelsOf: (key: PathKey) => string[];
+}
+
+/** Why a merge with this net effect on main needs a person. Both ends of a move are judged. */
+export function reasonsToGate(effects: Change[], run: Circumstances): Reason[] {
+  const { rules } = run;
+  const failed = run.checks
+    .filter(({ passed }) => !passed)
+    .map(({ name, findings }) => ({
+      code: 'check_failed',
+      message: `The ${name} check failed.`,
+      paths: [...new Set(findings.map(({ path }) => path))],
+    }));
+  if (run.importing) {
+    const deleted = effects.filter((change) => change.kind === 'deleted' && isDeletion(change));
+    return [...reason('deletes', deleted, (count) => `It deletes ${count}.`), ...failed];
+  }
+  const unless = (code: (typeof WAIVABLE)[number], changes: Change[]): Change[] =>
+    changes.filter((change) => !keysOf(change).every((key) => rules.waives(code, key)));
+  const isFile = (change: Change): boolean => subjectOf(change).type !== 'directory';
+  const touching = (test: (key: PathKey) => boolean): Change[] => effects.filter((change) => keysOf(change).some(test));
+  const rewritten = unless(
+    'many_files',
+    effects.filter((c) => c.before && c.after && isFile(c) && !repositoryOf(c.before.key)),
+  );
+  const shared = touching((key) => run.labelsOf(key).includes('shared'));
+  const executable = touching((key) => RUNS_CODE.test(foldOf(key))).filter(isFile);
+  // A folder that is made on the way to a file is judged with that file.
+  const shown = effects.length && run.taints.length ? unless('tainted', withoutImpliedFolders(effects)) : [];
+  const tainted = {
+    code: 'tainted',
+    message: 'The run is tainted: it read external content.',
+    paths: run.taints.slice(0, 10),
+  };
+  return [
+    ...reason('deletes', unless('deletes', effects.filter(isDeletion)), (count) => `It deletes or empties ${count}.`),
+    ...reason('shares', unless('shares', shared), (count) => `It changes ${count} under a shared path.`),
+    ...reason('many_files', rewritten.length > rules.maxFiles ? rewritten : [], (n) => `It modifies or renames ${n}.`),
+    ...reason(
+      'runs_code',
+      unless('runs_code', executable),
+      (n) => `It changes ${n} that can make a person's tools run code.`,
+    ),
+    ...reason(
+      'policy',
+      withoutImpliedFolders(effects).filter((change) => keysOf(change).some((key) => rules.alwaysReviews(key))),
+      (count) => `It changes ${count} that the owner always reviews.`,
+    ),
+    ...(shown.length ? [tainted] : []),
+    ...failed,
+  ];
+}

@@ -26,7 +26,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
   const steps = [
     () => box.clock.save(10 * MINUTE),
     () => box.leases.expireDue(),
-    () => box.meter.forgetRested(),
+    () => box.meter.flush(),
     () => box.idempotency.expire(),
     () => expireGates(box),
     () => box.pairing.expire(),

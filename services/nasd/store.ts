@@ -47,6 +47,7 @@ export async function openStore(
     stop.abort();
     await sweeping;
     await box.branches.idle();
+    box.meter.flush();
     box.clock.save();
   });
   const opened = undo.move();

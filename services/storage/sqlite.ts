@@ -7,6 +7,7 @@ export class Database {
   readonly #db: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
+  #mode = 'FULL';
 
   /** Migration N, counted from 1, takes format N-1 to format N. */
   constructor(file: string, migrations: readonly string[]) {
@@ -51,18 +52,15 @@ export class Database {
   }
 
   transaction<Result>(work: () => Result): Result {
+    this.#sync('FULL');
     return this.#transaction(work) as Result;
   }
 
   /** A transaction that survives a crash of the process, and reaches the disk with the next synced one. */
   lazily<Result>(work: () => Result): Result {
     if (this.#db.inTransaction) return work();
-    this.#db.exec('PRAGMA synchronous = NORMAL');
-    try {
-      return this.transaction(work);
-    } finally {
-      this.#db.exec('PRAGMA synchronous = FULL');
-    }
+    this.#sync('NORMAL');
+    return this.#transaction(work) as Result;
   }
 
   loadExtension(file: string): void {
@@ -78,7 +76,13 @@ export class Database {
     // SQLite plans a statement again at every run if the planner may look at a bare parameter's value, which makes a
     // look-up seven times slower. A unary plus changes no value and hides it.
     if (!statement) this.#statements.set(sql, (statement = this.#db.prepare(sql.replaceAll('@', '+@'))));
+    if (!statement.readonly) this.#sync('FULL');
     return statement;
+  }
+
+  /** Set only when it changes, since reads commit lazily one after another. A transaction keeps the mode that it began in. */
+  #sync(mode: 'NORMAL' | 'FULL'): void {
+    if (mode !== this.#mode && !this.#db.inTransaction) this.#db.exec(`PRAGMA synchronous = ${(this.#mode = mode)}`);
   }
 }
 

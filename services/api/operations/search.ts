@@ -118,7 +118,7 @@ export const searchOperations = {
     summary: 'Search by meaning too, by sending all indexed text to an OpenAI-compatible endpoint',
     writes: true,
     input: {
-      url: z
+      endpoint: z
         .url({ protocol: /^https?$/ })
         .optional()
         .describe('Such as http://localhost:11434/v1'),

@@ -81,7 +81,8 @@ function jsonShape(text: string): string[] {
 }
 
 /** Spreadsheets put a title, or `sep=;`, above the header, so the header is the first row that is as wide as most. */
-function tableShape(text: string): string[] {
+function tableShape(saved: string): string[] {
+  const text = saved.replaceAll('\r\n', '\n');
   const lineAt = lineFinder(text);
   const parse = (delimiter: string, preview = 0): { cells: string[]; first: number; last: number }[] => {
     const rows: ReturnType<typeof parse> = [];

@@ -38,7 +38,18 @@ const rule = z.strictObject({
 
 export const policySchema = z.strictObject({
   checks: listOf(choice(CHECKS)).default([]).describe('Required of every proposal'),
-  max_files: z.number().int().min(0).default(DEFAULTS.filesChangedWithoutGate),
+  max_files: z
+    .union(
+      [
+        z.int().min(0),
+        z
+          .string()
+          .regex(/^\d{1,9}$/)
+          .transform(Number),
+      ],
+      'expected a whole number',
+    )
+    .default(DEFAULTS.filesChangedWithoutGate),
   rules: z.array(rule).max(1000).default([]),
 });
 
@@ -61,9 +72,9 @@ export async function parsePolicy(text: string): Promise<Policy> {
     Alias: (_key, { range }) => {
       throw refusal(range?.[0] ?? 0, 'aliases and wildcards ("*") are not allowed');
     },
-    // `checks:` with nothing after it is absent. A rule's path is not, or the rule would cover everything.
-    Pair: (_key, { key, value }) =>
-      isNode(value) && value.toJSON() === null && String(key) !== 'path' ? visit.REMOVE : undefined,
+    // `checks:` with nothing after it is absent. In a rule it is refused, since the rule would say something else.
+    Pair: (_key, { value }, above) =>
+      isNode(value) && value.toJSON() === null && above.length === 2 ? visit.REMOVE : undefined,
   });
   const result = policySchema.safeParse(document.toJS());
   if (result.success) return result.data;

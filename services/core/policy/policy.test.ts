@@ -143,6 +143,7 @@ describe('policy', () => {
       expect(await owner.call('operator/policy/edit', edit(same))).toMatchObject({ version: 1 });
     for (const [bad, cause] of [
       [clean.replace('review', 'reveiw'), /line 4: rules.0.reveiw: there is no such setting/],
+      [clean.replace('always', ''), /line 4: rules.0.review/],
       [clean.replace('always', 'never'), /line 4.*always/],
       [clean.replace('/menú', '/menú/*'), /line 3.*wildcard/],
       [clean.replace('/menú', ''), /line 3: rules.0.path/],

@@ -13,6 +13,8 @@ export class Meter {
   readonly #leases: Leases;
   /** Per lease, the box's age at which its rate allowance is whole again. */
   readonly #rested = new Map<string, number>();
+  /** Per lease, the requests that are not in the ledger yet. They go with its next write there, or with `flush`. */
+  readonly #unwritten = new Map<string, number>();
 
   constructor(ledger: Ledger, clock: Clock, leases: Leases) {
     this.#ledger = ledger;
@@ -28,7 +30,8 @@ export class Meter {
   admit(lease: Lease): void {
     if (isOwner(lease)) return;
     const now = this.#clock.age();
-    const next = this.#leases.lineage(lease).map(({ id, terms }) => ({
+    const lineage = this.#lineage(lease);
+    const next = lineage.map(({ id, terms }) => ({
       id,
       rested: Math.max(now, this.#rested.get(id) ?? 0) + MINUTE / terms.requests_per_minute,
     }));
@@ -37,26 +40,33 @@ export class Meter {
       const message = `This lease is over its rate limit. Wait ${wait} s, then try again.`;
       throw new NasError('rate_limited', message, { retry_after: wait });
     }
-    this.spend(lease, 'requests', 1);
-    for (const { id, rested } of next) this.#rested.set(id, rested);
+    if (this.#remaining(lineage).requests < 1) throw exhausted('requests', 0);
+    for (const { id, rested } of next) {
+      this.#rested.set(id, rested);
+      this.#unwritten.set(id, (this.#unwritten.get(id) ?? 0) + 1);
+    }
   }
 
-  spend(lease: Lease, budget: keyof Budgets, amount: number): void {
+  spend(lease: Lease, budget: 'read_bytes' | 'write_bytes', amount: number): void {
     if (isOwner(lease) || amount === 0) return;
     const lineage = this.#lineage(lease);
     const remaining = this.#remaining(lineage)[budget];
     if (amount > remaining) throw exhausted(budget, remaining);
-    this.#ledger.lazily(() => {
-      for (const member of lineage) {
-        const spent = this.#spent(member);
-        this.#leases.update(member.id, { ...spent, [budget]: spent[budget] + amount, period: this.#period(member) });
-      }
-    });
+    this.#ledger.lazily(() => lineage.forEach((member) => this.#write(member, budget, amount)));
   }
 
-  forgetRested(): void {
+  flush(): void {
+    this.#ledger.lazily(() =>
+      [...this.#unwritten.keys()].forEach((id) => this.#write(this.#leases.get(id), 'requests', 0)),
+    );
     const now = this.#clock.age();
     for (const [id, rested] of this.#rested) if (rested <= now) this.#rested.delete(id);
+  }
+
+  #write(lease: Lease, budget: keyof Budgets, amount: number): void {
+    const spent = this.#spent(lease);
+    this.#leases.update(lease.id, { ...spent, [budget]: spent[budget] + amount, period: this.#period(lease) });
+    this.#unwritten.delete(lease.id);
   }
 
   #lineage(lease: Lease): Lease[] {
@@ -75,7 +85,7 @@ export class Meter {
 
   #spent(lease: Lease): Budgets {
     const { requests, read_bytes, write_bytes } = this.#period(lease) === lease.period ? lease : NOTHING;
-    return { requests, read_bytes, write_bytes };
+    return { requests: requests + (this.#unwritten.get(lease.id) ?? 0), read_bytes, write_bytes };
   }
 }
 

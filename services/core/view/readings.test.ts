@@ -36,6 +36,7 @@ describe('outlines', () => {
       'object of 2 keys (L1-L7)\n  people: array of 2 (L2-L5)\n    [0]: object of 1 keys (L3-L3)\n      name: string (L3-L3)\n  n: number (L6-L6)',
     ],
     '/a.csv': [table, columns(',', 1)],
+    '/mixed.csv': [table.replace('\r', ''), columns(',', 1)],
     '/b.CSV': [utf16(table), columns(',', 1)],
     '/c.csv': ['sep=;\nSpending\n\nname;amount\nAna, Jr;3\nLuis;4\n;\n', columns(';', 4)],
     '/a.ts': [

@@ -10,7 +10,8 @@ export function mcpRoute(app: FastifyInstance, host: Host, headersOf: (call: Cal
     handler ??= import('./handler.ts').then((module) => module.mcpHandler(host.status().version));
     const handle = await handler;
     const { id, token } = request.call.caller;
-    const auth = { token, clientId: id, scopes: [], extra: { newCall: () => new Call(host, token) } };
+    const calls = [request.call];
+    const auth = { token, clientId: id, scopes: [], extra: { newCall: () => calls.pop() ?? new Call(host, token) } };
     for (const [name, value] of Object.entries(headersOf(request.call))) reply.raw.setHeader(name, value);
     void reply.hijack();
     await handle(Object.assign(request.raw, { auth }), reply.raw, request.body);

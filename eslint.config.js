@@ -1,5 +1,7 @@
 import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
+import svelte from 'eslint-plugin-svelte';
+import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
 /** The folders of services/, top to bottom. A layer imports only itself and the layers below it. */
@@ -26,7 +28,7 @@ function importDirection(layer, depth) {
 }
 
 export default defineConfig(
-  globalIgnores(['dist/', '.cache/', 'coverage/', 'out/']),
+  globalIgnores(['dist/', '.cache/', 'coverage/', 'out/', 'ui/.svelte-kit/']),
   js.configs.recommended,
   tseslint.configs.recommended,
   {
@@ -51,4 +53,11 @@ export default defineConfig(
     rules: { 'no-undef': 'off' },
   },
   LAYERS.map(importDirection),
+  svelte.configs.recommended,
+  {
+    files: ['ui/**/*.svelte', 'ui/**/*.svelte.ts'],
+    languageOptions: { globals: globals.browser, parserOptions: { parser: tseslint.parser } },
+    // Its addresses are fragments, which have no base path to resolve against.
+    rules: { 'svelte/no-navigation-without-resolve': 'off' },
+  },
 );

@@ -14,6 +14,7 @@ const DIST = path.join(ROOT, 'dist');
 const SCRATCH = path.join(ROOT, '.cache');
 const LOCK = path.join(SCRATCH, 'checkout.lock');
 const TSC = 'node_modules/typescript/bin/tsc';
+const VITE = 'node_modules/vite/bin/vite.js';
 const STAMP = '.fingerprint';
 
 /**
@@ -70,6 +71,8 @@ function build(node) {
   // Taken first: a file that is edited during the build must leave the result stale.
   const sources = fingerprint();
   run(node, node, [TSC, '--project', 'tsconfig.build.json', '--outDir', next]);
+  const ui = { cwd: path.join(ROOT, 'ui'), env: { NAS_UI_OUT: path.join(next, 'ui') } };
+  run(node, node, [path.join(ROOT, VITE), 'build', '--logLevel', 'error'], ui);
   fs.writeFileSync(path.join(next, STAMP), sources);
 
   if (fs.existsSync(DIST)) fs.renameSync(DIST, previous);
@@ -79,7 +82,8 @@ function build(node) {
 
 function fingerprint() {
   const hash = createHash('sha256');
-  for (const file of ['package-lock.json', 'tsconfig.json', 'tsconfig.build.json', ...sourcesUnder('services')]) {
+  const settings = ['package-lock.json', 'tsconfig.json', 'tsconfig.build.json', 'ui/vite.config.js'];
+  for (const file of [...settings, ...sourcesUnder('services'), ...sourcesUnder('ui/src')]) {
     const { size, mtimeMs } = fs.statSync(path.join(ROOT, file));
     hash.update(`${file} ${size} ${mtimeMs}\n`);
   }
@@ -102,9 +106,10 @@ function sourcesUnder(folder) {
  * @param {string} node
  * @param {string} command
  * @param {string[]} args
+ * @param {{ cwd?: string, env?: Record<string, string> }} [where]
  */
-function run(node, command, args) {
-  const env = { ...process.env, PATH: `${path.dirname(node)}${path.delimiter}${process.env.PATH}` };
-  const { status, error } = spawnSync(command, args, { cwd: ROOT, env, stdio: ['ignore', 2, 2] });
+function run(node, command, args, { cwd = ROOT, env: extra } = {}) {
+  const env = { ...process.env, ...extra, PATH: `${path.dirname(node)}${path.delimiter}${process.env.PATH}` };
+  const { status, error } = spawnSync(command, args, { cwd, env, stdio: ['ignore', 2, 2] });
   if (status !== 0) throw new Error(`\`${command} ${args.join(' ')}\` failed${error ? `: ${error.message}` : '.'}`);
 }

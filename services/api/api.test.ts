@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers';
 import { countTokens } from 'gpt-tokenizer/encoding/cl100k_base';
 import { describe, expect, test } from 'vitest';
 import { HOUR, lines, startBox } from '../../test/support/box.ts';
+import { Sessions } from '../core/trust/sessions.ts';
 import { Call } from './call.ts';
 import { duration, size } from './fields.ts';
 import { invoke } from './invoke.ts';
@@ -21,6 +22,8 @@ const FOR_ANYONE = [
   'box/status',
   'pairing/request',
   'pairing/status',
+  'session/open',
+  'session/show',
   'system/certificate',
   'system/claim',
   'system/login',
@@ -45,7 +48,9 @@ test('no lease can call an operator action, and no stranger anything but the pub
     for (const token of [undefined, 'nas_lease_unknown']) await box.as(token).fails(name, {}, 'unauthenticated');
     if (FOR_LEASES.includes(name)) continue;
     await agent.fails(name, {}, 'forbidden');
-    await expect(invoke(new Call({ box: box.core }, agent.token), name, {})).rejects.toMatchObject({
+    await expect(
+      invoke(new Call({ box: box.core, sessions: new Sessions() }, agent.token), name, {}),
+    ).rejects.toMatchObject({
       code: 'forbidden',
     });
   }

@@ -3,10 +3,23 @@ import type { Branch } from '../core/branches/branches.ts';
 import { invalid, NasError } from '../core/errors.ts';
 import { DEFAULTS } from '../core/limits.ts';
 import { LEASE_TOKEN, type Lease } from '../core/trust/leases.ts';
+import { csrfTokenOf } from '../core/trust/sessions.ts';
 import { operatorWith, unknownToken, type Caller } from '../core/trust/trust.ts';
 import { Reader } from '../core/view/reader.ts';
 import { Writer } from '../core/view/writer.ts';
 import type { Host, System } from './operation.ts';
+import { ownerAccount, type OwnerAccount } from './owner-account.ts';
+
+/** The browser's side of a request that came over HTTP. */
+export interface Browser {
+  cookie?: string;
+  csrfToken?: string;
+  /** A request that changes nothing needs no CSRF token. */
+  safe: boolean;
+  secure: boolean;
+  /** Sets the cookie, or with undefined clears it. */
+  keep(cookie: string | undefined): void;
+}
 
 /** One request: who makes it, and the views that it may have. */
 export class Call {
@@ -14,11 +27,13 @@ export class Call {
   readonly notices: string[] = [];
   /** As the request named it. */
   tree: string | undefined;
+  readonly browser: Browser | undefined;
   readonly #token: string | undefined;
   #caller: Caller | undefined;
 
-  constructor(host: Host, token: string | undefined) {
+  constructor(host: Host, token: string | undefined, browser?: Browser) {
     this.host = host;
+    this.browser = browser;
     this.#token = token;
   }
 
@@ -37,26 +52,31 @@ export class Call {
   }
 
   get caller(): Caller {
-    const token = this.#token;
-    if (this.#caller) return this.#caller;
-    if (token && this.host.system?.sessions.has(token)) return (this.#caller = operatorWith(token, true));
-    // Without a ledger a lease cannot be checked, and must not be told that its token is bad.
-    if (!this.host.box() && !token?.startsWith(LEASE_TOKEN)) throw unknownToken();
-    return (this.#caller = this.box.trust.authenticate(token));
+    return (this.#caller ??= this.#authenticate());
+  }
+
+  /** Who the cookie belongs to. It is no authority without its CSRF token. */
+  get signedIn(): string | undefined {
+    return this.host.sessions.holder('browser', this.browser?.cookie);
+  }
+
+  get ownerAccount(): OwnerAccount {
+    return ownerAccount(this.host, () => this.box);
   }
 
   /** Agents run on the owner's computer too, so a token from `nas login` alone cannot approve or destroy. */
   async confirmPerson(password: string | undefined): Promise<void> {
-    if (this.caller.kind === 'operator' && this.caller.temporary) await this.requirePassword(password);
+    if (this.caller.kind === 'operator' && this.caller.via === 'login') await this.requirePassword(password);
   }
 
-  /** On ZFS, whatever the token. */
+  /** On the embedded engine, whoever has the token file has the data folder too, and is not asked. */
   async requirePassword(password: string | undefined): Promise<void> {
-    if (!this.host.system) return;
+    const { caller, host, ownerAccount } = this;
+    if (!host.system && ((caller.kind === 'operator' && caller.via === 'token') || !ownerAccount.exists)) return;
     if (password === undefined) {
       throw new NasError('forbidden', 'This needs the owner\'s password, as "password".', { password_required: true });
     }
-    await this.system.keeper.ask('checkPassword', { password });
+    await ownerAccount.check(password);
   }
 
   /** The caller, if its token has been accepted. */
@@ -76,7 +96,9 @@ export class Call {
   /** Checks the token, and counts the request. */
   admit(): void {
     const { caller } = this;
-    if (caller.kind === 'lease') this.box.meter.admit(caller.lease);
+    if (caller.kind !== 'lease') return;
+    this.box.trust.requireRunning(caller.lease);
+    this.box.meter.admit(caller.lease);
   }
 
   async reader(name: string | undefined): Promise<Reader> {
@@ -105,6 +127,21 @@ export class Call {
       trust.reconfirm(this.lease);
       return work(branches.requireActive(branch));
     });
+  }
+
+  #authenticate(): Caller {
+    const token = this.#token;
+    const { host, browser } = this;
+    const person = token ? undefined : this.signedIn;
+    if (person && browser?.cookie) {
+      if (browser.safe || browser.csrfToken === csrfTokenOf(browser.cookie))
+        return operatorWith(browser.cookie, 'browser', person);
+      throw new NasError('forbidden', 'This request lacks its CSRF token. Reload the page.', { csrf: true });
+    }
+    if (token && host.sessions.holder('login', token)) return operatorWith(token, 'login');
+    // Without a ledger a lease cannot be checked, and must not be told that its token is bad.
+    if (!host.box() && !token?.startsWith(LEASE_TOKEN)) throw unknownToken();
+    return this.box.trust.authenticate(token);
   }
 
   #open(name: string | undefined): Promise<Branch | undefined> {

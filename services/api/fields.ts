@@ -73,6 +73,13 @@ function nameOf(pattern: string, most: number, allowed: string): z.ZodString {
 
 export const word = nameOf(WORD, 64, '"_", "." or "-", with no spaces');
 export const branchName = nameOf(`${WORD}(/${WORD})*`, 200, '"_", ".", "-" or "/", with no spaces');
+export const personName = z
+  .string()
+  .trim()
+  .normalize()
+  .toLowerCase()
+  .overwrite((name) => name.replace(/\s+/g, '-'))
+  .regex(/^\p{L}[\p{L}\p{N}-]{0,29}$/u, 'use up to 30 letters, digits or "-", starting with a letter');
 export const id = z.string().trim().min(1).max(200);
 export const password = z.string().max(1024).describe("The owner's password");
 export const prose = z.string().max(4000);

@@ -1,12 +1,12 @@
 import type { z } from 'zod';
 import { invalid, NasError, toNasError, type ErrorCode } from '../core/errors.ts';
-import { requireOperator } from '../core/trust/trust.ts';
+import { OWNER, requireOperator } from '../core/trust/trust.ts';
 import type { Call } from './call.ts';
 import type { Operation } from './operation.ts';
 import { OPERATIONS, type OperationName } from './table.ts';
 
 const REFUSALS: ErrorCode[] = ['forbidden', 'protected_tree', 'quota_exceeded'];
-const NOT_AUDITED = /content|_text$|^resolve$|password|code$|api_key/;
+const NOT_AUDITED = /content|_text$|^resolve$|password|code$|api_key|endpoint/;
 
 export function isForOperator(name: string): boolean {
   return name.startsWith('operator/');
@@ -51,6 +51,8 @@ export function failure(call: Call, what: string, cause: unknown, requestId: str
 export async function invoke(call: Call, name: OperationName, body: unknown): Promise<Record<string, unknown>> {
   const operation = OPERATIONS[name] as unknown as Operation;
   if (isForOperator(name)) requireOperator(call.caller);
+  if (isForOperator(name) && !operation.members && call.caller.id !== OWNER)
+    throw new NasError('forbidden', "Only the box's owner may do this.");
   if (!operation.public) call.admit();
   const input = parseInput(operation.input, body);
   call.tree = input.tree as string | undefined;

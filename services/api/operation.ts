@@ -11,13 +11,16 @@ export interface Host {
   /** Undefined while there is no storage to serve. */
   box(): Box | undefined;
   status(): { name: string; version: string; state: 'unclaimed' | 'ready' | 'locked' | 'storage_missing' };
+  sessions: Sessions;
   /** Present on ZFS. */
   system?: System;
 }
 
 export interface System {
   keeper: KeeperClient;
-  sessions: Sessions;
+  /** What the keeper last said. */
+  status(): Status;
+  httpsPort?: number;
   /** Asks the keeper how things stand, and opens the pool's ledger if it has become available. */
   refresh(): Promise<Status>;
   /** The PEM of the box's certificate authority, if it serves HTTPS. */
@@ -31,6 +34,8 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   public: boolean;
   /** Changes something, and so takes an `idempotency_key`. */
   writes: boolean;
+  /** An operator's route that members of the household may call too. It keeps them to their own folders and leases. */
+  members: boolean;
   input: Input;
   output: Output;
   run(call: Call, input: z.output<Input>): Promise<z.input<Output>> | z.input<Output>;
@@ -54,6 +59,7 @@ export function operation<Input extends z.ZodRawShape, Output extends z.ZodRawSh
   summary: string;
   public?: true;
   writes?: true;
+  members?: true;
   input: Input;
   output: Output;
   run(
@@ -65,6 +71,7 @@ export function operation<Input extends z.ZodRawShape, Output extends z.ZodRawSh
     ...declared,
     public: declared.public ?? false,
     writes: declared.writes ?? false,
+    members: declared.members ?? false,
     input: z.strictObject({ ...declared.input, ...common }),
     output: z.object({ ...declared.output, ...notices }),
   } as unknown as Operation<Strict<Input>, z.ZodObject<Output & typeof notices>>;

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { accountOperations } from './operations/accounts.ts';
 import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
 import { explainOperations } from './operations/explain.ts';
@@ -7,7 +8,10 @@ import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { leaseOperations } from './operations/leases.ts';
 import { memoryOperations } from './operations/memory.ts';
+import { notificationOperations } from './operations/notifications.ts';
+import { oversightOperations } from './operations/oversight.ts';
 import { pairingOperations } from './operations/pairing.ts';
+import { peopleOperations } from './operations/people.ts';
 import { policyOperations } from './operations/policy.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
@@ -24,6 +28,7 @@ export const OPERATIONS = {
   ...branchOperations,
   ...proposalOperations,
   ...leaseOperations,
+  ...oversightOperations,
   ...pairingOperations,
   ...gateOperations,
   ...policyOperations,
@@ -31,7 +36,10 @@ export const OPERATIONS = {
   ...explainOperations,
   ...snapshotOperations,
   ...boxOperations,
+  ...peopleOperations,
+  ...notificationOperations,
   ...systemOperations,
+  ...accountOperations,
 };
 
 export type OperationName = keyof typeof OPERATIONS;

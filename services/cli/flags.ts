@@ -52,7 +52,10 @@ const LISTS: Record<string, { flag: string; parse: (text: string) => unknown[] }
     },
   },
   // Commas are common in names, so these are given one at a time.
-  exclude: { flag: '--exclude <path>', parse: (text) => [text] },
+  ...Object.fromEntries(
+    ['exclude', 'only', 'except'].map((name) => [name, { flag: `--${name} <path>`, parse: (text: string) => [text] }]),
+  ),
+  folders: { flag: '--folder, --folders <path>', parse: (text) => [text] },
   confirm: { flag: '--confirm <words>', parse: (text) => [text] },
   sources: { flag: '--source, --sources <pointer>', parse: (text) => [text] },
   paths: { flag: '--paths <path>', parse: (text) => [text] },

@@ -45,6 +45,9 @@ const GROUPS: Record<string, [string, string]> = {
   snapshots: ['snapshot', 'Name, browse and restore snapshots of main'],
   storage: ['storage', 'See what holds the space'],
   system: ['system', 'Set up and run a box on ZFS'],
+  people: ['people', 'Give the household accounts and folders'],
+  notifications: ['notifications', 'Get word of new gates'],
+  session: ['session', 'Sign a browser in to the control room'],
   box: ['box', 'Ask the box about itself'],
 };
 
@@ -58,6 +61,7 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'files/read': { shortcut: 'cat' },
   'files/search': { shortcut: 'search', columns: ['path', 'snippet'], onePage: true, hide: ['tokens', 'next_cursor'] },
   'memory/recall': { positional: ['query'], onePage: true, records: 'notes', hide: ['tokens', 'next_cursor'] },
+  'operator/people/add': { positional: ['name'] },
   'operator/explain': { records: 'history' },
   'operator/gates/stats': { hide: ['days'] },
   'branches/list': { columns: ['current', 'branch', 'unmerged', 'base_commit', 'expires_at', 'quota_bytes'] },
@@ -148,13 +152,18 @@ function define(command: Command, name: OperationName): void {
       Object.assign(request, { entry_id: request.path, path: undefined });
     }
     if ('patch' in input.shape && !options.json && !options.namesOnly) request.patch = true;
-    for (const { field, required } of secrets) if (required) request[field[0] ?? ''] = await askSecret(field[0] ?? '');
+    for (const { field, required } of secrets) {
+      const [secret = ''] = field;
+      if (required || (secret === 'new_password' && options.resetPassword)) request[secret] = await askSecret(secret);
+    }
     const reply = await gather(connect(options), name, request).catch(async (error: unknown) => {
       if (!(error instanceof ApiError) || !error.body.details.password_required) throw error;
       return gather(connect(options), name, { ...request, password: await askSecret('password') });
     });
+    if (name === 'operator/session/link' && !options.json) reply.link = connect(options).url + String(reply.link);
     print(reply, options.json, style);
   });
+  if (name === 'operator/people/edit') command.option('--reset-password', 'Ask for a new password');
   if ('patch' in input.shape) command.option('--names-only', 'List the changes without their diffs');
 }
 

@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Client } from '../api/client.ts';
+import type { Running } from '../nasd/nasd.ts';
 import type { KeeperSettings } from '../keeper/keeper.ts';
 import { DEFAULT_SOCKET } from '../keeper/protocol.ts';
 import { DEFAULT_PORT, defaultDataFolder } from './connection.ts';
@@ -13,6 +16,7 @@ interface ServeOptions {
   engine: 'embedded' | 'zfs';
   keeper: string;
   httpsPort?: number;
+  demo?: boolean;
 }
 
 function port(text: string): number {
@@ -27,12 +31,16 @@ function boxName(text: string): string {
   return text.toLowerCase();
 }
 
-function nextSteps(url: string, tokenFile: string | undefined): string {
+function nextSteps({ url, tokenFile, link }: Running): string {
   if (!tokenFile) return `Agent NAS is serving at ${url}`;
   const nas = process.env.NAS_COMMAND ?? 'nas';
   return `Agent NAS is serving at ${url}
 
-Next, in another terminal:
+Open the control room with this link, which works once:
+
+  ${link}
+
+Or, in another terminal:
 
   export NAS_URL=${url} NAS_TOKEN="$(cat '${tokenFile.replaceAll("'", `'\\''`)}')"
   ${nas} import ~/Documents /docs
@@ -54,7 +62,16 @@ async function serve(options: ServeOptions): Promise<void> {
       ? new Error(`Port ${options.port} is in use. Choose another with --port.`)
       : error;
   });
-  console.log(nextSteps(running.url, running.tokenFile));
+  if (options.demo && running.tokenFile) {
+    const owner = new Client(running.url, readFileSync(running.tokenFile, 'utf8').trim());
+    const { fillWithDemo } = await import('./demo.ts');
+    const filled = await fillWithDemo(owner).catch(async (error: unknown) => {
+      await running.stop();
+      throw error;
+    });
+    if (!filled) console.error('This box already has files, so --demo adds nothing.');
+  }
+  console.log(nextSteps(running));
   await stopped;
   await running.stop();
 }
@@ -68,6 +85,7 @@ export function addServe(program: Command): void {
     .option('--port <port>', 'The port; 0 takes a free one', port, DEFAULT_PORT)
     .option('--name <name>', "The box's name", boxName, 'home-box')
     .addOption(new Option('--engine <engine>', 'How files are stored').choices(['embedded', 'zfs']).default('embedded'))
+    .option('--demo', 'Fill a new box with sample files, a waiting gate and a trash entry')
     .option('--allow-host <name...>', 'Further names by which clients reach it')
     .option('--keeper <socket>', "For zfs: the keeper's socket", DEFAULT_SOCKET)
     .option('--https-port <port>', 'For zfs: also serve HTTPS, from a certificate authority of its own', port)

@@ -21,6 +21,7 @@ import { Mergers } from './merge/mergers.ts';
 import { Policies } from './policy/policies.ts';
 import { Authority } from './proposals/authority.ts';
 import { Gates } from './proposals/gates.ts';
+import { Notifier } from './proposals/notifier.ts';
 import { Pairing } from './proposals/pairing.ts';
 import { Proposals } from './proposals/proposals.ts';
 import { Review } from './proposals/review.ts';
@@ -31,6 +32,7 @@ import { Vectors } from './search/vectors.ts';
 import { Labels } from './trust/labels.ts';
 import { Leases } from './trust/leases.ts';
 import { Meter } from './trust/meter.ts';
+import { People } from './trust/people.ts';
 import { Reads } from './trust/reads.ts';
 import { Trust } from './trust/trust.ts';
 
@@ -81,11 +83,14 @@ export function assembleBox(foundation: Foundation) {
   const parts = { ...withRevisions, runs: new Runs(withRevisions) };
   const authority = new Authority(parts);
   const indexer = new Indexer(parts, new Documents(indexSandbox), foundation.files);
+  const notifier = new Notifier(parts);
   const vectors = new Vectors(parts, indexer);
   const box = {
     ...{ ...parts, indexer, vectors, search: new Search(indexer, vectors) },
     review: new Review(parts),
     authority,
+    notifier,
+    people: new People({ ...parts, authority }),
     pairing: new Pairing({ ...parts, authority }),
     undo: new Undo(parts),
     snapshots: new Snapshots(parts),
@@ -93,7 +98,7 @@ export function assembleBox(foundation: Foundation) {
     /** Ends the work that no caller is waiting for. */
     async stop(): Promise<void> {
       parts.workspace.stop();
-      await vectors.stop();
+      await Promise.all([vectors.stop(), notifier.stop()]);
       const closed = indexer.close();
       for (const each of [sandbox, indexSandbox]) each.stop();
       await closed;

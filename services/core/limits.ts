@@ -27,6 +27,10 @@ export const LIMITS = {
   leaseTtl: 3650 * DAY,
   branchTtl: 90 * DAY,
   gateWait: 30 * DAY,
+  people: 50,
+  /** A person's own deletion of more files than this waits at a gate. */
+  personalDeletions: 1000,
+  browserSession: 14 * DAY,
   pendingPairings: 5,
   pairingWait: 10 * MINUTE,
   /** A PDF, a DOCX or an image is opened whole, in another process. */

@@ -30,6 +30,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.idempotency.expire(),
     () => expireGates(box),
     () => box.pairing.expire(),
+    () => void box.notifier.deliver(),
     () => box.runs.expireDue(),
     () => box.trash.expire(),
     () => box.reaper.reap(stopping),

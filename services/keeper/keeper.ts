@@ -6,7 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import { Bus } from './bus.ts';
 import { banner, show } from './console.ts';
-import { Owner } from './owner.ts';
+import { Account } from './account.ts';
 import { Pool } from './pool.ts';
 import { KeeperError, type Handlers, type Status } from './protocol.ts';
 import { RecordFile } from './record.ts';
@@ -43,7 +43,7 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
 
   const bus = settings.pool ? undefined : new Bus();
   const identity = new RecordFile(join(state, 'identity.json'), { name: 'home-box' });
-  const owner = new Owner(join(state, 'owner.json'), { uptime: () => uptime() * 1000, openClaim: bus !== undefined });
+  const owner = new Account(join(state, 'owner.json'), { uptime: () => uptime() * 1000, openClaim: bus !== undefined });
   const pool = new Pool(join(state, 'pool.json'), { root, snapshotMounts, uid, gid });
 
   const appliance = (): Bus => {

@@ -6,10 +6,12 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { FastifyInstance } from 'fastify';
 import type { Host } from '../api/operation.ts';
+import { signInLink } from '../api/operations/accounts.ts';
 import type { Box } from '../core/box.ts';
 import { newToken } from '../core/ids.ts';
 import { SYSTEM_TIME, type TimeSource } from '../core/ledger/clock.ts';
 import type { SandboxLimits } from '../core/sandbox/sandbox.ts';
+import { Sessions } from '../core/trust/sessions.ts';
 import { httpServer } from '../gateways/http/server.ts';
 import { EmbeddedEngine } from '../storage/embedded/embedded-engine.ts';
 import type { Engine } from '../storage/engine.ts';
@@ -32,6 +34,8 @@ export interface Settings {
 export interface Running {
   url: string;
   tokenFile?: string;
+  /** Signs one browser in as the owner. */
+  link?: string;
   stop(): Promise<void>;
 }
 
@@ -84,8 +88,12 @@ export async function startNasd(settings: Settings): Promise<Running & { box: Bo
   const tokenFile = join(data, 'operator.token');
   ensureOperatorToken(box, tokenFile);
 
-  const host: Host = { box: () => box, status: () => ({ name, version: VERSION, state: 'ready' }) };
+  const host: Host = {
+    box: () => box,
+    sessions: new Sessions(time),
+    status: () => ({ name, version: VERSION, state: 'ready' }),
+  };
   const { url } = await listen(undo, host, settings);
   const started = undo.move();
-  return { url, tokenFile, box, stop: () => started.disposeAsync() };
+  return { url, tokenFile, box, link: url + signInLink(host), stop: () => started.disposeAsync() };
 }

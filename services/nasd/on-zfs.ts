@@ -8,6 +8,7 @@ import { createSecureContext, type SecureContext } from 'node:tls';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
 import type { Host } from '../api/operation.ts';
+import { signInLink } from '../api/operations/accounts.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
 import { Sessions } from '../core/trust/sessions.ts';
 import type { Status } from '../keeper/protocol.ts';
@@ -75,7 +76,14 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
       version: VERSION,
       state: appliance && !status.claimed ? 'unclaimed' : store ? 'ready' : 'storage_missing',
     }),
-    system: { keeper, sessions: new Sessions(), refresh, authority: () => certificates?.authority },
+    sessions: new Sessions(),
+    system: {
+      keeper,
+      status: () => status,
+      httpsPort: settings.httpsPort,
+      refresh,
+      authority: () => certificates?.authority,
+    },
   };
   const report = (error: Error): void => console.error(error.message);
   await refresh().catch(report);
@@ -110,5 +118,5 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
   })();
   undo.defer(() => (stop.abort(), watching));
   const started = undo.move();
-  return { url, tokenFile, stop: () => started.disposeAsync() };
+  return { url, tokenFile, link: tokenFile && url + signInLink(host), stop: () => started.disposeAsync() };
 }

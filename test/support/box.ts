@@ -25,7 +25,9 @@ export class User {
   }
 
   get client() {
-    return new Client(this.url(), this.token);
+    const client = new Client(this.url(), this.token);
+    Object.assign(client.headers, this.headers);
+    return client;
   }
 
   async call(name, request = {}) {
@@ -139,8 +141,18 @@ export async function startBox(settings = {}) {
     data,
     owner,
     url,
+    link: () => running.link,
     core: () => running.box,
     as: (token) => new User(url, token),
+    /** With a cookie and its CSRF token, as the control room calls. */
+    async signIn(request) {
+      const response = await new Client(url()).send('/v1/session/open', {
+        method: 'POST',
+        body: JSON.stringify(request),
+      });
+      const [cookie] = response.headers.get('set-cookie').split(';');
+      return Object.assign(box.as(), { headers: { cookie, 'x-nas-csrf': (await response.json()).person.csrf_token } });
+    },
     sweep: () => sweep(running.box),
     async restart(meanwhile) {
       await running.stop();

@@ -40,12 +40,25 @@ export const boxOperations = {
 
   'operator/labels/set': operation({
     summary: "Replace a path's own labels; what is beneath it inherits them",
+    members: true,
     writes: true,
     input: { path: field.path, labels: z.array(field.word.toLowerCase()).max(32) },
     output: { path: z.string(), labels: z.array(z.string()).describe('With the inherited ones') },
     run({ box, lease }, { path, labels }) {
+      box.trust.authorizePerson(lease, [{ key: keyOf(path) }]);
       box.labels.set(lease.tree, keyOf(path), labels);
       return { path, labels: box.labels.of(lease.tree, [keyOf(path)]) };
+    },
+  }),
+
+  'operator/labels/show': operation({
+    summary: "Show a path's own labels, and those with the inherited ones",
+    members: true,
+    input: { path: field.path },
+    output: { own: z.array(z.string()), labels: z.array(z.string()) },
+    run({ box: { labels, trust }, lease }, { path }) {
+      trust.authorizePerson(lease, [{ key: keyOf(path) }]);
+      return { own: labels.on(lease.tree, [keyOf(path)]), labels: labels.of(lease.tree, [keyOf(path)]) };
     },
   }),
 
@@ -60,7 +73,9 @@ export const boxOperations = {
       password: field.password.optional(),
     },
     output: { window: z.string() },
-    async run({ box, host }, { window, password }) {
+    async run(call, { window, password }) {
+      const { box, host } = call;
+      if (window && !host.system && window < box.trash.window()) await call.requirePassword(password);
       if (window) await host.system?.keeper.ask('setWindow', { window, password });
       if (window) box.ledger.setSetting('trash_window', window);
       return { window: `${box.trash.window() / DAY}d` };
@@ -76,6 +91,7 @@ export const boxOperations = {
           id: count,
           time: field.time,
           actor: z.string(),
+          role: z.string().optional().describe('If the actor is a lease'),
           event: z.string(),
           details: z.unknown(),
           hash: z.string(),
@@ -91,7 +107,12 @@ export const boxOperations = {
         (item) => item.id,
       );
       return {
-        entries: items.map((row) => ({ ...row, time: rfc3339(row.time), details: JSON.parse(row.details) as unknown })),
+        entries: items.map((row) => ({
+          ...row,
+          role: box.leases.find(row.actor)?.role,
+          time: rfc3339(row.time),
+          details: JSON.parse(row.details) as unknown,
+        })),
         next_cursor,
       };
     },

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { Branch } from '../../core/branches/branches.ts';
-import { summarize, withoutImpliedFolders, type Change } from '../../core/catalog/changes.ts';
+import { subjectOf, summarize, withoutImpliedFolders, type Change } from '../../core/catalog/changes.ts';
 import { NasError, present } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { LIMITS } from '../../core/limits.ts';
+import { keyOf } from '../../core/paths.ts';
 import { patchesOf } from '../../core/view/patches.ts';
 import { Reader } from '../../core/view/reader.ts';
 import type { Call } from '../call.ts';
@@ -32,7 +33,25 @@ function describe({ box }: Call, found: Branch): z.input<z.ZodObject<typeof desc
   };
 }
 
+export const listedBranch = z.object({
+  ...{ ...described, current: z.boolean(), lease_id: z.string(), role: z.string(), kind: z.string() },
+  task: z.string().optional(),
+  unmerged: count.describe('How many changes'),
+  waiting: z.boolean().describe('Whether a proposal of it is open'),
+});
+
+export function listBranch(call: Call, found: Branch): z.input<typeof listedBranch> {
+  const { workspace, leases, proposals } = call.box;
+  const { id, lease_id, kind, task } = found;
+  return {
+    ...{ ...describe(call, found), current: id === call.lease.branch, lease_id, role: leases.get(lease_id).role, kind },
+    ...{ task: task ?? undefined, waiting: proposals.openOn(id).length > 0 },
+    unmerged: withoutImpliedFolders(workspace.unmerged(found)).length,
+  };
+}
+
 export const diffRequest = {
+  at: field.pathNamed('at').optional().describe('Only the change at this path'),
   patch: z.boolean().default(false).describe('Add a unified diff for each text file'),
   ...field.paging,
 };
@@ -47,6 +66,9 @@ export const diffReply = {
       type: z.string(),
       size: count,
       mode: z.object({ from: count, to: count }).optional(),
+      emptied: z.boolean().optional(),
+      same_bytes: z.boolean().optional(),
+      target: z.string().optional().describe('Of a symbolic link'),
       patch: z.string().optional(),
     }),
   ),
@@ -62,9 +84,13 @@ export async function diffOf(
 ): Promise<z.input<z.ZodObject<typeof diffReply>>> {
   const reader = new Reader(call.box, call.lease, of);
   const shown = withoutImpliedFolders(reader.visible(changes));
+  const at = request.at && keyOf(request.at);
   const totals = { added: 0, modified: 0, deleted: 0, renamed: 0 };
   for (const change of shown) totals[change.kind]++;
-  const { items, next_cursor } = field.pageOf(request, shown);
+  const { items, next_cursor } = field.pageOf(
+    request,
+    at ? shown.filter((change) => subjectOf(change).key === at) : shown,
+  );
   const patches = request.patch ? await patchesOf(call.box, reader, of, items) : [];
   return {
     changes: items.map((change, index) => ({ ...summarize(change), patch: patches[index] })),
@@ -89,10 +115,15 @@ export const branchOperations = {
         .max(LIMITS.branchesPerLease)
         .optional()
         .describe('Make NAME/1 to NAME/N; merging one discards the rest'),
-      kind: z.enum(['run', 'import']).optional().describe("import is the operator's, and does not become current"),
+      kind: z
+        .enum(['run', 'import', 'personal'])
+        .optional()
+        .describe("import and personal are a person's own, and do not become current"),
+      password: field.password.optional(),
     },
     output: { ...described, attempts: z.array(z.string()).optional() },
     async run(call, input) {
+      if (input.kind === 'personal') await call.confirmPerson(input.password);
       const created = await call.box.runs.create(call.lease, input);
       return {
         ...describe(call, present(created[0], 'branch')),
@@ -105,26 +136,13 @@ export const branchOperations = {
     summary: 'List your branches',
     input: field.paging,
     output: {
-      branches: z.array(
-        z.object({
-          ...described,
-          current: z.boolean(),
-          lease_id: z.string(),
-          task: z.string().optional(),
-          unmerged: count.describe('How many changes'),
-        }),
-      ),
+      branches: z.array(listedBranch),
       ...field.nextCursor,
     },
     run(call, input) {
       const { lease } = call;
       const { items, next_cursor } = field.pageOf(input, call.box.runs.list(lease));
-      const branches = items.map((each) => ({
-        ...describe(call, each),
-        ...{ current: each.id === lease.branch, lease_id: each.lease_id, task: each.task ?? undefined },
-        unmerged: withoutImpliedFolders(call.box.workspace.unmerged(each)).length,
-      }));
-      return { branches, next_cursor };
+      return { branches: items.map((each) => listBranch(call, each)), next_cursor };
     },
   }),
 

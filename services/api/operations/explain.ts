@@ -5,6 +5,7 @@ import { notFound } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { isWithin, keyOf, type PathKey } from '../../core/paths.ts';
 import { taintsOf } from '../../core/policy/dry-run.ts';
+import { Reader } from '../../core/view/reader.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
@@ -24,9 +25,15 @@ const event = commit.extend({
   gate: z.object({ gate_id: z.string(), reasons: strings, answer: text, decided_at: field.time.optional() }).optional(),
 });
 
-function describe({ box }: Call, found: Commit, change: ChangeSummary | undefined): z.input<typeof event> {
+function describe(
+  { box, lease: person }: Call,
+  found: Commit,
+  change: ChangeSummary | undefined,
+): z.input<typeof event> {
   const lease = box.leases.find(found.lease_id ?? '');
-  const proposal = box.proposals.find(found.proposal_id ?? '');
+  // A member sees who changed their file, but not what somebody else's agent may reach or has read.
+  const isOverseen = lease !== undefined && box.trust.oversees(person, lease.id);
+  const proposal = isOverseen ? box.proposals.find(found.proposal_id ?? '') : undefined;
   const gate = box.gates.find(proposal?.gate_id ?? '');
   const taints = proposal ? taintsOf(box, proposal) : [];
   return {
@@ -34,7 +41,7 @@ function describe({ box }: Call, found: Commit, change: ChangeSummary | undefine
     change: change && { kind: change.kind, path: change.path, from: change.from },
     ...{
       role: lease?.role,
-      grants: lease?.terms.grants,
+      grants: isOverseen ? lease.terms.grants : undefined,
       reads: proposal?.summary.reads,
       checks: proposal?.summary.checks ?? [],
     },
@@ -49,6 +56,7 @@ function describe({ box }: Call, found: Commit, change: ChangeSummary | undefine
 export const explainOperations = {
   'operator/explain': operation({
     summary: "Tell a path's story: who changed it, under which lease, having read what, approved by whom",
+    members: true,
     input: { path: field.path, cursor: field.paging.cursor, limit: field.paging.limit.unwrap().default(50) },
     output: {
       path: z.string(),
@@ -65,6 +73,7 @@ export const explainOperations = {
       const { catalog, mainline, labels, trash, runs, workspace, freeze, leases } = call.box;
       const { tree } = call.lease;
       const key = keyOf(input.path);
+      call.box.trust.authorize(call.lease, 'read', input.path);
       const head = mainline.head(tree);
       const { items, next_cursor } = field.page(
         input,
@@ -84,7 +93,8 @@ export const explainOperations = {
         catalog.versions(tree, key).flatMap(({ type, node }) => (type === 'directory' ? [] : node)),
       );
       const changeIn = (found: Commit): ChangeSummary | undefined =>
-        netChanges(nodes.size ? catalog.differencesOf(found) : [])
+        new Reader(call.box, call.lease, undefined)
+          .visible(netChanges(nodes.size ? catalog.differencesOf(found) : []))
           .filter(({ before, after }) => nodes.has(before?.node ?? '') || nodes.has(after?.node ?? ''))
           .map(summarize)
           .at(-1);

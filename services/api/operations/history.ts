@@ -1,9 +1,12 @@
 import { z } from 'zod';
 import { netChanges, summarize, withoutImpliedFolders } from '../../core/catalog/changes.ts';
 import type { Commit } from '../../core/catalog/catalog.ts';
-import { invalid } from '../../core/errors.ts';
+import { invalid, NasError } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
-import { keyOf } from '../../core/paths.ts';
+import { isWithin, keyOf } from '../../core/paths.ts';
+import { fold } from '../../core/search/words.ts';
+import { isMember } from '../../core/trust/leases.ts';
+import { Reader } from '../../core/view/reader.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { diffReply } from './branches.ts';
@@ -26,7 +29,8 @@ export function describeCommit(found: Commit): z.input<typeof commit> {
 export const historyOperations = {
   'operator/trash/list': operation({
     summary: 'List what was deleted from main, newest first',
-    input: field.paging,
+    members: true,
+    input: { query: z.string().max(1000).optional().describe('Part of a path'), ...field.paging },
     output: {
       entries: z.array(
         z.object({
@@ -35,6 +39,7 @@ export const historyOperations = {
             deleted_at: field.time,
             expires_at: field.time,
             commit: z.string().describe('The merge that deleted it'),
+            held_in: z.string().describe('A commit in which it can be read'),
           },
         }),
       ),
@@ -44,11 +49,16 @@ export const historyOperations = {
       const { items, next_cursor } = field.page(
         input,
         count,
-        (before, most) => box.trash.list(lease.tree, before, most),
+        (before, most) =>
+          box.trash
+            .list(lease.tree, before, input.query || isMember(lease) ? -1 : most)
+            .filter(
+              ({ key }) => lease.scope.allows('read', key) && fold(key).includes(fold(input.query?.trim() ?? '')),
+            ),
         (item) => item.position,
       );
-      const entries = items.map(({ id, path, type, files, bytes, deleted_at, expires_at, deleted_by }) => ({
-        ...{ entry_id: id, path, type, files, bytes, commit: deleted_by },
+      const entries = items.map(({ id, path, type, files, bytes, deleted_at, expires_at, deleted_by, held_in }) => ({
+        ...{ entry_id: id, path, type, files, bytes, commit: deleted_by, held_in },
         ...{ deleted_at: rfc3339(deleted_at), expires_at: rfc3339(expires_at) },
       }));
       return { entries, next_cursor };
@@ -57,6 +67,7 @@ export const historyOperations = {
 
   'operator/trash/restore': operation({
     summary: 'Bring a file or folder back from the trash; never overwrites',
+    members: true,
     writes: true,
     input: { path: path.optional(), entry_id: field.id.optional(), to },
     output: { path: z.string(), commit: z.string() },
@@ -68,47 +79,87 @@ export const historyOperations = {
     },
   }),
 
+  'operator/trash/empty': operation({
+    summary: 'Empty the trash for good. Earlier versions of other files go too, unless a snapshot keeps them',
+    writes: true,
+    input: { password: field.password.optional() },
+    output: { entries: count, destroyed: count, kept: count.describe('Snapshots that a name or a branch still keeps') },
+    async run(call, { password }) {
+      await call.requirePassword(password);
+      return call.box.snapshots.emptyTrash(call.lease.tree, password);
+    },
+  }),
+
   'operator/commits/list': operation({
     summary: "List main's merges, or those that touched a path, newest first",
+    members: true,
     input: { path: path.prefault('/'), ...field.paging },
-    output: { commits: z.array(commit), ...field.nextCursor },
+    output: { commits: z.array(commit.extend({ role: text })), ...field.nextCursor },
     run({ box, lease }, input) {
       const { layer, seq } = box.mainline.head(lease.tree);
-      const history = (before: number | undefined, most: number): Commit[] =>
-        box.catalog.history(layer, keyOf(input.path), before ?? seq + 1, most);
+      const key = keyOf(input.path);
+      const roots = lease.scope.allows('read', key)
+        ? [key]
+        : lease.scope.roots('read').filter((root) => isWithin(root, key));
+      const history = (before: number | undefined, most: number): Commit[] => {
+        const touching = roots.flatMap((root) => box.catalog.history(layer, root, before ?? seq + 1, most));
+        return [...new Map(touching.map((found) => [found.id, found])).values()].sort((a, b) => b.seq - a.seq);
+      };
       const { items, next_cursor } = field.page(input, count, history, (item) => item.seq);
-      return { commits: items.map(describeCommit), next_cursor };
+      const commits = items.map((found) => ({
+        ...describeCommit(found),
+        role: box.leases.find(found.lease_id ?? '')?.role,
+      }));
+      return { commits, next_cursor };
     },
   }),
 
   'operator/commits/show': operation({
     summary: 'Show a merge and what it changed',
+    members: true,
     input: { commit: field.id, ...field.paging },
-    output: { ...commit.shape, changes: diffReply.changes, ...field.nextCursor },
+    output: {
+      ...commit.shape,
+      changes: diffReply.changes,
+      run_merges: count.describe('How many merges its run has made'),
+      ...field.nextCursor,
+    },
     run({ box, lease }, input) {
       const found = box.mainline.commit(lease.tree, input.commit);
-      const { items, next_cursor } = field.pageOf(
-        input,
-        withoutImpliedFolders(netChanges(box.catalog.differencesOf(found))),
-      );
-      return { ...describeCommit(found), changes: items.map(summarize), next_cursor };
+      const all = withoutImpliedFolders(netChanges(box.catalog.differencesOf(found)));
+      const changes = new Reader(box, lease, undefined).visible(all);
+      if (all.length && !changes.length)
+        throw new NasError('not_found', `main has no commit ${found.id}. List the commits.`);
+      const { items, next_cursor } = field.pageOf(input, changes);
+      return {
+        ...describeCommit(found),
+        changes: items.map(summarize),
+        run_merges: box.catalog.ofRun(found).length,
+        next_cursor,
+      };
     },
   }),
 
   'operator/commits/revert': operation({
     summary: 'Undo a whole merge, as a new one',
+    members: true,
     writes: true,
-    input: { commit: field.id, resolve: field.resolve },
+    input: {
+      commit: field.id,
+      whole_run: z.boolean().optional().describe('Every merge of its run'),
+      resolve: field.resolve,
+    },
     output: { commit: z.string() },
     async run({ box, lease }, input) {
-      return {
-        commit: (await box.undo.revert(lease, box.mainline.commit(lease.tree, input.commit), input.resolve ?? [])).id,
-      };
+      const found = box.mainline.commit(lease.tree, input.commit);
+      const commits = input.whole_run ? box.catalog.ofRun(found) : [found];
+      return { commit: (await box.undo.revert(lease, commits, input.resolve ?? [])).id };
     },
   }),
 
   'operator/commits/restore': operation({
     summary: 'Make a path as it was in a commit, as a new merge',
+    members: true,
     writes: true,
     input: { commit: field.id, path, to },
     output: { commit: z.string() },

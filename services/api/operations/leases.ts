@@ -5,14 +5,15 @@ import { LIMITS } from '../../core/limits.ts';
 import { askToForget } from '../../core/memory/forgetting.ts';
 import type { Issued } from '../../core/proposals/authority.ts';
 import { gateError } from '../../core/proposals/gates.ts';
-import type { Lease } from '../../core/trust/leases.ts';
+import { isMember, type Lease } from '../../core/trust/leases.ts';
+import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
 const ttl = field.duration(LIMITS.leaseTtl).optional();
-const budgets = z.object({ read_bytes: count, write_bytes: count, requests: count });
+export const budgets = z.object({ read_bytes: count, write_bytes: count, requests: count });
 
 export const memory = z.boolean().optional().describe("False withholds the role's folder of notes");
 
@@ -26,7 +27,7 @@ export const terms = {
   egress: field.egress.optional().describe("Hosts that the agent's runtime may let it reach"),
 };
 
-const issued = {
+export const issued = {
   lease_id: z.string(),
   token: z.string(),
   run_id: z.string(),
@@ -34,7 +35,8 @@ const issued = {
   expires_at: field.time,
 };
 
-function issuedReply({ lease, token, branch }: Issued): z.input<z.ZodObject<typeof issued>> {
+export function issuedBy(call: Call, { lease, token, branch }: Issued): z.input<z.ZodObject<typeof issued>> {
+  if (isMember(call.lease)) call.box.people.refresh(call.lease.principal);
   return {
     lease_id: lease.id,
     token,
@@ -45,7 +47,7 @@ function issuedReply({ lease, token, branch }: Issued): z.input<z.ZodObject<type
 }
 
 /** Without exclusions: their names are outside the lease. */
-const described = {
+export const described = {
   lease_id: z.string(),
   parent_id: z.string().optional(),
   role: z.string(),
@@ -59,7 +61,7 @@ const described = {
   expires_at: field.time,
 };
 
-function describe({
+export function describe({
   id,
   parent,
   role,
@@ -126,7 +128,7 @@ export const leaseOperations = {
     writes: true,
     input: terms,
     output: issued,
-    run: (call, input) => issuedReply(call.box.authority.attenuate(call.lease, input)),
+    run: (call, input) => issuedBy(call, call.box.authority.attenuate(call.lease, input)),
   }),
 
   'leases/start_run': operation({
@@ -134,7 +136,7 @@ export const leaseOperations = {
     writes: true,
     input: {},
     output: issued,
-    run: (call) => issuedReply(call.box.authority.startRun(call.lease)),
+    run: (call) => issuedBy(call, call.box.authority.startRun(call.lease)),
   }),
 
   'leases/end_run': operation({
@@ -167,41 +169,5 @@ export const leaseOperations = {
       if (!wantsMore) throw invalid('grants', 'say what you need, with one of grants, ttl, budgets, egress or forget.');
       throw gateError(call.box.authority.ask(call.lease, { reason, grants, ttl, budgets, egress }));
     },
-  }),
-
-  'operator/leases/create': operation({
-    summary: "Give a role a lease, and a branch at main's head",
-    writes: true,
-    input: { role: field.word, ...terms, run_id: field.word.optional(), memory },
-    output: issued,
-    run: (call, input) => issuedReply(call.box.authority.grant(call.lease, input.role, input)),
-  }),
-
-  'operator/leases/list': operation({
-    summary: 'List the leases in force',
-    input: { ended: z.boolean().optional().describe('Expired and revoked ones too'), ...field.paging },
-    output: { leases: z.array(z.object({ ...described, exclude: strings, state: z.string() })), ...field.nextCursor },
-    run({ box, tree }, input) {
-      box.leases.expireDue();
-      const filter = { tree, ended: input.ended };
-      const { items, next_cursor } = field.page(
-        input,
-        count,
-        (after, most) => box.leases.list(filter, after, most),
-        (item) => item.position,
-      );
-      return {
-        leases: items.map((each) => ({ ...describe(each), exclude: each.terms.exclude, state: each.state })),
-        next_cursor,
-      };
-    },
-  }),
-
-  'operator/leases/revoke': operation({
-    summary: 'End a lease and its children at once',
-    writes: true,
-    input: { lease_id: field.id },
-    output: { revoked: strings },
-    run: ({ box, caller }, input) => ({ revoked: box.authority.revoke(box.leases.named(input.lease_id), caller.id) }),
   }),
 };

@@ -111,6 +111,7 @@ export const memoryOperations = {
 
   'operator/memory/forget': operation({
     summary: 'Remove a note from main, branches, history, search and pointers, for good',
+    members: true,
     writes: true,
     input: { path: field.path, password: field.password.optional() },
     output: forgotten,

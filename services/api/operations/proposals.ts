@@ -5,7 +5,7 @@ import { CONFLICTS } from '../../core/merge/conflicts.ts';
 import { keyOf, type TreePath } from '../../core/paths.ts';
 import { taintsOf } from '../../core/policy/dry-run.ts';
 import { PROPOSAL_STATUSES, type Proposal } from '../../core/proposals/proposals.ts';
-import { isOwner } from '../../core/trust/leases.ts';
+import { isMember, isOwner } from '../../core/trust/leases.ts';
 import { patchesOf } from '../../core/view/patches.ts';
 import { Reader } from '../../core/view/reader.ts';
 import type { Call } from '../call.ts';
@@ -78,6 +78,7 @@ export const proposalDetails = {
   checks: checkResults,
   labels: strings,
   left_out: strings.describe('What a stored Git repository ignores'),
+  declined: z.object({ count, paths: strings }).optional().describe('What a person denied while approving the rest'),
 };
 
 export async function detailsOf(
@@ -93,14 +94,17 @@ export async function detailsOf(
   const branch = branches.get(proposal.branch);
   const result = outcomeOf(proposal);
   if (result.conflicts && request.patch && isOwner(call.lease)) {
-    const sides = proposal.conflicts.map(({ main, branch }) => ({ before: main, after: branch }));
+    const at = request.at && keyOf(request.at);
+    const sides = proposal.conflicts.map(({ key, main, branch }) =>
+      key === (at ?? key) ? { before: main, after: branch } : {},
+    );
     const patches = await patchesOf(call.box, new Reader(call.box, call.lease, branch), branch, sides);
     result.conflicts = result.conflicts.map((each, index) => ({ ...each, patch: patches[index] }));
   }
   return {
     ...result,
     ...(await diffOf(call, branch, proposals.changes(proposal.id), request)),
-    ...{ branch: branch.name, intent: intent ?? undefined, checks, labels, left_out },
+    ...{ branch: branch.name, intent: intent ?? undefined, checks, labels, left_out, declined: summary.declined },
     provenance: {
       run_id,
       lease_id,
@@ -161,24 +165,35 @@ export const proposalOperations = {
 
   'operator/proposals/list': operation({
     summary: 'List proposals, newest first',
+    members: true,
     input: { status: z.enum(PROPOSAL_STATUSES).optional(), ...field.paging },
     output: {
       proposals: z.array(
-        z.object({ ...outcome, branch: z.string(), intent: z.string().optional(), created_at: field.time }),
+        z.object({
+          ...outcome,
+          branch: z.string(),
+          role: z.string(),
+          intent: z.string().optional(),
+          created_at: field.time,
+        }),
       ),
       ...field.nextCursor,
     },
-    run({ box }, input) {
+    run({ box, lease }, input) {
       const { items, next_cursor } = field.page(
         input,
         count,
-        (before, most) => box.proposals.list(input.status, before, most),
+        (before, most) =>
+          box.proposals
+            .list(input.status, before, isMember(lease) ? -1 : most)
+            .filter(({ lease_id }) => box.trust.oversees(lease, lease_id)),
         (item) => item.position,
       );
       const proposals = items.map((each) => ({
         ...outcomeOf(each),
         ...{
           branch: box.branches.get(each.branch).name,
+          role: box.leases.get(each.lease_id).role,
           intent: each.intent ?? undefined,
           created_at: rfc3339(each.created_at),
         },
@@ -189,13 +204,14 @@ export const proposalOperations = {
 
   'operator/proposals/resolve': operation({
     summary: 'Settle one conflict; after the last, the proposal merges or goes to its gate',
+    members: true,
     writes: true,
     input: { proposal_id: field.id, ...field.resolutionFields },
     output: outcome,
     async run(call, input) {
       const { review } = call.box;
       return outcomeOf(
-        await review.resolve(review.get(call.lease, input.proposal_id), field.resolutionOf(input), call.caller.id),
+        await review.resolve(review.get(call.lease, input.proposal_id), field.resolutionOf(input), call.lease),
       );
     },
   }),

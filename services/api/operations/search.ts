@@ -3,6 +3,7 @@ import { invalid } from '../../core/errors.ts';
 import { LIMITS, MINUTE } from '../../core/limits.ts';
 import { keyOf } from '../../core/paths.ts';
 import { causeOf, embed } from '../../core/search/vectors.ts';
+import { isOwner } from '../../core/trust/leases.ts';
 import { fitItems } from '../../core/view/tokens.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
@@ -59,6 +60,7 @@ export const searchOperations = {
       include_quarantine: z.boolean().default(false),
       ...ranked,
       branch: field.branch,
+      commit: field.id.optional().describe('For the operator: as of this commit of main'),
     },
     output: {
       hits: z.array(z.object({ path: z.string(), snippet: z.string(), pointer: z.string() })),
@@ -69,11 +71,15 @@ export const searchOperations = {
       const reader = await call.reader(input.branch);
       const start = field.decodeCursor(input.cursor, count) ?? 0;
       // Searching where nothing is gives the error that listing there would.
-      reader.list(input.path).next();
+      reader.list(input.path, undefined, input.commit).next();
+      if (input.commit && !isOwner(call.lease)) throw invalid('commit', 'a lease searches its branch, or main.');
+      const past = input.commit === undefined ? undefined : call.box.mainline.commit(call.lease.tree, input.commit);
+      const state = past ? call.box.catalog.stateAt(past) : undefined;
       const { found, mode, notices } = await call.box.search.find(reader, {
         ...{ text: input.query, under: keyOf(input.path), quarantine: input.include_quarantine },
         most: start + input.limit + 1,
-        lookUp: reader.lookUp(),
+        lookUp: state ? (key) => state.get(key) : reader.lookUp(),
+        past,
       });
       call.notices.push(...notices);
       const page = found.slice(start, start + input.limit);
@@ -83,7 +89,7 @@ export const searchOperations = {
         hits.push({
           path: entry.path,
           snippet: text,
-          pointer: reader.pointer(entry, await reader.commitOf(entry), lines),
+          pointer: reader.pointer(entry, past ?? (await reader.commitOf(entry)), lines),
         });
       }
       const more = found.length > start + input.limit;

@@ -114,11 +114,13 @@ export const snapshotOperations = {
   }),
 
   'operator/storage/usage': operation({
-    summary: 'Show the room that is left, and what the trash and the branches hold',
+    summary: 'Show the room that is left, and what main, the trash, snapshots and branches hold',
     input: {},
     output: {
       available_bytes: count,
+      main_bytes: count,
       trash_bytes: count,
+      snapshot_bytes: count.describe('Earlier versions, besides the trash'),
       branches: z.array(
         z.object({ branch_id: count, branch: z.string(), state: z.string(), lease_id: z.string(), bytes: count }),
       ),
@@ -134,9 +136,11 @@ export const snapshotOperations = {
           lease_id: each.lease_id,
           bytes: box.quota.held(each),
         }));
+      const { head, earlier } = box.catalog.sizes(box.mainline.tree(lease.tree).layer);
+      const trash_bytes = box.trash.list(lease.tree).reduce((sum, { bytes }) => sum + bytes, 0);
       return {
         available_bytes: (await box.engine.usage()).availableBytes,
-        trash_bytes: box.trash.list(lease.tree).reduce((sum, { bytes }) => sum + bytes, 0),
+        ...{ main_bytes: head, trash_bytes, snapshot_bytes: Math.max(0, earlier - trash_bytes) },
         branches: branches.sort((a, b) => b.bytes - a.bytes),
       };
     },

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { NasError } from '../../core/errors.ts';
+import { invalid, NasError } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import { boxName, layout } from '../../keeper/protocol.ts';
 import * as field from '../fields.ts';
 import { operation, type System } from '../operation.ts';
+import { logIn, recoveryCode, session } from './accounts.ts';
 
 const { password } = field;
 const strings = z.array(z.string());
@@ -13,13 +14,6 @@ const name = z
   .toLowerCase()
   .overwrite((text) => text.replace(/\.local$/, '').replace(/\s+/g, '-'))
   .pipe(boxName);
-const session = { token: z.string(), expires_at: field.time };
-const recoveryCode = z.string().describe('Shown once. It resets a forgotten password');
-
-function openSession({ sessions }: System): z.input<z.ZodObject<typeof session>> {
-  const { token, expiresAt } = sessions.open();
-  return { token, expires_at: rfc3339(expiresAt) };
-}
 
 const setup = {
   name: z.string(),
@@ -70,49 +64,10 @@ export const systemOperations = {
       code: z.string().max(100).optional().describe("From the box's screen"),
     },
     output: { ...session, recovery_code: recoveryCode },
-    async run({ system }, { name, password, code }) {
+    async run({ system, host }, { name, password, code }) {
       const claimed = await system.keeper.ask('claim', { name, password, code });
       await system.refresh();
-      return { ...openSession(system), recovery_code: claimed.recoveryCode };
-    },
-  }),
-
-  'system/login': operation({
-    summary: "Trade the owner's password for an operator token that lasts an hour",
-    public: true,
-    input: { password },
-    output: session,
-    async run(call, input) {
-      await call.system.keeper.ask('checkPassword', { password: input.password });
-      call.host.box()?.audit.record('owner', 'login', {});
-      return openSession(call.system);
-    },
-  }),
-
-  'system/recover': operation({
-    summary: 'Set a new password with the recovery code',
-    public: true,
-    input: { recovery_code: z.string().max(100), new_password: password },
-    output: { ...session, recovery_code: recoveryCode },
-    async run({ system }, input) {
-      const next = await system.keeper.ask('recover', {
-        recoveryCode: input.recovery_code,
-        newPassword: input.new_password,
-      });
-      system.sessions.endAll();
-      return { ...openSession(system), recovery_code: next.recoveryCode };
-    },
-  }),
-
-  'operator/system/password': operation({
-    summary: "Change the owner's password, which ends every login",
-    writes: true,
-    input: { password, new_password: password },
-    output: session,
-    async run({ system }, input) {
-      await system.keeper.ask('changePassword', { password: input.password, newPassword: input.new_password });
-      system.sessions.endAll();
-      return openSession(system);
+      return { ...logIn(host), recovery_code: claimed.recoveryCode };
     },
   }),
 
@@ -184,6 +139,20 @@ export const systemOperations = {
     input: {},
     output: { name: z.string(), health: z.string() },
     run: ({ system }) => system.keeper.ask('poolHealth', {}),
+  }),
+
+  'operator/system/https_only': operation({
+    summary: 'Show or set whether plain HTTP is refused',
+    writes: true,
+    input: { enabled: z.boolean().optional(), disabled: z.boolean().optional() },
+    output: { enabled: z.boolean(), port: field.count.optional() },
+    run({ system, box, browser }, input) {
+      const wanted = input.disabled ? false : input.enabled;
+      if (wanted && !browser?.secure)
+        throw invalid('enabled', 'set it over HTTPS, which shows that you will not be locked out.');
+      if (wanted !== undefined) box.ledger.setSetting('https_only', wanted);
+      return { enabled: box.ledger.setting<boolean>('https_only') ?? false, port: system.httpsPort };
+    },
   }),
 
   'operator/system/power': operation({

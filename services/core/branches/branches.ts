@@ -13,8 +13,8 @@ export interface Branch extends Deadline {
   name: string;
   lease_id: string;
   run_id: string;
-  /** An import's branch renews its TTL with use, and may change any number of files without a gate. */
-  kind: 'run' | 'import';
+  /** The last two are a person's own. They renew their TTL with use, and are not held to the policy. */
+  kind: 'run' | 'import' | 'personal';
   /** Shared by parallel attempts at one task. */
   task: string | null;
   /** The last intent given with a write, for a proposal that gives none. */

@@ -76,7 +76,7 @@ export class Runs {
       branch = await branches.queue(branch.id, (now) => revisions.moveUp(lease, now));
     if (Math.abs(idle) >= 1000) {
       const { id, kind, ttl } = branch;
-      ledger.lazily(() => branches.update(id, { touched_at: clock.now(), ...(kind === 'import' && clock.after(ttl)) }));
+      ledger.lazily(() => branches.update(id, { touched_at: clock.now(), ...(kind !== 'run' && clock.after(ttl)) }));
     }
     return branch;
   }
@@ -90,7 +90,7 @@ export class Runs {
   list(lease: Lease): Branch[] {
     const { branches } = this.#parts;
     const candidates = isOwner(lease) ? branches.inState('active') : branches.ofLease(lease.id);
-    return candidates.filter((branch) => branch.tree === lease.tree && this.#ifLive(branch));
+    return candidates.filter((branch) => this.#parts.trust.seesBranch(lease, branch) && this.#ifLive(branch));
   }
 
   /** With `attempts`, makes NAME/1 to NAME/N. The first becomes the current branch. */
@@ -102,7 +102,7 @@ export class Runs {
     const quota_bytes = request.quota_bytes ?? (isOwner(lease) && kind === 'run' ? DEFAULTS.quotaBytes : most);
     if (quota_bytes > most)
       throw new NasError('forbidden', `This lease's branches hold at most ${most} bytes. Ask for less.`);
-    if (kind === 'import' && !isOwner(lease)) throw new NasError('forbidden', 'Only the operator imports.');
+    if (kind !== 'run' && !isOwner(lease)) throw new NasError('forbidden', `Only the operator makes ${kind} branches.`);
     const names = attempts ? Array.from({ length: attempts }, (_, index) => `${name}/${index + 1}`) : [name];
 
     const insert = (base: Commit): Branch[] =>

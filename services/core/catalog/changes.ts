@@ -1,5 +1,5 @@
 import { repositoryOf, type PathKey, type TreePath } from '../paths.ts';
-import { sameContent, type Difference, type Entry } from './entry.ts';
+import { sameBytes, sameContent, type Difference, type Entry } from './entry.ts';
 
 /** What happened to one file or folder, wherever it went. */
 export type Change =
@@ -77,13 +77,27 @@ export interface ChangeSummary {
   type: Entry['type'];
   size: number;
   mode?: { from: number; to: number };
+  emptied?: true;
+  same_bytes?: true;
+  target?: string;
 }
 
 export function summarize(change: Change): ChangeSummary {
   const { before, after, kind } = change;
   const { path, type, size } = subjectOf(change);
+  const same_bytes = (before && after && sameBytes(before, after)) || undefined;
   const mode = before && after && before.mode !== after.mode ? { from: before.mode, to: after.mode } : undefined;
-  return { path, kind, from: kind === 'renamed' ? before.path : undefined, type, size, mode };
+  return {
+    path,
+    kind,
+    from: kind === 'renamed' ? before.path : undefined,
+    type,
+    size,
+    mode,
+    emptied: isEmptied(change) || undefined,
+    same_bytes,
+    target: after?.target ?? undefined,
+  };
 }
 
 /**

@@ -129,5 +129,7 @@ export const MIGRATIONS = [
    ) STRICT;
 
    CREATE TABLE forgotten (tree TEXT, key TEXT, PRIMARY KEY (tree, key)) STRICT, WITHOUT ROWID;
+   CREATE TABLE people (name TEXT PRIMARY KEY, folders TEXT NOT NULL, created_at INTEGER NOT NULL) STRICT;
+   CREATE INDEX commits_by_run ON commits (run_id) WHERE run_id IS NOT NULL;
    CREATE INDEX commits_by_time ON commits (layer, time)`,
 ];

@@ -138,6 +138,29 @@ export class Snapshots {
     });
   }
 
+  /**
+   * Drops every trash entry, and destroys main's snapshots up to the newest that held one. Those that have a name, or
+   * that a branch starts from, stay, and are counted.
+   */
+  async emptyTrash(
+    tree: string,
+    password: string | undefined,
+  ): Promise<{ entries: number; destroyed: number; kept: number }> {
+    const { ledger, mainline, trash } = this.#parts;
+    const entries = trash.list(tree);
+    const commits = ledger.all<Commit & { needed: number }>(
+      `SELECT *, EXISTS (SELECT 1 FROM layers WHERE base = commits.id AND layers.kept)
+         OR EXISTS (SELECT 1 FROM snapshots WHERE commit_id = commits.id) AS needed
+       FROM commits WHERE layer = @layer AND kept
+       AND seq <= (SELECT max(seq) FROM trash JOIN commits ON commits.id = held_in WHERE trash.tree = @tree)`,
+      { layer: mainline.tree(tree).layer, tree },
+    );
+    const spare = commits.filter(({ needed }) => !needed);
+    await trash.remove(entries);
+    for (const commit of spare) await this.purge(commit, password);
+    return { entries: entries.length, destroyed: spare.length, kept: commits.length - spare.length };
+  }
+
   /** Frees the snapshots that stopped being the head more than the trash window ago, and that nothing needs. */
   async thin(stopping: () => boolean): Promise<void> {
     const { ledger, engine, clock, mainline, trash } = this.#parts;

@@ -13,6 +13,7 @@ import type { Mergers } from '../merge/mergers.ts';
 import { planMerge } from '../merge/plan.ts';
 import { keyOf, rebase, ROOT, type TreePath } from '../paths.ts';
 import type { Lease } from '../trust/leases.ts';
+import type { Trust } from '../trust/trust.ts';
 import type { Mainline, Turn } from './mainline.ts';
 import type { Trash } from './trash.ts';
 
@@ -24,6 +25,7 @@ interface Parts {
   mainline: Mainline;
   trash: Trash;
   mergers: Mergers;
+  trust: Trust;
 }
 
 /** The owner's ways back. Each is a new merge, so each can be undone in turn. */
@@ -40,10 +42,13 @@ export class Undo {
     which: { id: string } | { path: TreePath },
     to?: TreePath,
   ): Promise<{ path: TreePath; commit: Commit }> {
-    const { trash, mainline } = this.#parts;
+    const { trash, mainline, trust } = this.#parts;
+    for (const path of ['path' in which ? which.path : undefined, to])
+      trust.authorizePerson(owner, [path && { key: keyOf(path) }]);
     return mainline.queue(owner.tree, async (turn) => {
       const found = 'id' in which ? trash.byId(owner.tree, which.id) : trash.byPath(owner.tree, which.path);
       const from = 'id' in which ? (found[0]?.entry.path ?? ROOT) : which.path;
+      trust.authorizePerson(owner, [{ key: keyOf(from) }]);
       const draft = new Draft(turn.state);
       for (const member of found.flatMap(({ members }) => members)) {
         const path = to ? rebase(member.path, from, to) : member.path;
@@ -64,6 +69,7 @@ export class Undo {
 
   /** Makes a path, or the whole tree, as it was in an earlier commit. What it did not hold then goes to the trash. */
   restoreVersion(owner: Lease, from: Commit, path: TreePath, to = path): Promise<Commit> {
+    this.#parts.trust.authorizePerson(owner, [{ key: keyOf(path) }, { key: keyOf(to) }]);
     return this.#parts.mainline.queue(owner.tree, async (turn) => {
       const wanted = subtree(this.#parts.catalog.stateAt(from), keyOf(path));
       if (wanted.length === 0) throw notFound(path);
@@ -81,24 +87,39 @@ export class Undo {
     });
   }
 
-  /** Undoes one merge and keeps what came after it. */
-  revert(owner: Lease, commit: Commit, resolutions: Resolution[]): Promise<Commit> {
-    const { catalog, mergers, clock, mainline } = this.#parts;
+  /** Undoes merges, given newest first, as one new merge. What came after them stays. */
+  revert(owner: Lease, commits: Commit[], resolutions: Resolution[]): Promise<Commit> {
+    const { catalog, mergers, clock, mainline, trust } = this.#parts;
     return mainline.queue(owner.tree, async (turn) => {
       await using contents = this.#contents(turn);
-      const { draft, conflicts } = await planMerge({
-        changes: netChanges(catalog.differencesOf(commit)).map(inverse),
-        source: catalog.state(catalog.layer(commit.layer), commit.seq - 1),
-        ...{ target: turn.state, scope: owner.scope, resolutions, byOwner: true, undo: true },
-        ...{ contents, mergers, now: clock.now() },
-      });
-      if (conflicts.length) {
-        throw conflictError(
-          conflicts,
-          'Revert again with "resolve": take main for the newer side, branch for the older.',
+      const whole = new Draft(turn.state);
+      for (const commit of commits) {
+        const differences = catalog.differencesOf(commit);
+        trust.authorizePerson(
+          owner,
+          differences.flatMap(({ before, after }) => [before, after]),
         );
+        const { draft, conflicts } = await planMerge({
+          changes: netChanges(differences).map(inverse),
+          source: catalog.state(catalog.layer(commit.layer), commit.seq - 1),
+          ...{ target: whole, scope: owner.scope, resolutions, byOwner: true, undo: true },
+          ...{ contents, mergers, now: clock.now() },
+        });
+        if (conflicts.length)
+          throw conflictError(
+            conflicts,
+            'Revert again with "resolve": take main for the newer side, branch for the older.',
+          );
+        for (const { key, after } of draft.differences()) whole.set(key, after);
       }
-      return await this.#merge(turn, owner, draft, contents, `Revert ${commit.id}`);
+      const [only] = commits;
+      return await this.#merge(
+        turn,
+        owner,
+        whole,
+        contents,
+        `Revert ${commits.length === 1 ? only?.id : only?.run_id}`,
+      );
     });
   }
 
@@ -118,6 +139,10 @@ export class Undo {
   async #merge(turn: Turn, owner: Lease, draft: Draft, contents: Contents, intent: string): Promise<Commit> {
     const differences = draft.differences();
     if (differences.length === 0) return turn.head;
+    this.#parts.trust.authorizePerson(
+      owner,
+      differences.flatMap(({ before, after }) => [before, after]),
+    );
     const { id: lease_id, principal } = owner;
     const provenance = { run_id: newId('run'), lease_id, principal, intent, proposal_id: null, approved_by: principal };
     return turn.merge(differences, contents, provenance);

@@ -49,6 +49,7 @@ export async function forget(box: Box, owner: Lease, path: TreePath): Promise<Ho
   const { ledger, catalog, branches, workspace, mainline, proposals, review, gates } = box;
   const { tree, principal } = owner;
   const key = requireNote(path, 'path');
+  box.trust.authorizePerson(owner, [{ key }]);
   // A file that was moved in from elsewhere keeps its history there.
   const find = (): Versions =>
     catalog.versions(tree, key).filter((each) => each.type === 'file' && roleOfNote(each.key));

@@ -30,7 +30,7 @@ export async function dryRun(box: Box, tree: string, policy: Policy, most: numbe
     const reasons = reasonsToGate(changes, {
       ...{ rules, taints: taintsOf(box, proposal), labelsOf: labels.reader(tree) },
       checks: checks.filter(({ name }) => required.has(name) || requested.includes(name)),
-      importing: branches.get(proposal.branch).kind === 'import',
+      kind: branches.get(proposal.branch).kind,
     });
     const unchecked = [...required].filter((name) => !checks.some((check) => check.name === name));
     replays.push({ proposal, role, reasons, unchecked });

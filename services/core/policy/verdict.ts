@@ -1,4 +1,6 @@
 import { isDeletion, keysOf, subjectOf, withoutImpliedFolders, type Change } from '../catalog/changes.ts';
+import type { Branch } from '../branches/branches.ts';
+import { LIMITS } from '../limits.ts';
 import type { CheckName, CheckResult } from '../checks/checks.ts';
 import { foldOf, isWithin, keyOf, repositoryOf, type PathKey, type TreePath } from '../paths.ts';
 import type { Reason } from '../proposals/gates.ts';
@@ -13,7 +15,8 @@ function reason(code: string, changes: Change[], message: (count: string) => str
   const count = [[files, 'file'] as const, [changes.length - files, 'folder'] as const].flatMap(([number, noun]) =>
     number ? `${number} ${noun}${number === 1 ? '' : 's'}` : [],
   );
-  return [{ code, message: message(count.join(' and ')), paths: changes.slice(0, 10).map((c) => subjectOf(c).path) }];
+  const paths = changes.slice(0, 10).map((change) => subjectOf(change).path);
+  return [{ code, message: message(count.join(' and ')), count: files || changes.length, paths }];
 }
 
 /** What a policy says of one role at each path. */
@@ -67,7 +70,7 @@ export interface Circumstances {
   rules: Rules;
   taints: string[];
   checks: CheckResult[];
-  importing: boolean;
+  kind: Branch['kind'];
   labelsOf: (key: PathKey) => string[];
 }
 
@@ -81,9 +84,10 @@ export function reasonsToGate(effects: Change[], run: Circumstances): Reason[] {
       message: `The ${name} check failed.`,
       paths: [...new Set(findings.map(({ path }) => path))],
     }));
-  if (run.importing) {
+  if (run.kind !== 'run') {
     const deleted = effects.filter((change) => change.kind === 'deleted' && isDeletion(change));
-    return [...reason('deletes', deleted, (count) => `It deletes ${count}.`), ...failed];
+    const needsGate = run.kind === 'import' || deleted.length > LIMITS.personalDeletions;
+    return [...reason('deletes', needsGate ? deleted : [], (count) => `It deletes ${count}.`), ...failed];
   }
   const unless = (code: (typeof WAIVABLE)[number], changes: Change[]): Change[] =>
     changes.filter((change) => !keysOf(change).every((key) => rules.waives(code, key)));

@@ -8,7 +8,16 @@ import { DEFAULTS, LIMITS } from '../limits.ts';
 import type { Mainline } from '../mainline/mainline.ts';
 import { notesFolder } from '../memory/folders.ts';
 import { keyOf, type TreePath } from '../paths.ts';
-import { BUDGETS, isOwner, type Budgets, type Lease, type Leases, type NewLease, type Terms } from '../trust/leases.ts';
+import {
+  BUDGETS,
+  isMember,
+  isOwner,
+  type Budgets,
+  type Lease,
+  type Leases,
+  type NewLease,
+  type Terms,
+} from '../trust/leases.ts';
 import type { Grant } from '../trust/scope.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Decision, Gate, Gates, Reason } from './gates.ts';
@@ -66,7 +75,11 @@ export class Authority {
     this.#parts = parts;
   }
 
-  grant({ tree, principal }: Lease, role: string, request: LeaseRequest): Issued {
+  /** A member's roles begin with their name, so that two people's agents never share notes. */
+  grant(person: Lease, asked: string, request: LeaseRequest): Issued {
+    const { tree, principal } = person;
+    const role = isMember(person) && !asked.startsWith(`${principal}.`) ? `${principal}.${asked}` : asked;
+    this.#requireWithin(person, request.grants);
     const { budgets, quotaBytes, requestsPerMinute, leaseTtl } = DEFAULTS;
     const defaults = {
       exclude: [],
@@ -139,6 +152,21 @@ export class Authority {
     return this.#end(lease, 'revoked', { by, reason: 'The lease was revoked.' });
   }
 
+  /** Gives a lease, even one that has expired, a new end. Its live runs get it too, and no child outlasts it. */
+  renew(lease: Lease, ttl: number): Lease {
+    const { ledger, leases, clock } = this.#parts;
+    if (lease.state === 'revoked' || lease.parent !== null)
+      throw invalid('lease_id', 'a revoked lease, or a child, cannot be renewed. Create a lease.');
+    const deadline = clock.after(ttl);
+    ledger.transaction(() => {
+      leases.update(lease.id, { state: 'active', ...deadline });
+      for (const child of leases.list({ tree: lease.tree }).filter(({ family }) => family === lease.id)) {
+        if (child.circle === child.id || child.expires_at > deadline.expires_at) leases.update(child.id, deadline);
+      }
+    });
+    return leases.get(lease.id);
+  }
+
   /** Asking twice gives the same gate. */
   ask(lease: Lease, wish: Wish): Gate {
     const { gates } = this.#parts;
@@ -166,12 +194,13 @@ export class Authority {
   }
 
   /** Widens the lease's ancestors too, since a child is never wider than they are. */
-  approve(gate: Gate, decision: Decision): void {
+  approve(gate: Gate, person: Lease, decision: Decision): void {
     const { ledger, leases, gates, clock, mainline } = this.#parts;
     const wish = gate.request as Wish;
     const asker = leases.get(gate.lease_id);
     if (asker.state !== 'active')
       throw invalid('gate_id', `its lease is ${asker.state}. Deny it, and create a new lease.`);
+    this.#requireWithin(person, wish.grants ?? []);
     const granted = (wish.grants ?? []).map(({ path }) => keyOf(path));
     const deadline = clock.after(wish.ttl ?? 0);
     ledger.transaction(() => {
@@ -193,6 +222,13 @@ export class Authority {
       }
       gates.close(gate.id, 'approved', decision);
     });
+  }
+
+  #requireWithin(person: Lease, grants: Grant[]): void {
+    this.#parts.trust.authorizePerson(
+      person,
+      grants.map(({ path }) => ({ key: keyOf(path) })),
+    );
   }
 
   #end(lease: Lease, state: 'revoked' | 'expired', decision: Decision): string[] {

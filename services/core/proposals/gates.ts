@@ -12,6 +12,7 @@ export const GATE_STATUSES = ['pending', 'approved', 'denied', 'withdrawn', 'exp
 export interface Reason {
   code: string;
   message: string;
+  count?: number;
   paths?: string[];
 }
 

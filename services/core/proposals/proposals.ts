@@ -35,6 +35,8 @@ export interface Proposal {
     policy_version?: number;
     /** It takes one note, and leaves the rest of its branch as it is. */
     note?: true;
+    /** What a person left out when approving the rest: how many changes, and the first of their paths. */
+    declined?: { count: number; paths: string[] };
   };
 }
 
@@ -91,9 +93,15 @@ export class Proposals {
   insert(proposal: Proposal, changes: Change[]): void {
     this.#ledger.lazily(() => {
       this.#ledger.insert('proposals', convert(proposal, JSON.stringify));
-      changes.forEach((change, position) => {
-        this.#ledger.insert('proposal_changes', { proposal: proposal.id, position, change: JSON.stringify(change) });
-      });
+      this.setChanges(proposal.id, changes);
+    });
+  }
+
+  /** Call inside a transaction. */
+  setChanges(proposal: string, changes: Change[]): void {
+    this.#ledger.run('DELETE FROM proposal_changes WHERE proposal = @proposal', { proposal });
+    changes.forEach((change, position) => {
+      this.#ledger.insert('proposal_changes', { proposal, position, change: JSON.stringify(change) });
     });
   }
 

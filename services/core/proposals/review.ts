@@ -4,7 +4,7 @@ import { supersedeConflicted, type Revisions } from '../branches/revisions.ts';
 import type { Runs } from '../branches/runs.ts';
 import type { Bases, Workspace } from '../branches/workspace.ts';
 import type { Catalog } from '../catalog/catalog.ts';
-import { keysOf, netChanges, type Change } from '../catalog/changes.ts';
+import { keysOf, netChanges, subjectOf, withoutImpliedFolders, type Change } from '../catalog/changes.ts';
 import type { TreeState } from '../catalog/entry.ts';
 import { runChecks, type CheckName, type CheckResult } from '../checks/checks.ts';
 import { invalid, NasError, present } from '../errors.ts';
@@ -25,7 +25,7 @@ import type { Reads } from '../trust/reads.ts';
 import type { Trust } from '../trust/trust.ts';
 import { gateError, type Decision, type Gate, type Gates } from './gates.ts';
 import type { Proposal, Proposals } from './proposals.ts';
-import { selectChanges } from './selection.ts';
+import { selectChanges, splitChanges } from './selection.ts';
 
 interface Parts {
   ledger: Ledger;
@@ -60,7 +60,8 @@ export class Review {
   /** A lease knows only of its own. */
   get(caller: Lease, id: string): Proposal {
     const proposal = this.#parts.proposals.find(id);
-    if (proposal && (isOwner(caller) || proposal.lease_id === caller.id)) return proposal;
+    if (proposal && (proposal.lease_id === caller.id || this.#parts.trust.oversees(caller, proposal.lease_id)))
+      return proposal;
     throw new NasError('not_found', `There is no proposal ${id}. Use the id that proposing gave.`);
   }
 
@@ -94,26 +95,49 @@ export class Review {
     });
   }
 
-  /** Merges exactly the commit that was shown, checked afresh against main. */
-  approve(gate: Gate, commit: string | undefined, decision: Decision): Promise<Proposal> {
+  /** Merges exactly the commit that was shown, checked afresh against main. What `isDeclined` names is denied. */
+  approve(
+    gate: Gate,
+    commit: string | undefined,
+    person: Lease,
+    { reason, isDeclined }: { reason?: string; isDeclined?: (key: PathKey) => boolean },
+  ): Promise<Proposal> {
+    const { ledger, proposals } = this.#parts;
     if (commit === undefined) throw invalid('commit', 'a merge gate needs the commit that was shown. See gates/show.');
     if (commit !== gate.commit_id) {
       throw new NasError('stale_read', "That is not this gate's commit. Look at the gate again before you approve.");
     }
     return this.#atGate(gate, async (proposal, branch) => {
-      this.#parts.proposals.update(proposal.id, { reason: decision.reason ?? null });
-      return this.#requireMerged(await this.#judge(proposal, branch, { approver: decision.by }));
+      proposals.update(proposal.id, { reason: reason ?? null });
+      const whole = proposals.changes(proposal.id);
+      const { taken, declined } = isDeclined ? splitChanges(whole, isDeclined) : { taken: whole, declined: [] };
+      const judge = async (): Promise<Proposal> =>
+        this.#requireMerged(await this.#judge(proposal, branch, { person, approves: true }));
+      if (declined.length === 0) return judge();
+      if (taken.length === 0) throw invalid('except', 'it leaves nothing to approve. Deny the gate instead.');
+      const narrow = (changes: Change[], summary: Proposal['summary']): void =>
+        ledger.transaction(() => {
+          proposals.setChanges(proposal.id, changes);
+          proposals.update(proposal.id, { summary });
+        });
+      const paths = withoutImpliedFolders(declined).map((change) => subjectOf(change).path);
+      narrow(taken, { ...proposal.summary, declined: { count: paths.length, paths: paths.slice(0, 100) } });
+      const merged = await judge().catch((error: unknown) => {
+        if (this.#reload(proposal).status !== 'merged') narrow(whole, proposal.summary);
+        throw error;
+      });
+      await this.#withdrawFromBranch(proposal, this.#parts.branches.get(branch.id), declined);
+      return merged;
     });
   }
 
   /** The changes leave the branch, and are kept as the checkpoint denied-PROPOSAL_ID. */
   deny(gate: Gate, decision: Decision): Promise<Proposal> {
-    const { revisions, leases, proposals } = this.#parts;
+    const { proposals } = this.#parts;
     return this.#atGate(gate, async (proposal, branch) => {
-      await revisions.withdrawChanges(leases.get(branch.lease_id), branch, proposals.changes(proposal.id), () => {
-        revisions.nameCommit(branch, `denied-${proposal.id}`, proposal.commit_id);
-        this.#close(proposal, 'denied', decision);
-      });
+      await this.#withdrawFromBranch(proposal, branch, proposals.changes(proposal.id), () =>
+        this.#close(proposal, 'denied', decision),
+      );
       return this.#reload(proposal);
     });
   }
@@ -130,7 +154,7 @@ export class Review {
   }
 
   /** Settles one conflict. With the last one, the proposal is judged again. */
-  resolve(stale: Proposal, resolution: Resolution, by: string): Promise<Proposal> {
+  resolve(stale: Proposal, resolution: Resolution, person: Lease): Promise<Proposal> {
     return this.#parts.branches.queue(stale.branch, (branch) => {
       const proposal = this.#reload(stale);
       if (proposal.status !== 'conflicted') throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`);
@@ -140,9 +164,10 @@ export class Review {
       if (resolution.take === 'content' && (conflict.branch ?? conflict.main)?.type === 'directory') {
         throw invalid('take', 'a folder has no content. Take main, branch or both.');
       }
+      this.#parts.trust.authorizePerson(person, [conflict.main, conflict.branch]);
       const resolutions = [...proposal.resolutions, { ...resolution, against: conflict.against }];
       this.#parts.proposals.update(proposal.id, { resolutions });
-      return this.#judge({ ...proposal, resolutions }, branch, { resolver: by });
+      return this.#judge({ ...proposal, resolutions }, branch, { person });
     });
   }
 
@@ -157,6 +182,14 @@ export class Review {
     for (const proposal of this.#parts.proposals.openOn(branch.id)) {
       this.#close(proposal, 'withdrawn', { by: branch.lease_id, reason: 'Its branch ended.' });
     }
+  }
+
+  async #withdrawFromBranch(proposal: Proposal, branch: Branch, changes: Change[], also?: () => void): Promise<void> {
+    const { revisions, leases } = this.#parts;
+    await revisions.withdrawChanges(leases.get(branch.lease_id), branch, changes, () => {
+      revisions.nameCommit(branch, `denied-${proposal.id}`, proposal.commit_id);
+      also?.();
+    });
   }
 
   #authorize(lease: Lease, changes: Change[]): void {
@@ -205,7 +238,7 @@ export class Review {
   async #judge(
     proposal: Proposal,
     branch: Branch,
-    by: { caller?: Lease; approver?: string; resolver?: string },
+    by: { caller?: Lease; person?: Lease; approves?: true },
   ): Promise<Proposal> {
     const { ledger, mainline, workspace, catalog, mergers, clock, sandbox } = this.#parts;
     const { proposals, policies, leases, labels, branches, trust } = this.#parts;
@@ -213,7 +246,7 @@ export class Review {
     const { role, scope } = leases.get(proposal.lease_id);
     const { policy, version } = policies.get(branch.tree);
     const rules = new Rules(policy, role);
-    const importing = branch.kind === 'import';
+    const { kind } = branch;
     await using contents = workspace.contents(branch.tree, branch);
     const planOn = (target: TreeState): Promise<Plan> =>
       planMerge({
@@ -228,9 +261,9 @@ export class Review {
 
     // Checks can be slow, so they run on a trial merge, before the tree's queue is taken.
     const { requested = [], note } = proposal.summary;
-    const isFirstVerdict = !by.approver && !proposal.gate_id;
+    const isFirstVerdict = !by.approves && !proposal.gate_id;
     let checks: CheckResult[] = [];
-    if (isFirstVerdict && (requested.length || (rules.hasChecks() && !importing))) {
+    if (isFirstVerdict && (requested.length || (rules.hasChecks() && kind === 'run'))) {
       const main = catalog.stateAt(mainline.head(branch.tree));
       const { draft } = await planOn(main);
       const effects = netChanges(draft.differences());
@@ -247,19 +280,23 @@ export class Review {
       const { draft, conflicts } = await planOn(turn.state);
       if (conflicts.length && note) return leaveInBranch('Its folder conflicts with main.');
       if (conflicts.length) return proposals.update(proposal.id, { status: 'conflicted', conflicts });
-      if (!by.approver && proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
+      if (!by.approves && proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
 
       const differences = draft.differences();
+      trust.authorizePerson(
+        by.person ?? by.caller ?? lease,
+        differences.flatMap(({ before, after }) => [before, after]),
+      );
       if (isFirstVerdict) {
         const taints = differences.length ? labels.taints(lease) : [];
         const summary = { ...proposal.summary, checks, taints: taints.slice(0, 100), policy_version: version };
         ledger.lazily(() => proposals.update(proposal.id, { summary }));
         const labelsOf = labels.reader(branch.tree);
-        const reasons = reasonsToGate(netChanges(differences), { rules, taints, checks, labelsOf, importing });
+        const reasons = reasonsToGate(netChanges(differences), { rules, taints, checks, labelsOf, kind });
         if (reasons.length && note) return leaveInBranch(reasons.map(({ message }) => message).join(' '));
         if (reasons.length) return this.#openGate(proposal, lease, changes, { reasons, request: { taints } });
       }
-      const approved_by = by.approver ?? by.resolver ?? (isOwner(lease) ? lease.principal : null);
+      const approved_by = by.person?.principal ?? (isOwner(lease) ? lease.principal : null);
       if (differences.length === 0) return this.#merged(proposal, turn.head.id, approved_by);
       const { run_id, principal } = proposal.summary;
       const provenance = { run_id, lease_id: lease.id, principal, intent: proposal.intent, proposal_id: proposal.id };
@@ -298,7 +335,8 @@ export class Review {
       for (const { before } of changes) if (before) bases.set(before.key, undefined);
       for (const { after } of changes) if (after) bases.set(after.key, after);
       workspace.setBases(branch.layer, bases);
-      if (proposal.gate_id)
+      // A person who declined part of it has not vouched for the run.
+      if (proposal.gate_id && !proposal.summary.declined)
         labels.clearTaints(leases.get(proposal.lease_id), gates.get(proposal.gate_id).request.taints as string[]);
       this.#close(proposal, 'merged', {
         by: approver ?? proposal.lease_id,

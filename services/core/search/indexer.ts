@@ -3,7 +3,7 @@ import { Mutex } from 'async-mutex';
 import type { Engine } from '../../storage/engine.ts';
 import type { Branch, Branches } from '../branches/branches.ts';
 import type { Workspace } from '../branches/workspace.ts';
-import type { Catalog } from '../catalog/catalog.ts';
+import type { Catalog, Commit } from '../catalog/catalog.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { isLitterEntry, type Entry } from '../catalog/entry.ts';
 import type { Documents } from '../documents/documents.ts';
@@ -60,10 +60,11 @@ export class Indexer {
   }
 
   /** Resolves once all that this view has now is indexed. */
-  async catchUp(tree: string, branch?: Branch): Promise<void> {
+  async catchUp(tree: string, branch?: Branch, past?: Commit): Promise<void> {
     await Promise.all([
       this.#after(`tree ${tree}`, () => this.#main(tree)),
       branch && this.#after(`branch ${branch.id}`, () => this.#branch(branch.id)),
+      past && this.#after(`commit ${past.id}`, () => this.#past(past)),
     ]);
   }
 
@@ -165,17 +166,27 @@ export class Indexer {
     const own = index.all<Entry>(`${SELECT} WHERE layer = @layer AND until IS NULL AND ${UNINDEXED}`, {
       layer: branch.layer,
     });
-    const superseded = index.all<Entry>(
-      `${SELECT} WHERE layer = @layer AND (parent, fold, name) IN (
-         SELECT parent, fold, name FROM ledger.entries INDEXED BY entries_by_since WHERE layer = @layer AND since + 0 > @after)
-       AND since <= @seq AND until > @seq AND ${UNINDEXED}`,
-      { layer: base.layer, seq: base.seq, after: this.#coveredUpTo.get(branch.layer) ?? base.seq },
-    );
+    const superseded = this.#superseded(base, this.#coveredUpTo.get(branch.layer));
     if (own.length + superseded.length > 0 && !(await this.#hasRoom())) return;
     const inQueue: WithContents = (work) => branches.queue(id, (now) => work(workspace.contents(now.tree, now)));
     if (!(await this.#add(index, [...own, ...superseded], inQueue)) || head === base.seq) return;
     if (this.#coveredUpTo.size > 10_000) this.#coveredUpTo.clear();
     this.#coveredUpTo.set(branch.layer, head);
+  }
+
+  async #past(commit: Commit): Promise<void> {
+    if (!(await this.#hasRoom()) || this.#stopped) return;
+    await this.#add(this.#index, this.#superseded(commit), (work) => work(this.#parts.workspace.contents(commit.tree)));
+  }
+
+  /** The unindexed versions of a commit of main that merges after the one numbered `after` have replaced. */
+  #superseded({ layer, seq }: Commit, after = seq): Entry[] {
+    return this.#index.all<Entry>(
+      `${SELECT} WHERE layer = @layer AND (parent, fold, name) IN (
+         SELECT parent, fold, name FROM ledger.entries INDEXED BY entries_by_since WHERE layer = @layer AND since + 0 > @after)
+       AND since <= @seq AND until > @seq AND ${UNINDEXED}`,
+      { layer, seq, after },
+    );
   }
 
   /** The index must not use up the room that is kept for the ledger. */

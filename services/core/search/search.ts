@@ -1,4 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
+import type { Commit } from '../catalog/catalog.ts';
 import type { Entry } from '../catalog/entry.ts';
 import { isWithin, type PathKey } from '../paths.ts';
 import { countLineEnds } from '../text.ts';
@@ -22,6 +23,8 @@ export interface Query {
   under: PathKey;
   /** The version that the caller has at a path, if it wants that path at all. */
   lookUp: (key: PathKey) => Entry | undefined;
+  /** The commit of main that `lookUp` reads, if it is not the reader's own state. */
+  past?: Commit;
   quarantine: boolean;
   most: number;
   /** For a question: content alone counts, and if no file has all the words, some of them do. */
@@ -58,7 +61,7 @@ export class Search {
     const { lease, branch } = reader;
     const notices: string[] = [];
     const patience = this.#farBehind ? SHORT_PATIENCE_MS : PATIENCE_MS;
-    this.#farBehind = !(await within(patience, this.#indexer.catchUp(lease.tree, branch)));
+    this.#farBehind = !(await within(patience, this.#indexer.catchUp(lease.tree, branch, query.past)));
     if (this.#farBehind || this.#indexer.waiting(lease.tree) > 0)
       notices.push('The index is still being built, so files may be missing. Search again later.');
     const roots = lease.scope

@@ -23,7 +23,7 @@ export class Labels {
 
   /** Every label on these paths or above them. */
   of(tree: string, keys: PathKey[]): string[] {
-    return this.#on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
+    return this.on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
   }
 
   any(tree: string): boolean {
@@ -50,7 +50,7 @@ export class Labels {
     }))) {
       const held = labelsOf(key);
       const lost = labels.filter((label) => !held.includes(label));
-      if (lost.length) this.set(tree, key, [...this.#on(tree, [key]), ...lost]);
+      if (lost.length) this.set(tree, key, [...this.on(tree, [key]), ...lost]);
     }
     for (const { id, terms } of this.#leases.withExclusions(tree)) {
       const followed = terms.exclude.flatMap((excluded) => {
@@ -83,7 +83,8 @@ export class Labels {
     this.#ledger.run(sql, { circle, paths: JSON.stringify(paths) });
   }
 
-  #on(tree: string, keys: PathKey[]): string[] {
+  /** The labels set on exactly these paths. */
+  on(tree: string, keys: PathKey[]): string[] {
     const rows = this.#ledger.all<{ labels: string }>(
       'SELECT labels FROM labels WHERE tree = @tree AND key IN (SELECT value FROM json_each(@keys))',
       { tree, keys: JSON.stringify(keys) },

@@ -7,6 +7,8 @@ import { ACTIONS, Scope, type Grant } from './scope.ts';
 
 export const LEASE_TOKEN = 'nas_lease';
 
+export const OWNER = 'owner';
+
 export const BUDGETS = ['requests', 'read_bytes', 'write_bytes'] as const;
 export type Budgets = Record<(typeof BUDGETS)[number], number>;
 
@@ -37,7 +39,7 @@ interface Row extends Deadline, Budgets {
   /** Main's commit number when it was granted. */
   granted_seq: number;
   branch: number | null;
-  /** An `owner` lease has no token and no limits. It is what the operator acts through in one tree. */
+  /** An `owner` lease has no token and no limits. It is what a person acts through in one tree. */
   state: 'active' | 'expired' | 'revoked' | 'owner';
   created_at: number;
   period: number;
@@ -57,6 +59,11 @@ function hydrate(row: Row): Lease {
 
 export function isOwner(lease: Lease): boolean {
   return lease.state === 'owner';
+}
+
+/** A person other than the box's owner, whose lease covers only their own folders. */
+export function isMember(lease: Lease): boolean {
+  return isOwner(lease) && lease.principal !== OWNER;
 }
 
 /** The record of leases. What one may do is decided in trust.ts. */
@@ -96,12 +103,24 @@ export class Leases {
   }
 
   /** Oldest first. */
-  list(filter: { tree?: string; ended?: boolean }, after = 0, limit = -1): (Lease & { position: number })[] {
+  list(
+    filter: { tree?: string; ended?: boolean; top?: boolean; principal?: string },
+    after = 0,
+    limit = -1,
+  ): (Lease & { position: number })[] {
     return this.#ledger
       .all<Row & { position: number }>(
         `SELECT rowid AS position, * FROM leases WHERE rowid > @after AND (@tree IS NULL OR tree = @tree)
+         AND (@principal IS NULL OR principal = @principal) AND (parent IS NULL OR NOT @top)
          AND (state = 'active' OR (@ended AND state != 'owner')) ORDER BY rowid LIMIT @limit`,
-        { tree: filter.tree, ended: Number(filter.ended ?? false), after, limit },
+        {
+          tree: filter.tree,
+          principal: filter.principal,
+          top: Number(filter.top ?? false),
+          ended: Number(filter.ended ?? false),
+          after,
+          limit,
+        },
       )
       .map((row) => ({ ...hydrate(row), position: row.position }));
   }
@@ -120,6 +139,12 @@ export class Leases {
   runsOf(parent: string): Lease[] {
     const sql = `SELECT * FROM leases WHERE parent = @parent AND circle = id AND state = 'active' ORDER BY rowid`;
     return this.#ledger.all<Row>(sql, { parent }).map(hydrate);
+  }
+
+  /** Every lease that a person has given, and their children. */
+  ofPrincipal(principal: string): Lease[] {
+    const sql = `SELECT * FROM leases WHERE principal = @principal AND state != 'owner'`;
+    return this.#ledger.all<Row>(sql, { principal }).map(hydrate);
   }
 
   hasToken(hash: string): boolean {
@@ -150,7 +175,7 @@ export class Leases {
     const existing = this.find(id);
     if (existing) return existing;
     const terms: Terms = {
-      grants: [{ path: ROOT, actions: [...ACTIONS] }],
+      grants: principal === OWNER ? [{ path: ROOT, actions: [...ACTIONS] }] : [],
       exclude: [],
       budgets: { requests: UNLIMITED, read_bytes: UNLIMITED, write_bytes: UNLIMITED },
       quota_bytes: UNLIMITED,

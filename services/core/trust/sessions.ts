@@ -1,29 +1,46 @@
 import { newToken, sha256 } from '../ids.ts';
 import { SYSTEM_TIME, type TimeSource } from '../ledger/clock.ts';
-import { HOUR } from '../limits.ts';
+import { DAY, HOUR, LIMITS } from '../limits.ts';
 
-/** Operator tokens that the owner's password buys. They live in memory, so they work with no pool, and end at a restart. */
+/** `login` is a bearer token from `nas login`, `browser` a cookie, and `link` a code that buys one cookie. */
+export type SessionKind = 'login' | 'browser' | 'link';
+
+const LIFETIMES: Record<SessionKind, number> = { login: HOUR, browser: LIMITS.browserSession, link: DAY };
+
+/** What a browser must send in a header with its cookie. Another site can make it send the cookie, but cannot read this. */
+export function csrfTokenOf(token: string): string {
+  return sha256(`csrf ${token}`);
+}
+
+/** What a password buys. Sessions live in memory, so they work with no pool, and end at a restart. */
 export class Sessions {
   readonly #time: TimeSource;
-  readonly #ends = new Map<string, number>();
+  readonly #open = new Map<string, { kind: SessionKind; principal: string; end: number }>();
 
   constructor(time = SYSTEM_TIME) {
     this.#time = time;
   }
 
-  open(): { token: string; expiresAt: number } {
+  open(kind: SessionKind, principal: string): { token: string; expiresAt: number } {
     const now = this.#time.monotonic();
-    for (const [hash, end] of this.#ends) if (end <= now) this.#ends.delete(hash);
-    const token = newToken('nas_operator');
-    this.#ends.set(sha256(token), now + HOUR);
-    return { token, expiresAt: this.#time.wall() + HOUR };
+    for (const [hash, { end }] of this.#open) if (end <= now) this.#open.delete(hash);
+    const token = newToken(kind === 'login' ? 'nas_operator' : kind);
+    this.#open.set(sha256(token), { kind, principal, end: now + LIFETIMES[kind] });
+    return { token, expiresAt: this.#time.wall() + LIFETIMES[kind] };
   }
 
-  has(token: string): boolean {
-    return this.#time.monotonic() < (this.#ends.get(sha256(token)) ?? -Infinity);
+  /** Whose it is, if it is alive and of this kind. */
+  holder(kind: SessionKind, token: string | undefined): string | undefined {
+    const session = token ? this.#open.get(sha256(token)) : undefined;
+    return session?.kind === kind && this.#time.monotonic() < session.end ? session.principal : undefined;
   }
 
-  endAll(): void {
-    this.#ends.clear();
+  end(token: string): void {
+    this.#open.delete(sha256(token));
+  }
+
+  endAll(principal: string, except?: string): void {
+    for (const [hash, session] of this.#open)
+      if (session.principal === principal && hash !== sha256(except ?? '')) this.#open.delete(hash);
   }
 }

@@ -3,7 +3,8 @@
  *
  * A *caller* is whoever presented a token: the operator, or a lease. A *lease* lets one role act on paths of one tree,
  * for a time and a budget. Its *scope* is its grants less its exclusions. The operator acts through an *owner lease*
- * whose scope is the whole tree, so that every rule below the API is written once.
+ * whose scope is the whole tree, so that every rule below the API is written once. A *member* of the household is an
+ * operator whose owner lease covers only their folders, and who oversees only the leases that they gave.
  *
  * Take a lease with `read` on /docs, `write` and `propose` on /docs/drafts, and /docs/tax excluded:
  *
@@ -18,18 +19,18 @@ import { sha256 } from '../ids.ts';
 import type { Audit } from '../ledger/audit.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { keyOf, type TreePath } from '../paths.ts';
-import { isOwner, type Lease, type Leases } from './leases.ts';
+import { keyOf, type PathKey, type TreePath } from '../paths.ts';
+import { isMember, isOwner, OWNER, type Lease, type Leases } from './leases.ts';
 import type { Action } from './scope.ts';
 
-export const OWNER = 'owner';
+export { OWNER };
 
 export type Caller =
   | { kind: 'lease'; id: string; token: string; lease: Lease }
-  | { kind: 'operator'; id: string; token: string; principal: string; temporary: boolean };
+  | { kind: 'operator'; id: string; token: string; principal: string; via: 'token' | 'login' | 'browser' };
 
-export function operatorWith(token: string, temporary: boolean): Caller {
-  return { kind: 'operator', id: OWNER, token, principal: OWNER, temporary };
+export function operatorWith(token: string, via: 'token' | 'login' | 'browser', principal = OWNER): Caller {
+  return { kind: 'operator', id: principal, token, principal, via };
 }
 
 export function unknownToken(): NasError {
@@ -66,13 +67,42 @@ export class Trust {
     if (!token) throw new NasError('unauthenticated', 'No token was sent. Send "Authorization: Bearer TOKEN".');
     const lease = this.#leases.byToken(token);
     if (lease) return { kind: 'lease', id: lease.id, token, lease: this.#alive(lease) };
-    if (this.#ledger.setting('operator_token') === sha256(token)) return operatorWith(token, false);
+    if (this.#ledger.setting('operator_token') === sha256(token)) return operatorWith(token, 'token');
     throw unknownToken();
   }
 
   /** The lease as it stands now. Work that waited or streamed asks again, so that revocation is immediate. */
   reconfirm(lease: Lease): Lease {
+    this.requireRunning(lease);
     return this.#alive(this.#leases.get(lease.id));
+  }
+
+  get paused(): boolean {
+    return this.#ledger.setting<boolean>('agents_paused') ?? false;
+  }
+
+  set paused(paused: boolean) {
+    this.#ledger.setSetting('agents_paused', paused);
+  }
+
+  requireRunning(lease: Lease): void {
+    if (isOwner(lease) || !this.paused) return;
+    const message = 'The owner has paused all agents. Stop, and tell the user; your work is kept.';
+    throw new NasError('forbidden', message, { paused: true });
+  }
+
+  /** Whether a person answers for a lease. */
+  oversees(person: Lease, leaseId: string): boolean {
+    return isOwner(person) && (!isMember(person) || this.#leases.get(leaseId).principal === person.principal);
+  }
+
+  /** A member gives, approves and undoes only within their folders. Folders on the way in may be made. */
+  authorizePerson(person: Lease, entries: ({ key: PathKey; type?: string } | undefined)[]): void {
+    const { scope } = person;
+    const isOutside = (entry: (typeof entries)[number]): boolean =>
+      !!entry && !scope.allows('write', entry.key) && !(entry.type === 'directory' && scope.leadsIn(entry.key));
+    if (isMember(person) && entries.some(isOutside))
+      throw new NasError('forbidden', 'That reaches outside your folders. Ask the owner.');
   }
 
   authorize(lease: Lease, action: Action, path: TreePath): void {
@@ -93,7 +123,7 @@ export class Trust {
 
   /** A lease knows of its own branches only. The operator sees them all. */
   seesBranch(lease: Lease, branch: { lease_id: string; tree: string }): boolean {
-    return branch.lease_id === lease.id || (isOwner(lease) && branch.tree === lease.tree);
+    return branch.lease_id === lease.id || (branch.tree === lease.tree && this.oversees(lease, branch.lease_id));
   }
 
   /** Nobody writes to main, or to another's branch: a commit's provenance must name who wrote it. */

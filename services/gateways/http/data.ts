@@ -12,6 +12,13 @@ import { archiveItems } from './archive.ts';
 
 const UNSATISFIABLE = 2;
 
+/** The control room's cookie opens these addresses, and a stored HTML or SVG file must not run in its origin. */
+const NEVER_A_PAGE = {
+  'content-disposition': 'attachment',
+  'content-security-policy': "sandbox; default-src 'none'",
+  'cross-origin-resource-policy': 'same-origin',
+};
+
 const readQuery = z.object({ branch: field.branch, commit: field.id.optional() });
 const writeQuery = z.object({
   branch: field.branch,
@@ -65,6 +72,7 @@ export function dataRoutes(app: FastifyInstance): void {
       if (range) void reply.code(206).header('content-range', `bytes ${range.start}-${range.end}/${entry.size}`);
       return reply
         .headers({ 'content-type': 'application/octet-stream', 'content-length': length, 'accept-ranges': 'bytes' })
+        .headers(NEVER_A_PAGE)
         .headers({ etag: `"${entry.hash}"`, 'last-modified': new Date(entry.mtime).toUTCString() })
         .send(Readable.from(stream ? reader.whileValid(stream) : [], { objectMode: false }));
     },

@@ -1,4 +1,5 @@
 import type { ServerOptions } from 'node:https';
+import cookie from '@fastify/cookie';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { Call } from '../../api/call.ts';
 import { failure, invoke, isForOperator } from '../../api/invoke.ts';
@@ -10,6 +11,8 @@ import { LIMITS } from '../../core/limits.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
 import { discoveryRoutes } from '../discovery/routes.ts';
 import { mcpRoute } from '../mcp/endpoint.ts';
+import { browserOf } from './browser.ts';
+import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
 import { checkHostAndOrigin } from './origin.ts';
 
@@ -27,6 +30,15 @@ declare module 'fastify' {
 
 const PUBLIC_BODY_BYTES = 64 * 1024;
 
+/** Enough to find the box, and to get the certificate that HTTPS needs. */
+const OPEN_WITHOUT_TLS = ['/v1/box/status', '/v1/system/certificate'];
+
+/** Where to go instead, if the owner has turned plain HTTP off. */
+function httpsOnlyHome(host: Host, { hostname }: FastifyRequest): string | undefined {
+  const port = host.system?.httpsPort;
+  return port && host.box()?.ledger.setting('https_only') ? new URL(`https://${hostname}:${port}`).href : undefined;
+}
+
 function fromFramework(error: FastifyError, request: FastifyRequest): unknown {
   if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
     const limit = request.routeOptions.bodyLimit;
@@ -36,6 +48,7 @@ function fromFramework(error: FastifyError, request: FastifyRequest): unknown {
       { limit },
     );
   }
+  if (request.routeOptions.url === '/_app/*') return new NasError('not_found', 'The control room has no such file.');
   if (error.code === 'ECONNRESET') return invalid('body', 'the connection closed before its end.');
   return /^FST_ERR_(CTP|BAD_URL|MAX_PARAM)/.test(error.code ?? '') ? invalid('request', `${error.message}.`) : error;
 }
@@ -72,6 +85,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     routerOptions: { maxParamLength: 4 * LIMITS.pathBytes },
     frameworkErrors: (error, request, reply) => sendError(error, request, reply, host),
   }) as unknown as FastifyInstance;
+  void app.register(cookie, { hook: false });
   app.decorateRequest('call', null as unknown as Call);
   app.setErrorHandler((error: FastifyError, request, reply) => sendError(error, request, reply, host));
   app.setNotFoundHandler(({ method }) => {
@@ -79,17 +93,22 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
   });
 
   // The token is checked before the body is read, so a stranger cannot make the box hold one.
-  app.addHook('onRequest', (request, _reply, done) => {
+  app.addHook('onRequest', (request, reply, done) => {
     const { config } = request.routeOptions;
     checkHostAndOrigin(config.anyOrigin ? { host: request.headers.host } : request.headers, options.names());
-    const call = (request.call = new Call(host, /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1]));
     const route = request.routeOptions.url ?? request.url;
+    const secureHome = !options.https && !OPEN_WITHOUT_TLS.includes(route) && httpsOnlyHome(host, request);
+    if (secureHome && route === '/') return void reply.redirect(secureHome);
+    if (secureHome) throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`);
+    const token = /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];
+    const call = (request.call = new Call(host, token, route === '/mcp' ? undefined : browserOf(request, reply)));
     if (isForOperator(route.slice('/v1/'.length))) requireOperator(call.caller);
     else if (!request.is404 && !config.public) void call.caller;
     done();
   });
   app.addHook('onSend', (request, reply, _payload, done) => {
-    void reply.header('x-content-type-options', 'nosniff').header('cache-control', 'no-store');
+    void reply.header('x-content-type-options', 'nosniff');
+    if (!reply.hasHeader('cache-control')) void reply.header('cache-control', 'no-store');
     if (request.call as Call | null) void reply.headers(budgetHeaders(request.call));
     done();
   });
@@ -110,6 +129,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     app.post(`/v1/${name}`, settings, (request) => invoke(request.call, name, request.body));
   }
   discoveryRoutes(app, host);
+  void app.register(controlRoom);
   mcpRoute(app, host, budgetHeaders);
   void app.register((scope, _options, done) => {
     dataRoutes(scope);

@@ -93,7 +93,8 @@ export const TOOLS: Record<string, Tool> = {
 };
 
 /** Still accepted, but not worth a model's attention. */
-const UNLISTED = /^\w+ (tree|idempotency_key|requests_per_minute|mode|into|images|role)$|^nas_branch kind$/;
+const UNLISTED =
+  /^\w+ (tree|idempotency_key|requests_per_minute|mode|into|images|role|password)$|^nas_branch kind$|^nas_search commit$/;
 const KEYWORDS = ['type', 'enum', 'description', 'required'];
 
 type Schema = z.core.JSONSchema.JSONSchema;

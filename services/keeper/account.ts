@@ -47,18 +47,26 @@ function asTyped(code: string): string {
     .replace(/[IL]/g, '1');
 }
 
-/** The owner's password and recovery code, and the claim that sets them. */
-export class Owner {
+export interface Secrets {
+  password?: Hashed;
+  recovery?: Hashed;
+  failures: number;
+}
+
+type Store = Pick<RecordFile<Secrets>, 'value' | 'update'>;
+
+/** One person's password and recovery code, and the claim that sets them. */
+export class Account {
   /** Shown on the console only. */
   readonly setupCode = newCode(2);
-  readonly #record: RecordFile<{ password?: Hashed; recovery?: Hashed; failures: number }>;
+  readonly #record: Store;
   readonly #uptime: () => number;
   readonly #openClaim: boolean;
   readonly #attempts = new Mutex();
   #lastFailure: number;
 
-  constructor(file: string, settings: { uptime: () => number; openClaim: boolean }) {
-    this.#record = new RecordFile(file, { failures: 0 });
+  constructor(store: string | Store, settings: { uptime: () => number; openClaim: boolean }) {
+    this.#record = typeof store === 'string' ? new RecordFile(store, { failures: 0 }) : store;
     this.#uptime = settings.uptime;
     this.#openClaim = settings.openClaim;
     this.#lastFailure = settings.uptime();
@@ -98,6 +106,13 @@ export class Owner {
   async change(password: string, next: string): Promise<void> {
     await this.check(password);
     this.#record.update({ password: await this.#hashPassword(next) });
+  }
+
+  /** For a caller that has shown its right some other way. Returns the recovery code. */
+  async reset(password: string): Promise<string> {
+    const code = await this.#renew(password);
+    this.#record.update({ failures: 0 });
+    return code;
   }
 
   /** A recovery code works once. Returns the next one. */

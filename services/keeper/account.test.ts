@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { HOUR, scratch } from '../../test/support/box.ts';
 import { Sessions } from '../core/trust/sessions.ts';
-import { Owner } from './owner.ts';
+import { Account } from './account.ts';
 
 function unclaimed() {
   const clock = { uptime: 0 };
   const file = join(scratch(), 'owner.json');
-  const start = () => new Owner(file, { uptime: () => clock.uptime, openClaim: true });
+  const start = () => new Account(file, { uptime: () => clock.uptime, openClaim: true });
   return { clock, file, start, owner: start() };
 }
 

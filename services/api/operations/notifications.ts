@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { invalid } from '../../core/errors.ts';
+import { causeOf } from '../../core/search/vectors.ts';
+import type { Call } from '../call.ts';
+import { operation } from '../operation.ts';
+
+const address = z
+  .string()
+  .trim()
+  .pipe(z.url({ protocol: /^https?$/, error: 'give a whole address, with http:// or https://' }));
+const format = z.enum(['ntfy', 'webhook']);
+const shown = {
+  channel: z.object({ endpoint: z.string(), format, link: z.string() }).optional(),
+  failure: z.string().optional().describe('Why the last message was not delivered'),
+};
+
+function describe({ box: { notifier } }: Call): z.input<z.ZodObject<typeof shown>> {
+  return { channel: notifier.channel, failure: notifier.failure };
+}
+
+export const notificationOperations = {
+  'operator/notifications/show': operation({
+    summary: 'Show where word of new gates is sent',
+    input: {},
+    output: shown,
+    run: describe,
+  }),
+
+  'operator/notifications/set': operation({
+    summary: 'Send word of new gates to an ntfy topic or a webhook, starting with a trial message',
+    writes: true,
+    input: { endpoint: address, link: address.describe("The control room's address"), format: format.default('ntfy') },
+    output: shown,
+    async run(call, { endpoint, format, link }) {
+      const channel = { endpoint, format, link };
+      await call.box.notifier.send(channel, 'trial', 'Notifications work.').catch((error: unknown) => {
+        throw invalid('endpoint', `a trial message failed (${causeOf(error)}). Check the address.`);
+      });
+      call.box.notifier.channel = channel;
+      return describe(call);
+    },
+  }),
+
+  'operator/notifications/off': operation({
+    summary: 'Stop sending notifications',
+    writes: true,
+    input: {},
+    output: shown,
+    run(call) {
+      call.box.notifier.channel = undefined;
+      return describe(call);
+    },
+  }),
+};

@@ -1,0 +1,145 @@
+/** What a person does with the leases that they answer for. */
+import { z } from 'zod';
+import { NasError } from '../../core/errors.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { nameOf } from '../../core/paths.ts';
+import { isMember, type Lease } from '../../core/trust/leases.ts';
+import { ACTIONS } from '../../core/trust/scope.ts';
+import { Reader } from '../../core/view/reader.ts';
+import type { Call } from '../call.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+import { listBranch, listedBranch } from './branches.ts';
+import { budgets, describe, described, issued, issuedBy, memory, terms } from './leases.ts';
+
+const { count } = field;
+const strings = z.array(z.string());
+const overseen = { ...described, exclude: strings, state: z.string() };
+
+function describeOverseen(lease: Lease): z.input<z.ZodObject<typeof overseen>> {
+  return { ...describe(lease), exclude: lease.terms.exclude, state: lease.state };
+}
+
+function overseenLease({ box, lease }: Call, id: string): Lease {
+  box.leases.expireDue();
+  const found = box.leases.named(id);
+  if (box.trust.oversees(lease, id)) return found;
+  throw new NasError('not_found', `There is no lease ${id}. List the leases.`);
+}
+
+export const oversightOperations = {
+  'operator/leases/create': operation({
+    summary: "Give a role a lease, and a branch at main's head",
+    members: true,
+    writes: true,
+    input: { role: field.word, ...terms, run_id: field.word.optional(), memory },
+    output: issued,
+    run: (call, input) => issuedBy(call, call.box.authority.grant(call.lease, input.role, input)),
+  }),
+
+  'operator/leases/list': operation({
+    summary: 'List the leases in force',
+    members: true,
+    input: {
+      ended: z.boolean().optional().describe('Expired and revoked ones too'),
+      top: z.boolean().optional().describe('Without children and runs'),
+      ...field.paging,
+    },
+    output: { leases: z.array(z.object(overseen)), ...field.nextCursor },
+    run({ box, tree, lease }, input) {
+      box.leases.expireDue();
+      const filter = {
+        tree,
+        ended: input.ended,
+        top: input.top,
+        principal: isMember(lease) ? lease.principal : undefined,
+      };
+      const { items, next_cursor } = field.page(
+        input,
+        count,
+        (after, most) => box.leases.list(filter, after, most),
+        (item) => item.position,
+      );
+      return { leases: items.map(describeOverseen), next_cursor };
+    },
+  }),
+
+  'operator/leases/inspect': operation({
+    summary: 'Show a lease, what is left of its budgets, and the branches of it and its children',
+    members: true,
+    input: { lease_id: field.id },
+    output: { ...overseen, budgets, daily_budgets: budgets, tainted_by: strings, branches: z.array(listedBranch) },
+    run(call, input) {
+      const { meter, labels, leases, runs } = call.box;
+      const lease = overseenLease(call, input.lease_id);
+      const isOwn = (id: string): boolean => leases.lineage(leases.get(id)).some((each) => each.id === lease.id);
+      return {
+        ...{ ...describeOverseen(lease), budgets: meter.remaining(lease), daily_budgets: lease.terms.budgets },
+        tainted_by: labels.taints(lease).slice(0, 100),
+        branches: runs.list(call.lease).flatMap((branch) => (isOwn(branch.lease_id) ? listBranch(call, branch) : [])),
+      };
+    },
+  }),
+
+  'operator/leases/browse': operation({
+    summary: 'List a folder of main as a lease sees it, with what it may do to each entry',
+    members: true,
+    input: { lease_id: field.id, path: field.path.prefault('/'), ...field.paging },
+    output: {
+      entries: z.array(z.object({ name: z.string(), path: z.string(), type: z.string(), actions: strings })),
+      ...field.nextCursor,
+    },
+    run(call, input) {
+      const lease = overseenLease(call, input.lease_id);
+      call.box.trust.authorize(call.lease, 'list', input.path);
+      const reader = new Reader(call.box, lease, undefined);
+      const { items, next_cursor } = field.page(
+        input,
+        z.string(),
+        (after) => reader.list(input.path, after),
+        (item) => nameOf(item.entry.key),
+      );
+      const entries = items
+        .filter(({ entry }) => call.lease.scope.sees(entry))
+        .map(({ entry: { key, path, type } }) => ({
+          ...{ name: nameOf(path), path, type },
+          actions: ACTIONS.filter((action) => lease.scope.allows(action, key)),
+        }));
+      return { entries, next_cursor };
+    },
+  }),
+
+  'operator/leases/renew': operation({
+    summary: 'Give a lease a new end, counted from now; its token stays the same',
+    writes: true,
+    members: true,
+    input: { lease_id: field.id, ttl: field.duration(LIMITS.leaseTtl) },
+    output: overseen,
+    run: (call, input) => describeOverseen(call.box.authority.renew(overseenLease(call, input.lease_id), input.ttl)),
+  }),
+
+  'operator/leases/revoke': operation({
+    summary: 'End a lease and its children at once',
+    writes: true,
+    members: true,
+    input: { lease_id: field.id },
+    output: { revoked: strings },
+    run: (call, input) => ({ revoked: call.box.authority.revoke(overseenLease(call, input.lease_id), call.caller.id) }),
+  }),
+
+  'operator/leases/pause': operation({
+    summary: 'Refuse every call of every lease, until resumed',
+    writes: true,
+    input: {},
+    output: { paused: z.boolean() },
+    run: ({ box }) => ({ paused: (box.trust.paused = true) }),
+  }),
+
+  'operator/leases/resume': operation({
+    summary: 'Let paused leases work again',
+    writes: true,
+    input: {},
+    output: { paused: z.boolean() },
+    run: ({ box }) => ({ paused: (box.trust.paused = false) }),
+  }),
+};

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { LIMITS } from '../../core/limits.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+const { personName: name } = field;
+const strings = z.array(z.string());
+const folders = z.array(field.pathNamed('folders')).min(1).max(LIMITS.grants);
+const new_password = z.string().max(1024).describe('Their password');
+const password = field.password.optional();
+const person = { name: z.string(), folders: strings };
+const revoked = strings.describe('Their leases that no longer fit');
+
+export const peopleOperations = {
+  'operator/people/list': operation({
+    summary: 'List the members of the household',
+    input: {},
+    output: { people: z.array(z.object(person)) },
+    run: ({ box }) => ({ people: box.people.list() }),
+  }),
+
+  'operator/people/add': operation({
+    summary: 'Give somebody an account, and folders in which they may work, grant and approve',
+    writes: true,
+    input: { name, folders, new_password, password },
+    output: person,
+    async run(call, input) {
+      await call.confirmPerson(input.password);
+      await call.box.people.add(input, input.new_password);
+      return call.box.people.named(input.name);
+    },
+  }),
+
+  'operator/people/edit': operation({
+    summary: "Change somebody's folders, or reset their password",
+    writes: true,
+    input: { name, folders: folders.optional(), new_password: new_password.optional(), password },
+    output: { ...person, revoked },
+    async run(call, input) {
+      await call.confirmPerson(input.password);
+      const { people } = call.box;
+      const { name } = people.named(input.name);
+      if (input.new_password !== undefined) {
+        await people.account(name).reset(input.new_password);
+        call.host.sessions.endAll(name);
+      }
+      const ended = input.folders ? people.setFolders(name, input.folders) : [];
+      return { ...people.named(name), revoked: ended };
+    },
+  }),
+
+  'operator/people/remove': operation({
+    summary: 'Remove an account, and revoke its leases; the files stay',
+    writes: true,
+    input: { name },
+    output: { revoked },
+    run({ box, host }, input) {
+      host.sessions.endAll(box.people.named(input.name).name);
+      return { revoked: box.people.remove(input.name) };
+    },
+  }),
+
+  'operator/people/password': operation({
+    summary: "Change a signed-in member's own password",
+    writes: true,
+    members: true,
+    input: { password: z.string().max(1024), new_password },
+    output: {},
+    async run({ box, caller, host }, input) {
+      await box.people.account(box.people.named(caller.id).name).change(input.password, input.new_password);
+      host.sessions.endAll(caller.id, caller.token);
+      return {};
+    },
+  }),
+};

@@ -1,0 +1,26 @@
+import { globSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { CONFLICTS } from '../../services/core/merge/conflicts.ts';
+import { CHECKOUT } from '../support/cli.ts';
+
+const read = (file) => readFileSync(join(CHECKOUT, file), 'utf8');
+const [en, es] = ['en', 'es'].map((tag) => JSON.parse(read(`ui/src/lib/messages/${tag}.json`)));
+
+test('Spanish has every message, with the same values in it', () => {
+  const shapes = (messages) =>
+    Object.entries(messages).map(([key, text]) =>
+      [key, ...[...new Set(text.match(/\{[a-z]+(?=[,}])/g))].sort()].join(' '),
+    );
+  expect(shapes(es)).toEqual(shapes(en));
+});
+
+test('every message that the pages name exists, and none is left over', () => {
+  const source = globSync('ui/src/**/*.{svelte,ts}', { cwd: CHECKOUT }).map(read).join('\n');
+  const named = [...source.matchAll(/(?:\$t|say)\(\s*'([\w.]+)'/g)].map(([, key]) => key);
+  const kinds = Object.keys(CONFLICTS).map((kind) => `conflict.${kind}`);
+  expect([...named, ...kinds].filter((key) => !(key in en))).toEqual([]);
+  const families = [...source.matchAll(/\$t\(\s*`([\w.]+)\$\{/g)].map(([, start]) => start);
+  const isUsed = (key) => source.includes(`'${key}'`) || families.some((start) => key.startsWith(start));
+  expect(Object.keys(en).filter((key) => !isUsed(key))).toEqual([]);
+});

@@ -1,0 +1,89 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { AxeBuilder } from '@axe-core/playwright';
+import { execaSync } from 'execa';
+import { chromium } from 'playwright-core';
+import { expect } from 'vitest';
+
+export const PASSWORD = 'correct horse battery';
+export const PHONE = { width: 360, height: 740 };
+export const DESKTOP = { width: 1280, height: 860 };
+
+/** The system's Chromium, which may reach loopback and nothing else. */
+export function launchChromium() {
+  const executablePath = process.env.CHROMIUM ?? execaSync('which', ['chromium']).stdout;
+  return chromium.launch({ executablePath, args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'] });
+}
+
+/** A page with shorthands. `troubles` gathers script errors, CSP violations and requests that leave the box. */
+export async function openPage(browser, address, { timeout = 15_000, ...options } = {}) {
+  const context = await browser.newContext({ viewport: DESKTOP, locale: 'en-GB', ...options });
+  const page = await context.newPage();
+  const { origin } = new URL(address);
+  const troubles = [];
+  page.setDefaultTimeout(timeout);
+  page.on('pageerror', (error) => troubles.push(String(error)));
+  page.on('dialog', (dialog) => (troubles.push(`A script ran: ${dialog.message()}`), dialog.dismiss()));
+  page.on(
+    'console',
+    (message) => /Content Security Policy|svelte-i18n/.test(message.text()) && troubles.push(message.text()),
+  );
+  page.on('request', (request) => request.url().startsWith(origin) || troubles.push(request.url()));
+  await page.goto(address);
+
+  /** The topmost dialog, or else the page. */
+  const front = async () => ((await page.locator('dialog').count()) ? page.locator('dialog').last() : page);
+  const named = (scope, name) =>
+    scope.getByRole('button', { name, exact: true }).or(scope.getByRole('link', { name, exact: true }));
+  return Object.assign(page, {
+    troubles,
+    visit: (route) => page.goto(`${origin}/#${route}`),
+    see: (text) => page.getByText(text).first().waitFor(),
+    use: async (name) =>
+      named(await front(), name)
+        .first()
+        .click(),
+    enter: async (label, text) => (await front()).getByLabel(label).first().fill(text),
+    tick: async (label) => (await front()).getByLabel(label, { exact: true }).first().click(),
+    async choosePassword(submit) {
+      await page.enter(/^Password/, PASSWORD);
+      await page.enter('Type it again', PASSWORD);
+      await page.use(submit);
+      await page.see('Your recovery code');
+      const code = await page.locator('pre').innerText();
+      await page.inspect('recovery');
+      await page.tick('I have written it down');
+      await page.use('Continue');
+      return code;
+    },
+    /** At both widths, and in both themes. With SCREENSHOTS=DIR it also keeps pictures. */
+    async inspect(name) {
+      for (const [size, colorScheme] of [
+        [PHONE, 'dark'],
+        [DESKTOP, 'light'],
+      ]) {
+        await page.setViewportSize(size);
+        await page.emulateMedia({ colorScheme });
+        await page.waitForFunction(() => !document.querySelector('.waiting'));
+        const { violations } = await new AxeBuilder({ page })
+          .setLegacyMode()
+          .options({ resultTypes: ['violations'], preload: false })
+          .analyze();
+        const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact));
+        expect(
+          serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+          `${name} at ${size.width}`,
+        ).toEqual([]);
+        expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(size.width);
+        if (!process.env.SCREENSHOTS) continue;
+        mkdirSync(process.env.SCREENSHOTS, { recursive: true });
+        const height = await page.evaluate(() =>
+          document.querySelector('dialog') ? 0 : document.documentElement.scrollHeight,
+        );
+        await page.setViewportSize({ ...size, height: Math.max(size.height, Math.min(height, 2600)) });
+        await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${size.width}.png`) });
+      }
+      await page.setViewportSize(DESKTOP);
+    },
+  });
+}

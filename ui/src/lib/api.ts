@@ -1,0 +1,73 @@
+import { get } from 'svelte/store';
+import { t } from 'svelte-i18n';
+import { ApiError, Client, dataRoute, errorOf } from '../../../services/api/client.ts';
+import type { OperationName, Reply, Request } from '../../../services/api/table.ts';
+import { ask, Cancelled } from './dialogs.svelte.ts';
+
+export { ApiError, type Reply, type Request };
+
+const TREE = 'home';
+
+export const client = new Client('');
+export const hooks = { signedOut: (): void => undefined };
+
+/** Where the box wants the password again, this asks for it, until it is right or the person gives up. */
+export async function call<Name extends OperationName>(name: Name, request?: Request<Name>): Promise<Reply<Name>> {
+  const say = get(t);
+  for (let password: string | undefined; ;) {
+    try {
+      return await client.call(name, (password === undefined ? request : { ...request, password }) as Request<Name>);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      if (error.body.code === 'unauthenticated' || error.body.details.csrf) hooks.signedOut();
+      const wasWrong = password !== undefined && error.body.code === 'forbidden';
+      if (!error.body.details.password_required && !wasWrong) throw error;
+      const text = say(wasWrong ? 'password.wrong' : 'password.again');
+      password = await ask({
+        title: say('password.title'),
+        text,
+        action: say('continue'),
+        input: { label: say('password'), type: 'password' },
+      });
+    }
+  }
+}
+
+export async function pages<Name extends OperationName>(name: Name, request?: Request<Name>): Promise<Reply<Name>[]> {
+  const all: Reply<Name>[] = [];
+  for await (const page of client.pages(name, request)) all.push(page);
+  return all;
+}
+
+export function downloadUrl(path: string, source: Source): string {
+  return dataRoute(TREE, path, { ...source });
+}
+
+/** Main, a branch, or a commit. */
+export interface Source {
+  branch: string;
+  commit?: string;
+}
+
+export const MAIN: Source = { branch: 'main' };
+
+/** `fetch` reports no progress for what it sends. */
+export function upload(
+  file: File,
+  path: string,
+  branch: string,
+  onProgress: (bytes: number) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open('PUT', dataRoute(TREE, path, { branch, mtime: new Date(file.lastModified).toISOString() }));
+    for (const [name, value] of Object.entries(client.headers)) request.setRequestHeader(name, value);
+    request.upload.onprogress = ({ loaded }) => onProgress(loaded);
+    request.onload = () => (request.status === 200 ? resolve() : reject(errorOf(request.status, request.responseText)));
+    request.onerror = () => reject(new TypeError('The upload was cut off.'));
+    request.onabort = () => reject(new Cancelled());
+    signal.addEventListener('abort', () => request.abort());
+    request.send(file);
+  });
+}

@@ -1,0 +1,32 @@
+<script lang="ts">
+  import { t } from 'svelte-i18n';
+  import { downloadUrl, type Source } from '#lib/api.ts';
+  import Preview from '#lib/files/Preview.svelte';
+  import { nameOf } from '#lib/format.ts';
+
+  const { versions }: { versions: { title: string; path: string; source: Source }[] } = $props();
+</script>
+
+<div class="columns">
+  {#each versions as { title, path, source } (title)}
+    <div class="stack tight">
+      <div class="row">
+        <strong class="grow">{title}</strong><a download={nameOf(path)} href={downloadUrl(path, source)}>
+          {$t('download')}
+        </a>
+      </div>
+      <!-- svelte-ignore a11y_no_noninteractive_tabindex -->
+      <div class="stack window" tabindex="0" role="group" aria-label={title}><Preview {path} {source} /></div>
+    </div>
+  {/each}
+</div>
+
+<style>
+  .window {
+    max-height: 26rem;
+    overflow-y: auto;
+  }
+  .window :global(img) {
+    max-height: 25rem;
+  }
+</style>

@@ -1,0 +1,16 @@
+<script lang="ts">
+  import { t } from 'svelte-i18n';
+  import Welcome from '#lib/entry/Welcome.svelte';
+  import Copy from '#lib/parts/Copy.svelte';
+  import Form from '#lib/parts/Form.svelte';
+
+  const { code, ondone }: { code: string; ondone: () => unknown } = $props();
+  let kept = $state(false);
+</script>
+
+<Welcome title={$t('recovery.title')} text={$t('recovery.help')}>
+  <Form action={$t('continue')} disabled={!kept} onsubmit={ondone}>
+    <Copy text={code} />
+    <label class="check"><input type="checkbox" bind:checked={kept} />{$t('recovery.kept')}</label>
+  </Form>
+</Welcome>

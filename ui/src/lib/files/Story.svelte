@@ -1,0 +1,64 @@
+<script lang="ts">
+  import { t } from 'svelte-i18n';
+  import { call, MAIN, type Reply } from '#lib/api.ts';
+  import Reads from '#lib/changes/Reads.svelte';
+  import Who from '#lib/changes/Who.svelte';
+  import { tell } from '#lib/dialogs.svelte.ts';
+  import Preview from '#lib/files/Preview.svelte';
+  import { format } from '#lib/format.ts';
+  import Button from '#lib/parts/Button.svelte';
+  import Dialog from '#lib/parts/Dialog.svelte';
+  import List from '#lib/parts/List.svelte';
+  import Text from '#lib/parts/Text.svelte';
+  import { Paged } from '#lib/resource.svelte.ts';
+
+  const { path, onchange }: { path: string; onchange: () => void } = $props();
+  type Event = Reply<'operator/explain'>['history'][number];
+
+  let unmerged = $state.raw<Reply<'operator/explain'>['unmerged']>([]);
+  let viewing = $state.raw<Event>();
+  const history = new Paged(async (cursor) => {
+    const story = await call('operator/explain', { path, cursor, limit: 10 });
+    unmerged = story.unmerged;
+    return { items: story.history, next_cursor: story.next_cursor };
+  });
+
+  async function restore({ commit, change }: Event): Promise<void> {
+    viewing = undefined;
+    await call('operator/commits/restore', { commit, path: change?.path ?? path, to: path });
+    tell($t('story.restored'));
+    onchange();
+  }
+</script>
+
+{#each unmerged as { branch } (branch)}<p class="note warn">{$t('story.unmerged', { values: { branch } })}</p>{/each}
+<List of={history}>
+  {#snippet empty()}<p class="soft">{$t('activity.none')}</p>{/snippet}
+  {#snippet row(event)}
+    <div class="stack tight">
+      <div class="row">
+        <div class="grow"><Who {...event} /></div>
+        {#if event.change}<span class="tag {event.change.kind}">{$t(`change.${event.change.kind}`)}</span>{/if}
+      </div>
+      {#if event.change?.from}<small>{$t('change.from')} <Text text={event.change.from} /></small>{/if}
+      {#if event.intent}<p><Text text={event.intent} lines /></p>{/if}
+      {#if event.reads?.files || event.tainted_by.length}
+        <details>
+          <summary class="soft">{$t('reads.title')}</summary>
+          <Reads reads={event.reads} tainted={event.tainted_by.map((each) => each.path)} />
+        </details>
+      {/if}
+      {#if event.kept && event.change && event.change.kind !== 'deleted' && event !== history.value?.items[0]}
+        <button type="button" class="link" onclick={() => (viewing = event)}>{$t('story.view')}</button>
+      {/if}
+    </div>
+  {/snippet}
+</List>
+
+{#if viewing}
+  {const event = $derived(viewing)}
+  <Dialog wide title={$format.date(event.time)} onclose={() => (viewing = undefined)}>
+    <Preview path={event.change?.path ?? path} source={{ ...MAIN, commit: event.commit }} />
+    <Button kind="primary" onclick={() => restore(event)}>{$t('story.restore')}</Button>
+  </Dialog>
+{/if}

@@ -1,0 +1,52 @@
+export interface Loadable<Value> {
+  value: Value | undefined;
+  error: unknown;
+  reload(): Promise<void>;
+}
+
+/** Loads again whenever state that `load` reads before its first await changes. Make it while a component is created. */
+export class Resource<Value> implements Loadable<Value> {
+  value = $state.raw<Value>();
+  error = $state.raw<unknown>();
+  readonly #load: () => Promise<Value>;
+  #latest = 0;
+
+  constructor(load: () => Promise<Value>) {
+    this.#load = load;
+    $effect(() => {
+      this.value = undefined;
+      this.error = undefined;
+      void this.reload();
+    });
+  }
+
+  async reload(): Promise<void> {
+    const turn = ++this.#latest;
+    const outcome = await this.#load().then(
+      (value) => ({ value, error: undefined }),
+      (error: unknown) => ({ value: undefined, error }),
+    );
+    if (turn === this.#latest) ({ value: this.value, error: this.error } = outcome);
+  }
+}
+
+export interface Page<Item> {
+  items: Item[];
+  next_cursor?: string;
+}
+
+/** A list that is fetched a page at a time. */
+export class Paged<Item> extends Resource<Page<Item>> {
+  readonly #fetch: (cursor?: string) => Promise<Page<Item>>;
+
+  constructor(fetch: (cursor?: string) => Promise<Page<Item>>) {
+    super(() => fetch());
+    this.#fetch = fetch;
+  }
+
+  async more(): Promise<void> {
+    const shown = this.value;
+    const { items, next_cursor } = await this.#fetch(shown?.next_cursor);
+    if (shown && shown === this.value) this.value = { items: [...shown.items, ...items], next_cursor };
+  }
+}

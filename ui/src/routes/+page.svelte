@@ -1,0 +1,90 @@
+<script lang="ts">
+  import BotIcon from '@lucide/svelte/icons/bot';
+  import ChevronRightIcon from '@lucide/svelte/icons/chevron-right';
+  import EraserIcon from '@lucide/svelte/icons/eraser';
+  import GitCompareIcon from '@lucide/svelte/icons/git-compare';
+  import GlobeIcon from '@lucide/svelte/icons/globe';
+  import KeyRoundIcon from '@lucide/svelte/icons/key-round';
+  import PlugIcon from '@lucide/svelte/icons/plug';
+  import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
+  import { t } from 'svelte-i18n';
+  import { call } from '#lib/api.ts';
+  import { format } from '#lib/format.ts';
+  import Reasons from '#lib/gates/Reasons.svelte';
+  import { inbox } from '#lib/inbox.svelte.ts';
+  import Empty from '#lib/parts/Empty.svelte';
+  import Heading from '#lib/parts/Heading.svelte';
+  import Load from '#lib/parts/Load.svelte';
+  import Text from '#lib/parts/Text.svelte';
+  import { Resource } from '#lib/resource.svelte.ts';
+
+  const branches = new Resource(async () => {
+    void inbox.value;
+    return (await call('branches/list')).branches.filter(
+      ({ unmerged, waiting, role }) => unmerged > 0 && !waiting && role !== 'operator',
+    );
+  });
+  const ICONS = { pairing: PlugIcon, authority: KeyRoundIcon, egress: GlobeIcon, forget: EraserIcon };
+</script>
+
+<Heading title={$t('nav.gates')} text={$t('gates.help')} />
+
+<Load of={inbox}>
+  {#snippet children({ gates, conflicts })}
+    {#each gates as gate (gate.gate_id)}
+      {const Icon = $derived(ICONS[gate.kind as keyof typeof ICONS] ?? BotIcon)}
+      <a class="card" href="#/gates/{gate.gate_id}">
+        <div class="row">
+          <span class="badge accent"><Icon /></span>
+          <div class="grow">
+            <h2>{$t(`gate.title.${gate.kind}`, { values: { role: gate.role } })}</h2>
+            <small>{$format.when(gate.created_at)}</small>
+          </div>
+          <ChevronRightIcon class="soft" />
+        </div>
+        {#if gate.intent}<blockquote class="clamp"><Text text={gate.intent} lines /></blockquote>{/if}
+        <Reasons {gate} />
+      </a>
+    {/each}
+    {#each conflicts as { proposal_id, role, intent, created_at, conflicts: clashes } (proposal_id)}
+      <a class="card" href="#/proposals/{proposal_id}">
+        <div class="row">
+          <span class="badge warn"><GitCompareIcon /></span>
+          <div class="grow">
+            <h2>{$t('conflict.title', { values: { role } })}</h2>
+            <small>{$format.when(created_at)}</small>
+          </div>
+          <ChevronRightIcon class="soft" />
+        </div>
+        {#if intent}<blockquote class="clamp"><Text text={intent} lines /></blockquote>{/if}
+        <p>{$t('conflict.help', { values: { count: clashes?.length ?? 0 } })}</p>
+      </a>
+    {/each}
+    {#if inbox.count === 0}<div class="card">
+        <Empty icon={ShieldCheckIcon} title={$t('gates.none')} text={$t('gates.none_help')} />
+      </div>{/if}
+  {/snippet}
+</Load>
+
+{#if branches.value?.length}
+  <section class="card">
+    <div>
+      <h2>{$t('gates.unmerged')}</h2>
+      <p class="soft">{$t('gates.unmerged_help')}</p>
+    </div>
+    <ul class="rows">
+      {#each branches.value as { branch, role, lease_id, unmerged, expires_at } (branch)}
+        <li>
+          <a class="row plain" href="#/agents/{lease_id}">
+            <span class="grow">
+              <strong>{role}</strong><small>
+                {$t('branch.summary', { values: { count: unmerged, when: $format.when(expires_at) } })}
+              </small>
+            </span>
+            <ChevronRightIcon class="soft" />
+          </a>
+        </li>
+      {/each}
+    </ul>
+  </section>
+{/if}

@@ -1,0 +1,99 @@
+<script lang="ts">
+  import { page } from '$app/state';
+  import { t } from 'svelte-i18n';
+  import Grants from '#lib/agents/Grants.svelte';
+  import Notes from '#lib/agents/Notes.svelte';
+  import Reach from '#lib/agents/Reach.svelte';
+  import State from '#lib/agents/State.svelte';
+  import Work from '#lib/agents/Work.svelte';
+  import { DURATIONS } from '#lib/agents/terms.ts';
+  import { call } from '#lib/api.ts';
+  import { ask, tell } from '#lib/dialogs.svelte.ts';
+  import { format } from '#lib/format.ts';
+  import Button from '#lib/parts/Button.svelte';
+  import Heading from '#lib/parts/Heading.svelte';
+  import Load from '#lib/parts/Load.svelte';
+  import Paths from '#lib/parts/Paths.svelte';
+  import { Resource } from '#lib/resource.svelte.ts';
+
+  const lease_id = $derived(page.params.id ?? '');
+  const lease = new Resource(() => call('operator/leases/inspect', { lease_id }));
+  let days = $state(90);
+
+  async function renew(): Promise<void> {
+    await call('operator/leases/renew', { lease_id, ttl: `${days}d` });
+    tell($t('agent.renewed'));
+    await lease.reload();
+  }
+
+  async function revoke(): Promise<void> {
+    await ask({ title: $t('agent.revoke'), text: $t('agent.revoke_help'), action: $t('agent.revoke'), danger: true });
+    await call('operator/leases/revoke', { lease_id });
+    await lease.reload();
+  }
+</script>
+
+<Heading title={lease.value?.role ?? $t('nav.agents')} back="#/agents">
+  {#if lease.value && lease.value.state !== 'revoked'}<Button kind="danger" onclick={revoke}>
+      {$t('agent.revoke')}
+    </Button>{/if}
+</Heading>
+
+<Load of={lease}>
+  {#snippet children(found)}
+    {#if found.tainted_by.length}<div class="note warn">
+        <strong>{$t('agent.tainted')}</strong><Paths paths={found.tainted_by} />
+      </div>{/if}
+    <div class="columns">
+      <section class="card">
+        <div class="wrap">
+          <h2 class="grow">{$t('agent.access')}</h2>
+          <State {...found} />
+        </div>
+        <Grants grants={found.grants} />
+        {#if found.exclude.length}<div><strong>{$t('terms.hidden')}</strong><Paths paths={found.exclude} /></div>{/if}
+        {#if found.egress.length}<div><strong>{$t('agent.egress')}</strong><Paths paths={found.egress} /></div>{/if}
+        {#if found.parent_id}<a href="#/agents/{found.parent_id}">{$t('agent.parent')}</a>
+        {:else if found.state !== 'revoked'}
+          <div class="row">
+            <select aria-label={$t('terms.days')} bind:value={days}>
+              {#each DURATIONS as count (count)}<option value={count}>
+                  {$t('days', { values: { count } })}
+                </option>{/each}
+            </select>
+            <Button onclick={renew}>{$t('agent.renew')}</Button>
+          </div>
+        {/if}
+      </section>
+      <section class="card">
+        <h2>{$t('agent.budgets')}</h2>
+        {#each ['requests', 'read_bytes', 'write_bytes'] as const as name (name)}
+          {const show = $derived(name === 'requests' ? $format.number : $format.bytes)}
+          {const used = $derived(found.daily_budgets[name] - found.budgets[name])}
+          <label>
+            <span class="row">
+              <span class="grow">{$t(`budget.${name}`)}</span><small>
+                {show(used)} / {show(found.daily_budgets[name])}
+              </small>
+            </span>
+            <progress value={used} max={found.daily_budgets[name] || 1}></progress>
+          </label>
+        {/each}
+      </section>
+    </div>
+    <section class="card">
+      <h2>{$t('gates.unmerged')}</h2>
+      <Work branches={found.branches} onchange={() => lease.reload()} />
+    </section>
+    <div class="columns">
+      <section class="card">
+        <h2>{$t('agent.sees')}</h2>
+        <Reach {lease_id} />
+      </section>
+      <section class="card">
+        <h2>{$t('memory')}</h2>
+        <Notes role={found.role} />
+      </section>
+    </div>
+  {/snippet}
+</Load>

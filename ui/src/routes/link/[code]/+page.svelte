@@ -1,0 +1,1 @@
+<!-- The layout signs in with the code. -->

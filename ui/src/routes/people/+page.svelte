@@ -1,0 +1,98 @@
+<script lang="ts">
+  import PlusIcon from '@lucide/svelte/icons/plus';
+  import UserIcon from '@lucide/svelte/icons/user';
+  import UsersIcon from '@lucide/svelte/icons/users';
+  import { t } from 'svelte-i18n';
+  import { call } from '#lib/api.ts';
+  import { ask, tell } from '#lib/dialogs.svelte.ts';
+  import FolderPicker from '#lib/files/FolderPicker.svelte';
+  import Button from '#lib/parts/Button.svelte';
+  import Dialog from '#lib/parts/Dialog.svelte';
+  import Empty from '#lib/parts/Empty.svelte';
+  import Form from '#lib/parts/Form.svelte';
+  import Heading from '#lib/parts/Heading.svelte';
+  import Load from '#lib/parts/Load.svelte';
+  import Owned from '#lib/parts/Owned.svelte';
+  import Paths from '#lib/parts/Paths.svelte';
+  import { Resource } from '#lib/resource.svelte.ts';
+  import { session } from '#lib/session.svelte.ts';
+
+  const people = new Resource(async () => (session.isOwner ? (await call('operator/people/list')).people : []));
+  let editing = $state<{ name: string; folders: string[]; password: string; isNew: boolean }>();
+
+  async function save({ name, folders, password, isNew }: NonNullable<typeof editing>): Promise<void> {
+    if (isNew) await call('operator/people/add', { name, folders, new_password: password });
+    else await call('operator/people/edit', { name, folders, new_password: password || undefined });
+    editing = undefined;
+    tell($t('saved'));
+    await people.reload();
+  }
+
+  async function remove(name: string): Promise<void> {
+    await ask({
+      title: $t('people.remove_title', { values: { name } }),
+      text: $t('people.remove_help'),
+      action: $t('remove'),
+      danger: true,
+    });
+    await call('operator/people/remove', { name });
+    await people.reload();
+  }
+</script>
+
+<Heading title={$t('nav.people')} text={$t('people.help')}>
+  {#if session.isOwner}<Button
+      kind="primary"
+      onclick={() => (editing = { name: '', folders: [], password: '', isNew: true })}
+    >
+      <PlusIcon size={18} />{$t('people.add')}
+    </Button>{/if}
+</Heading>
+
+<Owned>
+  <Load of={people}>
+    {#snippet children(all)}
+      <div class="columns">
+        {#each all as { name, folders } (name)}
+          <section class="card">
+            <div class="row">
+              <span class="badge good"><UserIcon /></span>
+              <h2>{name}</h2>
+            </div>
+            <div><Paths paths={folders} /></div>
+            <div class="wrap">
+              <Button onclick={() => (editing = { name, folders: [...folders], password: '', isNew: false })}>
+                {$t('edit')}
+              </Button>
+              <Button kind="danger" onclick={() => remove(name)}>{$t('remove')}</Button>
+            </div>
+          </section>
+        {:else}<div class="card">
+            <Empty icon={UsersIcon} title={$t('people.none')} text={$t('people.none_help')} />
+          </div>{/each}
+      </div>
+    {/snippet}
+  </Load>
+</Owned>
+
+{#if editing}
+  <Dialog title={editing.isNew ? $t('people.add') : editing.name} onclose={() => (editing = undefined)}>
+    <Form action={$t('save')} disabled={editing.folders.length === 0} onsubmit={() => editing && save(editing)}>
+      {#if editing.isNew}<label>
+          {$t('name')}<input required maxlength="30" autocomplete="off" bind:value={editing.name} />
+        </label>{/if}
+      <label>
+        {$t(editing.isNew ? 'people.password' : 'people.reset')}
+        <input
+          type="password"
+          autocomplete="new-password"
+          minlength="8"
+          required={editing.isNew}
+          bind:value={editing.password}
+        /><small>{$t('password.hint')}</small>
+      </label>
+      <FolderPicker legend={$t('people.folders')} bind:chosen={editing.folders} />
+      {#if !editing.isNew}<small>{$t('people.edit_help')}</small>{/if}
+    </Form>
+  </Dialog>
+{/if}

@@ -57,6 +57,9 @@ export default defineConfig(
   {
     files: ['ui/**/*.svelte', 'ui/**/*.svelte.ts'],
     languageOptions: { globals: globals.browser, parserOptions: { parser: tseslint.parser } },
+  },
+  {
+    files: ['ui/**'],
     // Its addresses are fragments, which have no base path to resolve against.
     rules: { 'svelte/no-navigation-without-resolve': 'off' },
   },

@@ -1,4 +1,5 @@
 /** A householder's first day, in Chromium. */
+import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { fillWithDemo } from '../../services/cli/demo.ts';
@@ -276,7 +277,7 @@ test('a large proposal keeps its deletion in sight, and puts little on the page'
 
 test('gates for pairing, authority and egress; attempts; pausing, renewing and revoking', async () => {
   const box = await startBox({ files: { '/docs/a': 'a\n', '/photos/b': 'b' } });
-  const token_sha256 = (await import('node:crypto')).hash('sha256', 'nas_lease_mine');
+  const token_sha256 = hash('sha256', 'nas_lease_mine');
   const { code } = await box
     .as()
     .call('pairing/request', { name: 'Cursor on the laptop', role: 'cursor', token_sha256 });
@@ -340,7 +341,7 @@ test('people, policy and storage; what cannot be undone asks for the password', 
   await page.tick('ana');
   await page.inspect('add-person');
   await page.use('Save');
-  await page.see('/ana');
+  await page.see('Saved.');
   await page.inspect('people');
 
   await page.use('Settings');

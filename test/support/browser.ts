@@ -12,7 +12,10 @@ export const DESKTOP = { width: 1280, height: 860 };
 /** The system's Chromium, which may reach loopback and nothing else. */
 export function launchChromium() {
   const executablePath = process.env.CHROMIUM ?? execaSync('which', ['chromium']).stdout;
-  return chromium.launch({ executablePath, args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'] });
+  return chromium.launch({
+    executablePath,
+    args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+  });
 }
 
 /** A page with shorthands. `troubles` gathers script errors, CSP violations and requests that leave the box. */

@@ -43,7 +43,8 @@ const SPANS = [
 ] as const;
 
 export const format = derived(locale, (tag) => {
-  const language = tag ?? 'en';
+  // The browser's region decides the order of a date.
+  const language = navigator.languages.find((each) => each.startsWith(tag ?? 'en')) ?? tag ?? 'en';
   const dates = new Intl.DateTimeFormat(language, { dateStyle: 'medium', timeStyle: 'short' });
   const relative = new Intl.RelativeTimeFormat(language, { numeric: 'auto' });
   return {

@@ -32,7 +32,9 @@
 <ul class={{ inner: depth > 1 }}>
   {#each nodes.slice(0, most) as node, at (node)}
     {const [change] = $derived(node.changes)}
-    {const open = $derived(toggled[at] ?? (node.depth ? total <= 60 || nodes.length === 1 : total <= 5))}
+    {const open = $derived(
+      toggled[at] ?? (node.depth ? total <= 60 || nodes.length === 1 : total <= 5 && change?.kind !== 'deleted'),
+    )}
     {const left = $derived(declined?.size ? node.changes.filter((each) => declined.has(each)).length : 0)}
     <li>
       <div class="row">

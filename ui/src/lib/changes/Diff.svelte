@@ -8,7 +8,10 @@
   const STEP = { rows: 200, characters: 4000 };
   const rows = $derived(rowsOf(patch));
   let steps = $state(1);
-  let split = $state(matchMedia('(width >= 60rem)').matches);
+  let width = $state(0);
+  let chosen = $state<boolean>();
+  const twoSided = $derived(rows.some(({ before }) => before) && rows.some(({ after }) => after));
+  const split = $derived(twoSided && (chosen ?? width >= 640));
   const shown = $derived(rows.slice(0, steps * STEP.rows));
   const longest = $derived(STEP.characters * 4 ** (steps - 1));
   const isCut = $derived(
@@ -32,14 +35,16 @@
   </div>
 {/snippet}
 
-<div class="diff">
-  <div class="wrap tools">
-    {#if names}<span class="tag deleted">− {names[0]}</span><span class="tag added">+ {names[1]}</span>{/if}
-    <span class="grow"></span>
-    <button type="button" class="link" onclick={() => (split = !split)}>
-      {$t(split ? 'diff.unified' : 'diff.split')}
-    </button>
-  </div>
+<div class="diff" bind:clientWidth={width}>
+  {#if twoSided}
+    <div class="wrap tools">
+      {#if names}<span class="tag deleted">− {names[0]}</span><span class="tag added">+ {names[1]}</span>{/if}
+      <span class="grow"></span>
+      <button type="button" class="link" onclick={() => (chosen = !split)}>
+        {$t(split ? 'diff.unified' : 'diff.split')}
+      </button>
+    </div>
+  {/if}
   <div class={{ split }}>
     {#each shown as row (row)}
       {#if !row.before && !row.after}<div class="gap">⋯</div>

@@ -18,6 +18,6 @@
 <small>
   <time datetime={time} title={$format.date(time)}>{$format.when(time)}</time>
   {#if role !== 'operator'}· {approved_by
-      ? $t('review.approved_by', { values: { name: person(approved_by) } })
+      ? $t('review.approved_by', { values: { name: approved_by } })
       : $t('review.auto_merged')}{/if}
 </small>

@@ -58,7 +58,7 @@
   .toasts {
     position: fixed;
     z-index: 3;
-    inset: 0.75rem 0.75rem auto;
+    inset: auto 0.75rem 9.5rem;
     display: grid;
     justify-items: center;
     pointer-events: none;
@@ -67,6 +67,11 @@
     max-width: 36rem;
     border: 1px solid;
     box-shadow: 0 6px 28px #0003;
+  }
+  @media (width >= 50rem) {
+    .toasts {
+      bottom: 1.5rem;
+    }
   }
   .bad {
     pointer-events: auto;

@@ -1,0 +1,116 @@
+/** A flashed box, set up and used from a browser. Each test goes on from the one before. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { User } from '../test/support/box.ts';
+import { launchChromium, openPage, PASSWORD } from '../test/support/browser.ts';
+import { CHECKOUT } from '../test/support/cli.ts';
+import { pdf, photo } from '../test/support/documents.ts';
+import { connectMcp } from '../test/support/mcp.ts';
+import { blankDisk, flashedDisk, Machine } from './machine.ts';
+
+const dir = mkdtempSync(join(tmpdir(), 'agent-nas-story-'));
+const timeout = 240_000;
+let box;
+let browser;
+let page;
+let token;
+
+beforeAll(async () => {
+  const system = await flashedDisk(join(dir, 'system'), join(CHECKOUT, 'out/agent-nas-generic-x86-64.img'));
+  const pool = await Promise.all(['A', 'B'].map((name) => blankDisk(join(dir, name), `POOL-${name}`, '2G')));
+  box = await Machine.start({ dir, disks: [system, ...pool], shell: true });
+  await box.answering();
+  browser = await launchChromium();
+});
+
+afterAll(async () => {
+  await browser?.close();
+  await box?.cutPower();
+  rmSync(dir, { recursive: true, force: true });
+});
+
+test('the owner claims the box, makes a mirror and adds an agent', async () => {
+  page = await openPage(browser, box.url, { timeout });
+  await page.see('has not reached a time server');
+  await page.inspect('claim');
+  await page.choosePassword('Make this box mine');
+  for (const serial of ['POOL-A', 'POOL-B']) await page.getByRole('checkbox', { name: serial }).click();
+  await page.see('Each disk holds a full copy');
+  expect(await page.getByRole('checkbox', { name: 'SYSTEM' }).isDisabled()).toBe(true);
+  await page.inspect('disks');
+  await page.use('Use these disks');
+  await page.see('will be lost for good');
+  await page.enter('Password', PASSWORD);
+  await page.use('Erase and continue');
+  await page.see('Your first agent');
+  expect(await box.shell.run('zpool status nas')).toMatch(/mirror-0\s+ONLINE/);
+  await page.enter('What to call it', 'cleo');
+  await page.tick('Everything');
+  await page.use('Add an agent');
+  await page.see('The agent is ready');
+  [token] = /nas_lease_[\w-]+/.exec(await page.locator('pre').first().innerText());
+  await page.use('Done');
+  await page.see('Nothing needs you');
+});
+
+test('the agent reads, searches and forgets on ZFS, and its deletion is approved in the browser', async () => {
+  const agent = new User(() => box.url, token);
+  const { use, client } = await connectMcp(box.url, token);
+  await agent.write({
+    '/bill.pdf': await pdf('Water bill'),
+    '/a.jpg': await photo(60, 40).jpeg().toBuffer(),
+    '/old': 'old',
+  });
+  await agent.propose();
+  expect(await agent.read('/bill.pdf', { page: 1, images: true })).toBe('Water bill\n');
+  expect((await agent.call('files/read', { path: '/a.jpg', images: true })).images).toHaveLength(1);
+  await expect.poll(() => agent.found('water'), { timeout }).toEqual(['/bill.pdf']);
+  const { path } = await use('nas_remember', { content: 'The tap drips' });
+  await use('nas_lease', { action: 'request', reason: 'Mended', forget: path });
+  await page.getByText('cleo asks to forget a note').click();
+  await page.use('Approve');
+  await page.use('Done');
+  expect((await use('nas_recall')).notes).toEqual([]);
+
+  await use('nas_write', { action: 'delete', path: '/old' });
+  await use('nas_propose', { intent: 'Tidy' });
+  await client.close();
+  await page.getByText('cleo wants to change your files').click();
+  await page.use('Approve');
+  await page.see('Nothing needs you');
+  expect(await agent.names('/', { branch: 'main' })).toEqual(['a.jpg', 'agents', 'bill.pdf']);
+  expect((await fetch(`${box.url}/agent-nas.tgz`)).status).toBe(200);
+});
+
+test('the trash is emptied with the password, and HTTPS only shuts plain HTTP', async () => {
+  await page.use('Trash');
+  for (let times = 0; times < 2; times++) await page.use('Empty the trash');
+  await page.see('needs your password again');
+  await page.enter('Password', PASSWORD);
+  await page.use('Continue');
+  await page.see(/The trash is empty\./);
+  await page.use('Storage');
+  await page.see('All disks are healthy');
+  await page.use('Settings');
+  await page.see('Download the certificate');
+  await page.inspect('appliance');
+  expect(page.troubles).toEqual([]);
+
+  const secure = await openPage(browser, `https://127.0.0.1:${box.httpsPort}/#/settings`, {
+    timeout,
+    ignoreHTTPSErrors: true,
+  });
+  await secure.enter('Password', PASSWORD);
+  await secure.use('Sign in');
+  const answers = () =>
+    new User(() => box.url, token).call('files/list').then(
+      () => 'yes',
+      (error) => error.message,
+    );
+  await secure.getByRole('checkbox', { name: 'HTTPS only' }).click();
+  await expect.poll(answers, { timeout }).toContain('HTTPS only');
+  await secure.getByRole('checkbox', { name: 'HTTPS only' }).click();
+  await expect.poll(answers, { timeout }).toBe('yes');
+});

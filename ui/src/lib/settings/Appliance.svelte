@@ -63,8 +63,8 @@
           type="checkbox"
           checked={enabled}
           disabled={!isSecure}
-          onchange={() =>
-            attempt(() => call('operator/system/https_only', { enabled: !enabled }).finally(() => https.reload()))}
+          onchange={({ currentTarget: { checked } }) =>
+            attempt(() => call('operator/system/https_only', { enabled: checked }).finally(() => https.reload()))}
         />
         <span>{$t('box.https_only')}<small>{$t(isSecure ? 'box.https_only_help' : 'box.https_first')}</small></span>
       </label>

@@ -24,6 +24,9 @@ const MASKED = [
     'ldconfig.service',
   ],
   ...['systemd-sysusers.service', 'systemd-hwdb-update.service', 'systemd-journal-catalog-update.service'],
+  // The keeper runs these itself, with settings of its own, and NFSv4 needs no helpers.
+  ...['smbd.service', 'nmbd.service', 'nfs-ganesha.service', 'wsdd2.service', 'rpcbind.service', 'rpcbind.socket'],
+  ...['rpc-statd.service', 'rpc-statd-notify.service', 'nfs-client.target'],
 ];
 
 /** The pinned Node, or the one in an official tarball. Returns its version. */

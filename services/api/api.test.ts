@@ -15,7 +15,8 @@ const FOR_LEASES = `
   branches/create branches/list branches/switch branches/update branches/discard branches/diff
   checkpoints/create checkpoints/restore checkpoints/delete checkpoints/list
   proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request
-  leases/start_run leases/end_run files/search evidence/resolve memory/remember memory/recall`
+  leases/start_run leases/end_run files/search evidence/resolve memory/remember memory/recall
+  mounts/open mounts/poll mounts/report mounts/close leases/share leases/unshare`
   .trim()
   .split(/\s+/);
 const FOR_ANYONE = [

@@ -2,7 +2,8 @@ import type { Box } from '../core/box.ts';
 import type { Branch } from '../core/branches/branches.ts';
 import { invalid, NasError } from '../core/errors.ts';
 import { DEFAULTS } from '../core/limits.ts';
-import { LEASE_TOKEN, type Lease } from '../core/trust/leases.ts';
+import { SHARE_TOKEN } from '../core/mounts/shares.ts';
+import { isOwner, LEASE_TOKEN, type Lease } from '../core/trust/leases.ts';
 import { csrfTokenOf } from '../core/trust/sessions.ts';
 import { operatorWith, unknownToken, type Caller } from '../core/trust/trust.ts';
 import { Reader } from '../core/view/reader.ts';
@@ -17,6 +18,8 @@ export interface Browser {
   /** A request that changes nothing needs no CSRF token. */
   safe: boolean;
   secure: boolean;
+  /** The name or address by which it reached the box. */
+  hostname: string;
   /** Sets the cookie, or with undefined clears it. */
   keep(cookie: string | undefined): void;
 }
@@ -28,6 +31,8 @@ export class Call {
   /** As the request named it. */
   tree: string | undefined;
   readonly browser: Browser | undefined;
+  /** Set on the routes that a mount uses. `id` is given where it only reads, which outlasts its lease by a grace. */
+  mounted: { id?: string; polling?: boolean } | undefined;
   readonly #token: string | undefined;
   #caller: Caller | undefined;
 
@@ -97,6 +102,8 @@ export class Call {
   admit(): void {
     const { caller } = this;
     if (caller.kind !== 'lease') return;
+    // A mount must go on polling to learn that a pause is over, or that its budget has refilled.
+    if (this.mounted?.polling) return;
     this.box.trust.requireRunning(caller.lease);
     this.box.meter.admit(caller.lease);
   }
@@ -109,11 +116,12 @@ export class Call {
     return new Writer(this.box, this.lease, await this.#open(name));
   }
 
-  /** A branch that the caller may look at. */
+  /** A branch that the caller may look at, with all that its mounts have written. */
   async branch(name: string | undefined): Promise<Branch> {
     const branch = await this.#open(name);
-    if (branch) return branch;
-    throw invalid('branch', 'this needs a branch, and main is not one. Name a branch, or create one.');
+    if (!branch) throw invalid('branch', 'this needs a branch, and main is not one. Name a branch, or create one.');
+    await this.box.mounts.settle(branch.id);
+    return this.box.branches.get(branch.id);
   }
 
   /** Runs `work` in the queue of a branch that the caller may change. */
@@ -123,6 +131,7 @@ export class Call {
   ): Promise<Result> {
     const { trust, branches } = this.box;
     const { id } = trust.authorizeBranchWrite(this.lease, await this.#open(name));
+    await this.box.mounts.settle(id);
     return branches.queue(id, (branch) => {
       trust.reconfirm(this.lease);
       return work(branches.requireActive(branch));
@@ -140,8 +149,14 @@ export class Call {
     }
     if (token && host.sessions.holder('login', token)) return operatorWith(token, 'login');
     // Without a ledger a lease cannot be checked, and must not be told that its token is bad.
-    if (!host.box() && !token?.startsWith(LEASE_TOKEN)) throw unknownToken();
-    return this.box.trust.authenticate(token);
+    if (!host.box() && ![LEASE_TOKEN, SHARE_TOKEN].some((prefix) => token?.startsWith(prefix))) throw unknownToken();
+    const { trust, shares, leases, mounts } = this.box;
+    const shared = token?.startsWith(SHARE_TOKEN) && this.mounted ? shares.leaseOf(token) : undefined;
+    const lease = shared ?? (token && this.mounted?.id ? leases.byToken(token) : undefined);
+    if (!token || !lease) return trust.authenticate(token);
+    if (isOwner(lease)) return operatorWith(token, 'share', lease.principal);
+    const isMounted = this.mounted?.id && mounts.find(lease, this.mounted.id);
+    return { kind: 'lease', id: lease.id, token, lease: isMounted ? trust.withGrace(lease) : trust.reconfirm(lease) };
   }
 
   #open(name: string | undefined): Promise<Branch | undefined> {

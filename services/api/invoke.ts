@@ -62,7 +62,10 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
       const shown = Object.entries(input).filter(([field]) => !NOT_AUDITED.test(field));
       call.host.box()?.audit.record(call.known.id, 'operator', { operation: name, input: Object.fromEntries(shown) });
     }
-    const reply = await operation.run(call, input);
+    // A write may change what a mount shows or may do, even if it then ends in a gate's error.
+    const reply = await Promise.try(() => operation.run(call, input)).finally(
+      () => operation.writes && call.host.box()?.mounts.wake(),
+    );
     return call.notices.length ? { ...reply, notice: call.notices.join(' ') } : reply;
   };
   const key = input.idempotency_key;

@@ -12,8 +12,17 @@ export interface Host {
   box(): Box | undefined;
   status(): { name: string; version: string; state: 'unclaimed' | 'ready' | 'locked' | 'storage_missing' };
   sessions: Sessions;
+  /** Present where the box can run Samba and Ganesha. */
+  sharing?: Sharing;
   /** Present on ZFS. */
   system?: System;
+}
+
+export interface Sharing {
+  /** A protocol without a port is not served. */
+  ports(): { smb?: number; nfs?: number };
+  /** Makes the running shares match the ledger's. */
+  sync(): Promise<void>;
 }
 
 export interface System {

@@ -8,6 +8,7 @@ import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { leaseOperations } from './operations/leases.ts';
 import { memoryOperations } from './operations/memory.ts';
+import { mountOperations } from './operations/mounts.ts';
 import { notificationOperations } from './operations/notifications.ts';
 import { oversightOperations } from './operations/oversight.ts';
 import { pairingOperations } from './operations/pairing.ts';
@@ -16,6 +17,7 @@ import { policyOperations } from './operations/policy.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
 import { searchOperations } from './operations/search.ts';
+import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
 
@@ -36,6 +38,8 @@ export const OPERATIONS = {
   ...explainOperations,
   ...snapshotOperations,
   ...boxOperations,
+  ...mountOperations,
+  ...shareOperations,
   ...peopleOperations,
   ...notificationOperations,
   ...systemOperations,

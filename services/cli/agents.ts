@@ -1,8 +1,10 @@
 /** The commands that connect an agent. Each loads its code when it runs, which keeps the others quick to start. */
-import { Argument, InvalidArgumentError, type Command } from 'commander';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { CLIENT_NAMES, SERVER_NAME, type ClientName } from '../gateways/discovery/clients.ts';
 import type { ConnectOptions } from './connect.ts';
-import type { GlobalOptions } from './connection.ts';
+import { connect, type GlobalOptions } from './connection.ts';
+import type { MountSettings } from './mount.ts';
+import type { RunSettings } from './run.ts';
 
 function serverName(text: string): string {
   if (!/^[a-z\d][\w-]{0,63}$/i.test(text)) throw new InvalidArgumentError('Use letters, digits, "_" and "-".');
@@ -30,6 +32,30 @@ export function addAgentCommands(program: Command): void {
     .command('mcp')
     .description("Bridge an MCP client on standard input and output to the box, in a run of this process's own")
     .action(async () => (await import('./mcp.ts')).runBridge(globals()));
+
+  program
+    .command('mount')
+    .description("Mount the lease's branch as a folder, until this command is stopped")
+    .argument('<dir>', 'Made if it is missing')
+    .option('--branch <branch>', 'Instead of the current one')
+    .option('--read-only', 'Refuse every change')
+    .option('--sync', 'Make each close wait for the box, even in a burst of small files')
+    .option('--spool <dir>', 'Where large files are held while they are written')
+    .addOption(new Option('--serve-as <uid>').argParser(Number).hideHelp())
+    .action(async (dir: string, options: MountSettings) =>
+      (await import('./mount.ts')).runMount(connect(globals()), dir, options),
+    );
+
+  program
+    .command('run')
+    .description('Run a command in a mount of a fresh branch, show what it changed, and propose that')
+    .argument('<command...>', 'After --')
+    .option('--intent <text>', 'Why, for the person who reviews it')
+    .option('--checks <a,b>', 'Checks to run', (text) => text.split(/[\s,]+/))
+    .option('--no-propose', 'Leave the work on its branch')
+    .action(async (command: string[], options: RunSettings) => {
+      process.exitCode = await (await import('./run.ts')).runCommand(connect(globals()), command, options);
+    });
 
   program
     .command('doctor')

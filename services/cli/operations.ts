@@ -45,6 +45,8 @@ const GROUPS: Record<string, [string, string]> = {
   snapshots: ['snapshot', 'Name, browse and restore snapshots of main'],
   storage: ['storage', 'See what holds the space'],
   system: ['system', 'Set up and run a box on ZFS'],
+  shares: ['share', 'Open and close SMB shares and NFS exports'],
+  mounts: ['mount-state', 'The steps of nas mount'],
   people: ['people', 'Give the household accounts and folders'],
   notifications: ['notifications', 'Get word of new gates'],
   session: ['session', 'Sign a browser in to the control room'],

@@ -83,7 +83,7 @@ export function render(reply: Fields, columns?: string[]): string {
           `conflict  ${cell('', row.path)}: ${cell('', row.cause)}\n${patch((row.patch as string) ?? '')}`.trimEnd(),
         ),
       );
-    } else if (name === 'proposal' && value) blocks.push(render(value as Fields));
+    } else if (['proposal', 'connect'].includes(name) && value) blocks.push(render(value as Fields));
     else if (rows && (rows.length || Object.keys(reply).length === 1))
       blocks.push(
         table(

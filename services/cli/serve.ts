@@ -17,6 +17,7 @@ interface ServeOptions {
   keeper: string;
   httpsPort?: number;
   demo?: boolean;
+  smbPort?: number;
 }
 
 function port(text: string): number {
@@ -87,6 +88,7 @@ export function addServe(program: Command): void {
     .addOption(new Option('--engine <engine>', 'How files are stored').choices(['embedded', 'zfs']).default('embedded'))
     .option('--demo', 'Fill a new box with sample files, a waiting gate and a trash entry')
     .option('--allow-host <name...>', 'Further names by which clients reach it')
+    .option('--smb-port <port>', 'For embedded, as root: serve SMB shares with the Samba of this computer', port)
     .option('--keeper <socket>', "For zfs: the keeper's socket", DEFAULT_SOCKET)
     .option('--https-port <port>', 'For zfs: also serve HTTPS, from a certificate authority of its own', port)
     .action(serve);

@@ -18,6 +18,9 @@ import { Snapshots } from './mainline/snapshots.ts';
 import { Trash } from './mainline/trash.ts';
 import { Undo } from './mainline/undo.ts';
 import { Mergers } from './merge/mergers.ts';
+import { Mounts } from './mounts/mounts.ts';
+import { PersonalBranches } from './mounts/personal.ts';
+import { Shares } from './mounts/shares.ts';
 import { Policies } from './policy/policies.ts';
 import { Authority } from './proposals/authority.ts';
 import { Gates } from './proposals/gates.ts';
@@ -73,6 +76,7 @@ export function assembleBox(foundation: Foundation) {
     freeze: new Freeze(ledger),
     quota: new Quota(ledger, engine, branches),
     mergers: new Mergers(),
+    mounts: new Mounts(ledger, clock),
     policies: new Policies(ledger, clock),
     sandbox,
     documents: new Documents(sandbox),
@@ -81,13 +85,16 @@ export function assembleBox(foundation: Foundation) {
   const withStores = { ...withMain, trash: new Trash(withMain), workspace: new Workspace(withMain) };
   const withRevisions = { ...withStores, revisions: new Revisions(withStores) };
   const parts = { ...withRevisions, runs: new Runs(withRevisions) };
+  const review = new Review(parts);
   const authority = new Authority(parts);
   const indexer = new Indexer(parts, new Documents(indexSandbox), foundation.files);
   const notifier = new Notifier(parts);
   const vectors = new Vectors(parts, indexer);
   const box = {
     ...{ ...parts, indexer, vectors, search: new Search(indexer, vectors) },
-    review: new Review(parts),
+    review,
+    personal: new PersonalBranches({ ...parts, review }),
+    shares: new Shares(parts),
     authority,
     notifier,
     people: new People({ ...parts, authority }),
@@ -108,6 +115,7 @@ export function assembleBox(foundation: Foundation) {
     box.trash.collect(landing);
     box.labels.followMoves(landing.commit.tree, landing.changes);
     box.review.landed(landing);
+    box.mounts.changed(null);
     indexer.changed();
   });
   box.runs.observeEnd((branch) => {

@@ -28,6 +28,10 @@ export const LIMITS = {
   branchTtl: 90 * DAY,
   gateWait: 30 * DAY,
   people: 50,
+  shares: 32,
+  mountsPerLease: 64,
+  /** How long a mount stays readable after its lease expires. */
+  mountGrace: 30_000,
   /** A person's own deletion of more files than this waits at a gate. */
   personalDeletions: 1000,
   browserSession: 14 * DAY,
@@ -55,6 +59,8 @@ export const DEFAULTS = {
   moveUpAfterIdle: 10 * MINUTE,
   idempotencyWindow: 7 * DAY,
   pageEntries: 1000,
+  /** Longer than the pause that Office makes in the middle of a save. */
+  personalQuiet: 15_000,
   headLines: 50,
   filesChangedWithoutGate: 50,
   pairedLeaseTtl: 90 * DAY,

@@ -32,6 +32,8 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.pairing.expire(),
     () => void box.notifier.deliver(),
     () => box.runs.expireDue(),
+    () => box.mounts.expire(),
+    () => box.personal.tend(),
     () => box.trash.expire(),
     () => box.reaper.reap(stopping),
     () => box.snapshots.takeScheduled(),

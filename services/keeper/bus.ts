@@ -12,10 +12,12 @@ const SERVICES = [
   { type: '_mcp._tcp', port: 80, path: '/mcp' },
 ];
 
+const SMB = { type: '_smb._tcp', port: 445, path: '/' };
+
 export class Bus {
   readonly #bus = systemBus();
   /** Our service records, and whom and what they were published for. */
-  #published: { group: string; daemon: string; name: string } | undefined;
+  #published: { group: string; daemon: string; name: string; withSmb: boolean } | undefined;
   #requested: { daemon: string; name: string } | undefined;
 
   async power(action: 'reboot' | 'poweroff'): Promise<void> {
@@ -31,7 +33,7 @@ export class Bus {
    * One step toward answering as `wanted`, with the services published; call it until it gives a name, and then now and
    * again, since Avahi may restart. If another host has the name, Avahi picks the next, and that is the one returned.
    */
-  async announce(wanted: string): Promise<string | undefined> {
+  async announce(wanted: string, withSmb: boolean): Promise<string | undefined> {
     const server = <Result>(member: string, signature = '', ...body: unknown[]): Promise<Result> =>
       this.#call(AVAHI, '/', `${AVAHI}.Server`, member, signature, ...body);
     const entries = <Result>(group: string, member: string, signature = '', ...body: unknown[]): Promise<Result> =>
@@ -56,13 +58,17 @@ export class Bus {
     }
     if (state !== AVAHI_RUNNING) return undefined;
     this.#requested = { daemon, name };
-    if (this.#published?.name === name && (await entries(this.#published.group, 'GetState')) !== GROUP_COLLISION)
+    if (
+      this.#published?.name === name &&
+      this.#published.withSmb === withSmb &&
+      (await entries(this.#published.group, 'GetState')) !== GROUP_COLLISION
+    )
       return name;
 
     if (this.#published) await entries(this.#published.group, 'Free');
     const group = await server<string>('EntryGroupNew');
-    this.#published = { group, daemon, name };
-    for (const { type, port, path } of SERVICES) {
+    this.#published = { group, daemon, name, withSmb };
+    for (const { type, port, path } of withSmb ? [...SERVICES, SMB] : SERVICES) {
       const text = [`path=${path}`, 'product=agent-nas'].map((pair) => Buffer.from(pair));
       await entries(group, 'AddService', 'iiussssqaay', ANY, ANY, 0, name, type, '', '', port, text);
     }

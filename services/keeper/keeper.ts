@@ -8,8 +8,9 @@ import { Bus } from './bus.ts';
 import { banner, show } from './console.ts';
 import { Account } from './account.ts';
 import { Pool } from './pool.ts';
-import { KeeperError, type Handlers, type Status } from './protocol.ts';
+import { KeeperError, SHARE_PORTS, type Handlers, type Status } from './protocol.ts';
 import { RecordFile } from './record.ts';
+import { ShareHost } from './shares/host.ts';
 import { serveKeeper } from './socket.ts';
 
 export interface KeeperSettings {
@@ -46,6 +47,11 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
   const owner = new Account(join(state, 'owner.json'), { uptime: () => uptime() * 1000, openClaim: bus !== undefined });
   const pool = new Pool(join(state, 'pool.json'), { root, snapshotMounts, uid, gid });
 
+  const shares = new ShareHost({
+    ...{ dir: '/run/agent-nas-shares', spool: join(root, 'spool'), ports: SHARE_PORTS },
+    name: () => identity.value.name,
+  });
+
   const appliance = (): Bus => {
     if (!bus) throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.");
     return bus;
@@ -78,6 +84,8 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
     createPool: (input) => appliance() && asOwner(input.password, () => pool.create(input)),
     importPool: ({ guid, password }) => appliance() && asOwner(password, () => pool.import(guid)),
     forgetPool: ({ password }) => asOwner(password, () => pool.forget()),
+    syncShares: (input) =>
+      appliance() && shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
     poolHealth: () => pool.health(),
     setWindow: ({ window, password }) =>
       window >= pool.datasets.window ? pool.datasets.save(window) : asOwner(password, () => pool.datasets.save(window)),
@@ -113,7 +121,7 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
   // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
   every(3000, async () => {
     const wanted = identity.value.name;
-    const name = await bus.announce(wanted);
+    const name = await bus.announce(wanted, shares.hasPersonalShare);
     if (name && name !== wanted && identity.value.name === wanted) identity.update({ name });
   });
   let shown = '';

@@ -18,7 +18,30 @@ export const boxName = z
   .regex(/^[a-z\d]([a-z\d-]{0,50}[a-z\d])?$/, 'use up to 52 letters, digits and hyphens');
 export const layout = z.enum(['single', 'mirror', 'raidz', 'raidz2']);
 
+export const nfsClient = z.union(
+  [z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()],
+  'give an IP address, or a range such as 192.168.1.0/24',
+);
+
+/** With `ntHash` an SMB share, and with `clients` an NFS export. Every field is safe to write into a settings file. */
+const shareSpec = verb({
+  id: z.int().min(1).max(65_000),
+  name: z
+    .string()
+    .regex(/^\p{L}[\p{L}\p{N}_-]{0,39}$/u)
+    .refine((name) => !/^(global|homes|printers|root|nobody)$/i.test(name)),
+  token: z.string().regex(/^[\w-]{1,100}$/),
+  personal: z.boolean(),
+  ntHash: z
+    .string()
+    .regex(/^[\da-f]{32}$/)
+    .optional(),
+  clients: z.array(nfsClient).max(256).optional(),
+});
+export type ShareSpec = z.output<typeof shareSpec>;
+
 export const VERBS = {
+  syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
   status: verb({}),
   claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
   checkPassword: verb({ password }),
@@ -111,3 +134,4 @@ export type Answer =
   { result?: unknown } | { error: { fault: KeeperFault; message: string; details: Record<string, unknown> } };
 
 export const DEFAULT_SOCKET = '/run/agent-nas/keeper.sock';
+export const SHARE_PORTS = { smb: 445, nfs: 2049 };

@@ -15,6 +15,7 @@ import { Sessions } from '../core/trust/sessions.ts';
 import { httpServer } from '../gateways/http/server.ts';
 import { EmbeddedEngine } from '../storage/embedded/embedded-engine.ts';
 import type { Engine } from '../storage/engine.ts';
+import { shareFromHere } from './sharing.ts';
 import { openStore } from './store.ts';
 import { VERSION } from './version.ts';
 
@@ -26,6 +27,7 @@ export interface Settings {
   port: number;
   name: string;
   allowHost?: string[];
+  smbPort?: number;
   time?: TimeSource;
   sandboxLimits?: SandboxLimits;
   openEngine?: () => Promise<Engine> | Engine;
@@ -94,6 +96,7 @@ export async function startNasd(settings: Settings): Promise<Running & { box: Bo
     status: () => ({ name, version: VERSION, state: 'ready' }),
   };
   const { url } = await listen(undo, host, settings);
+  if (settings.smbPort) host.sharing = shareFromHere(undo, box, url, settings.host, settings.smbPort);
   const started = undo.move();
   return { url, tokenFile, box, link: url + signInLink(host), stop: () => started.disposeAsync() };
 }

@@ -11,7 +11,7 @@ import type { Host } from '../api/operation.ts';
 import { signInLink } from '../api/operations/accounts.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
 import { Sessions } from '../core/trust/sessions.ts';
-import type { Status } from '../keeper/protocol.ts';
+import { SHARE_PORTS, type Status } from '../keeper/protocol.ts';
 import { KeeperClient } from '../keeper/socket.ts';
 import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
 import { issueCertificates, type Certificates } from './certificates.ts';
@@ -85,6 +85,10 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
       authority: () => certificates?.authority,
     },
   };
+  const syncShares = async (): Promise<void> => {
+    if (appliance && store) await keeper.ask('syncShares', { port: settings.port, shares: store.box.shares.specs() });
+  };
+  if (appliance) host.sharing = { ports: () => SHARE_PORTS, sync: syncShares };
   const report = (error: Error): void => console.error(error.message);
   await refresh().catch(report);
   const { url } = await listen(undo, host, settings);
@@ -113,7 +117,7 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
 
   const stop = new AbortController();
   const watching = (async () => {
-    do await refresh().catch(report).then(renew).catch(report);
+    do await refresh().catch(report).then(renew).catch(report).then(syncShares).catch(report);
     while (await setTimeout(POLL_MS, true, { signal: stop.signal }).catch(() => false));
   })();
   undo.defer(() => (stop.abort(), watching));

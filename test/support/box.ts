@@ -126,13 +126,15 @@ export async function startBox(settings = {}) {
     startNasd({
       data,
       host: '127.0.0.1',
-      port: 0,
+      port: Number(settings.keepsPort && running ? new URL(running.url).port : 0),
+      smbPort: settings.smbPort,
       name: 'home-box',
       time,
       openEngine: settings.engine?.(data),
       sandboxLimits: settings.sandboxLimits,
     });
-  let running = await start();
+  let running = undefined;
+  running = await start();
   onTestFinished(() => running.stop());
   const url = () => running.url;
   const owner = new User(url, readFileSync(running.tokenFile, 'utf8').trim());

@@ -20,7 +20,7 @@ function describeOverseen(lease: Lease): z.input<z.ZodObject<typeof overseen>> {
   return { ...describe(lease), exclude: lease.terms.exclude, state: lease.state };
 }
 
-function overseenLease({ box, lease }: Call, id: string): Lease {
+export function overseenLease({ box, lease }: Call, id: string): Lease {
   box.leases.expireDue();
   const found = box.leases.named(id);
   if (box.trust.oversees(lease, id)) return found;
@@ -124,7 +124,13 @@ export const oversightOperations = {
     members: true,
     input: { lease_id: field.id },
     output: { revoked: strings },
-    run: (call, input) => ({ revoked: call.box.authority.revoke(overseenLease(call, input.lease_id), call.caller.id) }),
+    async run(call, input) {
+      const { authority, mounts, report } = call.box;
+      const revoked = authority.revoke(overseenLease(call, input.lease_id), call.caller.id);
+      mounts.wake();
+      await call.host.sharing?.sync().catch(report);
+      return { revoked };
+    },
   }),
 
   'operator/leases/pause': operation({

@@ -85,7 +85,7 @@ export class Revisions {
   async update(lease: Lease, branch: Branch, resolutions: Resolution[] = []): Promise<Branch> {
     const { workspace, mainline, catalog } = this.#parts;
     const head = mainline.head(branch.tree);
-    if (head.id === workspace.base(branch).id) return branch;
+    if (head.id === workspace.base(branch).id && workspace.bases(branch).size === 0) return branch;
     await using contents = workspace.contents(branch.tree, branch);
     const differences = workspace.differences(branch);
     const target = catalog.stateAt(head);

@@ -10,6 +10,7 @@ import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { DEFAULTS } from '../limits.ts';
 import type { Mainline } from '../mainline/mainline.ts';
+import type { Mounts } from '../mounts/mounts.ts';
 import { byKey, parentOf, type PathKey } from '../paths.ts';
 import type { Branch, Branches } from './branches.ts';
 
@@ -23,6 +24,7 @@ interface Parts {
   clock: Clock;
   mainline: Mainline;
   branches: Branches;
+  mounts: Mounts;
   report: (error: unknown) => void;
 }
 
@@ -39,6 +41,7 @@ function storageQuota({ quota_bytes }: Branch): number | undefined {
 export class Workspace {
   readonly #parts: Parts;
   readonly #timers = new Map<number, NodeJS.Timeout>();
+  readonly #sealing = new Set<number>();
   readonly #uploads = new Map<string, number>();
 
   constructor(parts: Parts) {
@@ -128,8 +131,14 @@ export class Workspace {
     return this.#uploads.has(volume ?? '');
   }
 
-  /** `also` joins the transaction that records the change. */
-  async apply(branch: Branch, differences: Difference[], contents: Contents, also: () => void): Promise<void> {
+  /** `also` joins the transaction that records the change. `by` is the mount that makes it, if one does. */
+  async apply(
+    branch: Branch,
+    differences: Difference[],
+    contents: Contents,
+    also: () => void,
+    by?: string,
+  ): Promise<void> {
     const { ledger, engine } = this.#parts;
     if (differences.length === 0) return ledger.transaction(also);
     const volume = await this.#volume(branch);
@@ -145,6 +154,7 @@ export class Workspace {
       this.#record(branch, differences);
       also();
     });
+    this.#parts.mounts.changed(branch.id, by);
   }
 
   /** After a write was cut short, records the part of it that reached the volume. */
@@ -236,22 +246,32 @@ export class Workspace {
       throw error;
     }
     branches.untidy.add(branch.id);
+    this.#parts.mounts.changed(branch.id);
     return branches.get(branch.id);
   }
 
   /** Seals the branch once it has been quiet for a while. */
-  sealWhenQuiet(id: number): void {
+  sealWhenQuiet(id: number, delay: number = DEFAULTS.commitAfterQuiet): void {
     const { branches, report } = this.#parts;
+    if (this.#sealing.has(id) && delay === DEFAULTS.commitAfterQuiet) return;
     clearTimeout(this.#timers.get(id));
     const seal = (): void => {
       this.#timers.delete(id);
+      this.#sealing.delete(id);
       branches
         .queue(id, async (branch) => {
           if (branch.state === 'active' && this.#parts.catalog.layer(branch.layer).dirty) await this.seal(branch);
         })
         .catch(report);
     };
-    this.#timers.set(id, setTimeout(seal, DEFAULTS.commitAfterQuiet).unref());
+    this.#timers.set(id, setTimeout(seal, delay).unref());
+  }
+
+  /** For an `fsync`: within a second, however busy the branch is. Those that come meanwhile share the commit. */
+  sealSoon(id: number): void {
+    if (this.#sealing.has(id)) return;
+    this.#sealing.add(id);
+    this.sealWhenQuiet(id, 1000);
   }
 
   stop(): void {

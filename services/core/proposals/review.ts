@@ -83,13 +83,24 @@ export class Review {
     });
   }
 
+  /** For a personal branch: all but some paths, and no proposal at all if that is nothing. */
+  proposeOwn(person: Lease, { id }: Branch, intent: string, without: PathKey[]): Promise<void> {
+    const { branches, ledger } = this.#parts;
+    return branches.queue(id, async (branch) => {
+      const { changes } = await selectChanges(this.#parts, person, branches.requireActive(branch), { without });
+      if (changes.length === 0) return;
+      ledger.lazily(() => supersedeConflicted(ledger, branch));
+      this.#requireMerged(await this.#submit(person, branch, changes, intent, { left_out: [] }));
+    });
+  }
+
   /** Merges one new note and nothing else of its branch, unless that needs a person. Says why it did not. */
   proposeNote(caller: Lease, { id }: Branch, key: PathKey): Promise<string | undefined> {
     const { branches, labels } = this.#parts;
     return branches.queue(id, async (branch) => {
       if (labels.taints(caller).length) return 'The run is tainted: it read external content.';
       if (!caller.scope.allows('propose', key)) return 'This lease may not propose it.';
-      const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), key);
+      const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), { only: key });
       const proposal = await this.#submit(caller, branch, changes, 'Remember a note', { left_out: [], note: true });
       return proposal.status === 'merged' ? undefined : (proposal.reason ?? '');
     });

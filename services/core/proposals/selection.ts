@@ -11,9 +11,9 @@ export async function selectChanges(
   { workspace, freeze }: { workspace: Workspace; freeze: Freeze },
   lease: Lease,
   branch: Branch,
-  only?: PathKey,
+  { only, without = [] }: { only?: PathKey; without?: PathKey[] } = {},
 ): Promise<{ changes: Change[]; left_out: string[] }> {
-  const frozen = freeze.of(branch);
+  const frozen = new Set([...freeze.of(branch).keys(), ...without]);
   const state = workspace.state(branch);
   const all = workspace.unmerged(branch).flatMap((change): Change[] => {
     const { after } = change;

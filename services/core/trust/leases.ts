@@ -45,7 +45,12 @@ interface Row extends Deadline, Budgets {
   period: number;
 }
 
-export type Lease = Omit<Row, 'terms'> & { terms: Terms; scope: Scope };
+export type Lease = Omit<Row, 'terms'> & {
+  terms: Terms;
+  scope: Scope;
+  /** It has just expired, and is used by a mount that may still read. */
+  inGrace?: true;
+};
 export type NewLease = Pick<Lease, 'tree' | 'role' | 'principal' | 'terms' | 'granted_seq'> &
   Deadline & { run_id?: string; parent?: Lease; clean?: boolean; token_hash?: string };
 

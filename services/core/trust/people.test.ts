@@ -6,7 +6,8 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 const FOR_MEMBERS =
   `commits/list commits/restore commits/revert commits/show explain gates/approve gates/deny gates/list gates/show
   labels/set labels/show leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke memory/forget
-  people/password proposals/list proposals/resolve session/close trash/list trash/restore`.split(/\s+/);
+  people/password proposals/list proposals/resolve session/close shares/close shares/list shares/open
+  trash/list trash/restore`.split(/\s+/);
 
 const password = 'a password of her own';
 const on = (path) => [{ path, actions: ['write', 'propose'] }];

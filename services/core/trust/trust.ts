@@ -19,17 +19,20 @@ import { sha256 } from '../ids.ts';
 import type { Audit } from '../ledger/audit.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { LIMITS } from '../limits.ts';
 import { keyOf, type PathKey, type TreePath } from '../paths.ts';
 import { isMember, isOwner, OWNER, type Lease, type Leases } from './leases.ts';
 import type { Action } from './scope.ts';
 
 export { OWNER };
 
+type Via = 'token' | 'login' | 'browser' | 'share';
+
 export type Caller =
   | { kind: 'lease'; id: string; token: string; lease: Lease }
-  | { kind: 'operator'; id: string; token: string; principal: string; via: 'token' | 'login' | 'browser' };
+  | { kind: 'operator'; id: string; token: string; principal: string; via: Via };
 
-export function operatorWith(token: string, via: 'token' | 'login' | 'browser', principal = OWNER): Caller {
+export function operatorWith(token: string, via: Via, principal = OWNER): Caller {
   return { kind: 'operator', id: principal, token, principal, via };
 }
 
@@ -74,7 +77,22 @@ export class Trust {
   /** The lease as it stands now. Work that waited or streamed asks again, so that revocation is immediate. */
   reconfirm(lease: Lease): Lease {
     this.requireRunning(lease);
-    return this.#alive(this.#leases.get(lease.id));
+    const current = this.#leases.get(lease.id);
+    return lease.inGrace && this.mayStayMounted(current) ? lease : this.#alive(current);
+  }
+
+  /** Alive, or within the grace that follows expiry. Revocation has none. */
+  mayStayMounted({ state, expires_at, expires_age }: Lease): boolean {
+    const end = { expires_at: expires_at + LIMITS.mountGrace, expires_age: expires_age + LIMITS.mountGrace };
+    const endedEarly = state === 'expired' && !this.#clock.mayHavePassed({ expires_at, expires_age });
+    return state !== 'revoked' && !endedEarly && !this.#clock.mayHavePassed(end);
+  }
+
+  /** As `reconfirm`, for a mount that only reads. */
+  withGrace(lease: Lease): Lease {
+    return this.#clock.mayHavePassed(lease) && this.mayStayMounted(lease)
+      ? { ...lease, inGrace: true }
+      : this.#alive(lease);
   }
 
   get paused(): boolean {

@@ -1,5 +1,6 @@
 import type { Box } from '../box.ts';
 import type { Branch } from '../branches/branches.ts';
+import type { Bases } from '../branches/workspace.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
 import { newDirectory, newNode, subtree, type Entry } from '../catalog/entry.ts';
@@ -17,33 +18,47 @@ export type Item = { path: TreePath; mode?: number; mtime?: number } & (
   { type: 'file'; bytes: Bytes; size?: number } | { type: 'directory' } | { type: 'symlink'; target: string }
 );
 
-type Stored = Item & { hash?: string; size?: number };
+/**
+ * What a mount does. `known` holds the hashes of the versions that it last wrote and read at the path, newest first.
+ * `remove` and `move` do as unlink, rmdir and rename: one entry goes, and a move replaces what is in its way.
+ */
+export type Step = { known?: string[] } & (
+  | Item
+  | { type: 'attributes'; path: TreePath; mode?: number; mtime?: number }
+  | { type: 'remove'; path: TreePath }
+  | { type: 'move'; path: TreePath; from: TreePath }
+);
+
+type Stored<Base = Item> = Base & { hash?: string; size?: number };
 
 /** The writing half of a view. Each call changes the branch wholly or not at all. */
 export class Writer {
   readonly #box: Box;
   readonly #branch: Branch;
+  /** The mount that writes, if one does. Its stale saves are merged, where another caller's are refused. */
+  readonly #mount: string | undefined;
   #lease: Lease;
 
-  constructor(box: Box, lease: Lease, branch: Branch | undefined) {
+  constructor(box: Box, lease: Lease, branch: Branch | undefined, mount?: string) {
+    this.#mount = mount;
     this.#box = box;
     this.#lease = lease;
     this.#branch = box.trust.authorizeBranchWrite(lease, branch);
   }
 
-  /** Missing parents are made. */
-  async put(items: AsyncIterable<Item> | Iterable<Item>, intent?: string): Promise<Entry[]> {
+  /** Missing parents are made. `also` joins the transaction that records it. */
+  async put(items: AsyncIterable<Step> | Iterable<Step>, intent?: string, also?: () => void): Promise<Entry[]> {
     const { workspace, branches, quota, meter } = this.#box;
     await using contents = workspace.contents(this.#branch.tree, this.#branch);
     const room = { box: await quota.roomOnBox(isOwner(this.#lease)), budget: meter.remaining(this.#lease).write_bytes };
-    const stored: Stored[] = [];
+    const stored: Stored<Step>[] = [];
     // A trial run refuses a bad item before its bytes are received.
     const trial = new Draft(workspace.state(branches.get(this.#branch.id)));
     let total = 0;
     let inQuota = 0;
     for await (const item of items) {
       const replaced = trial.under.get(keyOf(item.path));
-      this.#putOne(trial, item);
+      this.#step(trial, item);
       if (item.type !== 'file') {
         stored.push(item);
         continue;
@@ -64,7 +79,17 @@ export class Writer {
       contents.adopt(staged);
       stored.push({ ...item, hash: staged.hash, size: staged.size });
     }
-    return await this.#change((draft) => stored.map((item) => this.#putOne(draft, item)), { contents, intent });
+    const bases: Bases = new Map();
+    const edit = (draft: Draft): Entry[] =>
+      stored.flatMap((step) => {
+        if (step.known) this.#rebase(draft, step.path, step.known, bases);
+        return this.#step(draft, step) ?? [];
+      });
+    const record = (branch: Branch): void => {
+      workspace.setBases(branch.layer, bases);
+      also?.();
+    };
+    return await this.#change(edit, { contents, intent, record });
   }
 
   /** Replaces text that occurs exactly once, keeping the file's encoding and line endings. */
@@ -118,27 +143,65 @@ export class Writer {
   }
 
   move(from: TreePath, to: TreePath, intent?: string): Promise<Entry> {
-    return this.#change(
-      (draft) => {
-        const top = this.#existing(draft, from, false);
-        this.#authorize(draft, to);
-        if (draft.get(keyOf(to))) {
-          throw new NasError('already_exists', `${to} already exists. Delete it first, or use another name.`, {
-            path: to,
-          });
-        }
-        if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot move into itself.');
-        const entries = subtree(draft, top.key, (entry) => this.#lease.scope.sees(entry));
-        this.#removeAll(draft, entries);
-        for (const entry of entries) {
-          const path = rebase(entry.path, top.path, to);
-          this.#box.trust.authorize(this.#lease, 'write', path);
-          draft.place(draft.get(entry.key) ? { ...entry, node: newNode() } : entry, path, this.#box.clock.now());
-        }
-        return present(draft.get(keyOf(to)), 'moved entry');
-      },
-      { intent },
-    );
+    return this.#change((draft) => this.#move(draft, from, to), { intent });
+  }
+
+  #move(draft: Draft, from: TreePath, to: TreePath): Entry {
+    const top = this.#existing(draft, from, false);
+    this.#authorize(draft, to);
+    if (draft.get(keyOf(to))) {
+      throw new NasError('already_exists', `${to} already exists. Delete it first, or use another name.`, {
+        path: to,
+      });
+    }
+    if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot move into itself.');
+    const entries = subtree(draft, top.key, (entry) => this.#lease.scope.sees(entry));
+    this.#removeAll(draft, entries);
+    for (const entry of entries) {
+      const path = rebase(entry.path, top.path, to);
+      this.#box.trust.authorize(this.#lease, 'write', path);
+      draft.place(draft.get(entry.key) ? { ...entry, node: newNode() } : entry, path, this.#box.clock.now());
+    }
+    return present(draft.get(keyOf(to)), 'moved entry');
+  }
+
+  #step(draft: Draft, step: Stored<Step>): Entry | undefined {
+    if (step.type === 'file' || step.type === 'directory' || step.type === 'symlink') return this.#putOne(draft, step);
+    const { path } = step;
+    this.#authorize(draft, path);
+    const entry = draft.get(keyOf(path));
+    if (step.type === 'attributes') {
+      if (entry && entry.key !== ROOT)
+        draft.set(entry.key, { ...entry, mode: step.mode ?? entry.mode, mtime: step.mtime ?? entry.mtime });
+      return undefined;
+    }
+    if (entry && (entry.key === ROOT || draft.children(entry.key).some((child) => this.#lease.scope.sees(child))))
+      throw new NasError('already_exists', `${path} is not empty.`, { path, errno: 'ENOTEMPTY' });
+    if (entry) this.#removeAll(draft, [entry]);
+    return step.type === 'move' ? this.#move(draft, step.from, path) : undefined;
+  }
+
+  /**
+   * A save over a version that its client never saw would lose that version. Making the one that it did see the path's
+   * merge base turns the save into a merge or a conflict.
+   */
+  #rebase(draft: Draft, path: TreePath, known: string[], bases: Bases): void {
+    const { workspace, branches, catalog } = this.#box;
+    const key = keyOf(path);
+    const branch = branches.get(this.#branch.id);
+    const state = workspace.state(branch);
+    const stored = state.get(key);
+    // An editor may have moved the old file aside first.
+    const current = stored ?? state.base?.get(key);
+    if (current?.type !== 'file' || !this.#lease.scope.allows('write', key) || current.hash === known[0]) return;
+    if (draft.get(key)?.hash === known[0] || (!stored && workspace.bases(branch).has(key))) return;
+    if (stored && workspace.differsAt(branch, key)) {
+      const message = `${path} changed in this branch since the mount read it. Read it again, then redo the change.`;
+      throw new NasError('stale_read', message, { path, errno: 'ESTALE' });
+    }
+    const main = workspace.base(branch).layer;
+    const [seen] = known.flatMap((hash) => catalog.mergesOf(main, { ...current, hash }));
+    bases.set(key, seen && { ...current, hash: seen.entry.hash, size: seen.entry.size });
   }
 
   #removeAll(draft: Draft, entries: Entry[]): void {
@@ -180,7 +243,7 @@ export class Writer {
       throw new NasError('already_exists', `${path} is ${what}. Delete it first, or use another path.`, { path });
     }
     if (existing?.key === ROOT) return existing;
-    if (type === 'file') this.#box.reads.requireFresh(this.#lease, key, path, draft.under.get(key));
+    if (type === 'file' && !this.#mount) this.#box.reads.requireFresh(this.#lease, key, path, draft.under.get(key));
     const fresh = { ...newDirectory(path, now), type, mode: { file: 0o644, directory: 0o755, symlink: 0o777 }[type] };
     const entry = { ...(existing ?? fresh), hash: item.hash ?? null, size: item.size ?? 0 };
     if (type === 'symlink') Object.assign(entry, { target: item.target, size: Buffer.byteLength(item.target) });
@@ -191,7 +254,7 @@ export class Writer {
 
   #change<Result>(
     edit: (draft: Draft, contents: Contents) => Promise<Result> | Result,
-    options: { contents?: Contents; intent: string | undefined },
+    options: { contents?: Contents; intent: string | undefined; record?: (branch: Branch) => void },
   ): Promise<Result> {
     const { branches, workspace, trust, freeze, quota, meter, reads } = this.#box;
     return branches.queue(this.#branch.id, async (branch) => {
@@ -210,11 +273,14 @@ export class Writer {
       const bytes = written.reduce((sum, { after }) => sum + (after?.size ?? 0), 0);
       quota.require(branch, bytes, written.length === 1 ? written[0]?.before : undefined);
       meter.spend(this.#lease, 'write_bytes', bytes);
-      await workspace.apply(branch, differences, contents, () => {
+      const record = (): void => {
         quota.charge(branch, bytes);
         if (options.intent) branches.update(branch.id, { intent: options.intent });
         for (const { key, after } of differences) reads.noteOwn(this.#lease, key, after);
-      });
+        options.record?.(branch);
+      };
+      await workspace.apply(branch, differences, contents, record, this.#mount);
+      if (branch.kind === 'personal') this.#box.personal.written(branch.id);
       return result;
     });
   }

@@ -13,6 +13,7 @@ export function browserOf(request: FastifyRequest, reply: FastifyReply): Browser
     csrfToken: typeof csrfToken === 'string' ? csrfToken : undefined,
     safe: ['GET', 'HEAD'].includes(request.method),
     secure,
+    hostname: request.hostname,
     keep(token) {
       const maxAge = token ? LIMITS.browserSession / 1000 : 0;
       void reply.header('set-cookie', request.server.serializeCookie(name, token ?? '', { ...options, maxAge }));

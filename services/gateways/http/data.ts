@@ -6,9 +6,10 @@ import { z } from 'zod';
 import * as field from '../../api/fields.ts';
 import { parseInput } from '../../api/invoke.ts';
 import { receipt } from '../../api/operations/files.ts';
-import { invalid, present } from '../../core/errors.ts';
+import { invalid, NasError, present } from '../../core/errors.ts';
 import { parsePath, type TreePath } from '../../core/paths.ts';
 import { archiveItems } from './archive.ts';
+import { applySteps } from './steps.ts';
 
 const UNSATISFIABLE = 2;
 
@@ -24,6 +25,7 @@ const writeQuery = z.object({
   branch: field.branch,
   intent: field.intent,
   format: z.literal('tar').optional(),
+  mount: field.id.optional(),
   mode: z
     .string()
     .regex(/^0?[0-7]{3,4}$/, 'expected octal, such as 644')
@@ -55,6 +57,8 @@ export function dataRoutes(app: FastifyInstance): void {
       const { entry, streams } = await reader.open(path, {
         commit,
         ranges({ size, hash }) {
+          if (![undefined, '*', `"${hash}"`].includes(request.headers['if-match']))
+            throw new NasError('stale_read', `${path} is no longer the version that If-Match names. Read it afresh.`);
           const { range: header = '', 'if-range': version = `"${hash}"` } = request.headers;
           const asked = parseRange(size, version === `"${hash}"` ? header : '');
           if (asked.code === UNSATISFIABLE && asked.ranges.length === 0) {
@@ -80,13 +84,14 @@ export function dataRoutes(app: FastifyInstance): void {
 
   app.put('/data/:tree/*', async (request) => {
     const path = admit(request);
-    const { branch, intent, format, mode, mtime } = parseInput(writeQuery, request.query);
+    const { branch, intent, format, mount, mode, mtime } = parseInput(writeQuery, request.query);
+    // Giving up on the body must leave the socket open for the error.
+    const chunks = (): AsyncIterable<Buffer> => request.raw.iterator({ destroyOnReturn: false });
+    if (mount) return applySteps(request.call, mount, chunks());
     const writer = await request.call.writer(branch);
     if (format === 'tar') return { entries: (await writer.put(archiveItems(request.raw, path), intent)).map(receipt) };
-    // Giving up on the body must leave the socket open for the error.
-    const bytes = request.raw.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
     const size = Number(request.headers['content-length'] ?? 0);
-    const [entry] = await writer.put([{ type: 'file', path, bytes, size, mode, mtime }], intent);
+    const [entry] = await writer.put([{ type: 'file', path, bytes: chunks(), size, mode, mtime }], intent);
     return receipt(present(entry, 'written entry'));
   });
 }

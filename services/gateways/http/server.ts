@@ -8,6 +8,7 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 import { ERRORS, invalid, NasError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { LIMITS } from '../../core/limits.ts';
+import { SHARE_TOKEN } from '../../core/mounts/shares.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
 import { discoveryRoutes } from '../discovery/routes.ts';
 import { mcpRoute } from '../mcp/endpoint.ts';
@@ -32,6 +33,17 @@ const PUBLIC_BODY_BYTES = 64 * 1024;
 
 /** Enough to find the box, and to get the certificate that HTTPS needs. */
 const OPEN_WITHOUT_TLS = ['/v1/box/status', '/v1/system/certificate'];
+
+function isLocalShare({ headers, ip }: FastifyRequest): boolean {
+  return ip.endsWith('127.0.0.1') && headers.authorization?.startsWith(`Bearer ${SHARE_TOKEN}`) === true;
+}
+
+function asMount({ method, headers }: FastifyRequest, route: string): Call['mounted'] {
+  const polling = route === '/v1/mounts/poll';
+  const reads = polling || route === '/v1/files/list' || (route.startsWith('/data/') && method === 'GET');
+  if (reads) return { id: headers['x-nas-mount']?.toString(), polling };
+  return /^\/(v1\/mounts|data)\//.test(route) ? {} : undefined;
+}
 
 /** Where to go instead, if the owner has turned plain HTTP off. */
 function httpsOnlyHome(host: Host, { hostname }: FastifyRequest): string | undefined {
@@ -97,11 +109,13 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     const { config } = request.routeOptions;
     checkHostAndOrigin(config.anyOrigin ? { host: request.headers.host } : request.headers, options.names());
     const route = request.routeOptions.url ?? request.url;
-    const secureHome = !options.https && !OPEN_WITHOUT_TLS.includes(route) && httpsOnlyHome(host, request);
+    const secureHome =
+      !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isLocalShare(request) && httpsOnlyHome(host, request);
     if (secureHome && route === '/') return void reply.redirect(secureHome);
     if (secureHome) throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`);
     const token = /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];
     const call = (request.call = new Call(host, token, route === '/mcp' ? undefined : browserOf(request, reply)));
+    call.mounted = asMount(request, route);
     if (isForOperator(route.slice('/v1/'.length))) requireOperator(call.caller);
     else if (!request.is404 && !config.public) void call.caller;
     done();
@@ -128,6 +142,10 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     const settings = { config: { public: open }, bodyLimit: open ? PUBLIC_BODY_BYTES : LIMITS.bodyBytes };
     app.post(`/v1/${name}`, settings, (request) => invoke(request.call, name, request.body));
   }
+  app.addHook('preClose', (done) => {
+    host.box()?.mounts.drain();
+    done();
+  });
   discoveryRoutes(app, host);
   void app.register(controlRoom);
   mcpRoute(app, host, budgetHeaders);

@@ -77,8 +77,8 @@ export const TOOLS: Record<string, Tool> = {
   nas_lease: {
     description:
       'show your grants, budgets and the answers to your gates; attenuate makes a narrower lease for a helper; ' +
-      'request (reason) asks a person for more, or to forget a note.',
-    actions: { show: 'leases/show', attenuate: 'leases/attenuate', request: 'leases/request' },
+      'request (reason) asks a person for more, or to forget a note; share gives an SMB share of your branch.',
+    actions: { show: 'leases/show', attenuate: 'leases/attenuate', request: 'leases/request', share: 'leases/share' },
   },
   nas_remember: {
     description: 'Keep a note for your later runs. Give as sources the pointers that your reads returned.',

@@ -7,6 +7,7 @@
   import EllipsisIcon from '@lucide/svelte/icons/ellipsis';
   import FolderIcon from '@lucide/svelte/icons/folder';
   import HardDriveIcon from '@lucide/svelte/icons/hard-drive';
+  import NetworkIcon from '@lucide/svelte/icons/network';
   import SettingsIcon from '@lucide/svelte/icons/settings';
   import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
   import TrashIcon from '@lucide/svelte/icons/trash';
@@ -22,6 +23,7 @@
     { name: 'trash', href: '#/trash', icon: TrashIcon, routes: /^\/trash/, often: true },
     { name: 'agents', href: '#/agents', icon: BotIcon, routes: /^\/agents/, often: true },
     { name: 'activity', href: '#/activity', icon: ClockIcon, routes: /^\/activity/ },
+    { name: 'shares', href: '#/shares', icon: NetworkIcon, routes: /^\/shares/ },
     { name: 'people', href: '#/people', icon: UsersIcon, routes: /^\/people/, owner: true },
     { name: 'storage', href: '#/storage', icon: HardDriveIcon, routes: /^\/storage/, owner: true },
     { name: 'settings', href: '#/settings', icon: SettingsIcon, routes: /^\/(settings|policy)/ },

@@ -1,0 +1,187 @@
+import { z } from 'zod';
+import { invalid, NasError } from '../../core/errors.ts';
+import { DEFAULTS, LIMITS } from '../../core/limits.ts';
+import type { Share } from '../../core/mounts/shares.ts';
+import { isMember, isOwner, type Lease } from '../../core/trust/leases.ts';
+import { nfsClient } from '../../keeper/protocol.ts';
+import type { Call } from '../call.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+import { overseenLease } from './oversight.ts';
+
+const protocol = z.enum(['smb', 'nfs']);
+const share = z.object({
+  share_id: field.count,
+  protocol,
+  name: z.string().describe('The share and its SMB user, or the last part of the NFS path'),
+  port: field.count.optional(),
+  lease_id: z.string().optional(),
+  person: z.string().optional(),
+  clients: z.array(z.string()),
+});
+const opened = {
+  ...share.shape,
+  password: z.string().optional().describe('Shown once'),
+  connect: z.object({ macos: z.string(), windows: z.string().optional(), linux: z.string() }),
+};
+
+const WARNINGS = {
+  person: 'An agent that can reach this share on your computer acts as you: it has no lease, and passes no gate.',
+  nfs: 'NFS identifies a machine, not an agent: every program and user on those addresses gets this access.',
+};
+
+function describe({ box, host }: Call, { id, lease_id, ...rest }: Share): z.input<typeof share> {
+  const lease = box.leases.get(lease_id);
+  return {
+    share_id: id,
+    ...rest,
+    port: host.sharing?.ports()[rest.protocol],
+    ...(isOwner(lease) ? { person: lease.principal } : { lease_id }),
+  };
+}
+
+function instructions(host: string, { protocol, name, port }: z.input<typeof share>): z.input<typeof opened.connect> {
+  const option = [445, 2049].includes(port ?? 0) ? '' : `,port=${port}`;
+  if (protocol === 'nfs') {
+    return {
+      macos: `sudo mount -t nfs -o vers=4${option} ${host}:/${name} DIR`,
+      linux: `sudo mount -t nfs4 -o soft${option} ${host}:/${name} DIR`,
+    };
+  }
+  return {
+    macos: `smb://${encodeURIComponent(name)}@${host}${option && `:${port}`}/${encodeURIComponent(name)}`,
+    windows: `net use * \\\\${host}\\${name} /user:${name} *${option && ` /tcpport:${port}`}`,
+    linux: `sudo mount -t cifs -o user=${name},uid=$UID${option} //${host}/${name} DIR`,
+  };
+}
+
+async function open(
+  call: Call,
+  lease: Lease,
+  kind: Share['protocol'],
+  clients?: string[],
+): Promise<z.input<z.ZodObject<typeof opened>>> {
+  const { sharing } = call.host;
+  if (!sharing?.ports()[kind])
+    throw new NasError(
+      'invalid_request',
+      `This box does not serve ${kind.toUpperCase()}. Use nas mount, or the appliance.`,
+    );
+  const { shares } = call.box;
+  const existed = shares.list().some((each) => each.lease_id === lease.id && each.protocol === kind);
+  const { share: made, password } = await shares.open(lease, kind, clients);
+  await sharing.sync().catch((error: unknown) => {
+    if (!existed) shares.close(made.id);
+    throw error;
+  });
+  if (kind === 'nfs' || isOwner(lease)) call.notices.push(WARNINGS[kind === 'nfs' ? kind : 'person']);
+  const shown = describe(call, made);
+  return {
+    ...shown,
+    password,
+    connect: instructions(call.browser?.hostname ?? `${call.host.status().name}.local`, shown),
+  };
+}
+
+async function close(call: Call, found: Share | undefined): Promise<{ share_id: number }> {
+  if (!found) throw new NasError('not_found', 'There is no such share. List the shares.');
+  call.box.shares.close(found.id);
+  await call.host.sharing?.sync();
+  return { share_id: found.id };
+}
+
+function overseenShares({ box, lease }: Call): Share[] {
+  return box.shares.list().filter(({ lease_id }) => box.trust.oversees(lease, lease_id));
+}
+
+export const shareOperations = {
+  'leases/share': operation({
+    summary: 'Get an SMB share of your branch, with a password of its own',
+    writes: true,
+    input: {},
+    output: opened,
+    run(call) {
+      if (call.caller.kind !== 'lease')
+        throw new NasError('invalid_request', 'A person opens theirs with operator/shares/open.');
+      if (call.box.shares.forAgents) return open(call, call.lease, 'smb');
+      throw new NasError('forbidden', 'The owner has not turned on SMB for agents. Ask them to, or use nas mount.');
+    },
+  }),
+
+  'leases/unshare': operation({
+    summary: 'Close your SMB share',
+    writes: true,
+    input: {},
+    output: { share_id: field.count },
+    run: (call) =>
+      close(
+        call,
+        call.box.shares.list().find((each) => each.lease_id === call.lease.id && each.protocol === 'smb'),
+      ),
+  }),
+
+  'operator/shares/list': operation({
+    summary: 'List the SMB shares and NFS exports',
+    members: true,
+    input: {},
+    output: { shares: z.array(share), served: z.array(protocol), agents_may_ask: z.boolean() },
+    run: (call) => ({
+      shares: overseenShares(call).map((each) => describe(call, each)),
+      served: protocol.options.filter((each) => call.host.sharing?.ports()[each]),
+      agents_may_ask: call.box.shares.forAgents,
+    }),
+  }),
+
+  'operator/shares/open': operation({
+    summary:
+      "Open your own SMB share, a person's or a lease's, or with clients export a lease over NFS; again for a new password",
+    writes: true,
+    members: true,
+    input: {
+      person: field.personName.optional(),
+      lease_id: field.id.optional(),
+      clients: z
+        .array(z.string().trim().pipe(nfsClient))
+        .min(1)
+        .max(LIMITS.grants)
+        .optional()
+        .describe('Addresses, for NFS'),
+      password: field.password.optional(),
+    },
+    output: opened,
+    async run(call, { person = call.caller.id, lease_id, clients, password }) {
+      const { leases, people, trust } = call.box;
+      await call.confirmPerson(password);
+      if (isMember(call.lease) && (clients || person !== call.caller.id))
+        throw new NasError('forbidden', "Only the box's owner may do this.");
+      if (lease_id) return open(call, trust.reconfirm(overseenLease(call, lease_id)), clients ? 'nfs' : 'smb', clients);
+      if (clients) throw invalid('clients', "NFS is for a lease. A person's share is SMB.");
+      return open(
+        call,
+        leases.owner(DEFAULTS.tree, person === call.caller.id ? person : people.named(person).name),
+        'smb',
+      );
+    },
+  }),
+
+  'operator/shares/close': operation({
+    summary: 'Close a share, and cut its connections',
+    writes: true,
+    members: true,
+    input: { share_id: field.count },
+    output: { share_id: field.count },
+    run: (call, { share_id }) =>
+      close(
+        call,
+        overseenShares(call).find(({ id }) => id === share_id),
+      ),
+  }),
+
+  'operator/shares/agents': operation({
+    summary: 'Let leases ask for SMB shares, or not; those that are open stay',
+    writes: true,
+    input: { smb: z.enum(['on', 'off']) },
+    output: { agents_may_ask: z.boolean() },
+    run: ({ box }, { smb }) => ({ agents_may_ask: (box.shares.forAgents = smb === 'on') }),
+  }),
+};

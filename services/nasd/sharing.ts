@@ -1,0 +1,42 @@
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import type { Sharing } from '../api/operation.ts';
+import type { Box } from '../core/box.ts';
+import { ShareHost } from '../keeper/shares/host.ts';
+
+const SYNC_EVERY_MS = 2000;
+
+/** Without a keeper, nasd runs Samba itself, which it can only as root. It goes on until `undo` is disposed. */
+export function shareFromHere(
+  undo: AsyncDisposableStack,
+  box: Box,
+  url: string,
+  address: string,
+  smb: number,
+): Sharing {
+  if (process.getuid?.() !== 0) throw new Error('--smb-port needs root, as Samba does.');
+  const dir = mkdtempSync(join(tmpdir(), 'agent-nas-shares-'));
+  chmodSync(dir, 0o755);
+  const everywhere = ['0.0.0.0', '::'].includes(address);
+  const host = new ShareHost({
+    dir,
+    spool: '/var/tmp/agent-nas-spool',
+    address: everywhere ? undefined : address,
+    ports: { smb },
+  });
+  const sync = (): Promise<void> => host.sync(url, box.shares.specs());
+  const stop = new AbortController();
+  const watching = (async () => {
+    do await sync().catch(box.report);
+    while (await setTimeout(SYNC_EVERY_MS, true, { signal: stop.signal }).catch(() => false));
+  })();
+  undo.defer(async () => {
+    stop.abort();
+    await watching;
+    await host.stop();
+    rmSync(dir, { recursive: true, force: true });
+  });
+  return { ports: () => ({ smb }), sync };
+}

@@ -1,0 +1,150 @@
+/** Mounts on ZFS, through the guest kernel's own SMB, NFS and FUSE clients. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
+import { lines, User } from '../test/support/box.ts';
+import { CHECKOUT } from '../test/support/cli.ts';
+import { blankDisk, flashedDisk, Machine } from './machine.ts';
+
+const dir = mkdtempSync(join(tmpdir(), 'agent-nas-story-'));
+const password = 'correct horse battery';
+const eventually = (check) => vi.waitFor(check, { timeout: 180_000, interval: 1000 });
+let box;
+const as = (token) => new User(() => box.url, token);
+const owner = as(undefined);
+const sh = (script) => box.shell.run(script);
+
+async function hire() {
+  const grants = [{ path: '/docs', actions: ['write', 'propose'] }];
+  const lease = await owner.call('operator/leases/create', { role: 'cleo', grants });
+  return Object.assign(as(lease.token), { lease });
+}
+
+const revoke = ({ lease }) => owner.call('operator/leases/revoke', { lease_id: lease.lease_id });
+
+function mountSmb({ name, password: secret }) {
+  return sh(
+    `mkdir -p /run/${name}; mount -t cifs -o ip=127.0.0.1,user=${name},password=${secret},soft //127.0.0.1/${name} /run/${name}`,
+  );
+}
+
+/** Reads and writes in a mounted folder, and checks the branch. */
+async function workIn(folder, agent, prefix = '') {
+  const output =
+    await sh(`${prefix} bash -ec 'cd ${folder}; ls; cat docs/a.md | wc -l; head -c 3000000 /dev/urandom >/tmp/r$UID
+    mkdir docs/d; cp /tmp/r$UID docs/d/t; mv docs/d/t docs/d/big; echo more >>docs/a.md; sync docs/a.md; cmp /tmp/r$UID docs/d/big; sha256sum </tmp/r$UID'`);
+  expect(await agent.diff()).toEqual(['modified /docs/a.md', 'added /docs/d/big']);
+  expect(output).toBe(`docs\n20\n${(await agent.stat('/docs/d/big')).sha256}  -`);
+  await agent.write({ '/docs/live': 'live' });
+  await eventually(async () => expect(await sh(`${prefix} cat ${folder}/docs/live`)).toBe('live'));
+}
+
+/** With a file open for writing. */
+async function expectCut(folder, agent, prefix = '') {
+  const holder = box.shell
+    .attempt(`${prefix} bash -ec 'exec 3>>${folder}/docs/a.md; touch /tmp/open-${agent.lease.lease_id}
+    until [ -e /tmp/cut-${agent.lease.lease_id} ]; do sleep 0.5; done; echo late >&3; timeout 100 sync /proc/$$/fd/3'`);
+  await sh(`until [ -e /tmp/open-${agent.lease.lease_id} ]; do sleep 0.5; done`);
+  await revoke(agent);
+  await sh(`sleep 3; touch /tmp/cut-${agent.lease.lease_id}`);
+  expect([0, 124]).not.toContain((await holder).status);
+  expect(await owner.read('/docs/a.md', { branch: agent.lease.branch })).not.toContain('late');
+  expect((await box.shell.attempt(`${prefix} timeout 60 cat ${folder}/docs/d/big | wc -c`)).output).not.toContain(
+    '3000000',
+  );
+}
+
+beforeAll(async () => {
+  const system = await flashedDisk(join(dir, 'system'), join(CHECKOUT, 'out/agent-nas-generic-x86-64.img'));
+  box = await Machine.start({ dir, disks: [system, await blankDisk(join(dir, 'pool'), 'POOL', '3G')], shell: true });
+  await box.answering();
+  owner.token = (await owner.call('system/claim', { password })).token;
+  const disk = (await owner.call('operator/system/disks')).disks.find(({ serial }) => serial === 'POOL');
+  await owner.call('operator/system/create_pool', {
+    layout: 'single',
+    disks: [disk.name],
+    confirm: [disk.confirmation],
+    password,
+  });
+  await owner.call('branches/create', { name: 'seed' });
+  await (await owner.write({ '/docs/a.md': lines(20), '/secret': 's' })).propose();
+  await owner.call('branches/switch', { branch: 'main' });
+}, 900_000);
+
+beforeEach(() =>
+  onTestFailed(
+    async () =>
+      console.error(
+        (
+          await box.shell.attempt(
+            'journalctl -n 40 --no-pager -u nasd -u nas-keeper; tail -n 20 /run/agent-nas-shares/smbd.log; dmesg | tail',
+          )
+        ).output,
+      ),
+    60_000,
+  ),
+);
+
+afterAll(async () => {
+  await box?.cutPower();
+  rmSync(dir, { recursive: true, force: true });
+});
+
+test("the kernel's SMB client reads and writes a lease's share, until revocation cuts it", async () => {
+  expect(await sh('ss -Hltn')).not.toMatch(/:(445|2049|111) /);
+  const agent = await hire();
+  await owner.call('operator/shares/agents', { smb: 'on' });
+  const share = await agent.call('leases/share');
+  await mountSmb(share);
+  await workIn(`/run/${share.name}`, agent);
+  await expectCut(`/run/${share.name}`, agent);
+});
+
+test("the kernel's NFS client does too, from the named address only", async () => {
+  const agent = await hire();
+  const open = (clients) => owner.call('operator/shares/open', { lease_id: agent.lease.lease_id, clients, password });
+  const { name, notice } = await open(['192.168.1.7']);
+  expect(notice).toContain('identifies a machine');
+  const mount = `mkdir -p /run/nfs; mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1,soft,timeo=600,retrans=1 127.0.0.1:/${name} /run/nfs`;
+  expect((await box.shell.attempt(mount)).status).not.toBe(0);
+  await open(['127.0.0.1']);
+  await eventually(() => sh(mount));
+  await workIn('/run/nfs', agent);
+  await expectCut('/run/nfs', agent);
+});
+
+test('a user who is not root mounts with nas mount', async () => {
+  const agent = await hire();
+  const user = 'setpriv --reuid=65534 --regid=65534 --clear-groups';
+  await sh(`install -d -o 65534 /run/user-home
+    systemd-run -q -u user-mount --uid=65534 -E HOME=/run/user-home -E NAS_URL=127.0.0.1 -E NAS_TOKEN=${agent.token} nas mount /run/user-home/work
+    until grep -q user-home/work /proc/mounts; do systemctl -q is-active user-mount || { journalctl -u user-mount; exit 1; }; sleep 1; done`);
+  await workIn('/run/user-home/work', agent, user);
+  await expectCut('/run/user-home/work', agent, user);
+  expect(await sh('cat /proc/mounts')).not.toContain('user-home');
+});
+
+test("a person's share is announced, outlasts a restart of nasd, and merges with an agent's edit", async () => {
+  await mountSmb(await owner.call('operator/shares/open', { password }));
+  const browse = `import('/opt/agent-nas/node_modules/bonjour-service/dist/index.js').then((found) => {
+    const browser = new (found.Bonjour ?? found.default)().find({ type: 'smb' }, ({ name, port }) => (console.log(name, port), process.exit()));
+    setInterval(() => browser.update(), 1000) })`;
+  expect(await sh(`timeout 120 node -e "${browse}"`)).toBe('home-box 445');
+  expect(await sh('ss -Hlunp')).toMatch(/:3702 .*wsdd2/);
+
+  await sh('cat /run/owner/docs/a.md >/tmp/opened');
+  await (await (await hire()).write({ '/docs/a.md': lines(20, { 2: "the agent's" }), '/docs/seen': '' })).propose();
+  await eventually(() => sh('test -e /run/owner/docs/seen'));
+  await sh('systemctl restart nasd');
+  await box.answering();
+  owner.token = (await as(undefined).call('system/login', { password })).token;
+  await eventually(() => sh('ls /run/owner/secret'));
+  await sh(`sed 's/^line 18$/hers/' /tmp/opened >/run/owner/docs/a.md; rm /run/owner/secret`);
+  await eventually(async () =>
+    expect(await owner.read('/docs/a.md')).toBe(lines(20, { 2: "the agent's", 18: 'hers' })),
+  );
+  await eventually(async () =>
+    expect((await owner.call('operator/trash/list')).entries).toMatchObject([{ path: '/secret' }]),
+  );
+});

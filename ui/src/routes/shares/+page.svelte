@@ -1,0 +1,124 @@
+<script lang="ts">
+  import { t } from 'svelte-i18n';
+  import { call, pages, type Reply, type Request } from '#lib/api.ts';
+  import { ask, attempt } from '#lib/dialogs.svelte.ts';
+  import Button from '#lib/parts/Button.svelte';
+  import Copy from '#lib/parts/Copy.svelte';
+  import Heading from '#lib/parts/Heading.svelte';
+  import Load from '#lib/parts/Load.svelte';
+  import { Resource } from '#lib/resource.svelte.ts';
+  import { session } from '#lib/session.svelte.ts';
+  import Opened from '#lib/shares/Opened.svelte';
+
+  let opened = $state.raw<Reply<'operator/shares/open'>>();
+  const found = new Resource(async () => {
+    const others = session.isOwner ? (await call('operator/people/list')).people.map(({ name }) => name) : [];
+    const agents = (await pages('operator/leases/list')).flatMap(({ leases }) => leases);
+    const listed = await call('operator/shares/list');
+    return {
+      ...listed,
+      people: [session.box?.person?.name ?? '', ...others],
+      agents: agents.filter(
+        ({ lease_id, parent_id }) => !parent_id || listed.shares.some((share) => share.lease_id === lease_id),
+      ),
+    };
+  });
+
+  async function open(request: Request<'operator/shares/open'>): Promise<void> {
+    opened = await call('operator/shares/open', request);
+    await found.reload();
+  }
+
+  async function exportTo(lease_id: string, current: string[] = []): Promise<void> {
+    const input = { label: $t('shares.addresses'), value: current.join(', ') };
+    const addresses = await ask({ title: 'NFS', text: $t('shares.nfs_warning'), action: $t('shares.on'), input });
+    await open({ lease_id, clients: addresses.split(/[\s,;]+/).filter(Boolean) });
+  }
+
+  async function close(share_id: number): Promise<void> {
+    await ask({ title: $t('shares.off'), text: $t('shares.off_help'), action: $t('shares.off'), danger: true });
+    await call('operator/shares/close', { share_id });
+    await found.reload();
+  }
+</script>
+
+{#snippet controls(label: string, share_id: number | undefined, again: string, start: () => Promise<void>)}
+  <div class="wrap" role="group" aria-label={label}>
+    <span class="grow">
+      {label} <span class={['tag', share_id && 'good']}>{$t(share_id ? 'shares.is_on' : 'shares.is_off')}</span>
+    </span>
+    <Button onclick={start}>{share_id ? again : $t('shares.on')}</Button>
+    {#if share_id}<Button kind="danger" onclick={() => close(share_id)}>{$t('shares.off')}</Button>{/if}
+  </div>
+{/snippet}
+
+<Heading title={$t('nav.shares')} text={$t('shares.help')} />
+
+<Load of={found}>
+  {#snippet children({ shares, served, agents_may_ask, people, agents })}
+    {#if !served.includes('smb')}<p class="note">{$t('shares.needs_appliance')}</p>
+    {:else}
+      <section class="card">
+        <div>
+          <h2>{$t('shares.people')}</h2>
+          <p class="soft">{$t('shares.people_help')}</p>
+        </div>
+        <p class="note warn">{$t('shares.warning')}</p>
+        <ul class="rows">
+          {#each people as person (person)}
+            {const share = $derived(shares.find((each) => each.person === person))}
+            <li>
+              {@render controls(person === 'owner' ? $t('owner') : person, share?.share_id, $t('password.new'), () =>
+                open({ person }),
+              )}
+            </li>
+          {/each}
+        </ul>
+      </section>
+      <section class="card">
+        <div>
+          <h2>{$t('shares.agents')}</h2>
+          <p class="soft">{$t('shares.agents_help')}</p>
+        </div>
+        {#if session.isOwner}
+          <label class="check">
+            <input
+              type="checkbox"
+              checked={agents_may_ask}
+              onchange={({ currentTarget: { checked } }) =>
+                attempt(() => call('operator/shares/agents', { smb: checked ? 'on' : 'off' }))}
+            />
+            {$t('shares.may_ask')}
+          </label>
+        {/if}
+        <ul class="rows">
+          {#each agents as { lease_id, role } (lease_id)}
+            {const [smb, nfs] = $derived(
+              ['smb', 'nfs'].map((protocol) =>
+                shares.find((each) => each.lease_id === lease_id && each.protocol === protocol),
+              ),
+            )}
+            <li class="stack tight">
+              <h3>{role}</h3>
+              {@render controls('SMB', smb?.share_id, $t('password.new'), () => open({ lease_id }))}
+              {#if session.isOwner && served.includes('nfs')}{@render controls('NFS', nfs?.share_id, $t('edit'), () =>
+                  exportTo(lease_id, nfs?.clients),
+                )}{/if}
+            </li>
+          {:else}<li class="soft">{$t('agents.none')}</li>{/each}
+        </ul>
+      </section>
+    {/if}
+  {/snippet}
+</Load>
+
+<section class="card">
+  <div>
+    <h2>{$t('shares.mount')}</h2>
+    <p class="soft">{$t('shares.mount_help')}</p>
+  </div>
+  <Copy text="nas connect --url {location.origin} --profile work" />
+  <Copy text="nas mount ./work --profile work" />
+</section>
+
+{#if opened}<Opened share={opened} onclose={() => (opened = undefined)} />{/if}

@@ -5,7 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import { Client } from '../services/api/client.ts';
 
-const NAS = join(import.meta.dirname, '../dist/cli/main.js');
+export const NAS = join(import.meta.dirname, '../dist/cli/main.js');
 
 export interface Server extends AsyncDisposable {
   client: Client;
@@ -13,8 +13,10 @@ export interface Server extends AsyncDisposable {
   megabytes(): number;
 }
 
-export async function serve(data: string): Promise<Server> {
-  const server = execa(process.execPath, [NAS, 'serve', '--data', data, '--port', '0'], { stderr: 'inherit' });
+export async function serve(data: string, ...flags: string[]): Promise<Server> {
+  const server = execa(process.execPath, [NAS, 'serve', '--data', data, '--port', '0', ...flags], {
+    stderr: 'inherit',
+  });
   const [url = ''] = /http:\S+/.exec(String(await once(server.stdout, 'data'))) ?? [];
   const token = readFileSync(join(data, 'operator.token'), 'utf8').trim();
   return {

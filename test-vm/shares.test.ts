@@ -25,7 +25,7 @@ const revoke = ({ lease }) => owner.call('operator/leases/revoke', { lease_id: l
 
 function mountSmb({ name, password: secret }) {
   return sh(
-    `mkdir -p /run/${name}; mount -t cifs -o ip=127.0.0.1,user=${name},password=${secret},soft //127.0.0.1/${name} /run/${name}`,
+    `mkdir -p /run/${name}; mount -t cifs -o ip=127.0.0.1,username=${name},password=${secret},soft //127.0.0.1/${name} /run/${name}`,
   );
 }
 

@@ -20,3 +20,9 @@ require() {
 require_qemu() {
   require qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils /usr/share/OVMF/OVMF_CODE_4M.fd=ovmf xz=xz-utils
 }
+
+require_mounts() {
+  require fusermount3=fuse3 /usr/sbin/smbd=samba smbclient \
+    "/usr/lib/$(uname -m)-linux-gnu/samba/vfs/fruit.so=samba-vfs-modules" \
+    "/usr/lib/$(uname -m)-linux-gnu/libnss_wrapper.so=libnss-wrapper"
+}

@@ -51,7 +51,7 @@ function instructions(host: string, { protocol, name, port }: z.input<typeof sha
   return {
     macos: `smb://${encodeURIComponent(name)}@${host}${option && `:${port}`}/${encodeURIComponent(name)}`,
     windows: `net use * \\\\${host}\\${name} /user:${name} *${option && ` /tcpport:${port}`}`,
-    linux: `sudo mount -t cifs -o user=${name},uid=$UID${option} //${host}/${name} DIR`,
+    linux: `sudo mount -t cifs -o username=${name},uid=$UID${option} //${host}/${name} DIR`,
   };
 }
 

@@ -181,7 +181,7 @@ export class Files {
         throw error;
       }
     };
-    return (node.filling = fill().finally(() => (node.filling = undefined))) as Promise<Spool>;
+    return (node.filling = fill().finally(() => (node.filling = undefined)));
   }
 
   async #change(node: Node, keep: number, end: number, edit: (spool: Spool) => void): Promise<void> {

@@ -122,10 +122,9 @@ function attributeOperations(library: typeof Fuse, fs: FileSystem): Fuse.CommonO
         (error) => done((library as unknown as Record<string, number>)[errnoOf(error)] ?? library.EIO),
       );
   return {
+    // Ganesha fails every stat of a file system that calls ACLs unsupported, so they are merely absent.
     getxattr: (path, name, _position, done) =>
-      name.startsWith('user.')
-        ? on(path, done, (all) => all.get(name))
-        : done(name.startsWith('system.') ? library.ENOTSUP : library.ENODATA),
+      name.startsWith('user.') ? on(path, done, (all) => all.get(name)) : done(library.ENODATA),
     listxattr: (path, done) => on(path, done, (all) => [...all.keys()]),
     removexattr: (path, name, done) => on(path, done, (all) => all.delete(name) || undefined),
     setxattr: (path, name, value, _position, _flags, done) =>

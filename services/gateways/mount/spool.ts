@@ -47,7 +47,10 @@ export class Spool {
 
   /** It must not change meanwhile. */
   async *chunks(): AsyncGenerator<Buffer> {
-    if (this.#fd === undefined) return yield this.#memory.subarray(0, this.size);
+    if (this.#fd === undefined) {
+      yield this.#memory.subarray(0, this.size);
+      return;
+    }
     for (let at = 0; at < this.size;) {
       const { buffer, bytesRead } = await readAt(
         this.#fd,

@@ -6,10 +6,10 @@ export function ganeshaSettings(dir: string, port: number, address: string | und
   const exports = shares.map(
     ({ id, name, path, uid, clients = [] }) => `EXPORT {
   Export_Id = ${id}; Path = "${path}"; Pseudo = "/${name}"; Filesystem_Id = ${id}.1;
-  Protocols = 4; SecType = sys; Access_Type = None; Attr_Expiration_Time = 0;
+  Disable_ACL = true; Protocols = 4; SecType = sys; Access_Type = None; Attr_Expiration_Time = 0;
   Squash = All_Squash; Anonymous_Uid = ${uid}; Anonymous_Gid = ${uid};
   FSAL { Name = VFS; }
-  CLIENT { Clients = ${clients.join(', ')}; Access_Type = RW; }
+  CLIENT { Protocols = 4; Clients = ${clients.join(', ')}; Access_Type = RW; }
 }
 `,
   );

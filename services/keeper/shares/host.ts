@@ -130,17 +130,7 @@ export class ShareHost {
       mkdirSync(join(dir, 'nfs'), { recursive: true });
       if (this.#write('ganesha.conf', ganeshaSettings(dir, ports.nfs, address, nfs)))
         this.#daemons.get('ganesha.nfsd')?.kill('SIGHUP');
-      const words = [
-        '-F',
-        '-f',
-        join(dir, 'ganesha.conf'),
-        '-p',
-        join(dir, 'ganesha.pid'),
-        '-L',
-        'STDERR',
-        '-N',
-        'NIV_WARN',
-      ];
+      const words = ['-F', '-f', join(dir, 'ganesha.conf'), '-p', join(dir, 'ganesha.pid'), '-L', 'STDERR'];
       await this.#run('ganesha.nfsd', nfs.length > 0, words, ports.nfs);
     }
     if (name && (this.hasPersonalShare || this.#daemons.has('wsdd2'))) {

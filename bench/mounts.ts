@@ -1,0 +1,172 @@
+/** Mounts and shares against their peers, on loopback. It needs root. */
+import { once } from 'node:events';
+import { chmodSync, mkdirSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { execa } from 'execa';
+import type { Client } from '../services/api/client.ts';
+import { atMost, faster, sampler, timed, writeSampleTree, type Row } from './measure.ts';
+import { lease, NAS, serve } from './server.ts';
+
+const ROUNDS = 3;
+const STREAM_MB = 512;
+const SMALL_FILES = 2000;
+
+const sh = (script: string): Promise<unknown> => execa('bash', ['-ec', script]);
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+function speed(what: string, time: number, peer: string, peerTime: number, target: number): Row {
+  const rate = (ms: number): string => `${((1000 * STREAM_MB) / ms).toFixed(0)} MiB/s`;
+  const ratio = peerTime / time;
+  return {
+    what,
+    figure: rate(time),
+    peer: `${peer}: ${rate(peerTime)}`,
+    result: `${ratio.toFixed(2)}× the speed`,
+    target: `≥ ${target}×`,
+    met: ratio >= target,
+  };
+}
+
+async function p99(agent: Client, until: Promise<unknown>): Promise<number> {
+  const times: number[] = [];
+  let isOver = false;
+  void until.finally(() => (isOver = true));
+  while (!isOver) {
+    times.push(await timed(() => agent.call('files/list')));
+    await setTimeout(5);
+  }
+  return times.sort((a, b) => a - b)[Math.floor(times.length * 0.99)] ?? NaN;
+}
+
+export async function benchMounts(): Promise<Row[]> {
+  using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
+  chmodSync(dir.path, 0o755);
+  const at = (name: string): string => (mkdirSync(join(dir.path, name), { recursive: true }), join(dir.path, name));
+  const [smbPort, plainPort, sftpPort] = [await freePort(), await freePort(), await freePort()];
+  await using server = await serve(at('data'), '--smb-port', String(smbPort));
+  await using undo = new AsyncDisposableStack();
+  const background = (program: string, words: string[], env = {}): void => {
+    const child = execa(program, words, { env, reject: false, stdio: 'ignore', detached: true });
+    undo.defer(async () => void (child.kill(), await child));
+  };
+  const [stream, small] = [join(dir.path, 'stream'), join(dir.path, 'small.tar')];
+  writeSampleTree(at('small'), SMALL_FILES);
+  await sh(`head -c ${STREAM_MB}M /dev/urandom >${stream}; tar -C ${at('small')} -cf ${small} .`);
+
+  const agent = await lease(server);
+  const share = await server.client.call('operator/shares/open');
+  const forBox = await server.client.call('operator/shares/open', {
+    lease_id: (await (await lease(server)).call('leases/show')).lease_id,
+  });
+  const boxMount =
+    readFileSync('/proc/mounts', 'utf8').match(new RegExp(`\\S+/mounts/${forBox.share_id}/files`))?.[0] ?? '';
+  background('rclone', [
+    'serve',
+    'sftp',
+    at('rclone-store'),
+    '--addr',
+    `127.0.0.1:${sftpPort}`,
+    '--no-auth',
+    '--config',
+    '/dev/null',
+    '--cache-dir',
+    at('cache'),
+  ]);
+  writeFileSync(join(dir.path, 'sftp'), '#!/bin/sh\nexec /usr/lib/openssh/sftp-server\n', { mode: 0o755 });
+  const folders = [
+    'private dir',
+    'lock directory',
+    'state directory',
+    'cache directory',
+    'pid directory',
+    'ncalrpc dir',
+  ];
+  const plainSettings = [
+    ...[
+      '[global]',
+      ...folders.map((setting) => `${setting} = ${at('samba')}`),
+      `smb ports = ${plainPort}`,
+      'interfaces = 127.0.0.1',
+    ],
+    ...[
+      'bind interfaces only = yes',
+      'map to guest = bad user',
+      `log file = ${at('samba')}/log`,
+      'disable netbios = yes',
+    ],
+    ...['[plain]', `path = ${at('plain')}`, 'guest ok = yes', 'read only = no', 'force user = root'],
+  ];
+  writeFileSync(join(dir.path, 'smb.conf'), plainSettings.join('\n'));
+  background('smbd', ['-F', '--no-process-group', '-s', join(dir.path, 'smb.conf')]);
+  await setTimeout(3000);
+  background(process.execPath, [NAS, 'mount', at('nas'), '--spool', at('spool')], {
+    NAS_URL: agent.url,
+    NAS_TOKEN: agent.headers.authorization?.slice(7),
+  });
+  background('bindfs', ['-f', at('bindfs-store'), at('bindfs')]);
+  background('sshfs', ['-f', '-o', `ssh_command=${join(dir.path, 'sftp')}`, `local:${at('sshfs-store')}`, at('sshfs')]);
+  const remote = `:sftp,host=127.0.0.1,port=${sftpPort},user=bench,pass=${(await execa('rclone', ['obscure', 'none'])).stdout}:`;
+  background('rclone', [
+    'mount',
+    remote,
+    at('rclone'),
+    '--vfs-cache-mode',
+    'writes',
+    '--config',
+    '/dev/null',
+    '--cache-dir',
+    at('cache'),
+  ]);
+  await setTimeout(5000);
+  const mounts = { box: boxMount, nas: at('nas'), bindfs: at('bindfs'), sshfs: at('sshfs'), rclone: at('rclone') };
+  for (const mount of Object.values(mounts)) await execa('mountpoint', [mount]);
+
+  const { sample, of } = sampler();
+  const smb = (words: string[], commands: string): Promise<unknown> =>
+    execa('smbclient', [...words, '-s', '/dev/null', '-c', commands]);
+  const shares = {
+    person: [`//127.0.0.1/${share.name}`, '-p', String(smbPort), '-U', `${share.name}%${share.password}`],
+    plain: ['//127.0.0.1/plain', '-p', String(plainPort), '-N'],
+  };
+  for (let round = 0; round < ROUNDS; round++) {
+    // No two rounds store the same bytes.
+    await sh(`echo ${round} | dd of=${stream} conv=notrunc status=none`);
+    for (const [name, mount] of Object.entries(mounts)) {
+      const work = `mkdir ${mount}/${round}; tar -C ${mount}/${round} --no-same-owner -xf ${small}; sync ${mount}/${round}; tar -C ${mount}/${round} -c . | wc -c`;
+      await execa('sync');
+      await sample(`${name} small`, () => sh(work));
+      if (name !== 'box' && name !== 'bindfs') continue;
+      await sample(`${name} write`, () => sh(`dd if=${stream} of=${mount}/s${round} bs=1M conv=fsync status=none`));
+      await sample(`${name} read`, () => sh(`dd if=${mount}/s${round} of=/dev/null bs=1M status=none`));
+    }
+    for (const [name, words] of Object.entries(shares)) {
+      await execa('sync');
+      await sample(`${name} write`, () => smb(words, `put ${stream} s${round}`));
+      await sample(`${name} read`, () => smb(words, `get s${round} /dev/null`));
+    }
+  }
+  await execa('sync');
+  const idle = await p99(agent, setTimeout(10_000));
+  await sh(`echo last | dd of=${stream} conv=notrunc status=none`);
+  const busy = await p99(agent, smb(shares.person, `put ${stream} last`));
+  return [
+    speed("The box's mount, writing a stream", of('box write'), 'bindfs', of('bindfs write'), 0.5),
+    speed("The box's mount, reading a stream", of('box read'), 'bindfs', of('bindfs read'), 0.5),
+    atMost("The box's mount, small files", of('box small'), 'bindfs', of('bindfs small'), 4),
+    faster('nas mount, small files', of('nas small'), 'sshfs', of('sshfs small'), 1),
+    faster('nas mount, small files', of('nas small'), 'rclone mount', of('rclone small'), 1),
+    speed("A person's share, writing", of('person write'), 'plain Samba', of('plain write'), 0.6),
+    speed("A person's share, reading", of('person read'), 'plain Samba', of('plain read'), 0.6),
+    atMost("The API's p99 during a large copy", busy, 'idle', idle, 5),
+  ];
+}

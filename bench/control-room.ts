@@ -61,12 +61,13 @@ export async function benchControlRoom(): Promise<Row[]> {
   const scripts = await page.evaluate<number>(`performance.getEntriesByType('resource')
     .filter(({ name }) => name.endsWith('.js')).reduce((sum, { encodedBodySize }) => sum + encodedBodySize, 0)`);
   const smallTime = await timed(() => review(page, `${client.url}/#/gates/${small}`, 'small'));
-  await page.evaluate(`window.longest = 0; new PerformanceObserver((list) =>
+  await page.addInitScript(`window.longest = 0; new PerformanceObserver((list) =>
     (longest = Math.max(longest, ...list.getEntries().map(({ duration }) => duration)))).observe({ type: 'longtask' })`);
   const largeTime = await timed(() => review(page, `${client.url}/#/gates/${large}`, 'large'));
+  const longest = await page.evaluate<number>('longest');
   return [
     under("The first page's compressed scripts", scripts / 1000, 200, 'kB'),
     atMost('Reviewing 20,000 files and 50 MB', largeTime, '200 files and 50 kB', smallTime, 10),
-    under('Its longest freeze', await page.evaluate<number>('longest'), 500, 'ms'),
+    under('Its longest freeze', longest, 500, 'ms'),
   ];
 }

@@ -16,6 +16,7 @@ export interface Server extends AsyncDisposable {
 export async function serve(data: string, ...flags: string[]): Promise<Server> {
   const server = execa(process.execPath, [NAS, 'serve', '--data', data, '--port', '0', ...flags], {
     stderr: 'inherit',
+    forceKillAfterDelay: 30_000,
   });
   const [url = ''] = /http:\S+/.exec(String(await once(server.stdout, 'data'))) ?? [];
   const token = readFileSync(join(data, 'operator.token'), 'utf8').trim();

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { ApiError } from '../api/client.ts';
 import { DEFAULTS } from '../core/limits.ts';
@@ -9,6 +10,9 @@ import { plain } from './render.ts';
 import type { Refusal } from './scan.ts';
 import { addServe } from './serve.ts';
 import { addSetup } from './setup.ts';
+
+// Otherwise V8 collects the whole heap after every few megabytes of buffers, which halves the speed of a stream.
+setFlagsFromString('--external-memory-accounted-in-global-limit');
 
 const program = new Command('nas')
   .description('Agent NAS: agents work on leased branches, and only a merge reaches main.')

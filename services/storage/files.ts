@@ -1,8 +1,12 @@
 /** Durable, hashed writing of plain files, for both engines. */
 import { createHash } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+export const READ_BYTES = 2 ** 20;
 
 export interface Digest {
   hash: string;
@@ -22,14 +26,21 @@ export async function digest(bytes: Bytes, each?: (chunk: Uint8Array) => Promise
 
 /** Writes a new file, not yet synced. A failure leaves nothing behind. */
 export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
-  const handle = await open(file, 'wx', 0o600);
+  const hash = createHash('sha256');
+  async function* hashed(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of bytes) {
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  // Chunks gather while a write is under way, so hashing and writing overlap.
+  const sink = createWriteStream(file, { fd: await open(file, 'wx', 0o600), highWaterMark: 4 * READ_BYTES });
   try {
-    return await digest(bytes, (chunk) => handle.appendFile(chunk));
+    await pipeline(hashed, sink);
+    return { hash: hash.digest('hex'), size: sink.bytesWritten };
   } catch (error) {
     await rm(file, { force: true });
     throw error;
-  } finally {
-    await handle.close();
   }
 }
 

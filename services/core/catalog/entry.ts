@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { isLitter, keyOf, nameOf, ROOT, type PathKey, type TreePath } from '../paths.ts';
 
 export type EntryType = 'file' | 'directory' | 'symlink';
@@ -19,7 +19,8 @@ export interface Entry {
 }
 
 export function newNode(): string {
-  return randomBytes(9).toString('base64url');
+  // From the cached pool of randomUUID: 72 random bits.
+  return Buffer.from(randomUUID().replace(/-.{4}-.{4}-.{4}-/, ''), 'hex').toString('base64url', 0, 9);
 }
 
 export function newDirectory(path: TreePath, mtime: number): Entry {

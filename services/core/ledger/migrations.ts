@@ -130,14 +130,15 @@ export const MIGRATIONS = [
 
    CREATE TABLE forgotten (tree TEXT, key TEXT, PRIMARY KEY (tree, key)) STRICT, WITHOUT ROWID;
    CREATE TABLE people (name TEXT PRIMARY KEY, folders TEXT NOT NULL, created_at INTEGER NOT NULL) STRICT;
-   CREATE TABLE mounts (
+   CREATE INDEX commits_by_run ON commits (run_id) WHERE run_id IS NOT NULL;
+   CREATE INDEX commits_by_time ON commits (layer, time)`,
+
+  `CREATE TABLE mounts (
      id TEXT PRIMARY KEY, lease_id TEXT NOT NULL REFERENCES leases, branch INTEGER, seen_age INTEGER NOT NULL,
      done INTEGER NOT NULL DEFAULT 0 -- the number of its last write that was applied
    ) STRICT;
    CREATE TABLE shares (
      id INTEGER PRIMARY KEY AUTOINCREMENT, lease_id TEXT NOT NULL REFERENCES leases, protocol TEXT NOT NULL,
      name TEXT NOT NULL, secret TEXT NOT NULL, nt_hash TEXT, clients TEXT NOT NULL, UNIQUE (lease_id, protocol)
-   ) STRICT;
-   CREATE INDEX commits_by_run ON commits (run_id) WHERE run_id IS NOT NULL;
-   CREATE INDEX commits_by_time ON commits (layer, time)`,
+   ) STRICT`,
 ];

@@ -5,7 +5,11 @@ export class Errno extends Error {
   readonly code: string;
 
   constructor(code: string) {
+    // Every new file begins with a failed look-up, and taking a stack costs more than the look-up.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(code);
+    Error.stackTraceLimit = stackTraceLimit;
     this.code = code;
   }
 }

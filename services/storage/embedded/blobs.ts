@@ -4,7 +4,7 @@ import { open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import type { ByteRange, Staged } from '../engine.ts';
-import { digest, sync, writeHashed, type Digest } from '../files.ts';
+import { digest, READ_BYTES, sync, writeHashed, type Digest } from '../files.ts';
 import type { Database } from '../sqlite.ts';
 
 /** Up to this size bytes live in SQLite, where a whole batch of files costs one sync. */
@@ -47,7 +47,7 @@ export class Blobs {
     const inline = this.#db.get<{ bytes: Buffer | null }>('SELECT bytes FROM blobs WHERE hash = @hash', {
       hash,
     })?.bytes;
-    if (!inline) return (await open(this.#file(hash))).createReadStream({ ...range, highWaterMark: 256 * 1024 });
+    if (!inline) return (await open(this.#file(hash))).createReadStream({ ...range, highWaterMark: READ_BYTES });
     return Readable.from(inline.subarray(range?.start, (range?.end ?? Infinity) + 1), { objectMode: false });
   }
 

@@ -7,7 +7,7 @@ import { KeeperError, type Input, type Output, type Verb } from '../../keeper/pr
 import type { KeeperClient } from '../../keeper/socket.ts';
 import { StorageError } from '../engine.ts';
 import type { ByteRange, Edit, Engine, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
-import { digest, sync, writeHashed } from '../files.ts';
+import { digest, READ_BYTES, sync, writeHashed } from '../files.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { Spares } from './spares.ts';
 
@@ -76,7 +76,7 @@ export class ZfsEngine implements Engine {
   async read(location: Location, range?: ByteRange): Promise<Readable> {
     try {
       const handle = await open(await this.#pathOf(location), constants.O_RDONLY | constants.O_NOFOLLOW);
-      return handle.createReadStream({ ...range, highWaterMark: 256 * 1024 });
+      return handle.createReadStream({ ...range, highWaterMark: READ_BYTES });
     } catch (cause) {
       if (!ABSENT.includes((cause as NodeJS.ErrnoException).code ?? '')) throw cause;
       throw new StorageError('missing', `Volume ${location.volume} has no such file.`, { cause });

@@ -10,6 +10,7 @@ const IDENTITY = [
   'etc/hostname',
   'etc/hostid',
   'etc/resolv.conf',
+  'etc/ssh/ssh_host_*',
   'etc/zfs/zpool.cache',
   'etc/apt/sources.list',
   'etc/apt/sources.list.d',
@@ -27,6 +28,7 @@ const MASKED = [
   // The keeper runs these itself, with settings of its own, and NFSv4 needs no helpers.
   ...['smbd.service', 'nmbd.service', 'nfs-ganesha.service', 'wsdd2.service', 'rpcbind.service', 'rpcbind.socket'],
   ...['rpc-statd.service', 'rpc-statd-notify.service', 'nfs-client.target'],
+  ...['ssh.service', 'ssh.socket', 'sshd-keygen.service'],
 ];
 
 /** The pinned Node, or the one in an official tarball. Returns its version. */
@@ -81,12 +83,14 @@ export async function installProduct(root: string, board: Board): Promise<void> 
 export async function configure(root: string, kernel: string, zfsModules: string): Promise<void> {
   cpSync(zfsModules, join(root, 'usr/lib/modules', kernel, 'updates'), { recursive: true });
   await run('cp', ['-R', '--no-preserve=ownership', `${join(CHECKOUT, 'rootfs-overlay')}/.`, root]);
-  for (const path of IDENTITY) rmSync(join(root, path), { recursive: true, force: true });
+  for (const path of globSync(IDENTITY, { cwd: root })) rmSync(join(root, path), { recursive: true, force: true });
   rmSync(join(root, 'etc/machine-id'));
   writeFileSync(join(root, 'etc/machine-id'), '');
   writeFileSync(join(root, 'etc/hosts'), '127.0.0.1 localhost\n::1 localhost\n');
   symlinkSync('../run/systemd/resolve/stub-resolv.conf', join(root, 'etc/resolv.conf'));
   mkdirSync(join(root, 'srv/agent-nas'));
+  // It would offer a login on sockets that the firewall does not cover.
+  rmSync(join(root, 'usr/lib/systemd/system-generators/systemd-ssh-generator'), { force: true });
   for (const command of [
     ['depmod', kernel],
     ['systemd-sysusers'],

@@ -26,3 +26,12 @@ require_mounts() {
     "/usr/lib/$(uname -m)-linux-gnu/samba/vfs/fruit.so=samba-vfs-modules" \
     "/usr/lib/$(uname -m)-linux-gnu/libnss_wrapper.so=libnss-wrapper"
 }
+
+# Debian 12's rclone is too old for today's S3 checksums and for "serve s3", so conda-forge's comes first where it can be had.
+require_rclone() {
+  local home=${XDG_CACHE_HOME:-$HOME/.cache}/agent-nas/rclone
+  [[ -x $home/bin/rclone ]] || ! command -v micromamba >/dev/null ||
+    micromamba create --yes --quiet --prefix "$home" --channel conda-forge rclone >&2
+  [[ ! -x $home/bin/rclone ]] || PATH=$home/bin:$PATH
+  require rclone
+}

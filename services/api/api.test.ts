@@ -16,7 +16,8 @@ const FOR_LEASES = `
   checkpoints/create checkpoints/restore checkpoints/delete checkpoints/list
   proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request
   leases/start_run leases/end_run files/search evidence/resolve memory/remember memory/recall
-  mounts/open mounts/poll mounts/report mounts/close leases/share leases/unshare`
+  mounts/open mounts/poll mounts/report mounts/close leases/share leases/unshare
+  leases/s3_credentials leases/add_key leases/remove_key tasks/submit tasks/deliver tasks/handoff roles/card`
   .trim()
   .split(/\s+/);
 const FOR_ANYONE = [

@@ -65,6 +65,11 @@ export class Call {
     return this.host.sessions.holder('browser', this.browser?.cookie);
   }
 
+  /** How the caller can reach the box. */
+  get hostname(): string {
+    return this.browser?.hostname ?? `${this.host.status().name}.local`;
+  }
+
   get ownerAccount(): OwnerAccount {
     return ownerAccount(this.host, () => this.box);
   }
@@ -96,6 +101,11 @@ export class Call {
       return box.leases.owner(box.mainline.tree(tree ?? DEFAULTS.tree).id, caller.principal);
     if (tree === undefined || tree === caller.lease.tree) return caller.lease;
     throw new NasError('not_found', `This lease has no tree named ${tree}. Leave "tree" out.`);
+  }
+
+  /** For a gateway that has proved by its own means, a signature or a key, that the caller holds this lease. */
+  actAs(lease: Lease): void {
+    this.#caller = { kind: 'lease', id: lease.id, token: '', lease: this.box.trust.reconfirm(lease) };
   }
 
   /** Checks the token, and counts the request. */
@@ -148,6 +158,8 @@ export class Call {
       throw new NasError('forbidden', 'This request lacks its CSRF token. Reload the page.', { csrf: true });
     }
     if (token && host.sessions.holder('login', token)) return operatorWith(token, 'login');
+    const reader = host.sessions.holder('basic', token);
+    if (token && reader) return operatorWith(token, 'login', reader);
     // Without a ledger a lease cannot be checked, and must not be told that its token is bad.
     if (!host.box() && ![LEASE_TOKEN, SHARE_TOKEN].some((prefix) => token?.startsWith(prefix))) throw unknownToken();
     const { trust, shares, leases, mounts } = this.box;

@@ -14,6 +14,11 @@ export interface Host {
   sessions: Sessions;
   /** Present where the box can run Samba and Ganesha. */
   sharing?: Sharing;
+  /** What is not served has none. */
+  ports: { https?: number; s3?: number; s3Https?: number };
+  /** The PEM of the box's certificate authority, if it serves HTTPS. */
+  authority?: string;
+  ssh?: GitOverSsh;
   /** Present on ZFS. */
   system?: System;
 }
@@ -25,15 +30,21 @@ export interface Sharing {
   sync(): Promise<void>;
 }
 
+export interface GitOverSsh {
+  port: number;
+  user: string;
+  /** Once it has run. */
+  hostKey: string;
+  /** Makes OpenSSH take the ledger's keys. */
+  sync(): Promise<void>;
+}
+
 export interface System {
   keeper: KeeperClient;
   /** What the keeper last said. */
   status(): Status;
-  httpsPort?: number;
   /** Asks the keeper how things stand, and opens the pool's ledger if it has become available. */
   refresh(): Promise<Status>;
-  /** The PEM of the box's certificate authority, if it serves HTTPS. */
-  authority(): string | undefined;
 }
 
 /** One route, declared once. HTTP, OpenAPI, the typed client, the CLI and the MCP tools are all made from these. */

@@ -14,12 +14,14 @@ import { oversightOperations } from './operations/oversight.ts';
 import { pairingOperations } from './operations/pairing.ts';
 import { peopleOperations } from './operations/people.ts';
 import { policyOperations } from './operations/policy.ts';
+import { projectionOperations } from './operations/projections.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
 import { searchOperations } from './operations/search.ts';
 import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
+import { taskOperations } from './operations/tasks.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
@@ -40,6 +42,8 @@ export const OPERATIONS = {
   ...boxOperations,
   ...mountOperations,
   ...shareOperations,
+  ...projectionOperations,
+  ...taskOperations,
   ...peopleOperations,
   ...notificationOperations,
   ...systemOperations,

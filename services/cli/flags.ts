@@ -58,6 +58,7 @@ const LISTS: Record<string, { flag: string; parse: (text: string) => unknown[] }
   folders: { flag: '--folder, --folders <path>', parse: (text) => [text] },
   confirm: { flag: '--confirm <words>', parse: (text) => [text] },
   sources: { flag: '--source, --sources <pointer>', parse: (text) => [text] },
+  pointers: { flag: '--pointer, --pointers <pointer>', parse: (text) => [text] },
   paths: { flag: '--paths <path>', parse: (text) => [text] },
 };
 

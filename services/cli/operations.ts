@@ -47,6 +47,8 @@ const GROUPS: Record<string, [string, string]> = {
   system: ['system', 'Set up and run a box on ZFS'],
   shares: ['share', 'Open and close SMB shares and NFS exports'],
   mounts: ['mount-state', 'The steps of nas mount'],
+  tasks: ['task', 'Keep A2A tasks, deliverables and handoffs'],
+  roles: ['role', "Make a role's A2A Agent Card"],
   people: ['people', 'Give the household accounts and folders'],
   notifications: ['notifications', 'Get word of new gates'],
   session: ['session', 'Sign a browser in to the control room'],

@@ -16,6 +16,9 @@ interface ServeOptions {
   engine: 'embedded' | 'zfs';
   keeper: string;
   httpsPort?: number;
+  s3Port?: number;
+  s3HttpsPort?: number;
+  sshPort?: number;
   demo?: boolean;
   smbPort?: number;
 }
@@ -58,11 +61,15 @@ async function serve(options: ServeOptions): Promise<void> {
     options.engine === 'zfs'
       ? (await import('../nasd/on-zfs.ts')).startOnZfs
       : (await import('../nasd/nasd.ts')).startNasd;
-  const running = await start({ ...options, data: resolve(options.data) }).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === 'EADDRINUSE'
-      ? new Error(`Port ${options.port} is in use. Choose another with --port.`)
-      : error;
-  });
+  const running = await start({ ...options, data: resolve(options.data) }).catch(
+    (error: NodeJS.ErrnoException & { port?: number }) => {
+      throw error.code === 'EADDRINUSE'
+        ? new Error(
+            `Port ${error.port} is in use. Choose another with ${error.port === options.port ? '--port' : 'its flag'}.`,
+          )
+        : error;
+    },
+  );
   if (options.demo && running.tokenFile) {
     const owner = new Client(running.url, readFileSync(running.tokenFile, 'utf8').trim());
     const { fillWithDemo } = await import('./demo.ts');
@@ -90,7 +97,10 @@ export function addServe(program: Command): void {
     .option('--allow-host <name...>', 'Further names by which clients reach it')
     .option('--smb-port <port>', 'For embedded, as root: serve SMB shares with the Samba of this computer', port)
     .option('--keeper <socket>', "For zfs: the keeper's socket", DEFAULT_SOCKET)
-    .option('--https-port <port>', 'For zfs: also serve HTTPS, from a certificate authority of its own', port)
+    .option('--https-port <port>', 'Also serve HTTPS, from a certificate authority of its own', port)
+    .option('--s3-port <port>', 'Serve S3; 0 takes a free port', port)
+    .option('--s3-https-port <port>', 'Serve S3 over HTTPS', port)
+    .option('--ssh-port <port>', "Serve Git over SSH, with this computer's OpenSSH", port)
     .action(serve);
 
   program

@@ -8,6 +8,8 @@ import { Runs } from './branches/runs.ts';
 import { Workspace } from './branches/workspace.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { Documents } from './documents/documents.ts';
+import { GitKeys } from './git/keys.ts';
+import { Repositories } from './git/repositories.ts';
 import { Audit } from './ledger/audit.ts';
 import { Clock, type TimeSource } from './ledger/clock.ts';
 import { Idempotency } from './ledger/idempotency.ts';
@@ -28,6 +30,9 @@ import { Notifier } from './proposals/notifier.ts';
 import { Pairing } from './proposals/pairing.ts';
 import { Proposals } from './proposals/proposals.ts';
 import { Review } from './proposals/review.ts';
+import { S3Credentials } from './s3/credentials.ts';
+import { S3Objects } from './s3/objects.ts';
+import { Uploads } from './s3/uploads.ts';
 import { Sandbox, type SandboxLimits } from './sandbox/sandbox.ts';
 import { Indexer } from './search/indexer.ts';
 import { Search } from './search/search.ts';
@@ -46,7 +51,7 @@ export interface Foundation {
   name: () => string;
   /** Takes the errors that no caller is waiting for. */
   report: (error: unknown) => void;
-  files: { ledger: string; index: string };
+  files: { ledger: string; index: string; git: string; uploads: string };
   sandboxLimits?: SandboxLimits;
 }
 
@@ -95,6 +100,11 @@ export function assembleBox(foundation: Foundation) {
     review,
     personal: new PersonalBranches({ ...parts, review }),
     shares: new Shares(parts),
+    git: new Repositories(parts, foundation.files.git),
+    gitKeys: new GitKeys(parts),
+    s3Credentials: new S3Credentials(parts),
+    s3Objects: new S3Objects(ledger),
+    s3Uploads: new Uploads(parts, foundation.files.uploads),
     authority,
     notifier,
     people: new People({ ...parts, authority }),
@@ -105,7 +115,7 @@ export function assembleBox(foundation: Foundation) {
     /** Ends the work that no caller is waiting for. */
     async stop(): Promise<void> {
       parts.workspace.stop();
-      await Promise.all([vectors.stop(), notifier.stop()]);
+      await Promise.all([vectors.stop(), notifier.stop(), box.git.idle()]);
       const closed = indexer.close();
       for (const each of [sandbox, indexSandbox]) each.stop();
       await closed;

@@ -45,6 +45,14 @@ export const LIMITS = {
   queryCharacters: 1000,
   noteBytes: 64 * KiB,
   policyBytes: 256 * KiB,
+  /** Git shows a larger file as a placeholder. */
+  gitFileBytes: 100 * MiB,
+  gitPushChanges: 100_000,
+  keysPerLease: 16,
+  credentialsPerLease: 100,
+  uploadsPerLease: 100,
+  uploadIdle: DAY,
+  taskBytes: 8 * MiB,
 } as const;
 
 export const DEFAULTS = {

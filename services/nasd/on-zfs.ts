@@ -1,10 +1,7 @@
 /** The composition root of `nas serve --engine zfs`. It serves from the start, and opens storage when the keeper has it. */
 import { mkdirSync } from 'node:fs';
-import type { Server } from 'node:https';
-import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { createSecureContext, type SecureContext } from 'node:tls';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
 import type { Host } from '../api/operation.ts';
@@ -14,18 +11,14 @@ import { Sessions } from '../core/trust/sessions.ts';
 import { SHARE_PORTS, type Status } from '../keeper/protocol.ts';
 import { KeeperClient } from '../keeper/socket.ts';
 import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
-import { issueCertificates, type Certificates } from './certificates.ts';
-import { ensureOperatorToken, listen, type Running, type Settings } from './nasd.ts';
+import { listen } from './listeners.ts';
+import { ensureOperatorToken, type Running, type Settings } from './nasd.ts';
+import { repeat } from './repeat.ts';
 import { openStore, type Store } from './store.ts';
 import { VERSION } from './version.ts';
 
 const POLL_MS = 3000;
 const WATCHDOG_MS = 30_000;
-
-function lanAddresses(): string[] {
-  const all = Object.values(networkInterfaces()).flatMap((each) => each ?? []);
-  return all.flatMap(({ internal, family, address }) => (!internal && family === 'IPv4' ? address : [])).sort();
-}
 
 /** Under systemd the keeper may still be importing the pool. */
 async function firstStatus(keeper: KeeperClient): Promise<Status> {
@@ -40,7 +33,7 @@ async function firstStatus(keeper: KeeperClient): Promise<Status> {
   }
 }
 
-export async function startOnZfs(settings: Settings & { keeper: string; httpsPort?: number }): Promise<Running> {
+export async function startOnZfs(settings: Settings & { keeper: string }): Promise<Running> {
   await using undo = new AsyncDisposableStack();
   if (process.env.NOTIFY_SOCKET) {
     const watchdog = setInterval(() => void execa('systemd-notify', ['WATCHDOG=1'], { reject: false }), WATCHDOG_MS);
@@ -50,7 +43,6 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
   const keeper = new KeeperClient(settings.keeper);
   let status = await firstStatus(keeper);
   let store: Store | undefined;
-  let certificates: Certificates | undefined;
   const { appliance } = status;
   const tokenFile = appliance ? undefined : join(settings.data, 'operator.token');
   const name = (): string => (appliance ? status.name : settings.name);
@@ -77,13 +69,8 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
       state: appliance && !status.claimed ? 'unclaimed' : store ? 'ready' : 'storage_missing',
     }),
     sessions: new Sessions(),
-    system: {
-      keeper,
-      status: () => status,
-      httpsPort: settings.httpsPort,
-      refresh,
-      authority: () => certificates?.authority,
-    },
+    ports: {},
+    system: { keeper, status: () => status, refresh },
   };
   const syncShares = async (): Promise<void> => {
     if (appliance && store) await keeper.ask('syncShares', { port: settings.port, shares: store.box.shares.specs() });
@@ -91,36 +78,8 @@ export async function startOnZfs(settings: Settings & { keeper: string; httpsPor
   if (appliance) host.sharing = { ports: () => SHARE_PORTS, sync: syncShares };
   const report = (error: Error): void => console.error(error.message);
   await refresh().catch(report);
-  const { url } = await listen(undo, host, settings);
-
-  let named: SecureContext | undefined;
-  let issuedFor = '';
-  const secure =
-    settings.httpsPort === undefined
-      ? undefined
-      : await listen(
-          undo,
-          host,
-          { ...settings, port: settings.httpsPort },
-          { SNICallback: (_name, done) => done(null, named) },
-        );
-  // Issuing again each day also mends certificates that were made while the clock was wrong.
-  const renew = async (): Promise<void> => {
-    const identity = { names: [`${name()}.local`], addresses: lanAddresses() };
-    const wanted = JSON.stringify([identity, new Date().toDateString()]);
-    if (!secure || wanted === issuedFor) return;
-    certificates = await issueCertificates(join(settings.data, 'tls'), identity);
-    named = createSecureContext({ key: certificates.key, cert: certificates.byName });
-    (secure.app.server as Server).setSecureContext({ key: certificates.key, cert: certificates.byAddress });
-    issuedFor = wanted;
-  };
-
-  const stop = new AbortController();
-  const watching = (async () => {
-    do await refresh().catch(report).then(renew).catch(report).then(syncShares).catch(report);
-    while (await setTimeout(POLL_MS, true, { signal: stop.signal }).catch(() => false));
-  })();
-  undo.defer(() => (stop.abort(), watching));
+  const { url, tend } = await listen(undo, host, settings);
+  repeat(undo, POLL_MS, () => refresh().catch(report).then(tend).catch(report).then(syncShares));
   const started = undo.move();
   return { url, tokenFile, link: tokenFile && url + signInLink(host), stop: () => started.disposeAsync() };
 }

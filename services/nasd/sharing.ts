@@ -1,10 +1,10 @@
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import type { Sharing } from '../api/operation.ts';
 import type { Box } from '../core/box.ts';
 import { ShareHost } from '../keeper/shares/host.ts';
+import { repeat } from './repeat.ts';
 
 const SYNC_EVERY_MS = 2000;
 
@@ -27,16 +27,10 @@ export function shareFromHere(
     ports: { smb },
   });
   const sync = (): Promise<void> => host.sync(url, box.shares.specs());
-  const stop = new AbortController();
-  const watching = (async () => {
-    do await sync().catch(box.report);
-    while (await setTimeout(SYNC_EVERY_MS, true, { signal: stop.signal }).catch(() => false));
-  })();
   undo.defer(async () => {
-    stop.abort();
-    await watching;
     await host.stop();
     rmSync(dir, { recursive: true, force: true });
   });
+  repeat(undo, SYNC_EVERY_MS, sync);
   return { ports: () => ({ smb }), sync };
 }

@@ -25,7 +25,12 @@ export async function openStore(
   const lock = tryLock(join(dir, 'server.lock'));
   if (!lock) throw new Error(`Another server is using ${dir}. Stop it, or give this one another data folder.`);
   undo.defer(() => lock.release());
-  const files = { ledger: join(dir, 'ledger.db'), index: join(dir, 'index.db') };
+  const files = {
+    ledger: join(dir, 'ledger.db'),
+    index: join(dir, 'index.db'),
+    git: join(dir, 'git'),
+    uploads: join(dir, 'uploads'),
+  };
   const ledger = undo.adopt(new Ledger(files.ledger), (opened) => opened.close());
   const engine = undo.adopt(await openEngine(), (opened) => opened.close());
   const madeWith = ledger.setting<string>('engine');

@@ -128,6 +128,7 @@ export async function startBox(settings = {}) {
       host: '127.0.0.1',
       port: Number(settings.keepsPort && running ? new URL(running.url).port : 0),
       smbPort: settings.smbPort,
+      ...settings.ports,
       name: 'home-box',
       time,
       openEngine: settings.engine?.(data),

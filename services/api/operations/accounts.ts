@@ -53,6 +53,12 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
   };
 }
 
+export async function checkPassword(call: Call, name: string, password: string): Promise<void> {
+  if (name === OWNER) await call.ownerAccount.check(password);
+  else if (call.box.people.find(name)) await call.box.people.account(name).check(password);
+  else throw new NasError('forbidden', 'That password is wrong.');
+}
+
 async function identify(call: Call, given: { name?: string; password?: string; link_code?: string }): Promise<string> {
   const { sessions } = call.host;
   const { name = OWNER, password, link_code } = given;
@@ -66,9 +72,7 @@ async function identify(call: Call, given: { name?: string; password?: string; l
     );
   }
   if (password === undefined) throw invalid('password', 'it is required.');
-  if (name === OWNER) await call.ownerAccount.check(password);
-  else if (call.box.people.find(name)) await call.box.people.account(name).check(password);
-  else throw new NasError('forbidden', 'That password is wrong.');
+  await checkPassword(call, name, password);
   return name;
 }
 

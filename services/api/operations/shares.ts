@@ -79,7 +79,7 @@ async function open(
   return {
     ...shown,
     password,
-    connect: instructions(call.browser?.hostname ?? `${call.host.status().name}.local`, shown),
+    connect: instructions(call.hostname, shown),
   };
 }
 

@@ -48,8 +48,7 @@ export const systemOperations = {
     public: true,
     input: {},
     output: { content: z.string() },
-    run({ system }) {
-      const content = system.authority();
+    run({ host: { authority: content } }) {
       if (!content) throw new NasError('not_found', 'This box does not serve HTTPS. Start it with --https-port.');
       return { content };
     },
@@ -146,12 +145,14 @@ export const systemOperations = {
     writes: true,
     input: { enabled: z.boolean().optional(), disabled: z.boolean().optional() },
     output: { enabled: z.boolean(), port: field.count.optional() },
-    run({ system, box, browser }, input) {
+    run(call, input) {
+      const { box, browser, host } = call;
+      void call.system;
       const wanted = input.disabled ? false : input.enabled;
       if (wanted && !browser?.secure)
         throw invalid('enabled', 'set it over HTTPS, which shows that you will not be locked out.');
       if (wanted !== undefined) box.ledger.setSetting('https_only', wanted);
-      return { enabled: box.ledger.setting<boolean>('https_only') ?? false, port: system.httpsPort };
+      return { enabled: box.ledger.setting<boolean>('https_only') ?? false, port: host.ports.https };
     },
   }),
 

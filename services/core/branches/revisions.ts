@@ -81,10 +81,10 @@ export class Revisions {
     return commit;
   }
 
-  /** Moves the branch to main's head, with its unmerged work merged over it. */
-  async update(lease: Lease, branch: Branch, resolutions: Resolution[] = []): Promise<Branch> {
+  /** Moves the branch to main's head, or to `onto`, with its unmerged work merged over it. */
+  async update(lease: Lease, branch: Branch, resolutions: Resolution[] = [], onto?: Commit): Promise<Branch> {
     const { workspace, mainline, catalog } = this.#parts;
-    const head = mainline.head(branch.tree);
+    const head = onto ?? mainline.head(branch.tree);
     if (head.id === workspace.base(branch).id && workspace.bases(branch).size === 0) return branch;
     await using contents = workspace.contents(branch.tree, branch);
     const differences = workspace.differences(branch);

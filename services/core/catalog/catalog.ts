@@ -197,6 +197,21 @@ export class Catalog {
     }
   }
 
+  /** What a layer has had at a path, newest first. Without `entry`, the path was deleted. */
+  rowsAt(layer: number, key: PathKey): { entry?: Entry; since: number; until: number | null }[] {
+    const sql = `SELECT ${COLUMNS}, since, until FROM entries WHERE ${AT_KEY} ORDER BY since DESC`;
+    return this.#ledger
+      .all<Row & { since: number; until: number | null }>(sql, { layer, ...address(key) })
+      .map((row) => ({ entry: toEntry(row), since: row.since, until: row.until }));
+  }
+
+  /** The paths that a layer's commits after `seq` deleted. */
+  deletedSince(layer: number, seq: number): PathKey[] {
+    const sql = `SELECT DISTINCT parent, name FROM entries INDEXED BY entries_by_since
+                 WHERE layer = @layer AND since + 0 > @seq AND type IS NULL`;
+    return this.#ledger.all<Row>(sql, { layer, seq }).map(keyOfRow);
+  }
+
   /** Each time that main took these bytes, as this file or at this path. */
   mergesOf(layer: number, { hash, node, key }: Entry): { entry: Entry; commit: Commit }[] {
     const sql = `SELECT ${COLUMNS}, since FROM entries INDEXED BY entries_by_hash

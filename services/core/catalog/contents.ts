@@ -77,7 +77,17 @@ export class Contents implements AsyncDisposable {
     return staged ? { staged } : { copy: this.#locate(entry) };
   }
 
+  has(entry: Entry): boolean {
+    return this.#find(entry) !== undefined;
+  }
+
   #locate(entry: Entry): Location {
+    const location = this.#find(entry);
+    if (location) return location;
+    throw new NasError('evidence_expired', `This version of ${entry.path} is no longer kept. Use the current one.`);
+  }
+
+  #find(entry: Entry): Location | undefined {
     for (const layer of this.#layers) {
       // A branch's newest rows are read from its volume. Main's volume may be mid-merge, so it is never read.
       const found = this.#ledger.get<{ volume: string; path: string; snapshot: string | null }>(
@@ -92,6 +102,6 @@ export class Contents implements AsyncDisposable {
       );
       if (found) return { volume: found.volume, path: found.path, snapshot: found.snapshot ?? undefined };
     }
-    throw new NasError('evidence_expired', `This version of ${entry.path} is no longer kept. Use the current one.`);
+    return undefined;
   }
 }

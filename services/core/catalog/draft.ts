@@ -32,6 +32,13 @@ export class Draft implements TreeState {
     return this.#over(this.under.children(key), edited);
   }
 
+  /** Looks no further than the first entry that stays. */
+  isEmpty(key: PathKey): boolean {
+    const edited = [...(this.#folders.get(key)?.values() ?? [])].flatMap((keys) => [...keys]);
+    if (edited.some((each) => this.get(each))) return false;
+    return Iterator.from(this.under.list?.(key) ?? this.under.children(key)).every((each) => this.#edits.has(each.key));
+  }
+
   namesakes(key: PathKey): Entry[] {
     const edited = this.#folders.get(parentOf(key))?.get(foldOf(nameOf(key))) ?? [];
     return this.#over(this.under.namesakes(key), [...edited]);

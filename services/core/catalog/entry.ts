@@ -56,6 +56,8 @@ export interface TreeState {
   get(key: PathKey): Entry | undefined;
   byNode(node: string): Entry | undefined;
   children(key: PathKey): Entry[];
+  /** The same, fetched as they are needed. */
+  list?(key: PathKey): Iterable<Entry>;
   /** The entries of the same folder whose names differ from this one in case at most. */
   namesakes(key: PathKey): Entry[];
 }

@@ -140,5 +140,33 @@ export const MIGRATIONS = [
    CREATE TABLE shares (
      id INTEGER PRIMARY KEY AUTOINCREMENT, lease_id TEXT NOT NULL REFERENCES leases, protocol TEXT NOT NULL,
      name TEXT NOT NULL, secret TEXT NOT NULL, nt_hash TEXT, clients TEXT NOT NULL, UNIQUE (lease_id, protocol)
-   ) STRICT`,
+   ) STRICT;
+
+   CREATE TABLE git_repositories (
+     lease_id TEXT PRIMARY KEY REFERENCES leases, seq INTEGER NOT NULL, scope TEXT NOT NULL, refs TEXT NOT NULL
+   ) STRICT;
+   CREATE TABLE git_commits (
+     lease_id TEXT, seq INTEGER, oid TEXT NOT NULL, scope TEXT NOT NULL, PRIMARY KEY (lease_id, seq)
+   ) STRICT, WITHOUT ROWID;
+   CREATE TABLE git_branches (
+     lease_id TEXT, branch INTEGER, oid TEXT NOT NULL, push_oid TEXT NOT NULL, base_oid TEXT, pushed TEXT,
+     version TEXT NOT NULL, content TEXT NOT NULL, PRIMARY KEY (lease_id, branch)
+   ) STRICT, WITHOUT ROWID;
+   CREATE TABLE git_files (
+     lease_id TEXT, key TEXT, hash TEXT, path TEXT NOT NULL, size INTEGER NOT NULL, oid TEXT NOT NULL, read_in TEXT,
+     PRIMARY KEY (lease_id, key, hash)
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX git_files_by_hash ON git_files (hash, lease_id);
+   CREATE INDEX git_files_by_run ON git_files (lease_id, read_in);
+   CREATE TABLE git_keys (
+     id TEXT PRIMARY KEY, lease_id TEXT NOT NULL REFERENCES leases, public_key TEXT NOT NULL UNIQUE
+   ) STRICT;
+
+   CREATE TABLE s3_credentials (
+     id TEXT PRIMARY KEY, lease_id TEXT NOT NULL REFERENCES leases, token_hash TEXT NOT NULL,
+     expires_at INTEGER NOT NULL, expires_age INTEGER NOT NULL
+   ) STRICT;
+   CREATE TABLE s3_objects (
+     lease_id TEXT, key TEXT, read TEXT, wrote TEXT, hash TEXT, facts TEXT, PRIMARY KEY (lease_id, key)
+   ) STRICT, WITHOUT ROWID`,
 ];

@@ -93,6 +93,7 @@ export async function forget(box: Box, owner: Lease, path: TreePath): Promise<Ho
       if (keys.includes(gate.request.forget as PathKey) && box.leases.get(gate.lease_id).tree === tree)
         gates.close(gate.id, 'approved', { by: principal });
   });
+  await box.git.forget(held.flatMap(({ hash }) => hash ?? []));
   await box.indexer.erase([...versions, ...held]);
   return holdersOf(box, tree, held);
 }

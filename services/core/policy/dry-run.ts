@@ -20,8 +20,8 @@ export async function dryRun(box: Box, tree: string, policy: Policy, most: numbe
   const { proposals, leases, labels, branches } = box;
   const replays: Replay[] = [];
   for (const proposal of proposals.judged(tree, most)) {
-    const { role } = leases.get(proposal.lease_id);
-    const rules = new Rules(policy, role);
+    const lease = leases.get(proposal.lease_id);
+    const rules = new Rules(policy, leases.lineage(lease));
     const changes = proposals.changes(proposal.id);
     const required = new Set(
       changes.flatMap(({ after }) => (after?.type === 'file' ? rules.demands(after.key).checks : [])),
@@ -33,7 +33,7 @@ export async function dryRun(box: Box, tree: string, policy: Policy, most: numbe
       kind: branches.get(proposal.branch).kind,
     });
     const unchecked = [...required].filter((name) => !checks.some((check) => check.name === name));
-    replays.push({ proposal, role, reasons, unchecked });
+    replays.push({ proposal, role: lease.role, reasons, unchecked });
     await setImmediate();
   }
   return replays;

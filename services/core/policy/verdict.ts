@@ -19,18 +19,20 @@ function reason(code: string, changes: Change[], message: (count: string) => str
   return [{ code, message: message(count.join(' and ')), count: files || changes.length, paths }];
 }
 
-/** What a policy says of one role at each path. */
+/** What a policy says at each path. A lease that was handed on has several roles, and the strictest holds. */
 export class Rules {
   readonly #policy: Policy;
-  /** From the least specific to the most: by depth of path, then by naming the role, then by order. */
-  readonly #rules: (Rule & { key: PathKey })[];
+  /** For each role, from the least specific to the most: by depth of path, then by naming the role, then by order. */
+  readonly #rules: (Rule & { key: PathKey })[][];
 
-  constructor(policy: Policy, role: string) {
+  constructor(policy: Policy, lineage: { role: string }[]) {
     this.#policy = policy;
-    this.#rules = policy.rules
-      .filter(({ roles }) => roles?.includes(role) ?? true)
-      .map((rule) => ({ ...rule, key: keyOf(rule.path) }))
-      .sort((a, b) => a.key.length - b.key.length || Number(!!a.roles) - Number(!!b.roles));
+    this.#rules = [...new Set(lineage.map(({ role }) => role))].map((role) =>
+      policy.rules
+        .filter(({ roles }) => roles?.includes(role) ?? true)
+        .map((rule) => ({ ...rule, key: keyOf(rule.path) }))
+        .sort((a, b) => a.key.length - b.key.length || Number(!!a.roles) - Number(!!b.roles)),
+    );
   }
 
   get maxFiles(): number {
@@ -38,31 +40,27 @@ export class Rules {
   }
 
   hasChecks(): boolean {
-    return this.#policy.checks.length > 0 || this.#rules.some(({ checks, schema }) => checks?.length || schema);
+    return this.#policy.checks.length > 0 || this.#rules.flat().some(({ checks, schema }) => checks?.length || schema);
   }
 
   /** Checks add up over every rule that covers the path. */
   demands(key: PathKey): { checks: CheckName[]; schemas: TreePath[] } {
-    const rules = this.#at(key);
+    const rules = this.#at(key).flat();
     const schemas = rules.flatMap(({ schema }) => schema ?? []);
     const checks = [...this.#policy.checks, ...rules.flatMap((rule) => rule.checks ?? [])];
     return { checks: schemas.length ? [...checks, 'schema'] : checks, schemas };
   }
 
   alwaysReviews(key: PathKey): boolean {
-    return this.#at(key).findLast(({ review }) => review)?.review === 'always';
+    return this.#at(key).some((rules) => rules.findLast(({ review }) => review)?.review === 'always');
   }
 
   waives(code: (typeof WAIVABLE)[number], key: PathKey): boolean {
-    return (
-      this.#at(key)
-        .findLast(({ allow }) => allow)
-        ?.allow?.includes(code) ?? false
-    );
+    return this.#at(key).every((rules) => rules.findLast(({ allow }) => allow)?.allow?.includes(code));
   }
 
-  #at(key: PathKey): Rule[] {
-    return this.#rules.filter((rule) => isWithin(key, rule.key));
+  #at(key: PathKey): Rule[][] {
+    return this.#rules.map((rules) => rules.filter((rule) => isWithin(key, rule.key)));
   }
 }
 

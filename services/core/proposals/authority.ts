@@ -100,10 +100,10 @@ export class Authority {
     });
   }
 
-  /** A child is never wider, longer or richer than its parent, and inherits its exclusions. */
-  attenuate(parent: Lease, request: LeaseRequest): Issued {
+  /** A child is never wider, longer or richer than its parent, and inherits its exclusions. A handoff gives it a role. */
+  attenuate(parent: Lease, request: LeaseRequest, role?: string): Issued {
     const { clock } = this.#parts;
-    if (isOwner(parent)) return this.grant(parent, 'agent', request);
+    if (isOwner(parent)) return this.grant(parent, role ?? 'agent', request);
     const terms = termsOf(request, parent.terms);
     const { expires_at, expires_age } = request.ttl === undefined ? parent : clock.after(request.ttl);
     const wider = [
@@ -120,7 +120,11 @@ export class Authority {
     if (wider.length) {
       throw new NasError('forbidden', `A child lease cannot exceed its parent, and this asks for ${wider.join(', ')}.`);
     }
-    return this.#issueChild(parent, { terms, expires_at, expires_age: Math.min(expires_age, parent.expires_age) });
+    return this.#issueChild(
+      parent,
+      { terms, expires_at, expires_age: Math.min(expires_age, parent.expires_age) },
+      role,
+    );
   }
 
   /**
@@ -242,13 +246,17 @@ export class Authority {
     });
   }
 
-  #issueChild(parent: Lease, fields: Pick<NewLease, 'terms' | 'expires_at' | 'expires_age' | 'clean'>): Issued {
+  #issueChild(
+    parent: Lease,
+    fields: Pick<NewLease, 'terms' | 'expires_at' | 'expires_age' | 'clean'>,
+    role = parent.role,
+  ): Issued {
     const { leases } = this.#parts;
     if (leases.lineage(parent).length >= LIMITS.leaseDepth || leases.familySize(parent.family) > LIMITS.childLeases) {
       const message = `Leases nest ${LIMITS.leaseDepth} deep, with ${LIMITS.childLeases} live children in all. Use one that exists.`;
       throw new NasError('quota_exceeded', message);
     }
-    const { tree, role, principal } = parent;
+    const { tree, principal } = parent;
     return this.#issue({ tree, role, principal, parent, ...fields });
   }
 

@@ -94,14 +94,14 @@ export class Review {
     });
   }
 
-  /** Merges one new note and nothing else of its branch, unless that needs a person. Says why it did not. */
-  proposeNote(caller: Lease, { id }: Branch, key: PathKey): Promise<string | undefined> {
+  /** Merges one new file, a note or a task, and nothing else of its branch, unless that needs a person. Says why it did not. */
+  proposeNote(caller: Lease, { id }: Branch, key: PathKey, intent = 'Remember a note'): Promise<string | undefined> {
     const { branches, labels } = this.#parts;
     return branches.queue(id, async (branch) => {
       if (labels.taints(caller).length) return 'The run is tainted: it read external content.';
       if (!caller.scope.allows('propose', key)) return 'This lease may not propose it.';
       const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), { only: key });
-      const proposal = await this.#submit(caller, branch, changes, 'Remember a note', { left_out: [], note: true });
+      const proposal = await this.#submit(caller, branch, changes, intent, { left_out: [], note: true });
       return proposal.status === 'merged' ? undefined : (proposal.reason ?? '');
     });
   }
@@ -254,9 +254,9 @@ export class Review {
     const { ledger, mainline, workspace, catalog, mergers, clock, sandbox } = this.#parts;
     const { proposals, policies, leases, labels, branches, trust } = this.#parts;
     const changes = proposals.changes(proposal.id);
-    const { role, scope } = leases.get(proposal.lease_id);
+    const { scope } = leases.get(proposal.lease_id);
     const { policy, version } = policies.get(branch.tree);
-    const rules = new Rules(policy, role);
+    const rules = new Rules(policy, leases.lineage(leases.get(proposal.lease_id)));
     const { kind } = branch;
     await using contents = workspace.contents(branch.tree, branch);
     const planOn = (target: TreeState): Promise<Plan> =>

@@ -5,6 +5,11 @@ import type { Lease, Leases } from './leases.ts';
 
 const TAINTING = ['external', 'quarantine'];
 
+/** What is in a role's inbox came from another agent, by whichever way it was stored, so it is always `external`. */
+export function isInInbox(key: PathKey): boolean {
+  return /^\/agents\/[^/]+\/inbox(\/|$)/.test(key);
+}
+
 /** Labels sit on paths and are inherited. Reading what came from outside taints a lease's whole circle. */
 export class Labels {
   readonly #ledger: Ledger;
@@ -23,7 +28,17 @@ export class Labels {
 
   /** Every label on these paths or above them. */
   of(tree: string, keys: PathKey[]): string[] {
-    return this.on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
+    const set = this.on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
+    return keys.some(isInInbox) ? [...new Set([...set, 'external'])].sort() : set;
+  }
+
+  /** The paths that carry a tainting label themselves. */
+  tainting(tree: string): PathKey[] {
+    return this.#ledger
+      .all<{ key: PathKey; labels: string }>('SELECT key, labels FROM labels WHERE tree = @tree', { tree })
+      .flatMap(({ key, labels }) =>
+        (JSON.parse(labels) as string[]).some((each) => TAINTING.includes(each)) ? key : [],
+      );
   }
 
   any(tree: string): boolean {
@@ -33,7 +48,7 @@ export class Labels {
   /** For asking about many paths: in a tree with no labels it asks the ledger once. */
   reader(tree: string): (...keys: PathKey[]) => string[] {
     const any = this.any(tree);
-    return (...keys) => (any ? this.of(tree, keys) : []);
+    return (...keys) => (any || keys.some(isInInbox) ? this.of(tree, keys) : []);
   }
 
   /**

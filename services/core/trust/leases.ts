@@ -57,6 +57,9 @@ export type NewLease = Pick<Lease, 'tree' | 'role' | 'principal' | 'terms' | 'gr
 const UNLIMITED = Number.MAX_SAFE_INTEGER;
 const NEVER = Date.UTC(9999, 0);
 
+/** For a query's `lease_id IN`: revoked, or expired before `@before`. Until then a lease may yet be renewed. */
+export const LONG_GONE = `(SELECT id FROM leases WHERE id = lease_id AND (state = 'revoked' OR (state = 'expired' AND expires_at < @before)))`;
+
 function hydrate(row: Row): Lease {
   const terms = JSON.parse(row.terms) as Terms;
   return { ...row, terms, scope: new Scope(terms.grants, terms.exclude, terms.memory) };

@@ -23,7 +23,13 @@ export class Reads {
   }
 
   /** A `glimpse`, such as a search snippet, is too little to base a write on. */
-  record(lease: Lease, run_id: string, entry: Entry, bytes: number, glimpse = false): void {
+  record(
+    lease: Lease,
+    run_id: string,
+    entry: Pick<Entry, 'key' | 'path' | 'hash'>,
+    bytes: number,
+    glimpse = false,
+  ): void {
     if (isOwner(lease)) return;
     const { path, hash } = entry;
     this.#ledger.run(
@@ -66,7 +72,7 @@ export class Reads {
     return this.#ledger.all<{ hash: string }>(sql, { lease: lease.id, key }).map(({ hash }) => hash);
   }
 
-  #know(lease: Lease, key: PathKey, version: Entry | undefined): void {
+  #know(lease: Lease, key: PathKey, version: Pick<Entry, 'hash'> | undefined): void {
     const row = { lease: lease.id, key, hash: version?.hash ?? '' };
     this.#ledger.run('INSERT OR IGNORE INTO seen VALUES (@lease, @key, @hash)', row);
   }

@@ -2,10 +2,10 @@ import { newToken, sha256 } from '../ids.ts';
 import { SYSTEM_TIME, type TimeSource } from '../ledger/clock.ts';
 import { DAY, HOUR, LIMITS } from '../limits.ts';
 
-/** `login` is a bearer token from `nas login`, `browser` a cookie, and `link` a code that buys one cookie. */
-export type SessionKind = 'login' | 'browser' | 'link';
+/** `login` is a bearer token from `nas login`, `browser` a cookie, `link` a code that buys one cookie, and `basic` a password that was just checked. */
+export type SessionKind = 'login' | 'browser' | 'link' | 'basic';
 
-const LIFETIMES: Record<SessionKind, number> = { login: HOUR, browser: LIMITS.browserSession, link: DAY };
+const LIFETIMES: Record<SessionKind, number> = { login: HOUR, browser: LIMITS.browserSession, link: DAY, basic: HOUR };
 
 /** What a browser must send in a header with its cookie. Another site can make it send the cookie, but cannot read this. */
 export function csrfTokenOf(token: string): string {
@@ -21,10 +21,13 @@ export class Sessions {
     this.#time = time;
   }
 
-  open(kind: SessionKind, principal: string): { token: string; expiresAt: number } {
+  open(
+    kind: SessionKind,
+    principal: string,
+    token = newToken(kind === 'login' ? 'nas_operator' : kind),
+  ): { token: string; expiresAt: number } {
     const now = this.#time.monotonic();
     for (const [hash, { end }] of this.#open) if (end <= now) this.#open.delete(hash);
-    const token = newToken(kind === 'login' ? 'nas_operator' : kind);
     this.#open.set(sha256(token), { kind, principal, end: now + LIFETIMES[kind] });
     return { token, expiresAt: this.#time.wall() + LIFETIMES[kind] };
   }

@@ -242,13 +242,9 @@ export class Reader {
   }
 
   /** A file that the branch moved still has the labels of where it came from. */
-  labelReader(state = this.state()): (entry: Entry) => string[] {
-    if (!this.#box.labels.any(this.lease.tree)) return () => [];
-    return ({ key, node }) =>
-      this.#box.labels.of(this.lease.tree, [
-        key,
-        (state.base && state.touches(key) && state.base.byNode(node)?.key) || key,
-      ]);
+  labelReader(state = this.state()): (entry: Pick<Entry, 'key' | 'node'>) => string[] {
+    const labelsOf = this.#box.labels.reader(this.lease.tree);
+    return ({ key, node }) => labelsOf(key, (state.base && state.touches(key) && state.base.byNode(node)?.key) || key);
   }
 
   reviewStatus(entry: Entry, state = this.state()): Listed['reviewStatus'] {

@@ -3,10 +3,10 @@ import type { Branch } from '../branches/branches.ts';
 import type { Bases } from '../branches/workspace.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { newDirectory, newNode, subtree, type Entry } from '../catalog/entry.ts';
+import { newDirectory, newNode, subtree, type Entry, type TreeState } from '../catalog/entry.ts';
 import { boxIsFull, invalid, NasError, notADirectory, notFound, present } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import { ancestorsOf, isWithin, keyOf, rebase, ROOT, type TreePath } from '../paths.ts';
+import { ancestorsOf, isWithin, keyOf, parentOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
 import { decodeText, encodeText } from '../text.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
 import { exhausted } from '../trust/meter.ts';
@@ -15,17 +15,20 @@ type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** One thing to store. What is not given is kept from the entry that it replaces. */
 export type Item = { path: TreePath; mode?: number; mtime?: number } & (
-  { type: 'file'; bytes: Bytes; size?: number } | { type: 'directory' } | { type: 'symlink'; target: string }
+  | { type: 'file'; bytes: Bytes; size?: number; verify?: (hash: string) => void }
+  | { type: 'directory' }
+  | { type: 'symlink'; target: string }
 );
 
 /**
  * What a mount does. `known` holds the hashes of the versions that it last wrote and read at the path, newest first.
  * `remove` and `move` do as unlink, rmdir and rename: one entry goes, and a move replaces what is in its way.
+ * `prune` removes a folder if it is empty and may be changed.
  */
 export type Step = { known?: string[] } & (
   | Item
   | { type: 'attributes'; path: TreePath; mode?: number; mtime?: number }
-  | { type: 'remove'; path: TreePath }
+  | { type: 'remove' | 'prune'; path: TreePath }
   | { type: 'move'; path: TreePath; from: TreePath }
 );
 
@@ -35,19 +38,23 @@ type Stored<Base = Item> = Base & { hash?: string; size?: number };
 export class Writer {
   readonly #box: Box;
   readonly #branch: Branch;
-  /** The mount that writes, if one does. Its stale saves are merged, where another caller's are refused. */
-  readonly #mount: string | undefined;
+  /** A mount, Git or S3 keeps track of what its client has seen, so its saves are not refused as stale. */
+  readonly #gateway: { mount?: string } | undefined;
   #lease: Lease;
 
-  constructor(box: Box, lease: Lease, branch: Branch | undefined, mount?: string) {
-    this.#mount = mount;
+  constructor(box: Box, lease: Lease, branch: Branch | undefined, gateway?: { mount?: string }) {
+    this.#gateway = gateway;
     this.#box = box;
     this.#lease = lease;
     this.#branch = box.trust.authorizeBranchWrite(lease, branch);
   }
 
-  /** Missing parents are made. `also` joins the transaction that records it. */
-  async put(items: AsyncIterable<Step> | Iterable<Step>, intent?: string, also?: () => void): Promise<Entry[]> {
+  /** Missing parents are made. `guard` may refuse at the last moment, and `also` joins the transaction that records it. */
+  async put(
+    items: AsyncIterable<Step> | Iterable<Step>,
+    intent?: string,
+    { guard, also }: { guard?: (state: TreeState) => void; also?: () => void } = {},
+  ): Promise<Entry[]> {
     const { workspace, branches, quota, meter } = this.#box;
     await using contents = workspace.contents(this.#branch.tree, this.#branch);
     const room = { box: await quota.roomOnBox(isOwner(this.#lease)), budget: meter.remaining(this.#lease).write_bytes };
@@ -77,14 +84,17 @@ export class Writer {
       };
       const staged = await workspace.stage(this.#branch, counted());
       contents.adopt(staged);
+      item.verify?.(staged.hash);
       stored.push({ ...item, hash: staged.hash, size: staged.size });
     }
     const bases: Bases = new Map();
-    const edit = (draft: Draft): Entry[] =>
-      stored.flatMap((step) => {
+    const edit = (draft: Draft): Entry[] => {
+      guard?.(draft.under);
+      return stored.flatMap((step) => {
         if (step.known) this.#rebase(draft, step.path, step.known, bases);
         return this.#step(draft, step) ?? [];
       });
+    };
     const record = (branch: Branch): void => {
       workspace.setBases(branch.layer, bases);
       also?.();
@@ -168,6 +178,7 @@ export class Writer {
   #step(draft: Draft, step: Stored<Step>): Entry | undefined {
     if (step.type === 'file' || step.type === 'directory' || step.type === 'symlink') return this.#putOne(draft, step);
     const { path } = step;
+    if (step.type === 'prune') return void this.#prune(draft, keyOf(path));
     this.#authorize(draft, path);
     const entry = draft.get(keyOf(path));
     if (step.type === 'attributes') {
@@ -202,6 +213,12 @@ export class Writer {
     const main = workspace.base(branch).layer;
     const [seen] = known.flatMap((hash) => catalog.mergesOf(main, { ...current, hash }));
     bases.set(key, seen && { ...current, hash: seen.entry.hash, size: seen.entry.size });
+  }
+
+  #prune(draft: Draft, key: PathKey): void {
+    const { scope } = this.#lease;
+    const isSpare = draft.get(key)?.type === 'directory' && key !== ROOT && scope.allows('write', parentOf(key));
+    if (isSpare && !this.#box.freeze.of(this.#branch).has(key) && draft.isEmpty(key)) draft.set(key, undefined);
   }
 
   #removeAll(draft: Draft, entries: Entry[]): void {
@@ -243,7 +260,7 @@ export class Writer {
       throw new NasError('already_exists', `${path} is ${what}. Delete it first, or use another path.`, { path });
     }
     if (existing?.key === ROOT) return existing;
-    if (type === 'file' && !this.#mount) this.#box.reads.requireFresh(this.#lease, key, path, draft.under.get(key));
+    if (type === 'file' && !this.#gateway) this.#box.reads.requireFresh(this.#lease, key, path, draft.under.get(key));
     const fresh = { ...newDirectory(path, now), type, mode: { file: 0o644, directory: 0o755, symlink: 0o777 }[type] };
     const entry = { ...(existing ?? fresh), hash: item.hash ?? null, size: item.size ?? 0 };
     if (type === 'symlink') Object.assign(entry, { target: item.target, size: Buffer.byteLength(item.target) });
@@ -279,7 +296,7 @@ export class Writer {
         for (const { key, after } of differences) reads.noteOwn(this.#lease, key, after);
         options.record?.(branch);
       };
-      await workspace.apply(branch, differences, contents, record, this.#mount);
+      await workspace.apply(branch, differences, contents, record, this.#gateway?.mount);
       if (branch.kind === 'personal') this.#box.personal.written(branch.id);
       return result;
     });

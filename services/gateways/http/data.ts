@@ -1,6 +1,6 @@
 /** /data/TREE/PATH: bytes as streams. */
 import { Readable } from 'node:stream';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { parse as parseRange } from 'range-parser';
 import { z } from 'zod';
 import * as field from '../../api/fields.ts';
@@ -8,6 +8,7 @@ import { parseInput } from '../../api/invoke.ts';
 import { receipt } from '../../api/operations/files.ts';
 import { invalid, NasError, present } from '../../core/errors.ts';
 import { parsePath, type TreePath } from '../../core/paths.ts';
+import type { Reader } from '../../core/view/reader.ts';
 import { archiveItems } from './archive.ts';
 import { applySteps } from './steps.ts';
 
@@ -41,44 +42,49 @@ function admit(request: FastifyRequest): TreePath {
   return parsePath(`/${path}`);
 }
 
-export function dataRoutes(app: FastifyInstance): void {
-  // The handler reads the request's stream itself, whatever type it claims.
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', (_request, _body, done) => done(null));
+export async function sendFile(
+  request: FastifyRequest,
+  reply: FastifyReply,
+  reader: Reader,
+  path: TreePath,
+  commit?: string,
+): Promise<FastifyReply> {
+  let range: { start: number; end: number } | undefined;
+  const { entry, streams } = await reader.open(path, {
+    commit,
+    ranges({ size, hash }) {
+      if (![undefined, '*', `"${hash}"`].includes(request.headers['if-match']))
+        throw new NasError('stale_read', `${path} is no longer the version that If-Match names. Read it afresh.`);
+      const { range: header = '', 'if-range': version = `"${hash}"` } = request.headers;
+      const asked = parseRange(size, version === `"${hash}"` ? header : '');
+      if (asked.code === UNSATISFIABLE && asked.ranges.length === 0) {
+        void reply.code(416).header('content-range', `bytes */${size}`);
+        throw invalid('Range', `the file has ${size} bytes.`);
+      }
+      range = asked.type === 'bytes' && asked.ranges.length === 1 ? asked.ranges[0] : undefined;
+      return request.method === 'HEAD' ? [] : [range ?? { start: 0 }];
+    },
+  });
+  const [stream] = streams;
+  const length = range ? range.end - range.start + 1 : entry.size;
+  reply.raw.once('close', () => stream?.destroy());
+  if (stream) reader.account(entry, length);
+  if (range) void reply.code(206).header('content-range', `bytes ${range.start}-${range.end}/${entry.size}`);
+  return reply
+    .headers({ 'content-type': 'application/octet-stream', 'content-length': length, 'accept-ranges': 'bytes' })
+    .headers(NEVER_A_PAGE)
+    .headers({ etag: `"${entry.hash}"`, 'last-modified': new Date(entry.mtime).toUTCString() })
+    .send(Readable.from(stream ? reader.whileValid(stream) : [], { objectMode: false }));
+}
 
+export function dataRoutes(app: FastifyInstance): void {
   app.route({
     method: ['GET', 'HEAD'],
     url: '/data/:tree/*',
     async handler(request, reply) {
       const path = admit(request);
       const { branch, commit } = parseInput(readQuery, request.query);
-      const reader = await request.call.reader(branch);
-      let range: { start: number; end: number } | undefined;
-      const { entry, streams } = await reader.open(path, {
-        commit,
-        ranges({ size, hash }) {
-          if (![undefined, '*', `"${hash}"`].includes(request.headers['if-match']))
-            throw new NasError('stale_read', `${path} is no longer the version that If-Match names. Read it afresh.`);
-          const { range: header = '', 'if-range': version = `"${hash}"` } = request.headers;
-          const asked = parseRange(size, version === `"${hash}"` ? header : '');
-          if (asked.code === UNSATISFIABLE && asked.ranges.length === 0) {
-            void reply.code(416).header('content-range', `bytes */${size}`);
-            throw invalid('Range', `the file has ${size} bytes.`);
-          }
-          range = asked.type === 'bytes' && asked.ranges.length === 1 ? asked.ranges[0] : undefined;
-          return request.method === 'HEAD' ? [] : [range ?? { start: 0 }];
-        },
-      });
-      const [stream] = streams;
-      const length = range ? range.end - range.start + 1 : entry.size;
-      reply.raw.once('close', () => stream?.destroy());
-      if (stream) reader.account(entry, length);
-      if (range) void reply.code(206).header('content-range', `bytes ${range.start}-${range.end}/${entry.size}`);
-      return reply
-        .headers({ 'content-type': 'application/octet-stream', 'content-length': length, 'accept-ranges': 'bytes' })
-        .headers(NEVER_A_PAGE)
-        .headers({ etag: `"${entry.hash}"`, 'last-modified': new Date(entry.mtime).toUTCString() })
-        .send(Readable.from(stream ? reader.whileValid(stream) : [], { objectMode: false }));
+      return sendFile(request, reply, await request.call.reader(branch), path, commit);
     },
   });
 

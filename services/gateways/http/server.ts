@@ -11,7 +11,10 @@ import { LIMITS } from '../../core/limits.ts';
 import { SHARE_TOKEN } from '../../core/mounts/shares.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
 import { discoveryRoutes } from '../discovery/routes.ts';
+import { gitRoutes } from '../git/http.ts';
 import { mcpRoute } from '../mcp/endpoint.ts';
+import { DAV_METHODS, davRoutes } from '../webdav/routes.ts';
+import { basicCall } from './basic.ts';
 import { browserOf } from './browser.ts';
 import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
@@ -26,6 +29,8 @@ declare module 'fastify' {
     public?: boolean;
     /** Another site's page may read it. The Host is still checked. */
     anyOrigin?: boolean;
+    /** It takes a Basic login and no cookie, and its errors are plain text. */
+    basic?: true | 'or password';
   }
 }
 
@@ -47,7 +52,7 @@ function asMount({ method, headers }: FastifyRequest, route: string): Call['moun
 
 /** Where to go instead, if the owner has turned plain HTTP off. */
 function httpsOnlyHome(host: Host, { hostname }: FastifyRequest): string | undefined {
-  const port = host.system?.httpsPort;
+  const port = host.system && host.ports.https;
   return port && host.box()?.ledger.setting('https_only') ? new URL(`https://${hostname}:${port}`).href : undefined;
 }
 
@@ -69,12 +74,18 @@ function sendError(cause: FastifyError, request: FastifyRequest, reply: FastifyR
   const call = (request.call as Call | null) ?? new Call(host, undefined);
   const error = failure(call, request.routeOptions.url ?? 'request', fromFramework(cause, request), request.id);
   const { status } = ERRORS[error.code];
-  if (status === 401) void reply.header('www-authenticate', 'Bearer');
+  const { basic } = request.routeOptions.config;
+  if (status === 401)
+    void reply.header('www-authenticate', basic ? 'Basic realm="Agent NAS", charset="UTF-8"' : 'Bearer');
   if (error.code === 'rate_limited') void reply.header('retry-after', error.details.retry_after);
   // What is left of a refused body is dropped, so that the client gets to read the answer.
   request.raw.unpipe().resume();
-  void reply.removeHeader('connection').removeHeader('content-length').type('application/json');
-  void reply.code(reply.statusCode === 416 ? 416 : status).send({ error: error.body(request.id) });
+  void reply
+    .removeHeader('connection')
+    .removeHeader('content-length')
+    .code(reply.statusCode === 416 ? 416 : status);
+  if (basic) void reply.type('text/plain; charset=utf-8').send(`${error.message}\n`);
+  else void reply.type('application/json').send({ error: error.body(request.id) });
 }
 
 export function budgetHeaders(call: Call): Record<string, number> {
@@ -113,6 +124,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
       !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isLocalShare(request) && httpsOnlyHome(host, request);
     if (secureHome && route === '/') return void reply.redirect(secureHome);
     if (secureHome) throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`);
+    if (config.basic) return done();
     const token = /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];
     const call = (request.call = new Call(host, token, route === '/mcp' ? undefined : browserOf(request, reply)));
     call.mounted = asMount(request, route);
@@ -149,8 +161,16 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
   discoveryRoutes(app, host);
   void app.register(controlRoom);
   mcpRoute(app, host, budgetHeaders);
+  for (const method of DAV_METHODS) app.addHttpMethod(method, { hasBody: false });
   void app.register((scope, _options, done) => {
-    dataRoutes(scope);
+    // These handlers read the request's stream themselves, whatever type it claims.
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', (_request, _body, parsed) => parsed(null));
+    scope.addHook('onRequest', async (request) => {
+      const { basic } = request.routeOptions.config;
+      if (basic) void (request.call = await basicCall(host, request, basic === 'or password')).caller;
+    });
+    for (const routes of [dataRoutes, gitRoutes, davRoutes]) routes(scope);
     done();
   });
   return app;

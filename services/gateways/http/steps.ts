@@ -4,6 +4,7 @@ import type { Call } from '../../api/call.ts';
 import * as field from '../../api/fields.ts';
 import { parseInput } from '../../api/invoke.ts';
 import { branchOf, roomOf } from '../../api/operations/mounts.ts';
+import { ByteReader } from '../../core/byte-reader.ts';
 import { invalid, NasError } from '../../core/errors.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { Locks } from '../../core/locks.ts';
@@ -49,49 +50,12 @@ export interface Receipt {
 
 const turns = new Locks();
 
-class Body {
-  readonly #chunks: AsyncIterator<Buffer, undefined>;
-  #rest: Buffer = Buffer.alloc(0);
-
-  constructor(chunks: AsyncIterable<Buffer>) {
-    this.#chunks = chunks[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
-  }
-
-  async line(): Promise<Buffer> {
-    const parts: Buffer[] = [];
-    for (let size = 0; size <= LIMITS.bodyBytes;) {
-      const chunk = await this.#next();
-      const end = chunk.indexOf('\n');
-      parts.push(end < 0 ? chunk : chunk.subarray(0, end));
-      size += chunk.length;
-      if (end < 0) continue;
-      this.#rest = chunk.subarray(end + 1);
-      return Buffer.concat(parts);
-    }
-    throw new NasError('too_large', `The list of steps holds at most ${LIMITS.bodyBytes} bytes. Send several.`);
-  }
-
-  async *take(size: number): AsyncGenerator<Buffer> {
-    for (let left = size; left > 0;) {
-      const chunk = await this.#next();
-      this.#rest = chunk.subarray(left);
-      yield chunk.subarray(0, left);
-      left -= chunk.length;
-    }
-  }
-
-  async #next(): Promise<Buffer> {
-    const chunk = this.#rest.length ? this.#rest : (await this.#chunks.next()).value;
-    this.#rest = Buffer.alloc(0);
-    if (chunk) return chunk;
-    throw invalid('body', 'it ends before the bytes that its steps announce.');
-  }
-}
-
 export async function applySteps(call: Call, mountId: string, chunks: AsyncIterable<Buffer>): Promise<Receipt> {
   const { box, lease } = call;
-  const body = new Body(chunks);
-  const line = await body.line();
+  const body = new ByteReader(chunks, () => invalid('body', 'it ends before the bytes that its steps announce.'));
+  const line = await body.line(LIMITS.bodyBytes);
+  if (!line)
+    throw new NasError('too_large', `The list of steps holds at most ${LIMITS.bodyBytes} bytes. Send several.`);
   const json: unknown = await Promise.try(() => JSON.parse(line.toString()) as unknown).catch(() => {
     throw invalid('body', 'its first line is not JSON.');
   });
@@ -109,10 +73,11 @@ export async function applySteps(call: Call, mountId: string, chunks: AsyncItera
     }
     const done = Math.max(mount.done, ...steps.map(({ number }) => number));
     box.mounts.presence(mount).writing = writing.map(keyOf);
-    const entries = await new Writer(box, lease, branch, mount.id).put(withBytes(), undefined, () => {
+    const also = (): void => {
       box.ledger.update('mounts', mount.id, { done });
       if (branch) box.branches.update(branch.id, { touched_at: box.clock.now() });
-    });
+    };
+    const entries = await new Writer(box, lease, branch, { mount: mount.id }).put(withBytes(), undefined, { also });
     const made = new Map(
       fresh.filter(({ type }) => !['attributes', 'remove'].includes(type)).map((step, at) => [step, entries[at]]),
     );

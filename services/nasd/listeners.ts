@@ -1,0 +1,111 @@
+/** Everything that nasd listens on, for both engines. */
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer as createSecureServer, type Server as SecureServer, type ServerOptions } from 'node:https';
+import { isIP, type AddressInfo } from 'node:net';
+import { hostname, networkInterfaces } from 'node:os';
+import { join } from 'node:path';
+import { createSecureContext, type SecureContext } from 'node:tls';
+import type { Host } from '../api/operation.ts';
+import { SshServer } from '../gateways/git/ssh.ts';
+import { httpServer } from '../gateways/http/server.ts';
+import { issueCertificates, type Identity } from './certificates.ts';
+
+export interface ListenSettings {
+  data: string;
+  host: string;
+  port: number;
+  allowHost?: string[];
+  httpsPort?: number;
+  s3Port?: number;
+  s3HttpsPort?: number;
+  sshPort?: number;
+}
+
+export interface Listeners {
+  url: string;
+  /** Renews the certificates, and brings OpenSSH in step with the leases. Call it now and then. */
+  tend: () => Promise<void>;
+}
+
+const DRAIN_MS = 5000;
+const EVERYWHERE = ['0.0.0.0', '::'];
+
+/** Lets requests finish, then cuts off those that are still streaming. */
+async function drain(server: Server, close: () => Promise<unknown>): Promise<void> {
+  const deadline = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
+  const idlers = setInterval(() => server.closeIdleConnections(), 50);
+  await close();
+  clearTimeout(deadline);
+  clearInterval(idlers);
+}
+
+function identityOf(host: Host, address: string): Identity {
+  const all = Object.values(networkInterfaces()).flatMap((each) => each ?? []);
+  const lan = all.flatMap(({ internal, family, address }) => (!internal && family === 'IPv4' ? address : [])).sort();
+  return {
+    names: [`${host.status().name}.local`],
+    addresses: isIP(address) && !EVERYWHERE.includes(address) ? [address] : lan,
+  };
+}
+
+const portOf = (server: Server): number => (server.address() as AddressInfo).port;
+
+/** Serves until `undo` is disposed, and fills in the host's ports. */
+export async function listen(undo: AsyncDisposableStack, host: Host, settings: ListenSettings): Promise<Listeners> {
+  const names = (): string[] => {
+    const own = [host.status().name, hostname()].flatMap((each) => [each, `${each}.local`]);
+    return [...own, settings.host, ...(settings.allowHost ?? [])].map((each) => each.toLowerCase());
+  };
+  let named: SecureContext | undefined;
+  const tls: ServerOptions = { SNICallback: (_name, done) => done(null, named) };
+  const secure: SecureServer[] = [];
+
+  const api = async (port: number, https?: ServerOptions): Promise<Server> => {
+    const app = httpServer(host, { names, https });
+    undo.defer(() => drain(app.server, () => app.close()));
+    await app.listen({ host: settings.host, port });
+    return app.server;
+  };
+  const s3 = async (port: number, https?: ServerOptions): Promise<Server> => {
+    const handle = (request: IncomingMessage, response: ServerResponse): void =>
+      void import('../gateways/s3/server.ts')
+        .then(({ serveS3 }) => serveS3(host, request, response))
+        .catch((error: unknown) => (console.error(error), response.destroy()));
+    const limits = { requestTimeout: 0, headersTimeout: 60_000, keepAliveTimeout: 72_000, highWaterMark: 2 ** 20 };
+    const server = https ? createSecureServer({ ...https, ...limits }) : createServer(limits);
+    await once(server.on('request', handle).on('checkContinue', handle).listen(port, settings.host), 'listening');
+    undo.defer(() => drain(server, () => once(server.close(), 'close')));
+    return server;
+  };
+
+  const { address, family, port } = (await api(settings.port)).address() as AddressInfo;
+  const others = [
+    ['https', settings.httpsPort, api, tls],
+    ['s3', settings.s3Port, s3, undefined],
+    ['s3Https', settings.s3HttpsPort, s3, tls],
+  ] as const;
+  for (const [name, wanted, start, https] of others) {
+    if (wanted === undefined) continue;
+    const server = await start(wanted, https);
+    host.ports[name] = portOf(server);
+    if (https) secure.push(server as SecureServer);
+  }
+  if (settings.sshPort) host.ssh = undo.use(new SshServer(host, { ...settings, port: settings.sshPort }));
+
+  let issuedFor = '';
+  // Issuing again each day also mends certificates that were made while the clock was wrong.
+  const renew = async (): Promise<void> => {
+    if (secure.length === 0) return;
+    const identity = identityOf(host, settings.host);
+    const wanted = JSON.stringify([identity, new Date().toDateString()]);
+    if (wanted === issuedFor) return;
+    const { authority, key, byName, byAddress } = await issueCertificates(join(settings.data, 'tls'), identity);
+    host.authority = authority;
+    named = createSecureContext({ key, cert: byName });
+    for (const server of secure) server.setSecureContext({ key, cert: byAddress });
+    issuedFor = wanted;
+  };
+  const reachable = EVERYWHERE.includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+  return { url: `http://${reachable}:${port}`, tend: () => renew().then(() => host.ssh?.sync()) };
+}

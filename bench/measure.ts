@@ -81,3 +81,12 @@ export function sampler(): {
     of: (name) => median(samples.get(name) ?? []),
   };
 }
+
+/** Rows for streams of this size. */
+export function speedOf(mebibytes: number): typeof atMost {
+  const rate = (time: number): string => `${((1000 * mebibytes) / time).toFixed(0)} MiB/s`;
+  return (what, time, peer, peerTime, target) => ({
+    ...{ what, figure: rate(time), peer: `${peer}: ${rate(peerTime)}` },
+    ...{ result: `${(peerTime / time).toFixed(2)}× the speed`, target: `≥ ${target}×`, met: peerTime / time >= target },
+  });
+}

@@ -1,13 +1,12 @@
 /** Mounts and shares against their peers, on loopback. It needs root. */
-import { once } from 'node:events';
 import { chmodSync, mkdirSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import type { Client } from '../services/api/client.ts';
-import { atMost, faster, sampler, timed, writeSampleTree, type Row } from './measure.ts';
+import { freePorts } from '../test-vm/machine.ts';
+import { atMost, faster, sampler, speedOf, timed, writeSampleTree, type Row } from './measure.ts';
 import { lease, NAS, serve } from './server.ts';
 
 const ROUNDS = 3;
@@ -16,26 +15,7 @@ const SMALL_FILES = 2000;
 
 const sh = (script: string): Promise<unknown> => execa('bash', ['-ec', script]);
 
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
-
-function speed(what: string, time: number, peer: string, peerTime: number, target: number): Row {
-  const rate = (ms: number): string => `${((1000 * STREAM_MB) / ms).toFixed(0)} MiB/s`;
-  const ratio = peerTime / time;
-  return {
-    what,
-    figure: rate(time),
-    peer: `${peer}: ${rate(peerTime)}`,
-    result: `${ratio.toFixed(2)}× the speed`,
-    target: `≥ ${target}×`,
-    met: ratio >= target,
-  };
-}
+const speed = speedOf(STREAM_MB);
 
 async function p99(agent: Client, until: Promise<unknown>): Promise<number> {
   const times: number[] = [];
@@ -52,7 +32,7 @@ export async function benchMounts(): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
   chmodSync(dir.path, 0o755);
   const at = (name: string): string => (mkdirSync(join(dir.path, name), { recursive: true }), join(dir.path, name));
-  const [smbPort, plainPort, sftpPort] = [await freePort(), await freePort(), await freePort()];
+  const [smbPort, plainPort, sftpPort] = await freePorts(3);
   await using server = await serve(at('data'), '--smb-port', String(smbPort));
   await using undo = new AsyncDisposableStack();
   const background = (program: string, words: string[], env = {}): void => {

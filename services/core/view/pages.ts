@@ -110,8 +110,12 @@ export async function textSlice(source: Source, request: PageRequest): Promise<S
   if (complete && rest.length) throw notText(source);
   if (!position && first > 1 && text === '') throw invalid('range', `${source.path} ends before line ${first}.`);
 
-  let fit = await fitTokens(text, budget);
   let content = text;
+  if (text.length > LIMITS.pageBytes)
+    content = text
+      .slice(0, text.lastIndexOf('\n', LIMITS.pageBytes - 1) + 1 || LIMITS.pageBytes)
+      .replace(/[\ud800-\udbff]$/, '');
+  let fit = await fitTokens(content, budget);
   while (fit.length < content.length) {
     // A page ends at a line's end where it has one.
     content = content.slice(0, content.lastIndexOf('\n', fit.length - 1) + 1 || fit.length);

@@ -1,13 +1,15 @@
 import { createReadStream, existsSync, mkdirSync, mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { program } from 'commander';
 import { VERSION } from '../services/nasd/version.ts';
 import { digest } from '../services/storage/files.ts';
 import { CHECKOUT, readBoard } from './board.ts';
-import { baseRoot, kernelOf, packagesOf, zfsModules } from './debian.ts';
-import { assembleDisk } from './disk.ts';
+import { DEFAULT_KEYS, makeBundle, raucSettings, signerIn } from './bundle.ts';
+import { baseRoot, emulate, initramfs, kernelOf, packagesOf, unpacked } from './debian.ts';
+import { assembleDisk, makeSlot } from './disk.ts';
 import { configure, installNode, installProduct } from './root.ts';
 import { CACHE, removeTree, run, step } from './steps.ts';
+import { zfsModules } from './zfs-module.ts';
 
 function npmPackages(root: string): Record<string, string> {
   const record = readFileSync(join(root, 'opt/agent-nas/node_modules/.package-lock.json'), 'utf8');
@@ -17,36 +19,54 @@ function npmPackages(root: string): Record<string, string> {
   );
 }
 
-async function build(name: string, options: { out: string; node?: string }): Promise<void> {
+async function build(name: string, options: { out: string; node?: string; keys: string }): Promise<void> {
   const board = readBoard(name);
+  const { architecture } = board;
   if (options.node && !existsSync(options.node)) throw new Error(`There is no ${options.node}.`);
   if (process.getuid?.() !== 0) throw new Error('Building an image needs root, for chroot and file ownership.');
   process.umask(0o022);
-  const base = await baseRoot(board);
+  const signer = await signerIn(options.keys);
+  await emulate(architecture);
+  const base = await baseRoot(architecture);
   const kernel = kernelOf(base);
   const debian = await packagesOf(base);
-  const modules = await zfsModules(board, kernel, debian['zfsutils-linux'] ?? '');
+  const zfs = debian['zfsutils-linux'] ?? '';
+  const modules = await zfsModules(architecture, kernel, zfs);
+  // Installed, ZFS's event daemon would bring the compiler with it.
+  const zed = await unpacked('zed', architecture, [`zfs-zed=${zfs}`]);
+  const firmware = await unpacked(`firmware-${name}`, architecture, board.firmware);
 
   await using cleanUp = new AsyncDisposableStack();
   const work = cleanUp.adopt(mkdtempSync(join(CACHE, 'build-')), (dir) => removeTree(dir).then(() => undefined));
-  const root = join(work, 'root');
+  const [root, slot] = [join(work, 'root'), join(work, 'slot')];
+  await run('cp', ['-a', base, root]);
+  const system = { board, root, firmware, kernel, initrd: await initramfs(root, architecture, kernel) };
   const node = await step('Adding the product', async () => {
-    await run('cp', ['-a', base, root]);
+    await run('cp', ['-a', `${zed}/.`, root]);
     await installProduct(root, board);
     const version = await installNode(root, board, options.node && resolve(options.node));
+    mkdirSync(join(root, 'etc/rauc'), { recursive: true });
+    writeFileSync(join(root, 'etc/rauc/system.conf'), raucSettings(name));
+    writeFileSync(join(root, 'etc/rauc/keyring.pem'), readFileSync(signer.certificate));
     await configure(root, kernel, modules);
     return version;
   });
 
   mkdirSync(options.out, { recursive: true });
-  const stem = `agent-nas-${board.name}`;
-  const image = resolve(options.out, `${stem}.img`);
-  await step('Assembling the disk', () => assembleDisk(image, work, root, board, kernel));
+  const stem = resolve(options.out, `agent-nas-${name}`);
+  const image = `${stem}.img`;
+  await step('Assembling the disk', () =>
+    makeSlot(slot, work, system).then(() => assembleDisk(image, work, slot, system)),
+  );
+  await step('Signing the update', () => makeBundle(`${stem}.raucb`, slot, { board: name, version: VERSION }, signer));
   // What is not empty is already compressed, so a higher level gains nothing.
   await step('Compressing', () => run('xz', ['-0', '--threads=0', '--force', '--keep', image]));
-  writeFileSync(`${image}.xz.sha256`, `${(await digest(createReadStream(`${image}.xz`))).hash}  ${stem}.img.xz\n`);
-  const manifest = { version: VERSION, board: board.name, kernel, node, debian, npm: npmPackages(root) };
-  writeFileSync(resolve(options.out, `${stem}.manifest.json`), `${JSON.stringify(manifest, null, 2)}\n`);
+  writeFileSync(
+    `${image}.xz.sha256`,
+    `${(await digest(createReadStream(`${image}.xz`))).hash}  ${basename(image)}.xz\n`,
+  );
+  const manifest = { version: VERSION, board: name, kernel, node, debian, npm: npmPackages(root) };
+  writeFileSync(`${stem}.manifest.json`, `${JSON.stringify(manifest, null, 2)}\n`);
   console.log(`${image}.xz (${Math.round(statSync(`${image}.xz`).size / 1e6)} MB)`);
 }
 
@@ -55,6 +75,7 @@ await program
   .argument('<board>', 'A folder of hardware/')
   .option('--out <dir>', 'Where the image goes', join(CHECKOUT, 'out'))
   .option('--node <tarball>', 'An official Node tarball, in place of the pinned Node')
+  .option('--keys <dir>', 'Holds key.pem and certificate.pem, which sign updates; made if missing', DEFAULT_KEYS)
   .action(build)
   .parseAsync()
   .catch((error: Error) => program.error(error.message));

@@ -1,55 +1,84 @@
-/** The slow parts of a build, which are cached: the Debian root, and the ZFS module for its kernel. */
+/** What a build takes from Debian. All of it is cached, for a week at most, so that images pick up Debian's fixes. */
 import { hash } from 'node:crypto';
-import { cpSync, globSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import type { Board } from './board.ts';
+import { cpSync, existsSync, globSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ARCHITECTURES, HOST, type Architecture } from './board.ts';
 import { cached, removeTree, run } from './steps.ts';
 
 const SUITE = 'trixie';
 const WEEK = 7 * 24 * 3_600_000;
 const INITRAMFS = join(import.meta.dirname, 'initramfs');
 const LEFT_OUT = ['/usr/share/man/*', '/usr/share/info/*', '/usr/share/locale/*', '/usr/share/doc/*'];
+const BINFMT = '/proc/sys/fs/binfmt_misc';
 
-function bootstrap(board: Board, root: string, packages: string[], options: string[]): Promise<string> {
-  return run('mmdebstrap', [
-    ...['--mode=root', '--variant=apt', `--architectures=${board.architecture}`],
-    ...['--components=main,contrib,non-free-firmware', '--keyring=/usr/share/keyrings/debian-archive-keyring.gpg'],
-    ...LEFT_OUT.map((pattern) => `--dpkgopt=path-exclude=${pattern}`),
-    ...[
-      '--dpkgopt=path-include=/usr/share/doc/*/copyright',
-      '--dpkgopt=force-unsafe-io',
-      '--aptopt=Acquire::Retries "5"',
+const keyOf = (...inputs: unknown[]): string =>
+  hash('sha256', JSON.stringify([...inputs, Math.floor(Date.now() / WEEK)])).slice(0, 16);
+
+export function bootstrap(architecture: Architecture, root: string, options: string[]): Promise<string> {
+  return run(
+    'mmdebstrap',
+    [
+      ...['--mode=root', '--variant=apt', `--architectures=${architecture}`],
+      ...['--components=main,contrib,non-free-firmware', '--keyring=/usr/share/keyrings/debian-archive-keyring.gpg'],
+      ...LEFT_OUT.map((pattern) => `--dpkgopt=path-exclude=${pattern}`),
+      ...['--dpkgopt=path-include=/usr/share/doc/*/copyright', '--dpkgopt=force-unsafe-io'],
+      ...['--aptopt=Acquire::Retries "5"', ...options, SUITE, root],
     ],
-    ...[`--include=${packages.join(',')}`, ...options, SUITE, root],
-  ]);
+    // The initramfs is made once, later.
+    { env: { INITRD: 'No' } },
+  );
 }
 
-/** Kept for a week at most, so that images pick up Debian's fixes. */
-export async function baseRoot(board: Board): Promise<string> {
+/** Lets this machine run the programs of another architecture's root. */
+export async function emulate(architecture: Architecture): Promise<void> {
+  const name = `qemu-${ARCHITECTURES[architecture].triplet.split('-')[0]}`;
+  if (architecture === HOST) return;
+  if (!existsSync(join(BINFMT, 'register'))) await run('mount', ['-t', 'binfmt_misc', 'binfmt_misc', BINFMT]);
+  if (!existsSync(join(BINFMT, name)))
+    writeFileSync(join(BINFMT, 'register'), readFileSync(`/usr/lib/binfmt.d/${name}.conf`, 'utf8').trim());
+}
+
+export async function baseRoot(architecture: Architecture): Promise<string> {
   const listed = readFileSync(join(import.meta.dirname, 'packages.txt'), 'utf8')
     .trim()
     .split('\n');
-  const packages = [...listed, ...board.packages, `linux-image-${board.kernelFlavour}`];
-  const scripts = globSync('**', { cwd: INITRAMFS })
+  const packages = [...listed, ...ARCHITECTURES[architecture].packages, `linux-image-${architecture}`];
+  const dir = await cached(`root-${architecture}`, keyOf(packages), 'Installing Debian 13', async (into) => {
+    await bootstrap(architecture, join(into, 'root'), [`--include=${packages.join(',')}`]);
+  });
+  return join(dir, 'root');
+}
+
+/** The files of packages, without what those depend on. */
+export function unpacked(kind: string, architecture: Architecture, packages: string[]): Promise<string> {
+  return cached(`${kind}-${architecture}`, keyOf(packages), `Fetching ${packages.join(', ')}`, async (into) => {
+    const root = join(into, 'apt');
+    await bootstrap(architecture, root, [
+      '--variant=extract',
+      `--extract-hook=cd "$1" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download ${packages.join(' ')}`,
+    ]);
+    for (const file of globSync(join(root, '*.deb'))) await run('dpkg-deb', ['--extract', file, into]);
+    await removeTree(root);
+  });
+}
+
+/** `root` is a copy of the base root. */
+export async function initramfs(root: string, architecture: Architecture, kernel: string): Promise<string> {
+  const scripts = globSync(join(INITRAMFS, '**'))
     .sort()
-    .map((name) => join(INITRAMFS, name));
-  const inputs = [
-    packages,
-    scripts.map((file) => statSync(file).isFile() && readFileSync(file, 'utf8')),
-    Math.floor(Date.now() / WEEK),
-  ];
+    .map((file) => statSync(file).isFile() && readFileSync(file, 'utf8'));
   const dir = await cached(
-    `root-${board.name}`,
-    hash('sha256', JSON.stringify(inputs)).slice(0, 16),
-    'Installing Debian 13',
+    `initramfs-${architecture}`,
+    keyOf(kernel, scripts),
+    'Making the initramfs',
     async (into) => {
-      const root = join(into, 'root');
-      await bootstrap(board, root, packages, []);
       cpSync(INITRAMFS, join(root, 'etc/initramfs-tools'), { recursive: true });
-      await run('chroot', [root, 'update-initramfs', '-u', '-k', kernelOf(root)]);
+      await run('chroot', [root, 'mkinitramfs', '-o', '/initrd', kernel]);
+      cpSync(join(root, 'initrd'), join(into, 'initrd'));
+      rmSync(join(root, 'initrd'));
     },
   );
-  return join(dir, 'root');
+  return join(dir, 'initrd');
 }
 
 export function kernelOf(root: string): string {
@@ -65,24 +94,4 @@ export async function packagesOf(root: string): Promise<Record<string, string>> 
     '--showformat=${Package} ${Version}\n',
   ]);
   return Object.fromEntries(listing.split('\n').map((line) => line.split(' ') as [string, string]));
-}
-
-/** Debian ships ZFS as source. It is compiled in a root of its own, so the image holds no compiler. */
-export function zfsModules(board: Board, kernel: string, version: string): Promise<string> {
-  return cached(
-    `zfs-${board.name}`,
-    `${kernel}-${version}`,
-    `Compiling ZFS ${version} for Linux ${kernel}`,
-    async (into) => {
-      const root = join(into, 'root');
-      const packages = [`linux-headers-${kernel}`, `zfs-dkms=${version}`, 'libc6-dev', 'kmod'];
-      await bootstrap(board, root, packages, [
-        `--customize-hook=chroot "$1" dkms install -k ${kernel} zfs/${version.replace(/-[^-]*$/, '')}`,
-      ]);
-      const modules = globSync(join(root, 'usr/lib/modules', kernel, 'updates/dkms/*.ko*'));
-      if (modules.length === 0) throw new Error('dkms built no ZFS module.');
-      for (const module of modules) cpSync(module, join(into, basename(module)));
-      await removeTree(root);
-    },
-  );
 }

@@ -1,18 +1,30 @@
 /** Assembles the system disk from plain files, with no loop device and no mount. */
-import { cpSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import type { Board } from './board.ts';
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { bootChoice } from '../services/keeper/system/boot-choice.ts';
+import { CHECKOUT, type Board } from './board.ts';
 import { run } from './steps.ts';
 
 const MiB = 2 ** 20;
 
-/** Two root slots, so that an update can be written to the idle one. The state partition is last, so that it can grow. */
+/** A slot is a kernel and a root, and grub.cfg knows them by number. The state partition is last, so that it can grow. */
 export const PARTITIONS = [
-  { label: 'nas-boot', type: 'ef00', size: 384 },
+  { label: 'nas-boot', type: 'ef00', size: 64 },
+  { label: 'nas-kernel-a', type: '8300', size: 192 },
+  { label: 'nas-kernel-b', type: '8300', size: 192 },
   { label: 'nas-root-a', type: '8300', size: 1024 },
   { label: 'nas-root-b', type: '8300', size: 1024 },
   { label: 'nas-state', type: '8310', size: 256 },
 ] as const;
+
+export interface System {
+  board: Board;
+  root: string;
+  /** The board's unpacked packages. */
+  firmware: string;
+  kernel: string;
+  initrd: string;
+}
 
 function sparse(file: string, mebibytes: number): string {
   // A guest may be running from the old one.
@@ -22,85 +34,72 @@ function sparse(file: string, mebibytes: number): string {
   return file;
 }
 
-async function bootPartition(work: string, root: string, board: Board, kernel: string): Promise<string> {
-  const files = join(work, 'boot');
-  const put = (path: string): string => (mkdirSync(dirname(join(files, path)), { recursive: true }), join(files, path));
-  cpSync(join(root, board.bootLoader.from), put(board.bootLoader.to));
-  cpSync(join(root, `boot/vmlinuz-${kernel}`), put('a/linux'));
-  cpSync(join(root, `boot/initrd.img-${kernel}`), put('a/initrd'));
-  // With panic set, a failed start restarts the box rather than opening a shell.
-  const options = [
-    'root=PARTLABEL=nas-root-a',
-    'rootfstype=squashfs',
-    'ro',
-    'quiet',
-    'panic=30',
-    ...board.kernelOptions,
-  ];
-  writeFileSync(
-    put('loader/entries/a.conf'),
-    `title Agent NAS (slot A)\nlinux /a/linux\ninitrd /a/initrd\noptions ${options.join(' ')}\n`,
-  );
-  writeFileSync(put('loader/loader.conf'), 'default a.conf\ntimeout 0\neditor no\n');
-  const image = sparse(join(work, 'boot.img'), PARTITIONS[0].size);
-  await run('mkfs.vfat', ['-F', '32', '-n', 'NAS-BOOT', image]);
+async function fat(image: string, mebibytes: number, label: string, files: string): Promise<string> {
+  await run('mkfs.vfat', ['-F', '32', '-n', label, sparse(image, mebibytes)]);
   await run('mcopy', ['-s', '-i', image, ...readdirSync(files).map((name) => join(files, name)), '::']);
   return image;
 }
 
-async function rootPartition(work: string, root: string): Promise<string> {
-  const image = join(work, 'root.img');
+function bootPartition(work: string, { board, root, firmware, kernel }: System): Promise<string> {
+  const files = join(work, 'boot');
+  cpSync(join(CHECKOUT, 'hardware', board.name), files, {
+    recursive: true,
+    filter: (path) => !path.endsWith('board.json'),
+  });
+  for (const [name, path] of Object.entries(board.bootFiles)) {
+    const source = [firmware, root].map((each) => join(each, path.replace('KERNEL', kernel))).find(existsSync);
+    if (!source) throw new Error(`${board.name} needs ${path}, which none of its packages has.`);
+    cpSync(source, join(files, name), { dereference: true });
+  }
+  cpSync(join(import.meta.dirname, 'grub.cfg'), join(files, 'EFI/debian/grub.cfg'));
+  writeFileSync(join(files, 'nas.env'), bootChoice('a'));
+  return fat(join(work, 'boot.img'), PARTITIONS[0].size, 'NAS-BOOT', files);
+}
+
+/** Writes kernel.img and root.img, which fit either slot, into `dir`. */
+export async function makeSlot(dir: string, work: string, { board, root, kernel, initrd }: System): Promise<void> {
+  const files = join(work, 'kernel');
+  mkdirSync(dir);
+  cpSync(join(root, `boot/vmlinuz-${kernel}`), join(files, 'linux'));
+  cpSync(initrd, join(files, 'initrd'));
+  // With panic set, a failed start restarts the box rather than opening a shell.
+  const options = ['rootfstype=squashfs', 'ro', 'quiet', 'panic=30', ...board.kernelOptions];
+  writeFileSync(join(files, 'options.cfg'), `set options="${options.join(' ')}"\n`);
+  await fat(join(dir, 'kernel.img'), PARTITIONS[1].size, 'NAS-KERNEL', files);
+
+  const image = join(dir, 'root.img');
   await run('mksquashfs', [
-    root,
-    image,
-    '-comp',
-    'zstd',
-    '-Xcompression-level',
-    '6',
-    '-no-progress',
-    '-wildcards',
-    '-e',
-    'boot/*',
-    'var/*',
+    ...[root, image, '-comp', 'zstd', '-Xcompression-level', '6', '-no-progress'],
+    ...['-wildcards', '-e', 'boot/*', 'var/*'],
   ]);
-  if (statSync(image).size > PARTITIONS[1].size * MiB) throw new Error('The root no longer fits its slot.');
-  return image;
+  if (statSync(image).size > PARTITIONS[3].size * MiB) throw new Error('The root no longer fits its slot.');
 }
 
-async function statePartition(work: string): Promise<string> {
-  const image = sparse(join(work, 'state.img'), PARTITIONS[3].size);
-  await run('mkfs.ext4', ['-q', '-b', '4096', '-T', 'default', '-L', 'nas-state', image]);
-  return image;
-}
-
-export async function assembleDisk(
-  disk: string,
-  work: string,
-  root: string,
-  board: Board,
-  kernel: string,
-): Promise<void> {
-  const contents = [
-    await bootPartition(work, root, board, kernel),
-    await rootPartition(work, root),
-    undefined,
-    await statePartition(work),
-  ];
+export async function assembleDisk(disk: string, work: string, slot: string, system: System): Promise<void> {
+  const state = sparse(join(work, 'state.img'), PARTITIONS[5].size);
+  await run('mkfs.ext4', ['-q', '-b', '4096', '-T', 'default', '-L', 'nas-state', state]);
+  const contents: Record<string, string> = {
+    'nas-boot': await bootPartition(work, system),
+    'nas-kernel-a': join(slot, 'kernel.img'),
+    'nas-root-a': join(slot, 'root.img'),
+    'nas-state': state,
+  };
   sparse(
     disk,
     PARTITIONS.reduce((sum, { size }) => sum + size, 2),
   );
+  const table: string[] = [];
   let start = 1;
   for (const [index, { label, type, size }] of PARTITIONS.entries()) {
     const number = index + 1;
-    await run('sgdisk', [
+    table.push(
       `--new=${number}:${start}M:+${size}M`,
       `--typecode=${number}:${type}`,
       `--change-name=${number}:${label}`,
-      disk,
-    ]);
-    const content = contents[index];
+    );
+    const content = contents[label];
     if (content) await run('dd', [`if=${content}`, `of=${disk}`, 'bs=1M', `seek=${start}`, 'conv=notrunc,sparse']);
     start += size;
   }
+  await run('sgdisk', [...table, disk]);
 }

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { cpSync, globSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CHECKOUT, type Board } from './board.ts';
+import { ARCHITECTURES, CHECKOUT, type Board } from './board.ts';
 import { cached, run } from './steps.ts';
 
 /** What Debian's installation makes for one machine, and each box must make for itself or do without. */
@@ -10,6 +10,7 @@ const IDENTITY = [
   'etc/hostname',
   'etc/hostid',
   'etc/resolv.conf',
+  'etc/localtime',
   'etc/ssh/ssh_host_*',
   'etc/zfs/zpool.cache',
   'etc/apt/sources.list',
@@ -28,7 +29,7 @@ const MASKED = [
   // The keeper runs these itself, with settings of its own, and NFSv4 needs no helpers.
   ...['smbd.service', 'nmbd.service', 'nfs-ganesha.service', 'wsdd2.service', 'rpcbind.service', 'rpcbind.socket'],
   ...['rpc-statd.service', 'rpc-statd-notify.service', 'nfs-client.target'],
-  ...['ssh.service', 'ssh.socket', 'sshd-keygen.service'],
+  ...['ssh.service', 'ssh.socket', 'sshd-keygen.service', 'smartmontools.service'],
 ];
 
 /** The pinned Node, or the one in an official tarball. Returns its version. */
@@ -36,7 +37,8 @@ export async function installNode(root: string, board: Board, tarball: string | 
   const pins = JSON.parse(readFileSync(join(CHECKOUT, 'bin/node-pins.json'), 'utf8')) as {
     npm: Record<string, { package: string; version: string; integrity: string }>;
   };
-  const pin = pins.npm[board.node];
+  const platform = `linux-${ARCHITECTURES[board.architecture].node}`;
+  const pin = pins.npm[platform];
   if (!tarball && pin) {
     const name = `${pin.package}-${pin.version}.tgz`;
     const dir = await cached(pin.package, pin.version, `Fetching Node ${pin.version}`, async (cwd) => {
@@ -46,7 +48,7 @@ export async function installNode(root: string, board: Board, tarball: string | 
     if (`sha512-${hash('sha512', readFileSync(tarball), 'base64')}` !== pin.integrity)
       throw new Error(`${tarball} is not the pinned Node.`);
   }
-  if (!tarball) throw new Error(`No Node is pinned for ${board.node}. Give one with --node.`);
+  if (!tarball) throw new Error(`No Node is pinned for ${platform}. Give one with --node.`);
   await run('tar', [
     '-xf',
     tarball,
@@ -65,12 +67,23 @@ export async function installNode(root: string, board: Board, tarball: string | 
 export async function installProduct(root: string, board: Board): Promise<void> {
   const lock = readFileSync(join(CHECKOUT, 'package-lock.json'));
   const dependencies = await cached(
-    `modules-${board.name}`,
+    `modules-${board.architecture}`,
     hash('sha256', lock).slice(0, 16),
     'Installing npm packages',
     async (cwd) => {
       for (const name of ['package.json', 'package-lock.json']) cpSync(join(CHECKOUT, name), join(cwd, name));
-      await run('npm', ['ci', '--omit=dev', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd });
+      await run(
+        'npm',
+        [
+          'ci',
+          '--omit=dev',
+          '--ignore-scripts',
+          '--no-audit',
+          '--no-fund',
+          `--cpu=${ARCHITECTURES[board.architecture].node}`,
+        ],
+        { cwd },
+      );
     },
   );
   const home = join(root, 'opt/agent-nas');
@@ -88,6 +101,7 @@ export async function configure(root: string, kernel: string, zfsModules: string
   writeFileSync(join(root, 'etc/machine-id'), '');
   writeFileSync(join(root, 'etc/hosts'), '127.0.0.1 localhost\n::1 localhost\n');
   symlinkSync('../run/systemd/resolve/stub-resolv.conf', join(root, 'etc/resolv.conf'));
+  symlinkSync('../run/agent-nas/localtime', join(root, 'etc/localtime'));
   mkdirSync(join(root, 'srv/agent-nas'));
   // It would offer a login on sockets that the firewall does not cover.
   rmSync(join(root, 'usr/lib/systemd/system-generators/systemd-ssh-generator'), { force: true });

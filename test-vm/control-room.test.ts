@@ -98,7 +98,7 @@ test('the trash is emptied with the password, and HTTPS only shuts plain HTTP', 
   await page.inspect('appliance');
   expect(page.troubles).toEqual([]);
 
-  const secure = await openPage(browser, `https://127.0.0.1:${box.httpsPort}/#/settings`, {
+  const secure = await openPage(browser, `https://127.0.0.1:${box.ports.https}/#/settings`, {
     timeout,
     ignoreHTTPSErrors: true,
   });

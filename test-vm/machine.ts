@@ -1,24 +1,49 @@
 /** Boots an image in QEMU. Its only network is QEMU's own, which reaches nothing, with forwards from loopback. */
 import { once } from 'node:events';
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
+import { connect, createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa, type ResultPromise } from 'execa';
+import type { Architecture } from '../image/board.ts';
 import { Shell, SHELL_CREDENTIALS } from './shell.ts';
 
-const FIRMWARE = { code: '/usr/share/OVMF/OVMF_CODE_4M.fd', variables: '/usr/share/OVMF/OVMF_VARS_4M.fd' };
+const PLATFORMS = {
+  amd64: {
+    program: 'qemu-system-x86_64',
+    machine: 'q35',
+    cpu: 'Nehalem',
+    bus: 'sata',
+    code: '/usr/share/OVMF/OVMF_CODE_4M.fd',
+    variables: '/usr/share/OVMF/OVMF_VARS_4M.fd',
+  },
+  arm64: {
+    program: 'qemu-system-aarch64',
+    machine: 'virt',
+    cpu: 'cortex-a72',
+    bus: 'scsi',
+    code: '/usr/share/AAVMF/AAVMF_CODE.fd',
+    variables: '/usr/share/AAVMF/AAVMF_VARS.fd',
+  },
+} as const;
+
+const PORTS = { http: 80, https: 443, smb: 445, ssh: 2222, s3: 9000, s3Https: 9443, ownerSsh: 22 };
+type Ports = Record<keyof typeof PORTS, number>;
+
+/** Where a guest finds the one port of the host that it `reaches`. */
+export const HOST_ADDRESS = '10.0.2.100';
 
 export interface Disk {
   file: string;
   serial: string;
   format?: 'raw';
+  bus?: 'sata' | 'scsi' | 'usb';
 }
 
 export interface MachineSettings {
   /** A folder for its firmware variables, console log and sockets. */
   dir: string;
-  /** The first is booted. They appear as SATA disks, in order. */
+  /** The first is booted. */
   disks: Disk[];
   /** Some hosts accept KVM and then hang the guest, so emulation is the default. */
   kvm?: boolean;
@@ -27,6 +52,9 @@ export interface MachineSettings {
   /** A second network card, on a tap device of this name. */
   tap?: { name: string; mac: string };
   clock?: Date;
+  architecture?: Architecture;
+  /** A port of the host's loopback. */
+  reaches?: number;
 }
 
 export async function blankDisk(file: string, serial: string, size: string): Promise<Disk> {
@@ -35,12 +63,12 @@ export async function blankDisk(file: string, serial: string, size: string): Pro
 }
 
 /** As good as a stick with the image written to it, and the image is left unchanged. */
-export async function flashedDisk(file: string, image: string): Promise<Disk> {
-  await execa('qemu-img', ['create', '-f', 'qcow2', '-b', image, '-F', 'raw', file, '8G']);
+export async function flashedDisk(file: string, image: string, size = '8G'): Promise<Disk> {
+  await execa('qemu-img', ['create', '-f', 'qcow2', '-b', image, '-F', 'raw', file, size]);
   return { file, serial: 'SYSTEM' };
 }
 
-async function freePorts(count: number): Promise<number[]> {
+export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const ports = servers.map((server) => (server.address() as AddressInfo).port);
@@ -51,42 +79,54 @@ async function freePorts(count: number): Promise<number[]> {
 /** QEMU's options are separated by commas. */
 const escaped = (path: string): string => path.replaceAll(',', ',,');
 
+function driveOf({ file, serial, format = 'qcow2' }: Disk): string {
+  // Killing QEMU loses nothing that the guest has flushed, so the host need not sync it too.
+  return `if=none,id=drive-${serial},format=${format},cache=unsafe,file=${escaped(file)}`;
+}
+
+function deviceOf({ serial, bus }: Disk, index = 0): string {
+  const kind = { sata: `ide-hd,bus=ide.${index}`, scsi: 'scsi-hd', usb: 'usb-storage' }[bus ?? 'scsi'];
+  return `${kind},id=${serial},drive=drive-${serial},serial=${serial}`;
+}
+
 export class Machine {
   readonly url: string;
-  readonly httpsPort: number;
+  readonly ports: Ports;
   readonly shell: Shell;
   readonly #dir: string;
   readonly #qemu: ResultPromise<{ reject: false }>;
 
   static async start(settings: MachineSettings): Promise<Machine> {
-    const [http = 0, https = 0] = await freePorts(2);
-    return new Machine(settings, http, https);
+    const free = await freePorts(Object.keys(PORTS).length);
+    return new Machine(settings, Object.fromEntries(Object.keys(PORTS).map((name, at) => [name, free[at]])) as Ports);
   }
 
-  private constructor({ dir, disks, kvm, shell, tap, clock }: MachineSettings, http: number, https: number) {
+  private constructor(
+    { dir, disks, kvm, shell, tap, clock, architecture = 'amd64', reaches }: MachineSettings,
+    ports: Ports,
+  ) {
     const file = (name: string): string => escaped(join(dir, name));
-    copyFileSync(FIRMWARE.variables, join(dir, 'variables.fd'));
+    const { program, machine, cpu, code, variables, bus } = PLATFORMS[architecture];
+    copyFileSync(variables, join(dir, 'variables.fd'));
+    const forwards = Object.entries(PORTS).map(
+      ([name, port]) => `hostfwd=tcp:127.0.0.1:${ports[name as keyof Ports]}-:${port}`,
+    );
+    if (reaches) forwards.push(`guestfwd=tcp:${HOST_ADDRESS}:${reaches}-cmd:socat - TCP:127.0.0.1:${reaches}`);
     const options = [
-      ['-machine', 'q35', '-m', '2048', '-smp', '2', '-nodefaults', '-display', 'none', '-device', 'virtio-rng-pci'],
-      kvm ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg,thread=multi', '-cpu', 'Nehalem'],
-      [
-        '-drive',
-        `if=pflash,format=raw,readonly=on,file=${FIRMWARE.code}`,
-        '-drive',
-        `if=pflash,format=raw,file=${file('variables.fd')}`,
-      ],
-      ['-serial', `file:${join(dir, 'console.log')}`, '-rtc', `base=${clock?.toISOString().slice(0, 19) ?? 'utc'}`],
-      ['-netdev', `user,id=n0,restrict=on,hostfwd=tcp:127.0.0.1:${http}-:80,hostfwd=tcp:127.0.0.1:${https}-:443`],
-      ['-device', 'virtio-net-pci,netdev=n0,romfile='],
-      tap && [
-        '-netdev',
-        `tap,id=n1,ifname=${tap.name},script=no,downscript=no`,
-        '-device',
-        `virtio-net-pci,netdev=n1,romfile=,mac=${tap.mac}`,
-      ],
-      ...disks.map(({ file: disk, serial, format = 'qcow2' }, index) => [
-        ...['-drive', `if=none,id=d${index},format=${format},file=${escaped(disk)}`],
-        ...['-device', `ide-hd,drive=d${index},bus=ide.${index},serial=${serial}${index ? '' : ',bootindex=0'}`],
+      ['-machine', machine, '-m', '2048', '-smp', '2', '-nodefaults', '-display', 'none'],
+      kvm ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg,thread=multi', '-cpu', cpu],
+      ['-drive', `if=pflash,format=raw,readonly=on,file=${code}`],
+      ['-drive', `if=pflash,format=raw,file=${file('variables.fd')}`],
+      ['-chardev', `socket,id=console,server=on,wait=off,path=${file('console.sock')},logfile=${file('console.log')}`],
+      ['-serial', 'chardev:console', '-monitor', `unix:${file('monitor.sock')},server=on,wait=off`],
+      ['-rtc', `base=${clock?.toISOString().slice(0, 19) ?? 'utc'}`],
+      ['-netdev', `user,id=n0,restrict=on,${forwards.join(',')}`, '-device', 'virtio-net-pci,netdev=n0,romfile='],
+      tap && ['-netdev', `tap,id=n1,ifname=${tap.name},script=no,downscript=no`],
+      tap && ['-device', `virtio-net-pci,netdev=n1,romfile=,mac=${tap.mac}`],
+      ['virtio-rng-pci', 'virtio-scsi-pci', 'qemu-xhci'].flatMap((device) => ['-device', device]),
+      ...disks.map((disk, index) => [
+        ...['-drive', driveOf(disk)],
+        ...['-device', deviceOf({ bus, ...disk }, index) + (index ? '' : ',bootindex=0')],
       ]),
       shell && [
         ...['-chardev', `socket,id=shell,server=on,wait=off,path=${file('shell.sock')}`],
@@ -95,14 +135,35 @@ export class Machine {
       ],
     ];
     this.#qemu = execa(
-      'qemu-system-x86_64',
+      program,
       options.flatMap((each) => each || []),
       { reject: false },
     );
     this.#dir = dir;
-    this.url = `http://127.0.0.1:${http}`;
-    this.httpsPort = https;
+    this.ports = ports;
+    this.url = `http://127.0.0.1:${ports.http}`;
     this.shell = new Shell(join(dir, 'shell.sock'));
+  }
+
+  async plug(disk: Disk): Promise<void> {
+    await this.#send('monitor', `drive_add 0 ${driveOf(disk)}\ndevice_add ${deviceOf(disk)}\n`);
+  }
+
+  /** A SATA disk cannot be pulled. */
+  async pull({ serial }: Disk): Promise<void> {
+    await this.#send('monitor', `device_del ${serial}\n`);
+  }
+
+  /** At its serial console. */
+  async type(line: string): Promise<void> {
+    await this.#send('console', `${line}\r`);
+  }
+
+  async #send(socket: string, text: string): Promise<void> {
+    const connection = connect(join(this.#dir, `${socket}.sock`)).resume();
+    connection.write(text);
+    await setTimeout(2000);
+    connection.destroy();
   }
 
   /** What it has printed on its serial console. */

@@ -8,7 +8,8 @@ import { CHECKOUT, readBoard } from '../image/board.ts';
 import { blankDisk, flashedDisk, Machine } from './machine.ts';
 
 async function boot(name: string, options: { image?: string; kvm?: boolean }): Promise<void> {
-  let image = resolve(options.image ?? join(CHECKOUT, 'out', `agent-nas-${readBoard(name).name}.img.xz`));
+  const { architecture } = readBoard(name);
+  let image = resolve(options.image ?? join(CHECKOUT, 'out', `agent-nas-${name}.img.xz`));
   if (!existsSync(image)) throw new Error(`There is no ${image}. Build it with: scripts/build-image ${name}`);
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-vm-'));
   const interrupted = new Promise<void>((stop) =>
@@ -22,7 +23,7 @@ async function boot(name: string, options: { image?: string; kvm?: boolean }): P
   }
   const blanks = ['A', 'B'].map((letter) => blankDisk(join(dir.path, letter), `BLANK-${letter}`, '32G'));
   const disks = await Promise.all([flashedDisk(join(dir.path, 'system'), image), ...blanks]);
-  const machine = await Machine.start({ dir: dir.path, disks, kvm: options.kvm });
+  const machine = await Machine.start({ dir: dir.path, disks, architecture, kvm: options.kvm });
   void interrupted.then(() => machine.cutPower());
   console.error('Booting. Without --kvm this takes a few minutes. Ctrl-C ends the box, and deletes its disks.');
   await machine.answering();

@@ -1,26 +1,15 @@
-/** Mounts on ZFS, through the guest kernel's own SMB, NFS and FUSE clients. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
-import { lines, User } from '../test/support/box.ts';
-import { CHECKOUT } from '../test/support/cli.ts';
-import { blankDisk, flashedDisk, Machine } from './machine.ts';
+/** Mounts on ZFS, through the guest kernel's own SMB, NFS and FUSE clients, and every other way in from the host. */
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { lines } from '../test/support/box.ts';
+import { expectRefusedEverywhere, expectSameBytesEverywhere, interfacesOf } from '../test/support/interfaces.ts';
+import { eventually, guestBox, password } from './guest-box.ts';
+import { Lan } from './lan.ts';
 
-const dir = mkdtempSync(join(tmpdir(), 'agent-nas-story-'));
-const password = 'correct horse battery';
-const eventually = (check) => vi.waitFor(check, { timeout: 180_000, interval: 1000 });
-let box;
-const as = (token) => new User(() => box.url, token);
-const owner = as(undefined);
-const sh = (script) => box.shell.run(script);
-
-async function hire() {
-  const grants = [{ path: '/docs', actions: ['write', 'propose'] }];
-  const lease = await owner.call('operator/leases/create', { role: 'cleo', grants });
-  return Object.assign(as(lease.token), { lease });
-}
-
+const box = guestBox();
+const { owner, sh } = box;
+const lan = new Lan();
+const hire = (more = []) =>
+  box.hire({ grants: ['/docs', ...more].map((path) => ({ path, actions: ['write', 'propose'] })) });
 const revoke = ({ lease }) => owner.call('operator/leases/revoke', { lease_id: lease.lease_id });
 
 function mountSmb({ name, password: secret }) {
@@ -42,7 +31,7 @@ async function workIn(folder, agent, prefix = '') {
 
 /** With a file open for writing. */
 async function expectCut(folder, agent, prefix = '') {
-  const holder = box.shell
+  const holder = box.machine.shell
     .attempt(`${prefix} bash -ec 'exec 3>>${folder}/docs/a.md; touch /tmp/open-${agent.lease.lease_id}
     until [ -e /tmp/cut-${agent.lease.lease_id} ]; do sleep 0.5; done; echo late >&3; timeout 100 sync /proc/$$/fd/3'`);
   await sh(`until [ -e /tmp/open-${agent.lease.lease_id} ]; do sleep 0.5; done`);
@@ -50,46 +39,20 @@ async function expectCut(folder, agent, prefix = '') {
   await sh(`sleep 3; touch /tmp/cut-${agent.lease.lease_id}`);
   expect([0, 124]).not.toContain((await holder).status);
   expect(await owner.read('/docs/a.md', { branch: agent.lease.branch })).not.toContain('late');
-  expect((await box.shell.attempt(`${prefix} timeout 60 cat ${folder}/docs/d/big | wc -c`)).output).not.toContain(
-    '3000000',
-  );
+  expect(
+    (await box.machine.shell.attempt(`${prefix} timeout 60 cat ${folder}/docs/d/big | wc -c`)).output,
+  ).not.toContain('3000000');
 }
 
 beforeAll(async () => {
-  const system = await flashedDisk(join(dir, 'system'), join(CHECKOUT, 'out/agent-nas-generic-x86-64.img'));
-  box = await Machine.start({ dir, disks: [system, await blankDisk(join(dir, 'pool'), 'POOL', '3G')], shell: true });
-  await box.answering();
-  owner.token = (await owner.call('system/claim', { password })).token;
-  const disk = (await owner.call('operator/system/disks')).disks.find(({ serial }) => serial === 'POOL');
-  await owner.call('operator/system/create_pool', {
-    layout: 'single',
-    disks: [disk.name],
-    confirm: [disk.confirmation],
-    password,
-  });
-  await owner.call('branches/create', { name: 'seed' });
-  await (await owner.write({ '/docs/a.md': lines(20), '/secret': 's' })).propose();
-  await owner.call('branches/switch', { branch: 'main' });
+  await lan.open();
+  await Promise.all([box.boot([await box.flash(), await box.blank('POOL', '3G')], { tap: lan.tap(1) }), lan.plug(1)]);
+  await box.claim();
+  await box.makePool(['POOL']);
+  await box.change(() => owner.write({ '/docs/a.md': lines(20), '/secret': 's' }));
 }, 900_000);
 
-beforeEach(() =>
-  onTestFailed(
-    async () =>
-      console.error(
-        (
-          await box.shell.attempt(
-            'journalctl -n 40 --no-pager -u nasd -u nas-keeper; tail -n 20 /run/agent-nas-shares/smbd.log; dmesg | tail',
-          )
-        ).output,
-      ),
-    60_000,
-  ),
-);
-
-afterAll(async () => {
-  await box?.cutPower();
-  rmSync(dir, { recursive: true, force: true });
-});
+afterAll(() => lan.close());
 
 test("the kernel's SMB client reads and writes a lease's share, until revocation cuts it", async () => {
   expect(await sh('ss -Hltn')).not.toMatch(/:(445|2049|111) /);
@@ -107,7 +70,7 @@ test("the kernel's NFS client does too, from the named address only", async () =
   const { name, notice } = await open(['192.168.1.7']);
   expect(notice).toContain('identifies a machine');
   const mount = `mkdir -p /run/nfs; mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1,soft,timeo=600,retrans=1 127.0.0.1:/${name} /run/nfs`;
-  expect((await box.shell.attempt(mount)).status).not.toBe(0);
+  expect((await box.machine.shell.attempt(mount)).status).not.toBe(0);
   await open(['127.0.0.1']);
   await eventually(() => sh(mount));
   await workIn('/run/nfs', agent);
@@ -125,20 +88,31 @@ test('a user who is not root mounts with nas mount', async () => {
   expect(await sh('cat /proc/mounts')).not.toContain('user-home');
 });
 
+test('Git, S3, WebDAV and A2A run in the image, give the same bytes as the rest, and end with the lease', async () => {
+  const agent = await hire(['/agents/cleo']);
+  const interfaces = await interfacesOf(agent, box.machine.ports, (await owner.call('system/certificate')).content);
+  await expectSameBytesEverywhere(interfaces);
+  const task = { id: 'one', status: { state: 'TASK_STATE_COMPLETED' } };
+  expect(JSON.parse(await agent.read((await agent.call('tasks/deliver', { task })).path))).toEqual(task);
+  expect((await agent.call('roles/card', { endpoint: 'https://cleo.example' })).card.name).toBe('cleo');
+  await revoke(agent);
+  await expectRefusedEverywhere(interfaces);
+});
+
 test("a person's share is announced, outlasts a restart of nasd, and merges with an agent's edit", async () => {
   await mountSmb(await owner.call('operator/shares/open', { password }));
-  const browse = `import('/opt/agent-nas/node_modules/bonjour-service/dist/index.js').then((found) => {
+  const browse = `import('bonjour-service').then((found) => {
     const browser = new (found.Bonjour ?? found.default)().find({ type: 'smb' }, ({ name, port }) => (console.log(name, port), process.exit()));
     setInterval(() => browser.update(), 1000) })`;
-  expect(await sh(`timeout 120 node -e "${browse}"`)).toBe('home-box 445');
+  expect(await lan.run('timeout', '120', process.execPath, '-e', browse)).toBe('home-box 445');
   expect(await sh('ss -Hlunp')).toMatch(/:3702 .*wsdd2/);
 
   await sh('cat /run/owner/docs/a.md >/tmp/opened');
   await (await (await hire()).write({ '/docs/a.md': lines(20, { 2: "the agent's" }), '/docs/seen': '' })).propose();
   await eventually(() => sh('test -e /run/owner/docs/seen'));
   await sh('systemctl restart nasd');
-  await box.answering();
-  owner.token = (await as(undefined).call('system/login', { password })).token;
+  await box.machine.answering();
+  await box.logIn();
   await eventually(() => sh('ls /run/owner/secret'));
   await sh(`sed 's/^line 18$/hers/' /tmp/opened >/run/owner/docs/a.md; rm /run/owner/secret`);
   await eventually(async () =>

@@ -111,7 +111,9 @@ test('its root is read-only, its state has grown, and it has no login and no oth
   expect(await box.shell.run('systemctl is-system-running --wait || systemctl --failed')).toBe('running');
   expect(await box.shell.run('findmnt -no FSTYPE /; findmnt -no FSTYPE /var')).toBe('squashfs\next4');
   expect(Number(await box.shell.run('findmnt -bno SIZE /var'))).toBeGreaterThan(4e9);
-  expect(await box.shell.run('lsblk -no PARTLABEL | xargs')).toContain('nas-boot nas-root-a nas-root-b nas-state');
+  expect(await box.shell.run('lsblk -no PARTLABEL | xargs')).toContain(
+    'nas-boot nas-kernel-a nas-kernel-b nas-root-a nas-root-b nas-state',
+  );
   expect(await box.shell.run('cat /proc/[0-9]*/comm || true')).not.toMatch(/getty|sshd|^login/m);
   expect(await box.shell.run('cut -d: -f2 /etc/shadow')).not.toMatch(/^(\$|$)/m);
   expect(await box.shell.run('nft list chain inet filter input')).toContain('policy drop');
@@ -153,7 +155,7 @@ test("it serves HTTPS from an authority that is limited to the box's own names",
   const { content: ca } = await stranger.call('system/certificate');
   const described = await execa('openssl', ['x509', '-noout', '-ext', 'nameConstraints'], { input: ca });
   expect(described.stdout).toMatch(/critical\s+Permitted:\s+DNS:home-box\.local\s+IP:10\.0\.2\.15\/255\.255\.255\.255/);
-  const socket = connect({ host: '127.0.0.1', port: box.httpsPort, servername: 'home-box.local', ca });
+  const socket = connect({ host: '127.0.0.1', port: box.ports.https, servername: 'home-box.local', ca });
   await once(socket, 'secureConnect');
   expect(socket.authorized).toBe(true);
   socket.destroy();

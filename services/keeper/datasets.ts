@@ -5,7 +5,7 @@
  *   POOL/agent-nas/trees/tID    a tree's main, which is never destroyed; a snapshot for each merge
  *   POOL/agent-nas/forks/fID    a branch: a clone of one of those snapshots
  */
-import { chmodSync, chownSync } from 'node:fs';
+import { chmodSync, chownSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { command, zfsRows } from './command.ts';
 import { KeeperError, type Input, type Output } from './protocol.ts';
@@ -60,9 +60,13 @@ export class Datasets {
     }
     for (const name of [top, `${top}/ledger`]) if (!zfsMounts().has(name)) await command('zfs', ['mount', name]);
     for (const [path, owner, mode] of [
-      [root, 0, 0o750],
+      // The users of shares pass through the top, to their spools.
+      [root, 0, 0o751],
+      [join(root, 'trees'), 0, 0o750],
+      [join(root, 'forks'), 0, 0o750],
       [join(root, 'ledger'), uid, 0o700],
     ] as const) {
+      mkdirSync(path, { recursive: true });
       chownSync(path, owner, gid);
       chmodSync(path, mode);
     }

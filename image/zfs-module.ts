@@ -1,0 +1,44 @@
+/** Debian ships ZFS as source. It is compiled in a root of its own, at this machine's speed, so the image holds no compiler. */
+import { cpSync, globSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { basename, join } from 'node:path';
+import { ARCHITECTURES, HOST, type Architecture } from './board.ts';
+import { bootstrap, unpacked } from './debian.ts';
+import { cached, removeTree, run } from './steps.ts';
+
+export function zfsModules(architecture: Architecture, kernel: string, version: string): Promise<string> {
+  const { triplet, linux } = ARCHITECTURES[architecture];
+  const release = kernel.replace(`-${architecture}`, '');
+  return cached(
+    `zfs-${architecture}`,
+    `${kernel}-${version}`,
+    `Compiling ZFS ${version} for Linux ${kernel}`,
+    async (into) => {
+      const root = join(into, 'root');
+      const cross = architecture === HOST ? [] : [`gcc-${triplet}`, `libc6-dev-${architecture}-cross`];
+      const tools = ['make', 'gcc', 'libc6-dev', 'file', `linux-kbuild-${release}`, `linux-headers-${release}-common`];
+      await bootstrap(HOST, root, [`--include=${[...tools, ...cross].join(',')}`]);
+      const sources = await unpacked('zfs-source', architecture, [`linux-headers-${kernel}`, `zfs-dkms=${version}`]);
+      await run('cp', ['-a', join(sources, 'usr/src'), join(root, 'usr')]);
+
+      const source = `/usr/src/zfs-${version.replace(/-[^-]*$/, '')}`;
+      const inside = (...command: string[]): Promise<string> =>
+        run('chroot', [root, 'env', `--chdir=${source}`, `ARCH=${linux}`, `CROSS_COMPILE=${triplet}-`, ...command]);
+      await inside(
+        ...['./configure', `--host=${triplet}`, '--with-config=kernel', '--disable-dependency-tracking'],
+        ...[
+          `--with-linux=/usr/src/linux-headers-${release}-common`,
+          `--with-linux-obj=/usr/src/linux-headers-${kernel}`,
+        ],
+        ...[`KERNEL_ARCH=${linux}`, `KERNEL_CROSS_COMPILE=${triplet}-`],
+      );
+      await inside('make', '-C', 'module', `-j${availableParallelism()}`);
+      for (const module of ['module/spl.ko', 'module/zfs.ko']) {
+        await inside(`${triplet}-strip`, '-g', module);
+        await run('xz', ['--check=crc32', '--lzma2=dict=1MiB', join(root, source, module)]);
+      }
+      for (const module of globSync(join(root, source, 'module/*.ko.xz'))) cpSync(module, join(into, basename(module)));
+      await removeTree(root);
+    },
+  );
+}

@@ -1,0 +1,90 @@
+/** A box in a guest, with the steps that every story takes. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeEach, expect, onTestFailed, vi } from 'vitest';
+import { EVERYTHING, User } from '../test/support/box.ts';
+import { CHECKOUT } from '../test/support/cli.ts';
+import { blankDisk, flashedDisk, Machine } from './machine.ts';
+
+export const password = 'correct horse battery';
+export const eventually = (check, timeout = 300_000) => vi.waitFor(check, { timeout, interval: 1000 });
+export const built = (board, extension = 'img') => join(CHECKOUT, `out/agent-nas-${board}.${extension}`);
+
+/** Call it once, at the top of a story's file. */
+export function guestBox(board = 'generic-x86-64') {
+  const dir = mkdtempSync(join(tmpdir(), 'agent-nas-story-'));
+  const as = (token) => new User(() => box.machine.url, token);
+  const owner = as(undefined);
+  const box = {
+    ...{ machine: undefined, owner, as },
+    at: (name) => join(dir, name),
+    sh: (script) => box.machine.shell.run(script),
+    flash: (size) => flashedDisk(box.at('SYSTEM'), built(board), size),
+    blank: async (serial, size = '2G', bus = 'scsi') => ({ ...(await blankDisk(box.at(serial), serial, size)), bus }),
+    /** Cuts the power of the machine before it. */
+    async boot(disks, settings = {}) {
+      await box.machine?.cutPower();
+      box.machine = await Machine.start({ dir, disks, shell: true, ...settings });
+      return box.machine.answering();
+    },
+    /** Runs `cause`, and waits until the box has gone down and answers again. */
+    async restarted(cause = () => owner.call('operator/system/power', { action: 'reboot' })) {
+      const starts = () => box.machine.console.match(/^ {2}Agent NAS is starting/gm)?.length ?? 0;
+      const before = starts();
+      await cause();
+      await eventually(() => expect(starts()).toBeGreaterThan(before), 900_000);
+      const status = await box.machine.answering();
+      if (status.state !== 'unclaimed') await box.logIn();
+      return status;
+    },
+    claim: async () => void (owner.token = (await as(undefined).call('system/claim', { password })).token),
+    logIn: async () => void (owner.token = (await as(undefined).call('system/login', { password })).token),
+    disk: (serial) =>
+      eventually(async () => {
+        const disk = (await owner.call('operator/system/disks')).disks.find((each) => each.serial === serial);
+        expect(disk, serial).toBeDefined();
+        return disk;
+      }),
+    async makePool(serials, more = {}) {
+      const disks = await Promise.all(serials.map(box.disk));
+      const chosen = { disks: disks.map(({ name }) => name), confirm: disks.map(({ confirmation }) => confirmation) };
+      return owner.call('operator/system/create_pool', {
+        layout: disks.length > 1 ? 'mirror' : 'single',
+        ...chosen,
+        password,
+        ...more,
+      });
+    },
+    async hire(request) {
+      const lease = await owner.call('operator/leases/create', { role: 'cleo', grants: EVERYTHING, ...request });
+      return Object.assign(as(lease.token), { lease });
+    },
+    /** Changes main as the owner. */
+    async change(work) {
+      const { branch } = await owner.call('branches/create', { name: `own/${crypto.randomUUID()}` });
+      await work(owner);
+      await owner.propose();
+      await owner.call('branches/switch', { branch: 'main' });
+      await owner.call('branches/discard', { branch });
+    },
+    records: async () => [await owner.call('operator/commits/list'), await owner.call('operator/trash/list')],
+  };
+  beforeEach(() =>
+    onTestFailed(async () => {
+      console.error(box.machine?.console.slice(-1500));
+      console.error(
+        (
+          await box.machine?.shell.attempt(
+            'systemctl --failed; journalctl -n 60 --no-pager -u nasd -u nas-keeper -u rauc; dmesg | tail',
+          )
+        )?.output,
+      );
+    }, 60_000),
+  );
+  afterAll(async () => {
+    await box.machine?.cutPower();
+    rmSync(dir, { recursive: true, force: true });
+  });
+  return box;
+}

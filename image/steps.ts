@@ -28,7 +28,9 @@ export async function step<Result>(name: string, work: () => Promise<Result>): P
 }
 
 /** An interrupted bootstrap can leave /dev and /proc mounted inside, which must not be entered. */
-export function removeTree(path: string): Promise<string> {
+export async function removeTree(path: string): Promise<string> {
+  const mounted = (await run('findmnt', ['--list', '--noheadings', '--output=TARGET'])).split('\n');
+  for (const point of mounted.filter((each) => each.startsWith(`${path}/`)).reverse()) await run('umount', [point]);
   return run('rm', ['-rf', '--one-file-system', path]);
 }
 

@@ -79,13 +79,13 @@ export async function freePorts(count: number): Promise<number[]> {
 /** QEMU's options are separated by commas. */
 const escaped = (path: string): string => path.replaceAll(',', ',,');
 
-function driveOf({ file, serial, format = 'qcow2' }: Disk): string {
+function driveOf({ file, serial, format }: Disk): string {
   // Killing QEMU loses nothing that the guest has flushed, so the host need not sync it too.
-  return `if=none,id=drive-${serial},format=${format},cache=unsafe,file=${escaped(file)}`;
+  return `if=none,id=drive-${serial},format=${format ?? 'qcow2'},cache=unsafe,file=${escaped(file)}`;
 }
 
 function deviceOf({ serial, bus }: Disk, index = 0): string {
-  const kind = { sata: `ide-hd,bus=ide.${index}`, scsi: 'scsi-hd', usb: 'usb-storage' }[bus ?? 'scsi'];
+  const kind = { sata: `ide-hd,bus=ide.${index}`, scsi: 'scsi-hd,bus=scsi.0', usb: 'usb-storage' }[bus ?? 'scsi'];
   return `${kind},id=${serial},drive=drive-${serial},serial=${serial}`;
 }
 
@@ -123,7 +123,7 @@ export class Machine {
       ['-netdev', `user,id=n0,restrict=on,${forwards.join(',')}`, '-device', 'virtio-net-pci,netdev=n0,romfile='],
       tap && ['-netdev', `tap,id=n1,ifname=${tap.name},script=no,downscript=no`],
       tap && ['-device', `virtio-net-pci,netdev=n1,romfile=,mac=${tap.mac}`],
-      ['virtio-rng-pci', 'virtio-scsi-pci', 'qemu-xhci'].flatMap((device) => ['-device', device]),
+      ['virtio-rng-pci', 'virtio-scsi-pci,id=scsi', 'qemu-xhci'].flatMap((device) => ['-device', device]),
       ...disks.map((disk, index) => [
         ...['-drive', driveOf(disk)],
         ...['-device', deviceOf({ bus, ...disk }, index) + (index ? '' : ',bootindex=0')],

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { lines } from '../test/support/box.ts';
 import { expectRefusedEverywhere, expectSameBytesEverywhere, interfacesOf } from '../test/support/interfaces.ts';
-import { eventually, guestBox, password } from './guest-box.ts';
+import { eventually, guestBox, password } from '../test/support/guest-box.ts';
 import { Lan } from './lan.ts';
 
 const box = guestBox();

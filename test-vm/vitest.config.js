@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 // A story's tests depend on one another, so the first failure ends it.
 export default defineConfig({
   test: {
-    include: ['test-vm/*.test.ts'],
+    include: ['test-vm/{,long/}*.test.ts'],
     testTimeout: 1_200_000,
     hookTimeout: 300_000,
     maxWorkers: 1,

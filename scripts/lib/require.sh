@@ -17,7 +17,11 @@ require() {
   exit 1
 }
 
+# Takes the board, among any other words.
 require_qemu() {
+  if [[ " $* " =~ \ (generic-arm64|rpi[45])\  ]]; then
+    require qemu-system-aarch64=qemu-system-arm /usr/share/AAVMF/AAVMF_CODE.fd=qemu-efi-aarch64
+  fi
   require qemu-system-x86_64=qemu-system-x86 qemu-img=qemu-utils /usr/share/OVMF/OVMF_CODE_4M.fd=ovmf xz=xz-utils
 }
 

@@ -45,6 +45,8 @@ export class Call {
   get box(): Box {
     const box = this.host.box();
     if (box) return box;
+    if (this.host.system?.status().pool === 'locked')
+      throw new NasError('storage_unavailable', 'The box is locked. The owner must unlock it in the control room.');
     throw new NasError('storage_unavailable', "The box's pool is missing or not made yet. The owner must see to it.");
   }
 
@@ -157,7 +159,8 @@ export class Call {
         return operatorWith(browser.cookie, 'browser', person);
       throw new NasError('forbidden', 'This request lacks its CSRF token. Reload the page.', { csrf: true });
     }
-    if (token && host.sessions.holder('login', token)) return operatorWith(token, 'login');
+    if (token && (host.sessions.holder('login', token) ?? host.sessions.holder('job', token)))
+      return operatorWith(token, 'login');
     const reader = host.sessions.holder('basic', token);
     if (token && reader) return operatorWith(token, 'login', reader);
     // Without a ledger a lease cannot be checked, and must not be told that its token is bad.

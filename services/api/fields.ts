@@ -82,6 +82,10 @@ export const personName = z
   .regex(/^\p{L}[\p{L}\p{N}-]{0,29}$/u, 'use up to 30 letters, digits or "-", starting with a letter');
 export const id = z.string().trim().min(1).max(200);
 export const password = z.string().max(1024).describe("The owner's password");
+export const passphrase = z.string().max(1024).describe("The pool's passphrase, or its recovery key");
+export const confirm = z.array(z.string().max(2000)).max(64).default([]).describe("Each disk's confirmation");
+/** What every call that erases disks takes. */
+export const erasing = { disks: z.array(id).min(1).max(64), confirm, password };
 export const prose = z.string().max(4000);
 export const branch = branchName.optional().describe('Defaults to the current branch');
 export const intent = prose.optional().describe('Why, in a sentence, for the person who reviews it');

@@ -6,7 +6,7 @@ import type { Operation } from './operation.ts';
 import { OPERATIONS, type OperationName } from './table.ts';
 
 const REFUSALS: ErrorCode[] = ['forbidden', 'protected_tree', 'quota_exceeded'];
-const NOT_AUDITED = /content|_text$|^resolve$|password|code$|api_key|endpoint/;
+const NOT_AUDITED = /content|_text$|^resolve$|password|code$|api_key|endpoint|passphrase|secret/;
 
 export function isForOperator(name: string): boolean {
   return name.startsWith('operator/');
@@ -73,7 +73,7 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
   return (await call.box.idempotency.once(
     call.caller.token,
     key,
-    [name, { ...input, password: undefined }],
+    [name, { ...input, password: undefined, passphrase: undefined }],
     run,
   )) as Record<string, unknown>;
 }

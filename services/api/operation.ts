@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Box } from '../core/box.ts';
 import type { Sessions } from '../core/trust/sessions.ts';
-import type { Status } from '../keeper/protocol.ts';
+import type { Door, Status } from '../keeper/protocol.ts';
 import type { KeeperClient } from '../keeper/socket.ts';
 import type { Call } from './call.ts';
 import { word } from './fields.ts';
@@ -45,6 +45,8 @@ export interface System {
   status(): Status;
   /** Asks the keeper how things stand, and opens the pool's ledger if it has become available. */
   refresh(): Promise<Status>;
+  /** Lets the keeper in as the owner, for as long as the job that `start` begins is importing. */
+  withDoor(start: (door: Door) => Promise<void>): Promise<void>;
 }
 
 /** One route, declared once. HTTP, OpenAPI, the typed client, the CLI and the MCP tools are all made from these. */

@@ -1,19 +1,23 @@
 import type { z } from 'zod';
 import { accountOperations } from './operations/accounts.ts';
+import { backupOperations } from './operations/backups.ts';
 import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
 import { explainOperations } from './operations/explain.ts';
 import { fileOperations } from './operations/files.ts';
 import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
+import { jobOperations } from './operations/jobs.ts';
 import { leaseOperations } from './operations/leases.ts';
 import { memoryOperations } from './operations/memory.ts';
 import { mountOperations } from './operations/mounts.ts';
+import { movingInOperations } from './operations/moving-in.ts';
 import { notificationOperations } from './operations/notifications.ts';
 import { oversightOperations } from './operations/oversight.ts';
 import { pairingOperations } from './operations/pairing.ts';
 import { peopleOperations } from './operations/people.ts';
 import { policyOperations } from './operations/policy.ts';
+import { poolOperations } from './operations/pool.ts';
 import { projectionOperations } from './operations/projections.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
@@ -22,6 +26,8 @@ import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
 import { taskOperations } from './operations/tasks.ts';
+import { updateOperations } from './operations/updates.ts';
+import { upkeepOperations } from './operations/upkeep.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
@@ -47,6 +53,12 @@ export const OPERATIONS = {
   ...peopleOperations,
   ...notificationOperations,
   ...systemOperations,
+  ...poolOperations,
+  ...jobOperations,
+  ...updateOperations,
+  ...backupOperations,
+  ...movingInOperations,
+  ...upkeepOperations,
   ...accountOperations,
 };
 

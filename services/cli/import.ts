@@ -4,18 +4,16 @@
  */
 import { once } from 'node:events';
 import { closeSync, existsSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
 import { basename } from 'node:path';
-import { text } from 'node:stream/consumers';
 import tar from 'tar-stream';
-import { dataRoute, errorOf, type Client } from '../api/client.ts';
+import { dataRoute, type Client } from '../api/client.ts';
 import type { Reply } from '../api/table.ts';
 import { newId } from '../core/ids.ts';
 import { ancestorsOf, childOf, keyOf, parsePath, ROOT } from '../core/paths.ts';
 import { digest } from '../storage/files.ts';
 import { progressBar, type Progress } from './progress.ts';
 import { scan, type LocalEntry, type Refusal } from './scan.ts';
+import { put } from './upload.ts';
 
 const BATCH = { entries: 2000, bytes: 2 ** 30 };
 
@@ -87,29 +85,17 @@ async function pack(archive: tar.Pack, entries: LocalEntry[], progress: Progress
   return hashes;
 }
 
-/** `fetch` keeps a streamed request body in memory, so this uses Node's own client. */
 async function upload(client: Client, route: string, entries: LocalEntry[], progress: Progress): Promise<void> {
-  const url = new URL(client.url + route);
-  const request = (url.protocol === 'https:' ? https : http).request(url, {
-    method: 'PUT',
-    headers: client.headers,
-    agent: false,
-  });
+  const { request, answer } = put<{ entries: { sha256?: string }[] }>(client, route);
   const archive = tar.pack();
   archive.on('error', () => undefined).pipe(request as never);
-  const answer = async (): Promise<{ entries: { sha256?: string }[] }> => {
-    const [response] = (await once(request, 'response')) as [IncomingMessage];
-    const body = await text(response);
-    if (response.statusCode !== 200) throw errorOf(response.statusCode ?? 0, body);
-    return JSON.parse(body) as { entries: { sha256?: string }[] };
-  };
   try {
-    const [stored, hashes] = await Promise.all([answer(), pack(archive, entries, progress)]);
+    const [stored, hashes] = await Promise.all([answer, pack(archive, entries, progress)]);
     const damaged = entries.find((_, index) => stored.entries[index]?.sha256 !== hashes[index]);
     if (damaged)
       throw new Error(`${damaged.local} did not arrive intact, so its batch was not merged. Run the import again.`);
   } finally {
-    request.on('error', () => undefined).destroy();
+    request.destroy();
   }
 }
 

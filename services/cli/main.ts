@@ -1,15 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { ApiError } from '../api/client.ts';
-import { DEFAULTS } from '../core/limits.ts';
 import { VERSION } from '../nasd/version.ts';
-import { addAgentCommands } from './agents.ts';
-import { boxUrl, connect, type GlobalOptions } from './connection.ts';
-import { addOperations, print } from './operations.ts';
+import { boxUrl, type GlobalOptions } from './connection.ts';
 import { plain } from './render.ts';
-import type { Refusal } from './scan.ts';
 import { addServe } from './serve.ts';
-import { addSetup } from './setup.ts';
 
 // Otherwise V8 collects the whole heap after every few megabytes of buffers, which halves the speed of a stream.
 setFlagsFromString('--external-memory-accounted-in-global-limit');
@@ -26,47 +21,9 @@ const program = new Command('nas')
 
 const globals = (): GlobalOptions => program.opts<GlobalOptions>();
 
-/** Lists every name that was left out. A refusal fails the command. */
-function finish({ refused, skipped = [], ...totals }: { refused: Refusal[]; skipped?: Refusal[] }): void {
-  const { json } = globals();
-  print(json ? { ...totals, refused, skipped } : { ...totals, refused: refused.length, skipped: skipped.length }, json);
-  for (const { local, reason, litter } of json ? [] : [...skipped, ...refused]) {
-    console.error(plain(`${litter ? 'Skipped' : 'Refused'} ${local}: ${reason}`));
-  }
-  if (refused.length) process.exitCode = 1;
-}
-
 addServe(program);
-
-program
-  .command('import')
-  .description("Copy a local folder's contents into main; run it again to resume")
-  .argument('<folder>', 'On this computer')
-  .argument('<path>', 'On the box')
-  .option('--tree <tree>', 'The tree', DEFAULTS.tree)
-  .option('--checksum', 'Compare bytes even where size and time match')
-  .action(async (folder: string, path: string, options: { tree: string; checksum?: boolean }) => {
-    const { importFolder } = await import('./import.ts');
-    finish(await importFolder(connect(globals()), folder, path, options));
-  });
-
-program
-  .command('export')
-  .description("Copy a folder's contents from main to this computer")
-  .argument('<path>', 'On the box')
-  .argument('<folder>', 'On this computer')
-  .option('--tree <tree>', 'The tree')
-  .option('--branch <branch>', 'From this branch instead')
-  .option('--commit <commit>', 'As of this commit')
-  .option('--overwrite', 'Replace local files that differ')
-  .action(async (path: string, folder: string, options: object) => {
-    const { exportFolder } = await import('./export.ts');
-    finish(await exportFolder(connect(globals()), path, folder, options));
-  });
-
-addSetup(program);
-addAgentCommands(program);
-addOperations(program);
+// The servers start sooner, and stay smaller, without these.
+if (!['serve', 'keeper'].includes(process.argv[2] ?? '')) (await import('./commands.ts')).addCommands(program);
 
 function explain(error: Error): string {
   const { code } = (error.cause ?? error) as NodeJS.ErrnoException;

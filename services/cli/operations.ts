@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { ApiError, type Client } from '../api/client.ts';
 import { OPERATION_NAMES, OPERATIONS, type OperationName } from '../api/table.ts';
+import type { Job } from '../keeper/protocol.ts';
 import { connect, type GlobalOptions } from './connection.ts';
 import { flagsOf, requestOf } from './flags.ts';
 import { askSecret, SECRETS } from './prompts.ts';
@@ -45,6 +46,9 @@ const GROUPS: Record<string, [string, string]> = {
   snapshots: ['snapshot', 'Name, browse and restore snapshots of main'],
   storage: ['storage', 'See what holds the space'],
   system: ['system', 'Set up and run a box on ZFS'],
+  alerts: ['alert', 'See what is wrong with disks, backups and updates'],
+  backups: ['backup', 'Back up to another disk or computer, and restore'],
+  updates: ['update', "Update the box's system"],
   shares: ['share', 'Open and close SMB shares and NFS exports'],
   mounts: ['mount-state', 'The steps of nas mount'],
   tasks: ['task', 'Keep A2A tasks, deliverables and handoffs'],
@@ -91,6 +95,11 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/snapshots/browse': { positional: ['name', 'path'], columns: ['type', 'size', 'mtime', 'name'] },
   'operator/snapshots/restore': { positional: ['name', 'path'] },
   'operator/system/disks': { columns: ['name', 'size', 'model', 'serial', 'contents', 'unusable', 'pool'] },
+  'operator/system/import': { positional: ['into'] },
+  'operator/system/metrics': { positional: ['turn'] },
+  'operator/system/address': { positional: ['address'] },
+  'operator/updates/source': { positional: ['endpoint'] },
+  'operator/alerts/list': { columns: ['alert_id', 'since', 'message'] },
   'operator/audit/list': { columns: ['id', 'time', 'actor', 'event', 'details'] },
 };
 
@@ -160,13 +169,22 @@ function define(command: Command, name: OperationName): void {
       const [secret = ''] = field;
       if (required || (secret === 'new_password' && options.resetPassword)) request[secret] = await askSecret(secret);
     }
-    const reply = await gather(connect(options), name, request).catch(async (error: unknown) => {
-      if (!(error instanceof ApiError) || !error.body.details.password_required) throw error;
-      return gather(connect(options), name, { ...request, password: await askSecret('password') });
+    const client = connect(options);
+    if (typeof options.bundle === 'string') {
+      await (await import('./jobs.ts')).uploadBundle(client, options.bundle);
+      request.from = 'upload';
+    }
+    const reply = await gather(client, name, request).catch(async (error: unknown) => {
+      const { password_required, secret_required } = error instanceof ApiError ? error.body.details : ({} as Fields);
+      const secret = password_required ? 'password' : secret_required;
+      if (typeof secret !== 'string') throw error;
+      return gather(client, name, { ...request, [secret]: await askSecret(secret) });
     });
-    if (name === 'operator/session/link' && !options.json) reply.link = connect(options).url + String(reply.link);
+    if (reply.job) reply.job = await (await import('./jobs.ts')).follow(client, reply.job as Job);
+    if (name === 'operator/session/link' && !options.json) reply.link = client.url + String(reply.link);
     print(reply, options.json, style);
   });
+  if (name === 'operator/updates/install') command.option('--bundle <file>', 'Upload this .raucb file, and install it');
   if (name === 'operator/people/edit') command.option('--reset-password', 'Ask for a new password');
   if ('patch' in input.shape) command.option('--names-only', 'List the changes without their diffs');
 }

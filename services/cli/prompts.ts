@@ -4,6 +4,11 @@ export const SECRETS: Record<string, string> = {
   password: "The owner's password",
   new_password: 'A new password',
   recovery_code: 'The recovery code',
+  passphrase: "The pool's passphrase, or its recovery key",
+  new_passphrase: 'A new passphrase for the pool',
+  backup_passphrase: "The backup's passphrase",
+  secret_access_key: 'The secret access key',
+  share_password: "The share's password",
 };
 
 let piped: AsyncIterator<string, undefined> | undefined;
@@ -29,7 +34,10 @@ export async function askSecret(field: string): Promise<string> {
   if (!process.stdin.isTTY) return nextLine(message);
   const { default: password } = await import('@inquirer/password');
   const secret = await password({ message }, { output: process.stderr });
-  if (field !== 'new_password' || secret === (await password({ message: 'Once more' }, { output: process.stderr })))
+  if (
+    !/^(new|backup)_/.test(field) ||
+    secret === (await password({ message: 'Once more' }, { output: process.stderr }))
+  )
     return secret;
   console.error('The two differ.');
   return askSecret(field);

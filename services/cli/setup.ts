@@ -20,7 +20,7 @@ async function chooseBox(options: GlobalOptions): Promise<string> {
   });
 }
 
-async function choosePool(owner: Client, password: string): Promise<void> {
+async function choosePool(owner: Client, password: string, encrypt: boolean): Promise<void> {
   const { disks } = await owner.call('operator/system/disks');
   console.error(table(disks, ['name', 'size', 'model', 'serial', 'contents', 'unusable']));
   for (const { name, guid } of new Map(
@@ -40,11 +40,21 @@ async function choosePool(owner: Client, password: string): Promise<void> {
     if ((await ask(plain(`Type ${name} to ${confirmation}`))) !== name) throw new Error('Nothing was erased.');
     confirm.push(confirmation);
   }
-  const request = { layout: layout.toLowerCase(), disks: names, confirm, password };
-  await owner.call('operator/system/create_pool', request as Request<'operator/system/create_pool'>);
+  const request = {
+    layout: layout.toLowerCase(),
+    disks: names,
+    confirm,
+    password,
+    new_passphrase: encrypt ? await askSecret('new_passphrase') : undefined,
+  };
+  const { recovery_key } = await owner.call(
+    'operator/system/create_pool',
+    request as Request<'operator/system/create_pool'>,
+  );
+  if (recovery_key) console.log(`Write down the pool's recovery key. It is shown once: ${plain(recovery_key)}`);
 }
 
-async function setUp(url: string): Promise<void> {
+async function setUp(url: string, encrypt: boolean): Promise<void> {
   const stranger = new Client(url);
   const { claimed, claim_needs_code, pool, warnings, name: current } = await stranger.call('system/setup');
   for (const warning of warnings) console.error(plain(warning));
@@ -58,7 +68,10 @@ async function setUp(url: string): Promise<void> {
   if ('recovery_code' in login)
     console.log(`Write down this recovery code. It is shown once: ${plain(String(login.recovery_code))}`);
   if (pool === 'missing') throw new Error("Connect the pool's disks, or give it up with: nas system forget-pool");
-  if (pool === 'none') await choosePool(new Client(url, login.token), password);
+  const owner = new Client(url, login.token);
+  if (pool === 'none') await choosePool(owner, password, encrypt);
+  if ((await stranger.call('system/setup')).pool === 'locked')
+    await owner.call('operator/system/unlock', { passphrase: await askSecret('passphrase') });
   console.log('The box is ready, and you are logged in for an hour. Next: nas import ./Documents /docs');
 }
 
@@ -72,7 +85,8 @@ export function addSetup(program: Command): void {
   program
     .command('setup')
     .description('Claim a new box, and make or import its pool')
-    .action(async () => setUp(await chooseBox(globals())));
+    .option('--encrypt', 'Encrypt a new pool. The box then needs a passphrase at each start')
+    .action(async ({ encrypt = false }: { encrypt?: boolean }) => setUp(await chooseBox(globals()), encrypt));
 
   program
     .command('login')

@@ -1,5 +1,6 @@
-import { randomBytes, randomInt, scrypt, timingSafeEqual } from 'node:crypto';
+import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { Mutex } from 'async-mutex';
+import { asTyped, COST, derive, newCode } from './codes.ts';
 import { KeeperError } from './protocol.ts';
 import { RecordFile } from './record.ts';
 
@@ -7,21 +8,11 @@ const OPEN_CLAIM_MS = 30 * 60_000;
 const FREE_ATTEMPTS = 5;
 const LONGEST_WAIT_MS = 15 * 60_000;
 const SHORTEST_PASSWORD = 8;
-/** 64 MiB for each guess. */
-const COST = { N: 2 ** 16, r: 8, p: 1, maxmem: 2 ** 27 };
-/** Crockford's alphabet, which has no letters that look like digits. */
-const ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
 
 interface Hashed {
   salt: string;
   hash: string;
   cost: typeof COST;
-}
-
-function derive(secret: string, salt: string, cost: typeof COST): Promise<Buffer> {
-  return new Promise((resolve, reject) =>
-    scrypt(secret.normalize('NFKC'), salt, 32, cost, (error, key) => (error ? reject(error) : resolve(key))),
-  );
 }
 
 async function hashed(secret: string): Promise<Hashed> {
@@ -32,19 +23,6 @@ async function hashed(secret: string): Promise<Hashed> {
 async function matches(secret: string, stored: Hashed | undefined): Promise<boolean> {
   if (!stored) throw new KeeperError('invalid', 'This box has no owner yet. Claim it first.');
   return timingSafeEqual(await derive(secret, stored.salt, stored.cost), Buffer.from(stored.hash, 'hex'));
-}
-
-function newCode(groups: number): string {
-  const group = (): string => Array.from({ length: 4 }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
-  return Array.from({ length: groups }, group).join('-');
-}
-
-function asTyped(code: string): string {
-  return code
-    .toUpperCase()
-    .replace(/[^0-9A-Z]/g, '')
-    .replace(/O/g, '0')
-    .replace(/[IL]/g, '1');
 }
 
 export interface Secrets {
@@ -121,6 +99,13 @@ export class Account {
       await this.#guess('recovery code', () => matches(asTyped(code), this.#record.value.recovery));
       return this.#renew(password);
     });
+  }
+
+  /** For somebody at the box's own keyboard. The password stays until the code is used. */
+  async replaceRecoveryCode(): Promise<string> {
+    const code = newCode(5);
+    this.#record.update({ recovery: await hashed(asTyped(code)), failures: 0 });
+    return code;
   }
 
   #hashPassword(password: string): Promise<Hashed> {

@@ -1,38 +1,83 @@
-import { execa } from 'execa';
+import { execa, type Result, type ResultPromise } from 'execa';
 import { KeeperError, type KeeperFault } from './protocol.ts';
 
-type Program = 'zfs' | 'zpool' | 'mount' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm';
+type Program =
+  | ('zfs' | 'zpool' | 'mount' | 'mount.cifs' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm' | 'smartctl' | 'blockdev')
+  | ('sgdisk' | 'partx' | 'dd' | 'mkfs.ext4' | 'cp' | 'rauc' | 'restic' | 'ssh' | 'ssh-keygen' | 'nas')
+  | ('systemctl' | 'journalctl' | 'networkctl');
+
+/** Secrets go in these, since arguments show in the process list and the log. */
+export interface Extras {
+  input?: string;
+  env?: Record<string, string>;
+}
+
+type Settings = { reject: false };
+export type Child = ResultPromise<Settings>;
 
 const SLOW_MS = 5000;
+const ENV = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', LC_ALL: 'C.UTF-8' };
 
 const FAULTS: [RegExp, KeeperFault][] = [
   [
     /does not exist|no such (pool|tag)|could not find any snapshots|not mounted|cannot be mounted, unable to open/i,
     'missing',
   ],
-  [/already (exists|mounted)/i, 'exists'],
+  [/already (exists|mounted|loaded)|bookmark exists/i, 'exists'],
   [/dependent clones|being held|more recent snapshots/i, 'protected'],
   [/is busy|resource busy/i, 'busy'],
   [/out of space|no space left|quota exceeded/i, 'no_space'],
+  [/incorrect key|wrong password/i, 'denied'],
 ];
 
-/** Every command that the keeper runs. A fault in `harmless` means that the wanted state already holds. */
-export async function command(program: Program, args: string[], harmless: KeeperFault[] = []): Promise<string> {
-  const env = { PATH: '/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin', LC_ALL: 'C.UTF-8' };
-  const result = await execa(program, args, { env, extendEnv: false, stdin: 'ignore', reject: false });
-  if (result.durationMs > SLOW_MS) console.error(`${result.escapedCommand} took ${Math.round(result.durationMs)} ms`);
-  if (!result.failed) return result.stdout;
-  const fault = FAULTS.find(([pattern]) => pattern.test(result.stderr))?.[1] ?? 'unavailable';
-  if (harmless.includes(fault)) return '';
-  console.error(result.message);
-  throw new KeeperError(fault, `${program} ${args[0]}: ${result.stderr.trim() || result.shortMessage}`);
+/** Every program that the keeper runs starts here. `streaming` leaves its input and output to the caller. */
+export function start(program: Program, args: string[], extras: Extras & { streaming?: true } = {}): Child {
+  const { input, env, streaming } = extras;
+  return execa(program, args, {
+    ...{ env: { ...ENV, ...env }, extendEnv: false, reject: false, input },
+    stdin: streaming || input !== undefined ? 'pipe' : 'ignore',
+    buffer: { stdout: !streaming, stderr: true },
+  } as Settings);
 }
 
-/** The tab-separated rows of `zfs list` or `zfs get`. */
-export async function zfsRows(verb: 'list' | 'get', args: string[]): Promise<string[][]> {
-  const output = await command('zfs', [verb, '-Hp', ...args]);
+/** What it printed. A fault in `harmless` means that the wanted state already holds. */
+export function outputOf(result: Result<Settings>, harmless: KeeperFault[] = []): string {
+  if (!result.failed) return result.stdout ?? '';
+  const said = result.stderr?.trim() ?? '';
+  const fault = FAULTS.find(([pattern]) => pattern.test(said))?.[1] ?? 'unavailable';
+  if (harmless.includes(fault)) return '';
+  console.error(result.shortMessage, said);
+  throw new KeeperError(
+    fault,
+    `${result.command.split(' ')[0]}: ${said.slice(-1000) || 'it failed, and did not say why.'}`,
+  );
+}
+
+export async function command(
+  program: Program,
+  args: string[],
+  harmless: KeeperFault[] = [],
+  extras?: Extras,
+): Promise<string> {
+  const result = await start(program, args, extras);
+  if (result.durationMs > SLOW_MS) console.error(`${program} ${args[0]} took ${Math.round(result.durationMs)} ms`);
+  return outputOf(result, harmless);
+}
+
+export function rowsOf(output: string): string[][] {
   return output
     .split('\n')
     .filter(Boolean)
     .map((line) => line.split('\t'));
+}
+
+/** The tab-separated rows of `zfs list` or `zfs get`. */
+export async function zfsRows(verb: 'list' | 'get', args: string[], harmless?: KeeperFault[]): Promise<string[][]> {
+  return rowsOf(await command('zfs', [verb, '-Hp', ...args], harmless));
+}
+
+/** Undefined if the dataset is missing, or the property is not set. */
+export async function zfsProperty(dataset: string, name: string): Promise<string | undefined> {
+  const value = (await zfsRows('get', ['-o', 'value', name, dataset], ['missing']))[0]?.[0];
+  return value === '-' ? undefined : value;
 }

@@ -6,8 +6,8 @@
  *   POOL/agent-nas/forks/fID    a branch: a clone of one of those snapshots
  */
 import { chmodSync, chownSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { command, zfsRows } from './command.ts';
+import { basename, join } from 'node:path';
+import { command, zfsProperty, zfsRows } from './command.ts';
 import { KeeperError, type Input, type Output } from './protocol.ts';
 import { RecordFile } from './record.ts';
 import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
@@ -23,7 +23,8 @@ export interface Placement {
 
 const DEFAULT_WINDOW_MS = 7 * 86_400_000;
 /** On each snapshot of main: the keeper's accumulated running time when it was made. No wrong clock can advance that. */
-const AGE = 'agent-nas:age';
+export const AGE = 'agent-nas:age';
+const TREE_NAME = 'agent-nas:name';
 const PROPERTIES = [
   'compression=lz4',
   'atime=off',
@@ -34,8 +35,15 @@ const PROPERTIES = [
   'snapdir=hidden',
 ];
 
+export function topOf(pool: string): string {
+  return `${pool}/agent-nas`;
+}
+
 export class Datasets {
   readonly pool: string;
+  readonly id: string;
+  /** While a backup reads main's snapshots, none of them is destroyed. */
+  beingCopied = false;
   readonly #top: string;
   readonly #placement: Placement;
   readonly #snapshots: SnapshotMounts;
@@ -45,7 +53,7 @@ export class Datasets {
   /** Makes what is not there yet, and mounts the ledger. Idempotent. */
   static async open(pool: string, placement: Placement): Promise<Datasets> {
     const { root, uid, gid } = placement;
-    const top = `${pool}/agent-nas`;
+    const top = topOf(pool);
     const wanted = {
       [top]: [`mountpoint=${root}`, ...PROPERTIES],
       [`${top}/ledger`]: ['recordsize=16K', 'reservation=256M'],
@@ -53,10 +61,12 @@ export class Datasets {
       [`${top}/forks`]: ['canmount=off'],
     };
     const existing = new Map((await zfsRows('list', ['-d', '2', '-o', 'name,mountpoint', pool])) as [string, string][]);
-    if ((existing.get(top) ?? root) !== root) await command('zfs', ['set', '-u', `mountpoint=${root}`, top]);
+    // Datasets that were restored, or made encrypted, come with no properties.
+    const isAstray = existing.get(top) !== root;
     for (const [name, properties] of Object.entries(wanted)) {
       if (!existing.has(name))
         await command('zfs', ['create', '-u', ...properties.flatMap((each) => ['-o', each]), name]);
+      else if (isAstray) await command('zfs', ['set', '-u', ...properties, name]);
     }
     for (const name of [top, `${top}/ledger`]) if (!zfsMounts().has(name)) await command('zfs', ['mount', name]);
     for (const [path, owner, mode] of [
@@ -70,12 +80,13 @@ export class Datasets {
       chownSync(path, owner, gid);
       chmodSync(path, mode);
     }
-    return new Datasets(pool, top, placement);
+    return new Datasets(pool, (await zfsProperty(top, 'guid')) ?? '', placement);
   }
 
-  private constructor(pool: string, top: string, placement: Placement) {
+  private constructor(pool: string, id: string, placement: Placement) {
     this.pool = pool;
-    this.#top = top;
+    this.id = id;
+    this.#top = topOf(pool);
     this.#placement = placement;
     this.#snapshots = new SnapshotMounts(placement.snapshotMounts);
     this.#record = new RecordFile(join(placement.root, 'keeper.json'), { age: 0, window: DEFAULT_WINDOW_MS });
@@ -101,6 +112,19 @@ export class Datasets {
       fork: isFork(volume),
       snapshots: found.flatMap(({ snapshot }) => snapshot ?? []),
     }));
+  }
+
+  /** For backups, and for whoever reads the pool elsewhere. */
+  async nameTrees({ trees }: Input<'nameTrees'>): Promise<void> {
+    const known = await this.treeNames();
+    for (const { volume, name } of trees)
+      if (known.get(volume) !== name) await command('zfs', ['set', `${TREE_NAME}=${name}`, this.#name(volume)]);
+  }
+
+  /** By volume. */
+  async treeNames(): Promise<Map<string, string>> {
+    const rows = await zfsRows('list', ['-d', '1', '-o', `name,${TREE_NAME}`, `${this.#top}/trees`]);
+    return new Map(rows.flatMap(([dataset = '', name = '-']) => (name === '-' ? [] : [[basename(dataset), name]])));
   }
 
   async create({ volume }: Input<'create'>): Promise<void> {
@@ -169,6 +193,7 @@ export class Datasets {
         !early && !(since >= this.window) && 'it was the head within the trash window',
       ].find(Boolean);
       if (reason) throw new KeeperError('protected', `That snapshot stays, because ${reason}.`);
+      if (this.beingCopied) throw new KeeperError('busy', 'A backup is running. Try again when it has ended.');
     }
     await this.#snapshots.release(name);
     await command('zfs', ['destroy', name], ['missing']);

@@ -1,7 +1,7 @@
 import { command } from './command.ts';
-import type { Disk } from './protocol.ts';
+import { KeeperError, type Disk } from './protocol.ts';
 
-interface Device {
+export interface Device {
   name: string;
   type: string;
   size: number;
@@ -11,15 +11,25 @@ interface Device {
   fstype: string | null;
   pttype: string | null;
   label: string | null;
+  partlabel: string | null;
   uuid: string | null;
   mountpoints: (string | null)[];
   children?: Device[];
 }
 
-const SMALLEST_BYTES = 2 ** 30;
+export const BACKUP_POOL = 'nas-backup';
+/** The partition that takes up the rest of the system disk. */
+export const DATA_PARTITION = 'nas-data';
 
-function flatten(device: Device): Device[] {
+const SMALLEST_BYTES = 2 ** 30;
+const COLUMNS = 'NAME,TYPE,SIZE,RO,MODEL,SERIAL,FSTYPE,PTTYPE,LABEL,PARTLABEL,UUID,MOUNTPOINTS';
+
+export function flatten(device: Device): Device[] {
   return [device, ...(device.children ?? []).flatMap(flatten)];
+}
+
+export function isSystemDisk(disk: Device): boolean {
+  return flatten(disk).some(({ mountpoints }) => mountpoints.includes('/'));
 }
 
 function describe(disk: Device, activePool: string | undefined): Disk {
@@ -32,24 +42,75 @@ function describe(disk: Device, activePool: string | undefined): Disk {
   const contents = known.length || !disk.pttype ? known : ['partitions of an unknown kind'];
   const [model, serial] = [disk.model?.trim() ?? '', disk.serial?.trim() ?? ''];
   const unusable = [
-    parts.some(({ mountpoints }) => mountpoints.some(Boolean)) && 'the box runs from it',
+    isSystemDisk(disk) && 'the box runs from it',
+    parts.some(({ mountpoints }) => mountpoints.some(Boolean)) && 'it is in use',
     pool && pool.guid === activePool && "it is in the box's pool",
     disk.ro && 'it is read-only',
     disk.size < SMALLEST_BYTES && 'it is smaller than 1 GiB',
   ].find((reason) => typeof reason === 'string');
   const facts = [model, serial && `serial ${serial}`, `${(disk.size / 1e9).toFixed(1)} GB`].filter(Boolean).join(', ');
   const confirmation = `erase ${disk.name} (${facts}), which holds ${contents.join(' and ') || 'nothing that the box recognizes'}`;
-  return { name: disk.name, model, serial, size: disk.size, contents, unusable, confirmation, pool };
+  const holds = pool?.name.startsWith(BACKUP_POOL) ? { backup: pool.guid } : { pool };
+  return { name: disk.name, model, serial, size: disk.size, contents, unusable, confirmation, ...holds };
 }
 
 /** Reads what udev has found. Nothing is mounted or written. */
-export async function listDisks(activePool: string | undefined): Promise<Disk[]> {
+export async function physicalDisks(): Promise<Device[]> {
   await command('udevadm', ['settle']);
-  const columns = 'NAME,TYPE,SIZE,RO,MODEL,SERIAL,FSTYPE,PTTYPE,LABEL,UUID,MOUNTPOINTS';
-  const { blockdevices } = JSON.parse(await command('lsblk', ['--json', '--bytes', '--output', columns])) as {
+  const { blockdevices } = JSON.parse(await command('lsblk', ['--json', '--bytes', '--output', COLUMNS])) as {
     blockdevices: Device[];
   };
-  const isPhysical = ({ type, name, size }: Device): boolean =>
-    type === 'disk' && size > 0 && !/^(zd|zram|fd)\d|boot\d$/.test(name);
-  return blockdevices.filter(isPhysical).map((disk) => describe(disk, activePool));
+  return blockdevices.filter(
+    ({ type, name, size }) => type === 'disk' && size > 0 && !/^(zd|zram|fd)\d|boot\d$/.test(name),
+  );
+}
+
+/** The rest of the system disk counts as a disk of its own. */
+export async function listDisks(activePool: string | undefined): Promise<Disk[]> {
+  const disks = (await physicalDisks()).flatMap((disk) => {
+    const rest = isSystemDisk(disk) && disk.children?.find(({ partlabel }) => partlabel === DATA_PARTITION);
+    if (!rest) return disk;
+    return [
+      { ...disk, children: disk.children?.filter((part) => part !== rest) },
+      { ...rest, model: 'The rest of the system disk', pttype: null },
+    ];
+  });
+  return disks.map((disk) => describe(disk, activePool));
+}
+
+/** The named disks, if each can be erased and the owner has confirmed what is on it now. */
+export function confirmed(
+  all: Disk[],
+  names: string[],
+  confirmations: string[],
+  check?: (disks: Disk[]) => void,
+): Disk[] {
+  const disks = [...new Set(names.map((name) => name.replace(/^\/dev\//, '')))].map((name) => {
+    const disk = all.find((each) => each.name === name);
+    if (!disk) throw new KeeperError('invalid', `disks: there is no disk ${name}. List the disks.`);
+    if (disk.unusable) throw new KeeperError('invalid', `disks: ${name} cannot be used, because ${disk.unusable}.`);
+    return disk;
+  });
+  check?.(disks);
+  const confirm = disks.map(({ confirmation }) => confirmation).filter((words) => !confirmations.includes(words));
+  if (confirm.length)
+    throw new KeeperError('invalid', `confirm: nothing was erased. Confirm with: ${confirm.join('; ')}`, { confirm });
+  return disks;
+}
+
+/** A check for `confirmed`. */
+export function counting(what: string, fewest: number, most = fewest): (disks: Disk[]) => void {
+  return ({ length }) => {
+    if (length < fewest || length > most)
+      throw new KeeperError('invalid', `disks: ${what} takes ${fewest === most ? fewest : `${fewest} to ${most}`}.`);
+  };
+}
+
+/** Returns their devices. Partitions go first, or their file systems would show again in new ones at the same place. */
+export async function erase(disks: Disk[]): Promise<string[]> {
+  const all = (await physicalDisks()).flatMap(flatten);
+  const parts = all.filter(({ name }) => disks.some((disk) => disk.name === name)).flatMap(flatten);
+  for (const { name } of parts.reverse()) await command('wipefs', ['--all', `/dev/${name}`]);
+  await command('udevadm', ['settle']);
+  return disks.map(({ name }) => `/dev/${name}`);
 }

@@ -1,20 +1,37 @@
 import { Mutex } from 'async-mutex';
-import { command } from './command.ts';
-import { Datasets, type Placement } from './datasets.ts';
-import { listDisks } from './disks.ts';
-import { KeeperError, type Disk, type Input } from './protocol.ts';
+import { command, rowsOf, zfsProperty } from './command.ts';
+import { Datasets, topOf, type Placement } from './datasets.ts';
+import { confirmed, counting, erase, listDisks } from './disks.ts';
+import { createEncrypted, unlock } from './encryption.ts';
+import { KeeperError, type Disk, type Input, type Status } from './protocol.ts';
 import { RecordFile } from './record.ts';
 
 const POOL_NAME = 'nas';
 const DISKS_NEEDED = { single: [1, 1], mirror: [2, 4], raidz: [3, 64], raidz2: [4, 64] } as const;
-/** The keeper imports the pool by its id, so nothing is cached; and nothing on it is ever delegated to a user. */
-const POOL_OPTIONS = ['-o', 'cachefile=none', '-o', 'delegation=off'];
+/** The keeper imports a pool by its id, so nothing is cached; and nothing on it is ever delegated to a user. */
+export const POOL_OPTIONS = ['-o', 'cachefile=none', '-o', 'delegation=off'];
 
-/** The box's one pool: making it, finding it again, and knowing when it is missing. */
+export async function importedName(guid: string): Promise<string | undefined> {
+  return rowsOf(await command('zpool', ['list', '-H', '-o', 'guid,name'])).find(([each]) => each === guid)?.[1];
+}
+
+/** Returns its guid. */
+export async function makePool(name: string, vdev: string[], options: string[] = []): Promise<string> {
+  const settings = ['-o', 'ashift=12', '-o', 'autoexpand=on', ...POOL_OPTIONS, ...options];
+  await command('zpool', ['create', '-f', ...settings, '-m', 'none', name, ...vdev]);
+  return command('zpool', ['list', '-H', '-o', 'guid', name]);
+}
+
+/** The box's one pool: making it, finding it again, and knowing when it is missing or locked. */
 export class Pool {
+  /** Run on the pool's name once it is readable, before nasd can see it. */
+  readonly preparations: ((pool: string) => Promise<void>)[] = [];
+  /** Run on the pool's name once it is imported, locked or not. */
+  readonly arrivals: ((pool: string) => Promise<void>)[] = [];
   readonly #record: RecordFile<{ guid?: string }>;
   readonly #placement: Placement;
   readonly #changes = new Mutex();
+  #name: string | undefined;
   #datasets: Datasets | undefined;
 
   constructor(file: string, placement: Placement) {
@@ -22,72 +39,74 @@ export class Pool {
     this.#placement = placement;
   }
 
-  get state(): 'none' | 'missing' | 'online' {
-    return this.#datasets ? 'online' : this.#record.value.guid ? 'missing' : 'none';
+  get state(): Status['pool'] {
+    if (this.#datasets) return 'online';
+    return this.#name ? 'locked' : this.#record.value.guid ? 'missing' : 'none';
+  }
+
+  get name(): string {
+    return this.#name ?? this.datasets.pool;
   }
 
   get datasets(): Datasets {
-    if (!this.#datasets) throw new KeeperError('unavailable', "The box's pool is not available.");
-    return this.#datasets;
+    if (this.#datasets) return this.#datasets;
+    throw new KeeperError(
+      'unavailable',
+      this.#name ? 'The box is locked. Unlock it first.' : "The box's pool is not available.",
+    );
   }
 
   disks(): Promise<Disk[]> {
     return listDisks(this.#record.value.guid);
   }
 
-  /** For a host whose administrator has imported the pool. */
+  /** Opens an imported pool, unless it is locked. */
   async adopt(name: string): Promise<void> {
-    this.#datasets = await Datasets.open(name, this.#placement);
+    if ((await zfsProperty(topOf(name), 'keystatus')) !== 'unavailable') {
+      for (const prepare of this.preparations) await prepare(name);
+      this.#datasets = await Datasets.open(name, this.#placement);
+    }
+    this.#name = name;
   }
 
   /** Imports the box's own pool if its disks are there. Idempotent. */
   reattach(): Promise<void> {
     return this.#changes.runExclusive(async () => {
       const { guid } = this.#record.value;
-      if (guid && !this.#datasets && (await this.disks()).some(({ pool }) => pool?.guid === guid))
+      if (guid && this.state === 'missing' && (await this.disks()).some(({ pool }) => pool?.guid === guid))
         await this.#attach(guid);
     });
   }
 
-  create({ layout, disks: names, confirmations }: Input<'createPool'>): Promise<void> {
+  create({ layout, disks, confirmations, passphrase }: Input<'createPool'>): Promise<{ recoveryKey?: string }> {
     return this.#changes.runExclusive(async () => {
       this.#requireNone();
-      const all = await this.disks();
-      const disks = [...new Set(names)].map((name) => {
-        const disk = all.find((each) => each.name === name.replace(/^\/dev\//, ''));
-        if (!disk) throw new KeeperError('invalid', `disks: there is no disk ${name}. List the disks.`);
-        if (disk.unusable) throw new KeeperError('invalid', `disks: ${name} cannot be used, because ${disk.unusable}.`);
-        return disk;
-      });
       const [fewest, most] = DISKS_NEEDED[layout];
-      if (disks.length < fewest || disks.length > most) {
-        throw new KeeperError(
-          'invalid',
-          `disks: the layout ${layout} takes ${fewest === most ? fewest : `${fewest} to ${most}`}.`,
-        );
-      }
-      const unconfirmed = disks
-        .map(({ confirmation }) => confirmation)
-        .filter((words) => !confirmations.includes(words));
-      if (unconfirmed.length) {
-        throw new KeeperError('invalid', `confirm: nothing was erased. Confirm with: ${unconfirmed.join('; ')}`, {
-          confirm: unconfirmed,
-        });
-      }
-      const devices = disks.map(({ name }) => `/dev/${name}`);
-      await command('wipefs', ['--all', ...devices]);
-      const vdev = layout === 'single' ? devices : [layout, ...devices];
-      await command('zpool', ['create', '-f', '-o', 'ashift=12', ...POOL_OPTIONS, '-m', 'none', POOL_NAME, ...vdev]);
-      const guid = await command('zpool', ['list', '-H', '-o', 'guid', POOL_NAME]);
+      const devices = await erase(
+        confirmed(await this.disks(), disks, confirmations, counting(`the layout ${layout}`, fewest, most)),
+      );
+      const guid = await makePool(POOL_NAME, layout === 'single' ? devices : [layout, ...devices]);
+      const recoveryKey = passphrase && (await createEncrypted(topOf(POOL_NAME), passphrase));
       await this.#attach(guid);
+      return { recoveryKey };
     });
   }
 
   /** Other datasets on the pool are left as they are, unmounted. */
   import(guid: string): Promise<void> {
-    return this.#changes.runExclusive(() => {
+    return this.#changes.runExclusive(async () => {
       this.#requireNone();
+      if ((await this.disks()).some(({ backup }) => backup === guid))
+        throw new KeeperError('invalid', 'guid: that is a backup. Make a pool on other disks, and restore from it.');
       return this.#attach(guid);
+    });
+  }
+
+  unlock(passphrase: string): Promise<void> {
+    return this.#changes.runExclusive(async () => {
+      if (this.state !== 'locked') throw new KeeperError('invalid', 'The box is not locked.');
+      await unlock(topOf(this.name), passphrase);
+      await this.adopt(this.name);
     });
   }
 
@@ -97,28 +116,22 @@ export class Pool {
     this.#record.update({ guid: undefined });
   }
 
-  async health(): Promise<{ name: string; health: string }> {
-    const name = this.datasets.pool;
-    return { name, health: await command('zpool', ['list', '-H', '-o', 'health', name]) };
-  }
-
   #requireNone(): void {
-    if (this.state === 'online') throw new KeeperError('exists', 'This box already has a pool.');
     if (this.state === 'missing') {
       throw new KeeperError(
         'exists',
         'This box has a pool whose disks are missing. Connect them, or forget that pool first.',
       );
     }
+    if (this.state !== 'none') throw new KeeperError('exists', 'This box already has a pool.');
   }
 
   async #attach(guid: string): Promise<void> {
-    const nameOf = async (): Promise<string | undefined> =>
-      new RegExp(`^${guid}\\t(.+)$`, 'm').exec(await command('zpool', ['list', '-H', '-o', 'guid,name']))?.[1];
     // Forced, because a pool that lost power, or whose box was reflashed, still looks in use by another system.
-    const name =
-      (await nameOf()) ?? (await command('zpool', ['import', '-f', '-N', ...POOL_OPTIONS, guid]).then(nameOf));
-    await this.adopt(name ?? POOL_NAME);
+    if (!(await importedName(guid))) await command('zpool', ['import', '-f', '-N', ...POOL_OPTIONS, guid]);
+    const name = (await importedName(guid)) ?? POOL_NAME;
+    for (const arrive of this.arrivals) await arrive(name);
+    await this.adopt(name);
     this.#record.update({ guid });
   }
 }

@@ -1,8 +1,19 @@
 /**
  * All that the keeper can be asked: one JSON line in, one out. Whoever can reach the socket is assumed to be hostile,
- * so no verb takes a path, a dataset name or an option, and what is the owner's takes the owner's password.
+ * so no verb takes an option or names a place in the pool, and what is the owner's takes the owner's password.
  */
 import { z } from 'zod';
+import {
+  newPassphrase,
+  poolGuid,
+  UPKEEP_VERBS,
+  type Alert,
+  type Job,
+  type PoolHealth,
+  type UpkeepOutputs,
+} from './upkeep-verbs.ts';
+
+export * from './upkeep-verbs.ts';
 
 const mainVolume = z.string().regex(/^t[0-9a-f]{16}$/);
 const forkVolume = z.string().regex(/^f[0-9a-f]{16}$/);
@@ -40,7 +51,10 @@ const shareSpec = verb({
 });
 export type ShareSpec = z.output<typeof shareSpec>;
 
+export const POOL_STATES = ['none', 'missing', 'locked', 'online'] as const;
+
 export const VERBS = {
+  ...UPKEEP_VERBS,
   syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
   status: verb({}),
   claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
@@ -54,9 +68,10 @@ export const VERBS = {
     layout,
     disks: z.array(z.string().max(300)).min(1).max(64),
     confirmations: z.array(z.string().max(2000)).max(64),
+    passphrase: newPassphrase.optional(),
     password,
   }),
-  importPool: verb({ guid: z.string().regex(/^\d{1,20}$/), password }),
+  importPool: verb({ guid: poolGuid, password }),
   forgetPool: verb({ password }),
   poolHealth: verb({}),
   setWindow: verb({ window: z.number().int().min(86_400_000), password: password.optional() }),
@@ -83,7 +98,13 @@ export interface Status {
   name: string;
   claimed: boolean;
   claimNeedsCode: boolean;
-  pool: 'none' | 'missing' | 'online';
+  pool: (typeof POOL_STATES)[number];
+  /** It changes when the datasets are restored from a backup. */
+  storageId?: string;
+  /** This system is an update that has yet to prove healthy. */
+  onTrial: boolean;
+  alerts: Alert[];
+  jobs: Job[];
   /** Holds `ledger`, `trees` and `forks`. */
   root: string;
   clockSynchronized: boolean;
@@ -100,14 +121,17 @@ export interface Disk {
   /** The words that allow erasing this disk, as it is now. */
   confirmation: string;
   pool?: { name: string; guid: string };
+  /** The guid of its pool, if that is a backup. */
+  backup?: string;
 }
 
-interface Outputs {
+interface Outputs extends UpkeepOutputs {
   status: Status;
   claim: { recoveryCode: string };
   recover: { recoveryCode: string };
   disks: Disk[];
-  poolHealth: { name: string; health: string };
+  createPool: { recoveryKey?: string };
+  poolHealth: PoolHealth & { encrypted: boolean; scrubInterval?: number };
   inventory: { volume: string; fork: boolean; snapshots: string[] }[];
   /** Where it is mounted. */
   mount: string;

@@ -9,14 +9,17 @@ import { KeeperError, VERBS, type Answer, type Handlers, type Input, type Output
 const MOST_BYTES = 256 * 1024;
 const request = z.strictObject({ verb: z.enum(Object.keys(VERBS) as Verb[]), input: z.unknown() });
 
-async function answer(socket: Socket, handlers: Handlers): Promise<Answer> {
+async function answer(socket: Socket, handlers: Partial<Handlers>): Promise<Answer> {
   try {
     let line = '';
     for await (const chunk of socket.setEncoding('utf8').iterator({ destroyOnReturn: false })) {
       if ((line += chunk as string).length > MOST_BYTES) throw new KeeperError('invalid', 'The request is too long.');
     }
     const { verb, input } = request.parse(JSON.parse(line));
-    return { result: await handlers[verb](VERBS[verb].parse(input) as never) };
+    const handle = handlers[verb];
+    if (!handle)
+      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.");
+    return { result: await handle(VERBS[verb].parse(input) as never) };
   } catch (error) {
     if (error instanceof KeeperError)
       return { error: { fault: error.fault, message: error.message, details: error.details } };
@@ -27,8 +30,8 @@ async function answer(socket: Socket, handlers: Handlers): Promise<Answer> {
   }
 }
 
-/** Only the user `uid` may connect. */
-export async function serveKeeper(path: string, uid: number, handlers: Handlers): Promise<Server> {
+/** Only the user `uid` may connect. A verb with no handler is the appliance's. */
+export async function serveKeeper(path: string, uid: number, handlers: Partial<Handlers>): Promise<Server> {
   const server = createServer({ allowHalfOpen: true }, (socket) => {
     socket.on('error', () => undefined);
     void answer(socket, handlers).then((reply) => socket.resume().end(JSON.stringify(reply)));

@@ -4,11 +4,15 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
+import { Client } from '../api/client.ts';
 import type { Host } from '../api/operation.ts';
 import { signInLink } from '../api/operations/accounts.ts';
+import type { Box } from '../core/box.ts';
+import { newToken } from '../core/ids.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
-import { Sessions } from '../core/trust/sessions.ts';
-import { SHARE_PORTS, type Status } from '../keeper/protocol.ts';
+import { JOB_TOKEN, Sessions } from '../core/trust/sessions.ts';
+import { OWNER } from '../core/trust/trust.ts';
+import { SHARE_PORTS, type Door, type Status } from '../keeper/protocol.ts';
 import { KeeperClient } from '../keeper/socket.ts';
 import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
 import { listen } from './listeners.ts';
@@ -47,39 +51,86 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const tokenFile = appliance ? undefined : join(settings.data, 'operator.token');
   const name = (): string => (appliance ? status.name : settings.name);
 
+  const sessions = new Sessions();
+  /** Set once the box answers. */
+  let address: string | undefined = undefined;
+  /** An update is healthy when the box answers, and can read each main. No caller gets the ledger before it is kept. */
+  const passTrial = async (box?: Box): Promise<void> => {
+    if (!status.onTrial) return;
+    await new Client(address ?? '').call('box/status');
+    for (const { id } of box?.mainline.trees() ?? []) {
+      await box?.engine.inspect({ ...box.mainline.snapshotOf(box.mainline.head(id)), path: '/' });
+    }
+    await keeper.ask('keepUpdate', {});
+  };
+
   const changes = new Mutex();
   undo.defer(() => changes.runExclusive(() => store?.close()));
   const refresh = (): Promise<Status> =>
     changes.runExclusive(async () => {
       status = await keeper.ask('status', {});
-      if (status.pool !== 'online' || store) return status;
-      const { root } = status;
-      store = await openStore(join(root, 'ledger'), () => new ZfsEngine(keeper, root), { time: SYSTEM_TIME, name });
+      const { root, pool, storageId, onTrial, alerts, jobs } = status;
+      if (store) store.box.notifier.alerts = alerts;
+      if (!jobs.some(({ kind, state }) => ['import', 'restore'].includes(kind) && state === 'running'))
+        sessions.endKind('job');
+      if (store || (onTrial && !address)) return status;
+      if (pool !== 'online') return passTrial().then(() => status);
+      const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
+      store = await openStore(
+        join(root, 'ledger'),
+        engine,
+        { time: SYSTEM_TIME, name },
+        { storageId, beforeUse: passTrial },
+      );
       if (tokenFile) ensureOperatorToken(store.box, tokenFile);
       else store.box.trust.setOperatorToken(undefined);
       return status;
     });
   if (!appliance) await refresh();
+  const withDoor = (start: (door: Door) => Promise<void>): Promise<void> =>
+    changes.runExclusive(() =>
+      start({ port: settings.port, token: sessions.open('job', OWNER, newToken(JOB_TOKEN)).token }),
+    );
 
   const host: Host = {
     box: () => store?.box,
     status: () => ({
       name: name(),
       version: VERSION,
-      state: appliance && !status.claimed ? 'unclaimed' : store ? 'ready' : 'storage_missing',
+      state:
+        appliance && !status.claimed
+          ? 'unclaimed'
+          : store
+            ? 'ready'
+            : status.pool === 'locked'
+              ? 'locked'
+              : 'storage_missing',
     }),
-    sessions: new Sessions(),
+    sessions,
     ports: {},
-    system: { keeper, status: () => status, refresh },
+    system: { keeper, status: () => status, refresh, withDoor },
   };
   const syncShares = async (): Promise<void> => {
     if (appliance && store) await keeper.ask('syncShares', { port: settings.port, shares: store.box.shares.specs() });
+  };
+  let named = 0;
+  const nameTrees = async (): Promise<void> => {
+    const mainline = store?.box.mainline;
+    const trees = mainline
+      ?.trees()
+      .map(({ id }) => ({ name: id, volume: mainline.snapshotOf(mainline.head(id)).volume }));
+    if (!appliance || !trees || trees.length === named) return;
+    await keeper.ask('nameTrees', { trees });
+    named = trees.length;
   };
   if (appliance) host.sharing = { ports: () => SHARE_PORTS, sync: syncShares };
   const report = (error: Error): void => console.error(error.message);
   await refresh().catch(report);
   const { url, tend } = await listen(undo, host, settings);
-  repeat(undo, POLL_MS, () => refresh().catch(report).then(tend).catch(report).then(syncShares));
+  address = url;
+  repeat(undo, POLL_MS, async () => {
+    for (const step of [refresh, tend, syncShares, nameTrees]) await step().catch(report);
+  });
   const started = undo.move();
   return { url, tokenFile, link: tokenFile && url + signInLink(host), stop: () => started.disposeAsync() };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { assembleBox, type Box, type Foundation } from '../core/box.ts';
 import { Ledger } from '../core/ledger/ledger.ts';
+import { adoptStorage } from '../core/restored.ts';
 import { recover, sweep } from '../core/upkeep.ts';
 import type { Engine } from '../storage/engine.ts';
 import { tryLock } from '../storage/sqlite.ts';
@@ -19,6 +20,7 @@ export async function openStore(
   dir: string,
   openEngine: () => Promise<Engine> | Engine,
   settings: Pick<Foundation, 'time' | 'name' | 'sandboxLimits'>,
+  { storageId, beforeUse }: { storageId?: string; beforeUse?: (box: Box) => Promise<void> } = {},
 ): Promise<Store> {
   await using undo = new AsyncDisposableStack();
   mkdirSync(dir, { recursive: true, mode: 0o700 });
@@ -40,7 +42,9 @@ export async function openStore(
 
   const box = assembleBox({ ledger, engine, files, ...settings, report: (error) => console.error(error) });
   undo.defer(() => box.stop());
+  if (storageId) await adoptStorage(box, storageId);
   await recover(box);
+  await beforeUse?.(box);
 
   const stop = new AbortController();
   const sweeping = (async () => {

@@ -366,6 +366,12 @@ test('people, policy and storage; what cannot be undone asks for the password', 
   await page.use('Create');
   await page.see('Before the trip');
   await page.inspect('storage');
+  await page.use('Backups');
+  await page.see('Backups need Agent NAS on a box of its own');
+  await page.visit('/system');
+  await page.use('Make a new token');
+  await page.see('nas_metrics_');
+  await page.use('Storage');
   await page.use('Delete Before the trip?');
   await page.use('Delete');
   await page.see('needs your password again');

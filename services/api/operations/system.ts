@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid, NasError } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
-import { boxName, layout } from '../../keeper/protocol.ts';
+import { boxName, layout, newPassphrase, poolGuid, POOL_STATES } from '../../keeper/protocol.ts';
 import * as field from '../fields.ts';
 import { operation, type System } from '../operation.ts';
 import { logIn, recoveryCode, session } from './accounts.ts';
@@ -19,7 +19,7 @@ const setup = {
   name: z.string(),
   claimed: z.boolean(),
   claim_needs_code: z.boolean(),
-  pool: z.enum(['none', 'missing', 'online']),
+  pool: z.enum(POOL_STATES),
   time: field.time,
   warnings: strings,
 };
@@ -30,6 +30,7 @@ async function setupOf(system: System): Promise<z.input<z.ZodObject<typeof setup
   const warnings = [
     !clockSynchronized && `The box has not reached a time server, so its clock (${time}) may be wrong.`,
     pool === 'missing' && "Storage missing: the pool's disks were not found. Nothing is written until they are back.",
+    pool === 'locked' && 'The box is locked. Unlock it with: nas system unlock',
   ].filter((warning) => warning !== false);
   return { name, claimed, claim_needs_code: claimNeedsCode, pool, time, warnings };
 }
@@ -88,6 +89,7 @@ export const systemOperations = {
           unusable: z.string().optional(),
           confirmation: z.string().describe('The words that allow erasing it'),
           pool: z.object({ name: z.string(), guid: z.string() }).optional(),
+          backup: z.string().optional().describe('Set if it holds a backup'),
         }),
       ),
     },
@@ -99,14 +101,27 @@ export const systemOperations = {
     writes: true,
     input: {
       layout,
-      disks: z.array(field.id).min(1).max(64),
-      confirm: strings.max(64).default([]).describe("Each disk's confirmation"),
-      password,
+      ...field.erasing,
+      encrypt: z.boolean().optional().describe('The box is then locked at each start, until it gets the passphrase'),
+      new_passphrase: newPassphrase.optional(),
     },
-    output: setup,
-    async run({ system }, { layout, disks, confirm, password }) {
-      await system.keeper.ask('createPool', { layout, disks, confirmations: confirm, password });
-      return setupOf(system);
+    output: {
+      ...setup,
+      recovery_key: z.string().optional().describe('Shown once. It unlocks the pool without the passphrase'),
+    },
+    async run({ system }, { layout, disks, confirm, password, encrypt, new_passphrase: passphrase }) {
+      if (encrypt && !passphrase)
+        throw new NasError('invalid_request', 'new_passphrase: encryption needs one.', {
+          secret_required: 'new_passphrase',
+        });
+      const { recoveryKey } = await system.keeper.ask('createPool', {
+        layout,
+        disks,
+        confirmations: confirm,
+        passphrase,
+        password,
+      });
+      return { ...(await setupOf(system)), recovery_key: recoveryKey };
     },
   }),
 
@@ -114,10 +129,7 @@ export const systemOperations = {
     summary: 'Use a pool that the disks already hold; nothing is erased',
     writes: true,
     input: {
-      guid: z
-        .string()
-        .trim()
-        .regex(/^\d{1,20}$/, 'give the guid that the list of disks shows'),
+      guid: z.string().trim().pipe(poolGuid),
       password,
     },
     output: setup,
@@ -133,11 +145,20 @@ export const systemOperations = {
     run: ({ system }, { password }) => system.keeper.ask('forgetPool', { password }).then(() => setupOf(system)),
   }),
 
-  'operator/system/pool': operation({
-    summary: "Show the pool's health",
-    input: {},
-    output: { name: z.string(), health: z.string() },
-    run: ({ system }) => system.keeper.ask('poolHealth', {}),
+  'operator/system/unlock': operation({
+    summary: 'Unlock an encrypted box, with its passphrase or its recovery key',
+    input: { passphrase: field.passphrase },
+    output: setup,
+    run: ({ system }, { passphrase }) => system.keeper.ask('unlock', { passphrase }).then(() => setupOf(system)),
+  }),
+
+  'operator/system/passphrase': operation({
+    summary: "Change an encrypted box's passphrase. The recovery key stays as it is",
+    writes: true,
+    input: { passphrase: field.passphrase, new_passphrase: newPassphrase },
+    output: {},
+    run: ({ system }, { passphrase, new_passphrase }) =>
+      system.keeper.ask('changePassphrase', { passphrase, newPassphrase: new_passphrase }).then(() => ({})),
   }),
 
   'operator/system/https_only': operation({

@@ -17,7 +17,7 @@ export function fingerprintOf(publicKey: string): string {
   return `SHA256:${hash('sha256', Buffer.from(publicKey.split(' ')[1] ?? '', 'base64'), 'base64').replace(/=+$/, '')}`;
 }
 
-async function parseKey(text: string): Promise<string> {
+export async function parseKey(text: string): Promise<string> {
   if (text.includes('PRIVATE KEY'))
     throw invalid('public_key', 'that is a private key. Give the file that ends in .pub.');
   const [, type, body] = /^((?:ssh|ecdsa|sk)-[\w@.-]+)\s+([A-Za-z\d+/]+=*)(?:[ \t].*)?$/.exec(text.trim()) ?? [];

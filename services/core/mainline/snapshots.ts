@@ -193,6 +193,6 @@ export class Snapshots {
   }
 }
 
-function pinOf(kind: OwnerSnapshot['kind']): Pin {
+export function pinOf(kind: OwnerSnapshot['kind']): Pin {
   return kind === 'named' ? 'owner' : 'schedule';
 }

@@ -22,8 +22,10 @@ export interface Channel {
 
 const SEND_MS = 10_000;
 
-/** Tells the owner of new gates. A message has a link, and no token, file name or word of an agent. */
+/** Tells the owner of new gates, and of the box's alerts. A message has a link, and no token, file name or word of an agent. */
 export class Notifier {
+  /** Those that stand now. Each is sent once. */
+  alerts: { id: string; message: string }[] = [];
   readonly #parts: Parts;
   readonly #stop = new AbortController();
   #job: Promise<void> | undefined;
@@ -84,6 +86,13 @@ export class Notifier {
 
   async #sendNew(channel: Channel): Promise<void> {
     const { ledger, gates, leases } = this.#parts;
+    for (const { id, message } of this.alerts) {
+      const told = ledger.setting<string[]>('alerted') ?? [];
+      if (told.includes(id)) continue;
+      await this.send(channel, 'alert', message, 'storage');
+      ledger.setSetting('alerted', [...told.slice(-100), id]);
+      this.#failure = undefined;
+    }
     for (const { id, kind, lease_id, position } of gates.list('pending', ledger.setting<number>('notified'))) {
       const who = kind === 'pairing' ? 'A computer that wants to connect' : leases.get(lease_id).role;
       await this.send(channel, 'gate_opened', `${who} is waiting for your answer.`, `gates/${id}`);

@@ -2,10 +2,18 @@ import { newToken, sha256 } from '../ids.ts';
 import { SYSTEM_TIME, type TimeSource } from '../ledger/clock.ts';
 import { DAY, HOUR, LIMITS } from '../limits.ts';
 
-/** `login` is a bearer token from `nas login`, `browser` a cookie, `link` a code that buys one cookie, and `basic` a password that was just checked. */
-export type SessionKind = 'login' | 'browser' | 'link' | 'basic';
+/** `login` is a bearer token from `nas login`, `browser` a cookie, `link` a code that buys one cookie, `basic` a password that was just checked, and `job` the token with which the keeper imports. */
+export type SessionKind = 'login' | 'browser' | 'link' | 'basic' | 'job';
 
-const LIFETIMES: Record<SessionKind, number> = { login: HOUR, browser: LIMITS.browserSession, link: DAY, basic: HOUR };
+export const JOB_TOKEN = 'nas_job';
+
+const LIFETIMES: Record<SessionKind, number> = {
+  login: HOUR,
+  browser: LIMITS.browserSession,
+  link: DAY,
+  basic: HOUR,
+  job: 90 * DAY,
+};
 
 /** What a browser must send in a header with its cookie. Another site can make it send the cookie, but cannot read this. */
 export function csrfTokenOf(token: string): string {
@@ -40,6 +48,10 @@ export class Sessions {
 
   end(token: string): void {
     this.#open.delete(sha256(token));
+  }
+
+  endKind(kind: SessionKind): void {
+    for (const [hash, session] of this.#open) if (session.kind === kind) this.#open.delete(hash);
   }
 
   endAll(principal: string, except?: string): void {

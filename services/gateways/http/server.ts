@@ -9,6 +9,7 @@ import { ERRORS, invalid, NasError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { LIMITS } from '../../core/limits.ts';
 import { SHARE_TOKEN } from '../../core/mounts/shares.ts';
+import { JOB_TOKEN } from '../../core/trust/sessions.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
 import { discoveryRoutes } from '../discovery/routes.ts';
 import { gitRoutes } from '../git/http.ts';
@@ -19,6 +20,7 @@ import { browserOf } from './browser.ts';
 import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
 import { checkHostAndOrigin } from './origin.ts';
+import { upkeepRoutes } from './upkeep.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -39,8 +41,12 @@ const PUBLIC_BODY_BYTES = 64 * 1024;
 /** Enough to find the box, and to get the certificate that HTTPS needs. */
 const OPEN_WITHOUT_TLS = ['/v1/box/status', '/v1/system/certificate'];
 
-function isLocalShare({ headers, ip }: FastifyRequest): boolean {
-  return ip.endsWith('127.0.0.1') && headers.authorization?.startsWith(`Bearer ${SHARE_TOKEN}`) === true;
+/** The keeper's mounts and imports. */
+function isFromKeeper({ headers, ip }: FastifyRequest): boolean {
+  return (
+    ip.endsWith('127.0.0.1') &&
+    [SHARE_TOKEN, JOB_TOKEN].some((prefix) => headers.authorization?.startsWith(`Bearer ${prefix}`))
+  );
 }
 
 function asMount({ method, headers }: FastifyRequest, route: string): Call['mounted'] {
@@ -121,7 +127,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     checkHostAndOrigin(config.anyOrigin ? { host: request.headers.host } : request.headers, options.names());
     const route = request.routeOptions.url ?? request.url;
     const secureHome =
-      !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isLocalShare(request) && httpsOnlyHome(host, request);
+      !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isFromKeeper(request) && httpsOnlyHome(host, request);
     if (secureHome && route === '/') return void reply.redirect(secureHome);
     if (secureHome) throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`);
     if (config.basic) return done();
@@ -170,7 +176,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
       const { basic } = request.routeOptions.config;
       if (basic) void (request.call = await basicCall(host, request, basic === 'or password')).caller;
     });
-    for (const routes of [dataRoutes, gitRoutes, davRoutes]) routes(scope);
+    for (const routes of [dataRoutes, gitRoutes, davRoutes, upkeepRoutes]) routes(scope);
     done();
   });
   return app;

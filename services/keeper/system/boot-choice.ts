@@ -9,8 +9,13 @@ export function bootChoice(slot: Slot, trial: Slot | '-' = '-'): string {
   return `# GRUB Environment Block\nslot=${slot}\ntrial=${trial}\n`.padEnd(BLOCK_BYTES, '#');
 }
 
-export function keptSlot(file: string): Slot {
-  return /^slot=b$/m.test(readFileSync(file, 'utf8')) ? 'b' : 'a';
+export function bootedSlot(): Slot {
+  return /\brauc\.slot=b\b/.test(readFileSync('/proc/cmdline', 'utf8')) ? 'b' : 'a';
+}
+
+/** Of the disk that the box started from. */
+export function partition(name: 'boot' | 'state' | `${'kernel' | 'root'}-${Slot}`): string {
+  return `/dev/agent-nas/nas-${name}`;
 }
 
 /** In place, so that one sector changes and a power cut leaves the old choice or the new. */

@@ -51,7 +51,6 @@ export interface Source {
 
 export const MAIN: Source = { branch: 'main' };
 
-/** `fetch` reports no progress for what it sends. */
 export function upload(
   file: File,
   path: string,
@@ -59,15 +58,30 @@ export function upload(
   onProgress: (bytes: number) => void,
   signal: AbortSignal,
 ): Promise<void> {
+  return put(
+    dataRoute(TREE, path, { branch, mtime: new Date(file.lastModified).toISOString() }),
+    file,
+    onProgress,
+    signal,
+  );
+}
+
+/** `fetch` reports no progress for what it sends. */
+export function put(
+  route: string,
+  file: File,
+  onProgress: (bytes: number) => void,
+  signal?: AbortSignal,
+): Promise<void> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open('PUT', dataRoute(TREE, path, { branch, mtime: new Date(file.lastModified).toISOString() }));
+    request.open('PUT', route);
     for (const [name, value] of Object.entries(client.headers)) request.setRequestHeader(name, value);
     request.upload.onprogress = ({ loaded }) => onProgress(loaded);
     request.onload = () => (request.status === 200 ? resolve() : reject(errorOf(request.status, request.responseText)));
     request.onerror = () => reject(new TypeError('The upload was cut off.'));
     request.onabort = () => reject(new Cancelled());
-    signal.addEventListener('abort', () => request.abort());
+    signal?.addEventListener('abort', () => request.abort());
     request.send(file);
   });
 }

@@ -50,3 +50,17 @@ export class Paged<Item> extends Resource<Page<Item>> {
     if (shown && shown === this.value) this.value = { items: [...shown.items, ...items], next_cursor };
   }
 }
+
+/** Also loads again a while after each load has ended. */
+export class Polled<Value> extends Resource<Value> {
+  constructor(load: () => Promise<Value>, interval = 3000) {
+    super(load);
+    $effect(() => {
+      let timer: ReturnType<typeof setTimeout> | undefined;
+      const later = (): void =>
+        void (timer = setTimeout(() => void this.reload().then(() => timer && later()), interval));
+      later();
+      return () => (timer = void clearTimeout(timer));
+    });
+  }
+}

@@ -1,16 +1,19 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
-  import { call, type Reply, type Request } from '#lib/api.ts';
-  import { ask } from '#lib/dialogs.svelte.ts';
+  import { call, type Request } from '#lib/api.ts';
+  import RecoveryCode from '#lib/entry/RecoveryCode.svelte';
   import Welcome from '#lib/entry/Welcome.svelte';
   import { format } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Form from '#lib/parts/Form.svelte';
   import Load from '#lib/parts/Load.svelte';
+  import NewPassword from '#lib/parts/NewPassword.svelte';
   import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
+  import { askPassword, confirmErasing, type Disk } from '#lib/system/confirm.ts';
+  import DiskPicker from '#lib/system/DiskPicker.svelte';
+  import Install from '#lib/system/Install.svelte';
 
-  type Disk = Reply<'operator/system/disks'>['disks'][number];
   type Layout = Request<'operator/system/create_pool'>['layout'];
 
   const { ondone }: { ondone: () => unknown } = $props();
@@ -20,120 +23,108 @@
     const pools = disks
       .flatMap((disk) => disk.pool ?? [])
       .filter(({ guid }, at, all) => all.findIndex((each) => each.guid === guid) === at);
-    return { missing: pool === 'missing', disks, pools };
+    return { missing: pool === 'missing', locked: pool === 'locked', disks, pools };
   });
-  let names = $state<string[]>([]);
-  const chosen = $derived(found.value?.disks.filter(({ name }) => names.includes(name)) ?? []);
+  let chosen = $state.raw<Disk[]>([]);
+  let encrypt = $state(false);
+  let passphrase = $state('');
+  let recoveryKey = $state<string>();
   const layouts: Layout[] = $derived(
-    names.length < 2
+    chosen.length < 2
       ? ['single']
-      : names.length === 2
+      : chosen.length === 2
         ? ['mirror']
-        : names.length === 3
+        : chosen.length === 3
           ? ['raidz', 'mirror']
           : ['raidz2', 'raidz', 'mirror'],
   );
   let layout = $derived(layouts[0] ?? 'single');
 
-  const title = ({ model, serial, name, size }: Disk): string => `${model || name} ${serial} · ${$format.bytes(size)}`;
   const room = (kind: Layout): number =>
     Math.min(...chosen.map(({ size }) => size)) *
     { single: 1, mirror: 1, raidz: chosen.length - 1, raidz2: chosen.length - 2 }[kind];
 
-  function confirm(heading: string, text: string, action: string): Promise<string> {
-    return ask({ title: heading, text, action, danger: true, input: { label: $t('password'), type: 'password' } });
-  }
-
   async function create(): Promise<void> {
-    const lines = chosen.map((disk) => `${title(disk)}: ${disk.contents.join(', ') || $t('disks.blank')}`);
-    const password = await confirm(
-      $t('disks.erase_title'),
-      [$t('disks.erase_help'), '', ...lines].join('\n'),
-      $t('disks.erase'),
-    );
-    await call('operator/system/create_pool', {
-      layout,
-      disks: names,
-      confirm: chosen.map(({ confirmation }) => confirmation),
-      password,
-    });
-    await ondone();
+    const request = { layout, ...(await confirmErasing(chosen)), new_passphrase: encrypt ? passphrase : undefined };
+    recoveryKey = (await call('operator/system/create_pool', request)).recovery_key;
+    if (!recoveryKey) await ondone();
   }
 
   async function use(guid: string): Promise<void> {
-    const password = await ask({
-      title: $t('password.title'),
-      action: $t('continue'),
-      input: { label: $t('password'), type: 'password' },
-    });
-    await call('operator/system/import_pool', { guid, password });
-    await ondone();
+    await call('operator/system/import_pool', { guid, password: await askPassword() });
+    await found.reload();
   }
 
   async function giveUp(): Promise<void> {
+    const action = $t('disks.give_up');
     await call('operator/system/forget_pool', {
-      password: await confirm($t('disks.give_up'), $t('disks.give_up_help'), $t('disks.give_up')),
+      password: await askPassword({ title: action, text: $t('disks.give_up_help'), action }),
     });
     await found.reload();
   }
 </script>
 
-<Welcome
-  title={$t(found.value?.missing ? 'disks.missing' : 'disks.title')}
-  text={$t(found.value?.missing ? 'disks.missing_help' : 'disks.help')}
->
-  <Load of={found}>
-    {#snippet children({ missing, disks, pools })}
-      {#if missing}
-        <div class="wrap">
-          <Button kind="primary" onclick={() => found.reload()}>{$t('disks.again')}</Button><Button
-            kind="danger"
-            onclick={giveUp}
-          >
-            {$t('disks.give_up')}
-          </Button>
-        </div>
-      {:else}
-        {#each pools as { name, guid } (guid)}
-          <div class="note good stack tight">
-            <p><Text text={$t('disks.pool', { values: { name } })} /></p>
-            <Button kind="primary" onclick={() => use(guid)}>{$t('disks.use')}</Button>
+{#if recoveryKey}<RecoveryCode code={recoveryKey} ofPool {ondone} />
+{:else if found.value?.locked}
+  <Welcome title={$t('encryption.locked')} text={$t('encryption.locked_help')}>
+    <Form action={$t('encryption.unlock')} onsubmit={() => call('operator/system/unlock', { passphrase }).then(ondone)}>
+      <label>
+        {$t('encryption.secret')}<input type="password" required autocomplete="off" bind:value={passphrase} />
+      </label>
+    </Form>
+  </Welcome>
+{:else}
+  <Welcome
+    title={$t(found.value?.missing ? 'disks.missing' : 'disks.title')}
+    text={$t(found.value?.missing ? 'disks.missing_help' : 'disks.help')}
+  >
+    <Load of={found}>
+      {#snippet children({ missing, disks, pools })}
+        {#if missing}
+          <div class="wrap">
+            <Button kind="primary" onclick={() => found.reload()}>{$t('disks.again')}</Button><Button
+              kind="danger"
+              onclick={giveUp}
+            >
+              {$t('disks.give_up')}
+            </Button>
           </div>
-        {/each}
-        <Form action={$t('disks.create')} disabled={names.length === 0} onsubmit={create}>
-          <fieldset class="stack tight">
-            <legend>{$t('disks')}</legend>
-            {#each disks as disk (disk.name)}
-              <label class="option">
-                <input type="checkbox" value={disk.name} disabled={disk.unusable !== undefined} bind:group={names} />
-                <span>
-                  <strong><Text text={title(disk)} /></strong>
-                  {#if disk.unusable}<small>{$t('disks.unusable')} <span lang="en">{disk.unusable}</span></small>
-                  {:else if disk.contents.length}<br /><span class="tag bad">
-                      <Text text={$t('disks.holds', { values: { contents: disk.contents.join(', ') } })} />
+        {:else}
+          {#each pools as { name, guid } (guid)}
+            <div class="note good stack tight">
+              <p><Text text={$t('disks.pool', { values: { name } })} /></p>
+              <Button kind="primary" onclick={() => use(guid)}>{$t('disks.use')}</Button>
+            </div>
+          {/each}
+          <Form action={$t('disks.create')} disabled={chosen.length === 0} onsubmit={create}>
+            <DiskPicker {disks} bind:chosen />
+            {#if chosen.length}
+              <fieldset class="stack tight">
+                <legend>{$t('layout')}</legend>
+                {#each layouts as kind (kind)}
+                  <label class="option">
+                    <input type="radio" name="layout" value={kind} bind:group={layout} /><span>
+                      <strong>{$t(`layout.${kind}`)} · {$format.bytes(room(kind))}</strong><small>
+                        {$t(`layout.${kind}.help`)}
+                      </small>
                     </span>
-                  {:else}<small>{$t('disks.blank')}</small>{/if}
+                  </label>
+                {/each}
+              </fieldset>
+              <label class="check">
+                <input type="checkbox" bind:checked={encrypt} /><span>
+                  {$t('encryption')}<small>{$t('encryption.help')}</small>
                 </span>
               </label>
-            {/each}
-          </fieldset>
-          {#if names.length}
-            <fieldset class="stack tight">
-              <legend>{$t('layout')}</legend>
-              {#each layouts as kind (kind)}
-                <label class="option">
-                  <input type="radio" name="layout" value={kind} bind:group={layout} /><span>
-                    <strong>{$t(`layout.${kind}`)} · {$format.bytes(room(kind))}</strong><small>
-                      {$t(`layout.${kind}.help`)}
-                    </small>
-                  </span>
-                </label>
-              {/each}
-            </fieldset>
-          {/if}
-          {#snippet others()}<Button onclick={() => found.reload()}>{$t('disks.again')}</Button>{/snippet}
-        </Form>
-      {/if}
-    {/snippet}
-  </Load>
-</Welcome>
+              {#if encrypt}<NewPassword label={$t('encryption.passphrase')} long bind:value={passphrase} />{/if}
+            {/if}
+            {#snippet others()}<Button onclick={() => ((chosen = []), found.reload())}>
+                {$t('disks.again')}
+              </Button>{/snippet}
+          </Form>
+          <div class="wrap"><Install /></div>
+        {/if}
+      {/snippet}
+    </Load>
+  </Welcome>
+{/if}

@@ -4,11 +4,14 @@
   import Copy from '#lib/parts/Copy.svelte';
   import Form from '#lib/parts/Form.svelte';
 
-  const { code, ondone }: { code: string; ondone: () => unknown } = $props();
+  const { code, ondone, ofPool }: { code: string; ofPool?: boolean; ondone: () => unknown } = $props();
   let kept = $state(false);
 </script>
 
-<Welcome title={$t('recovery.title')} text={$t('recovery.help')}>
+<Welcome
+  title={$t(ofPool ? 'encryption.key' : 'recovery.title')}
+  text={$t(ofPool ? 'encryption.key_help' : 'recovery.help')}
+>
   <Form action={$t('continue')} disabled={!kept} onsubmit={ondone}>
     <Copy text={code} />
     <label class="check"><input type="checkbox" bind:checked={kept} />{$t('recovery.kept')}</label>

@@ -2,6 +2,7 @@
   import { afterNavigate } from '$app/navigation';
   import { page } from '$app/state';
   import type { Snippet } from 'svelte';
+  import ArchiveIcon from '@lucide/svelte/icons/archive';
   import BotIcon from '@lucide/svelte/icons/bot';
   import ClockIcon from '@lucide/svelte/icons/clock';
   import EllipsisIcon from '@lucide/svelte/icons/ellipsis';
@@ -15,6 +16,7 @@
   import { t } from 'svelte-i18n';
   import { inbox } from '#lib/inbox.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
+  import Alerts from '#lib/system/Alerts.svelte';
 
   const { children }: { children: Snippet } = $props();
   const PLACES = [
@@ -26,7 +28,8 @@
     { name: 'shares', href: '#/shares', icon: NetworkIcon, routes: /^\/shares/ },
     { name: 'people', href: '#/people', icon: UsersIcon, routes: /^\/people/, owner: true },
     { name: 'storage', href: '#/storage', icon: HardDriveIcon, routes: /^\/storage/, owner: true },
-    { name: 'settings', href: '#/settings', icon: SettingsIcon, routes: /^\/(settings|policy)/ },
+    { name: 'backups', href: '#/backups', icon: ArchiveIcon, routes: /^\/backups/, owner: true },
+    { name: 'settings', href: '#/settings', icon: SettingsIcon, routes: /^\/(settings|policy|system)/ },
   ];
   const here = $derived(PLACES.find(({ routes }) => routes.test(page.route.id ?? '/')));
   let expanded = $state(false);
@@ -60,6 +63,7 @@
   </nav>
   <main class="stack" tabindex="-1" bind:this={main}>
     {#if session.box?.agents_paused}<p class="note warn">{$t('agents.paused')}</p>{/if}
+    {#if session.isOwner && session.box?.appliance}<Alerts />{/if}
     {@render children()}
   </main>
 </div>

@@ -1,7 +1,7 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
 
-  let { value = $bindable(), label }: { value: string; label?: string } = $props();
+  let { value = $bindable(), label, long }: { value: string; label?: string; long?: boolean } = $props();
   let again = $state('');
 </script>
 
@@ -10,9 +10,9 @@
     type="password"
     autocomplete="new-password"
     required
-    minlength="8"
+    minlength={long ? 12 : 8}
     bind:value
-  /><small>{$t('password.hint')}</small>
+  /><small>{$t(long ? 'encryption.hint' : 'password.hint')}</small>
 </label>
 <label>
   {$t('password.repeat')}<input

@@ -1,15 +1,13 @@
 <script lang="ts">
   import DownloadIcon from '@lucide/svelte/icons/download';
-  import PowerIcon from '@lucide/svelte/icons/power';
-  import RotateCwIcon from '@lucide/svelte/icons/rotate-cw';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
-  import { ask, attempt, tell } from '#lib/dialogs.svelte.ts';
-  import Button from '#lib/parts/Button.svelte';
+  import { attempt, tell } from '#lib/dialogs.svelte.ts';
   import Form from '#lib/parts/Form.svelte';
   import Load from '#lib/parts/Load.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
+  import Power from '#lib/system/Power.svelte';
 
   let name = $derived(session.box?.name ?? '');
   const https = new Resource(async () => {
@@ -23,17 +21,6 @@
     await call('operator/system/rename', { name });
     tell($t('box.renamed'));
     await session.refresh();
-  }
-
-  async function power(action: 'reboot' | 'poweroff'): Promise<void> {
-    await ask({
-      title: $t(`box.${action}`),
-      text: $t(`box.${action}_help`),
-      action: $t(`box.${action}`),
-      danger: true,
-    });
-    await call('operator/system/power', { action });
-    tell($t(`box.${action}_done`));
   }
 </script>
 
@@ -73,7 +60,7 @@
 </Load>
 {#if session.box?.appliance}
   <div class="wrap">
-    <Button onclick={() => power('reboot')}><RotateCwIcon size={18} />{$t('box.reboot')}</Button>
-    <Button kind="danger" onclick={() => power('poweroff')}><PowerIcon size={18} />{$t('box.poweroff')}</Button>
+    <a class="button" href="#/system">{$t('system')}</a>
+    <Power action="reboot" /><Power action="poweroff" />
   </div>
 {:else}<p class="note">{$t('box.needs_appliance')}</p>{/if}

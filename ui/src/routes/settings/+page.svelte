@@ -92,5 +92,6 @@
   <section class="card">
     <h2>{$t('box')}</h2>
     {#if session.box?.engine === 'zfs'}<Appliance />{:else}<p class="note">{$t('box.needs_appliance')}</p>{/if}
+    {#if !session.box?.appliance}<div class="wrap"><a class="button" href="#/system">{$t('metrics')}</a></div>{/if}
   </section>
 {/if}

@@ -1,31 +1,20 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
-  import { call } from '#lib/api.ts';
   import Heading from '#lib/parts/Heading.svelte';
-  import Load from '#lib/parts/Load.svelte';
   import Owned from '#lib/parts/Owned.svelte';
-  import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import Retention from '#lib/settings/Retention.svelte';
   import Snapshots from '#lib/settings/Snapshots.svelte';
   import Usage from '#lib/settings/Usage.svelte';
-
-  const pool = new Resource(async () =>
-    session.isOwner && session.box?.engine === 'zfs' ? call('operator/system/pool') : null,
-  );
+  import Import from '#lib/system/Import.svelte';
+  import Pool from '#lib/system/Pool.svelte';
 </script>
 
 <Heading title={$t('nav.storage')} text={$t('storage.help')} />
 <Owned>
   <section class="card">
     <h2>{$t('storage.health')}</h2>
-    <Load of={pool}>
-      {#snippet children(found)}
-        {#if !found}<p class="note">{$t('storage.embedded')}</p>
-        {:else if found.health === 'ONLINE'}<p class="note good">{$t('storage.healthy')}</p>
-        {:else}<p class="note bad">{$t('storage.unhealthy', { values: { health: found.health } })}</p>{/if}
-      {/snippet}
-    </Load>
+    {#if session.box?.engine === 'zfs'}<Pool />{:else}<p class="note">{$t('storage.embedded')}</p>{/if}
   </section>
   <section class="card">
     <h2>{$t('storage.space')}</h2>
@@ -39,4 +28,11 @@
     </div>
     <Retention />
   </section>
+  {#if session.box?.appliance}<section class="card">
+      <div>
+        <h2>{$t('import')}</h2>
+        <p class="soft">{$t('import.help')}</p>
+      </div>
+      <Import />
+    </section>{/if}
 </Owned>

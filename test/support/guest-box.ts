@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeEach, expect, onTestFailed, vi } from 'vitest';
-import { EVERYTHING, User } from '../test/support/box.ts';
-import { CHECKOUT } from '../test/support/cli.ts';
-import { blankDisk, flashedDisk, Machine } from './machine.ts';
+import { EVERYTHING, User } from './box.ts';
+import { CHECKOUT } from './cli.ts';
+import { blankDisk, flashedDisk, Machine } from '../../test-vm/machine.ts';
 
 export const password = 'correct horse battery';
 export const eventually = (check, timeout = 300_000) => vi.waitFor(check, { timeout, interval: 1000 });
@@ -46,15 +46,13 @@ export function guestBox(board = 'generic-x86-64') {
         expect(disk, serial).toBeDefined();
         return disk;
       }),
-    async makePool(serials, more = {}) {
+    async erasing(serials) {
       const disks = await Promise.all(serials.map(box.disk));
-      const chosen = { disks: disks.map(({ name }) => name), confirm: disks.map(({ confirmation }) => confirmation) };
-      return owner.call('operator/system/create_pool', {
-        layout: disks.length > 1 ? 'mirror' : 'single',
-        ...chosen,
-        password,
-        ...more,
-      });
+      return { disks: disks.map(({ name }) => name), confirm: disks.map(({ confirmation }) => confirmation), password };
+    },
+    async makePool(serials, more = {}) {
+      const layout = serials.length > 1 ? 'mirror' : 'single';
+      return owner.call('operator/system/create_pool', { layout, ...(await box.erasing(serials)), ...more });
     },
     async hire(request) {
       const lease = await owner.call('operator/leases/create', { role: 'cleo', grants: EVERYTHING, ...request });
@@ -68,6 +66,21 @@ export function guestBox(board = 'generic-x86-64') {
       await owner.call('branches/switch', { branch: 'main' });
       await owner.call('branches/discard', { branch });
     },
+    /** Calls an operation that starts a job, and gives the job as it ended. */
+    async job(name, request) {
+      const { kind } = (await owner.call(name, request)).job;
+      return eventually(async () => {
+        const job = (await owner.call('operator/system/jobs')).jobs.find((each) => each.kind === kind);
+        expect(job.state).not.toBe('running');
+        return job;
+      }, 900_000);
+    },
+    async done(name, request) {
+      const { state, message } = await box.job(name, request);
+      expect(state, message).toBe('done');
+      return message;
+    },
+    alerts: async () => (await owner.call('operator/alerts/list')).alerts.map(({ kind }) => kind),
     records: async () => [await owner.call('operator/commits/list'), await owner.call('operator/trash/list')],
   };
   beforeEach(() =>

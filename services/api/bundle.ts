@@ -1,0 +1,43 @@
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { NasError } from '../core/errors.ts';
+import { OWNER } from '../core/trust/trust.ts';
+import { MOST_BUNDLE_BYTES, UPLOADED_BUNDLE } from '../keeper/protocol.ts';
+import type { Call } from './call.ts';
+
+let receiving = false;
+
+/** Keeps an uploaded update for the keeper, which alone judges it. */
+export async function receiveBundle(
+  call: Call,
+  size: number,
+  chunks: AsyncIterable<Buffer>,
+): Promise<{ size: number }> {
+  if (call.caller.id !== OWNER) throw new NasError('forbidden', "Only the box's owner may do this.");
+  if (!call.system.status().appliance)
+    throw new NasError('invalid_request', 'Only the appliance takes update bundles.');
+  if (receiving) throw new NasError('already_exists', 'Another update is being uploaded.');
+  const check = (bytes: number): void => {
+    if (bytes > MOST_BUNDLE_BYTES)
+      throw new NasError('too_large', `An update holds at most ${MOST_BUNDLE_BYTES} bytes.`);
+  };
+  check(size);
+  const partial = `${UPLOADED_BUNDLE}.new`;
+  let done = 0;
+  receiving = true;
+  try {
+    await rm(UPLOADED_BUNDLE, { force: true });
+    await pipeline(
+      async function* () {
+        for await (const chunk of chunks) yield (check((done += chunk.length)), chunk);
+      },
+      createWriteStream(partial, { mode: 0o600 }),
+    );
+    await rename(partial, UPLOADED_BUNDLE);
+    return { size: done };
+  } finally {
+    await rm(partial, { force: true });
+    receiving = false;
+  }
+}

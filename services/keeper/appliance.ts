@@ -1,0 +1,166 @@
+/** What the keeper does only on a box of its own: it wires those parts to their verbs, and tends them. */
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Account } from './account.ts';
+import { Alerts } from './alerts.ts';
+import { Backups } from './backup/backups.ts';
+import { Bus } from './bus.ts';
+import { Care } from './care/care.ts';
+import { smartTroubles } from './care/smart.ts';
+import { banner, obey, show } from './console.ts';
+import { topOf } from './datasets.ts';
+import { confirmed } from './disks.ts';
+import { changePassphrase } from './encryption.ts';
+import { every } from './every.ts';
+import { importFolder } from './intake/import.ts';
+import { listSources, openSource } from './intake/sources.ts';
+import { Jobs } from './jobs.ts';
+import type { Pool } from './pool.ts';
+import { KeeperError, SHARE_PORTS, type Handlers, type Status, type UPKEEP_VERBS } from './protocol.ts';
+import type { RecordFile } from './record.ts';
+import { ShareHost } from './shares/host.ts';
+import { Settings } from './system/settings.ts';
+import { supportBundle } from './system/support.ts';
+import { copySystem, partitionTheRest, requireRoomForSystem } from './system/system-disk.ts';
+import { Updates } from './system/updates.ts';
+
+export type ApplianceVerb =
+  keyof typeof UPKEEP_VERBS | 'rename' | 'power' | 'disks' | 'createPool' | 'importPool' | 'syncShares';
+
+export interface Appliance {
+  handlers: Pick<Handlers, ApplianceVerb>;
+  facts(): Pick<Status, 'onTrial' | 'alerts' | 'jobs'>;
+  scrubInterval(): number;
+  /** Call it once the socket is served. */
+  tend(): void;
+}
+
+interface Parts {
+  state: string;
+  root: string;
+  pool: Pool;
+  owner: Account;
+  identity: RecordFile<{ name: string }>;
+  status: () => Status;
+}
+
+const MINUTE = 60_000;
+/** Long enough for the owner to learn that the job has ended. */
+const BEFORE_RESTART_MS = 5000;
+
+const report = (error: Error): void => console.error(error.message);
+
+export async function openAppliance({ state, root, pool, owner, identity, status }: Parts): Promise<Appliance> {
+  show('Agent NAS is starting.');
+  const name = (): string => identity.value.name;
+  const bus = new Bus();
+  const reboot = (): void => void setTimeout(() => void bus.power('reboot').catch(report), BEFORE_RESTART_MS);
+  const jobs = new Jobs();
+  const alerts = new Alerts(join(state, 'alerts.json'));
+  const settings = new Settings(state);
+  const updates = new Updates(state, pool, alerts);
+  const care = new Care(join(state, 'care.json'), pool, alerts);
+  const backups = new Backups({ state, pool, jobs, alerts, name, reboot });
+  const shares = new ShareHost({ dir: '/run/agent-nas-shares', spool: join(root, 'spool'), ports: SHARE_PORTS, name });
+
+  const asOwner =
+    <Input extends { password: string }, Result>(work: (input: Input) => Result) =>
+    async (input: Input): Promise<Awaited<Result>> => {
+      await owner.check(input.password);
+      return await work(input);
+    };
+  const requireSettled = (): void => {
+    jobs.requireIdle('update', 'install', 'restore');
+    if (updates.onTrial) throw new KeeperError('busy', 'An update is still being tried. Unlock the box, or wait.');
+  };
+
+  const handlers: Appliance['handlers'] = {
+    rename: (input) => identity.update(input),
+    power: ({ action }) => bus.power(action),
+    disks: () => pool.disks(),
+    createPool: asOwner((input) => (jobs.requireIdle('install'), pool.create(input))),
+    importPool: asOwner(({ guid }) => pool.import(guid)),
+    syncShares: (input) => shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
+    dismissAlert: ({ id }) => alerts.dismiss(id),
+    unlock: ({ passphrase }) => pool.unlock(passphrase),
+    changePassphrase: (input) => changePassphrase(topOf(pool.name), input.passphrase, input.newPassphrase),
+
+    scrub: () => care.scrub(),
+    setScrubInterval: ({ interval }) => care.setScrubInterval(interval),
+    replaceDisk: asOwner((input) => care.replace(input)),
+    addDisks: asOwner((input) => care.add(input)),
+
+    updates: () => updates.describe(),
+    setUpdateUrl: asOwner(({ url }) => updates.setUrl(url)),
+    installUpdate: asOwner(({ from }) => {
+      requireSettled();
+      const install = updates.installer(from);
+      jobs.start('update', (progress) => install(progress).then((outcome) => (reboot(), outcome)));
+    }),
+    keepUpdate: () => updates.keep(),
+
+    nameTrees: (input) => pool.datasets.nameTrees(input),
+    backups: () => backups.list(),
+    addBackup: asOwner((input) => backups.add(input)),
+    removeBackup: asOwner(({ id }) => backups.remove(id)),
+    runBackup: ({ id }) => (requireSettled(), backups.run(id)),
+    backupVersions: ({ id }) => backups.versions(id),
+    restoreBackup: asOwner((input) => (requireSettled(), backups.restore(input))),
+
+    sources: listSources,
+    importFrom: asOwner(({ source, folder, tree, into, door }) =>
+      jobs.start('import', async (progress) => {
+        await using undo = new AsyncDisposableStack();
+        return await importFolder(door, await openSource(undo, source, folder), tree, into, progress);
+      }),
+    ),
+    installSystem: asOwner(async ({ disks, confirmations }) => {
+      const chosen = confirmed(await pool.disks(), disks, confirmations, requireRoomForSystem);
+      requireSettled();
+      for (const disk of chosen) jobs.start('install', (progress) => copySystem(disk, progress));
+    }),
+
+    settings: () => settings.describe(),
+    setAddress: asOwner(({ fixed }) => settings.setAddress(fixed)),
+    setTimeZone: ({ zone }) => settings.setZone(zone),
+    setSshKeys: asOwner(({ keys }) => settings.setKeys(keys)),
+    supportBundle: () => supportBundle({ ...status(), ...updates.describe(), url: undefined }),
+    resetSystem: asOwner(() => {
+      requireSettled();
+      writeFileSync('/var/reset-wanted', '', { flush: true });
+      reboot();
+    }),
+  };
+
+  await settings.apply().catch(report);
+  await partitionTheRest().catch(report);
+  await pool.reattach().catch(report);
+  return {
+    handlers,
+    facts: () => ({ onTrial: updates.onTrial, alerts: alerts.list(), jobs: jobs.list() }),
+    scrubInterval: () => care.scrubInterval,
+    tend() {
+      every(10_000, () => pool.reattach());
+      every(MINUTE, () => care.tend(settings.localHour));
+      every(MINUTE, () => care.follow());
+      every(12 * 60 * MINUTE, async () => alerts.set('smart', await smartTroubles()));
+      every(MINUTE, () => backups.tend(!updates.onTrial));
+      // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
+      every(3000, async () => {
+        const wanted = name();
+        const accepted = await bus.announce(wanted, shares.hasPersonalShare);
+        if (accepted && accepted !== wanted && name() === wanted) identity.update({ name: accepted });
+      });
+      let shown = '';
+      every(3000, () => {
+        const text = banner(status(), owner.setupCode);
+        if (text !== shown) show((shown = text));
+      });
+      obey({
+        'reset password': async () =>
+          `Recovery code: ${await owner.replaceRecoveryCode()}\r\n  Enter it in the control room, under "Forgot the password?".`,
+        'reset network': () => settings.setAddress(undefined).then(() => 'The box now asks the router for an address.'),
+      });
+    },
+  };
+}

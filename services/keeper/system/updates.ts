@@ -1,0 +1,172 @@
+/**
+ * RAUC verifies a bundle and writes it to the idle slot, which then gets one start, on trial. It is kept when nasd has
+ * opened the ledger. Until then nasd takes no write, so going back to the ledger's snapshot loses nothing.
+ */
+import { createWriteStream, existsSync, lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { pipeline } from 'node:stream/promises';
+import type { Alerts } from '../alerts.ts';
+import { command, start, zfsProperty } from '../command.ts';
+import { topOf } from '../datasets.ts';
+import type { Report } from '../jobs.ts';
+import { mountAt, WORK } from '../mounted.ts';
+import type { Pool } from '../pool.ts';
+import { KeeperError, MOST_BUNDLE_BYTES, UPLOADED_BUNDLE, type Output } from '../protocol.ts';
+import { RecordFile } from '../record.ts';
+import { bootedSlot, choose, partition, type Slot } from './boot-choice.ts';
+
+interface Trial {
+  slot: Slot;
+  version: string;
+  /** Then an update that cannot open the pool is not healthy. */
+  hadPool: boolean;
+}
+
+const TIMER = 'nas-trial.timer';
+const REFUSALS: [RegExp, string][] = [
+  [/compatible mismatch/i, 'it is for another board'],
+  [/certificate verify|self.signed|unable to get local issuer/i, "it is not signed with this box's key"],
+  [/signature size|signature data is no valid|invalid bundle format|squashfs/i, 'it is not a whole, signed bundle'],
+  [/signature|input\/output|verity|mount/i, 'it is damaged'],
+];
+
+/** From what RAUC printed. */
+export function refusal(said: string): string {
+  const reason = REFUSALS.find(([pattern]) => pattern.test(said))?.[1] ?? 'it could not be installed';
+  return `The update was refused, because ${reason}. The box is unchanged. (${said})`;
+}
+
+const ledgerSnapshot = (pool: string): string => `${topOf(pool)}/ledger@trial`;
+
+async function setBootChoice(slot: Slot, trial?: Slot): Promise<void> {
+  await using undo = new AsyncDisposableStack();
+  const dir = await mountAt(undo, join(WORK, 'boot'), (at) => command('mount', ['-t', 'vfat', partition('boot'), at]));
+  choose(join(dir, 'nas.env'), slot, trial);
+}
+
+async function download(url: string, file: string, report: Report): Promise<void> {
+  const response = await fetch(url).catch((error: Error) => {
+    throw new Error(
+      `The update's address does not answer (${(error.cause as Error | undefined)?.message ?? error.message}).`,
+    );
+  });
+  const { body, status, headers } = response;
+  if (!response.ok || !body) throw new Error(`The update's address answered ${status}.`);
+  const size = Number(headers.get('content-length'));
+  await pipeline(
+    async function* () {
+      let done = 0;
+      for await (const chunk of body as AsyncIterable<Uint8Array>) {
+        if (Math.max(size, (done += chunk.length)) > MOST_BUNDLE_BYTES)
+          throw new Error('That is too large to be an update.');
+        report('Downloading', size ? done / size : undefined);
+        yield chunk;
+      }
+    },
+    createWriteStream(file, { mode: 0o600 }),
+  );
+}
+
+export class Updates {
+  readonly #record: RecordFile<Pick<Output<'updates'>, 'url' | 'last'> & { trial?: Trial }>;
+  readonly #pool: Pool;
+  readonly #alerts: Alerts;
+  readonly #slot = bootedSlot();
+  readonly #bundle: string;
+  /** While it exists, the timer restarts the box, whatever state the keeper is in. */
+  readonly #marker: string;
+
+  constructor(state: string, pool: Pool, alerts: Alerts) {
+    this.#record = new RecordFile(join(state, 'updates.json'), {});
+    [this.#pool, this.#alerts] = [pool, alerts];
+    [this.#bundle, this.#marker] = [join(state, 'update.raucb'), join(state, 'on-trial')];
+    rmSync(this.#bundle, { force: true });
+    pool.preparations.push((name) => this.#prepare(name));
+    const { trial } = this.#record.value;
+    if (trial && !this.onTrial) this.#conclude(trial, false);
+    if (!trial) rmSync(this.#marker, { force: true });
+  }
+
+  get onTrial(): boolean {
+    return this.#record.value.trial?.slot === this.#slot;
+  }
+
+  describe(): Output<'updates'> {
+    const { url, last } = this.#record.value;
+    const board = /^compatible=agent-nas-(.+)$/m.exec(readFileSync('/etc/rauc/system.conf', 'utf8'))?.[1] ?? '';
+    return { board, slot: this.#slot, url, last };
+  }
+
+  setUrl(url: string | undefined): void {
+    this.#record.update({ url });
+  }
+
+  /** Checks that there is something to install, and gives the job that does it. The caller then restarts the box. */
+  installer(from: 'upload' | 'url'): (report: Report) => Promise<string> {
+    const { url, trial } = this.#record.value;
+    if (trial) throw new KeeperError('exists', 'An update is installed, and the box has yet to start with it.');
+    if (from === 'url' && !url)
+      throw new KeeperError('invalid', 'No address for updates is set. Set one, or upload a bundle.');
+    if (from === 'upload' && !existsSync(UPLOADED_BUNDLE))
+      throw new KeeperError('invalid', 'No bundle has been uploaded.');
+    return async (report) => {
+      try {
+        if (from === 'url') await download(url ?? '', this.#bundle, report);
+        else renameSync(UPLOADED_BUNDLE, this.#bundle);
+        if (!lstatSync(this.#bundle).isFile()) throw new Error('The bundle is not a file.');
+        return await this.#install(report);
+      } finally {
+        rmSync(this.#bundle, { force: true });
+      }
+    };
+  }
+
+  /** nasd is up, and has opened the ledger if it could. */
+  async keep(): Promise<void> {
+    const { trial } = this.#record.value;
+    const { state } = this.#pool;
+    if (!trial || !this.onTrial) return;
+    // The owner may take days to unlock it.
+    if (state === 'locked') return void (await command('systemctl', ['stop', TIMER]));
+    if (trial.hadPool && state !== 'online') return;
+    await setBootChoice(this.#slot);
+    if (state === 'online') await command('zfs', ['destroy', ledgerSnapshot(this.#pool.name)], ['missing']);
+    this.#conclude(trial, true);
+  }
+
+  async #install(report: Report): Promise<string> {
+    const rauc = start('rauc', ['install', this.#bundle]);
+    createInterface(rauc.stdout).on('line', (line) => {
+      const percent = /^ *(\d+)% /.exec(line)?.[1];
+      if (percent) report('Installing', Number(percent) / 100);
+    });
+    const { failed, stderr = '', stdout = '' } = await rauc;
+    if (failed)
+      throw new Error(refusal(/LastError: (.*)/.exec(`${stderr}\n${stdout}`)?.[1] ?? stderr.trim().slice(-500)));
+    const { version } = JSON.parse(await command('rauc', ['info', '--output-format=json', this.#bundle])) as Trial;
+    const slot = this.#slot === 'a' ? 'b' : 'a';
+    this.#record.update({ trial: { slot, version, hadPool: ['online', 'locked'].includes(this.#pool.state) } });
+    writeFileSync(this.#marker, '', { flush: true });
+    await setBootChoice(this.#slot, slot);
+    return `Version ${version} is installed. The box is restarting.`;
+  }
+
+  async #prepare(pool: string): Promise<void> {
+    const snapshot = ledgerSnapshot(pool);
+    if (this.onTrial) {
+      await command('zfs', ['snapshot', snapshot], ['exists', 'missing']);
+      await command('systemctl', ['start', '--no-block', TIMER]);
+    } else if (await zfsProperty(snapshot, 'guid')) {
+      await command('zfs', ['rollback', '-r', snapshot]);
+      await command('zfs', ['destroy', snapshot]);
+    }
+  }
+
+  #conclude({ version }: Trial, kept: boolean): void {
+    const message = `Version ${version} did not start properly, so the box went back to the one before. Nothing was lost.`;
+    this.#alerts.set('update', kept ? [] : [{ kind: 'update_undone', subject: version, message }]);
+    this.#record.update({ trial: undefined, last: { version, kept, at: Date.now() } });
+    rmSync(this.#marker, { force: true });
+  }
+}

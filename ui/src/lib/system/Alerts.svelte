@@ -1,0 +1,21 @@
+<script lang="ts">
+  import { t } from 'svelte-i18n';
+  import { call } from '#lib/api.ts';
+  import Button from '#lib/parts/Button.svelte';
+  import Text from '#lib/parts/Text.svelte';
+  import { Polled } from '#lib/resource.svelte.ts';
+
+  const found = new Polled(() => call('operator/alerts/list'), 10_000);
+  const pageOf = (kind: string): string =>
+    kind.startsWith('backup') ? '#/backups' : kind.startsWith('update') ? '#/system' : '#/storage';
+</script>
+
+{#each found.value?.alerts ?? [] as { alert_id, kind, subject } (alert_id)}
+  <div class="note bad wrap" role="alert">
+    <p class="grow"><Text text={$t(`alert.${kind}`, { values: { subject } })} /></p>
+    <a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>
+    <Button onclick={() => call('operator/alerts/dismiss', { alert_id }).then(() => found.reload())}>
+      {$t('alerts.dismiss')}
+    </Button>
+  </div>
+{/each}

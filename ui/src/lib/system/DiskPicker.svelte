@@ -1,0 +1,34 @@
+<script lang="ts">
+  import { t } from 'svelte-i18n';
+  import Text from '#lib/parts/Text.svelte';
+  import { titleOf, type Disk } from '#lib/system/confirm.ts';
+
+  let { disks, chosen = $bindable(), one = false }: { disks: Disk[]; chosen: Disk[]; one?: boolean } = $props();
+  const isChosen = ({ name }: Disk): boolean => chosen.some((each) => each.name === name);
+
+  function toggle(disk: Disk): void {
+    chosen = one ? [disk] : disks.filter((each) => isChosen(each) !== (each === disk));
+  }
+</script>
+
+<fieldset class="stack tight">
+  <legend>{$t('disks')}</legend>
+  {#each disks as disk (disk.name)}
+    <label class="option">
+      <input
+        type={one ? 'radio' : 'checkbox'}
+        disabled={disk.unusable !== undefined}
+        checked={isChosen(disk)}
+        onchange={() => toggle(disk)}
+      />
+      <span>
+        <strong><Text text={titleOf(disk)} /></strong>
+        {#if disk.unusable}<small>{$t('disks.unusable')} <span lang="en">{disk.unusable}</span></small>
+        {:else if disk.contents.length}<br /><span class="tag bad">
+            <Text text={$t('disks.holds', { values: { contents: disk.contents.join(', ') } })} />
+          </span>
+        {:else}<small>{$t('disks.blank')}</small>{/if}
+      </span>
+    </label>
+  {:else}<p class="note">{$t('disks.none')}</p>{/each}
+</fieldset>

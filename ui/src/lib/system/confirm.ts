@@ -1,0 +1,32 @@
+import { get } from 'svelte/store';
+import { t } from 'svelte-i18n';
+import type { Reply } from '../api.ts';
+import { ask } from '../dialogs.svelte.ts';
+import { format } from '../format.ts';
+
+export type Disk = Reply<'operator/system/disks'>['disks'][number];
+
+export function titleOf({ model, serial, name, size }: Disk): string {
+  return `${model || name} ${serial} · ${get(format).bytes(size)}`;
+}
+
+/** With a `warning`, the question is about something that cannot be undone. */
+export function askPassword(warning?: { title: string; text: string; action: string }): Promise<string> {
+  const say = get(t);
+  const question = warning ? { ...warning, danger: true } : { title: say('password.title'), action: say('continue') };
+  return ask({ ...question, input: { label: say('password'), type: 'password' } });
+}
+
+/** Shows what is on the disks, and gives the fields that allow erasing them. */
+export async function confirmErasing(
+  chosen: Disk[],
+): Promise<{ disks: string[]; confirm: string[]; password: string }> {
+  const say = get(t);
+  const lines = chosen.map((disk) => `${titleOf(disk)}: ${disk.contents.join(', ') || say('disks.blank')}`);
+  const text = [say('disks.erase_help'), '', ...lines].join('\n');
+  return {
+    password: await askPassword({ title: say('disks.erase_title'), text, action: say('disks.erase') }),
+    disks: chosen.map(({ name }) => name),
+    confirm: chosen.map(({ confirmation }) => confirmation),
+  };
+}

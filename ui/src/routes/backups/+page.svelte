@@ -1,0 +1,104 @@
+<script lang="ts">
+  import ArchiveIcon from '@lucide/svelte/icons/archive';
+  import { t } from 'svelte-i18n';
+  import { ApiError, call } from '#lib/api.ts';
+  import { ask } from '#lib/dialogs.svelte.ts';
+  import { format } from '#lib/format.ts';
+  import Button from '#lib/parts/Button.svelte';
+  import Dialog from '#lib/parts/Dialog.svelte';
+  import Empty from '#lib/parts/Empty.svelte';
+  import Heading from '#lib/parts/Heading.svelte';
+  import Load from '#lib/parts/Load.svelte';
+  import Owned from '#lib/parts/Owned.svelte';
+  import Text from '#lib/parts/Text.svelte';
+  import { Polled } from '#lib/resource.svelte.ts';
+  import { session } from '#lib/session.svelte.ts';
+  import AddBackup from '#lib/system/AddBackup.svelte';
+  import { askPassword } from '#lib/system/confirm.ts';
+  import Job from '#lib/system/Job.svelte';
+
+  const found = new Polled(
+    async () => (session.isOwner && session.box?.appliance ? call('operator/backups/list') : null),
+    5000,
+  );
+  let adding = $state(false);
+
+  async function restore(backup_id: string, isFull: boolean): Promise<void> {
+    const action = $t('backup.restore');
+    const password = await askPassword({
+      title: action,
+      text: $t(isFull ? 'backup.restore_full' : 'backup.restore_files'),
+      action,
+    });
+    await call('operator/backups/restore', { backup_id, password }).catch(async (error: unknown) => {
+      if (!(error instanceof ApiError && error.body.details.secret_required)) throw error;
+      const passphrase = await ask({
+        title: action,
+        action,
+        input: { label: $t('encryption.secret'), type: 'password' },
+      });
+      await call('operator/backups/restore', { backup_id, password, passphrase });
+    });
+  }
+
+  async function remove(backup_id: string): Promise<void> {
+    const action = $t('backup.remove');
+    await call('operator/backups/remove', {
+      backup_id,
+      password: await askPassword({ title: action, text: $t('backup.remove_help'), action }),
+    });
+    await found.reload();
+  }
+</script>
+
+<Heading title={$t('nav.backups')} text={$t('backup.help')}>
+  {#if found.value}<Button kind="primary" onclick={() => (adding = true)}>{$t('backup.add')}</Button>{/if}
+</Heading>
+<Owned>
+  {#if session.box?.appliance}<Job kind="backup" /><Job kind="restore" />{/if}
+  <Load of={found}>
+    {#snippet children(list)}
+      {#if !list}<p class="note">{$t('backup.needs_appliance')}</p>
+      {:else}
+        {#each list.backups as { backup_id, kind, where, every, last_good, failure, found: earlier } (backup_id)}
+          <section class="card">
+            <div>
+              <h2><Text text={where} /></h2>
+              <p class="soft">
+                {$t(`backup.kind.${kind}`)} · {$t(every.endsWith('h') ? 'every.hours' : 'every.days', {
+                  values: { count: parseFloat(every) },
+                })}
+              </p>
+            </div>
+            {#if earlier}<p class="note accent">{$t('backup.found', { values: { time: $format.date(earlier) } })}</p>
+            {:else if last_good}<p class="note good">
+                {$t('backup.good', { values: { when: $format.when(last_good) } })}
+              </p>
+            {:else}<p class="note">{$t('backup.never')}</p>{/if}
+            {#if failure}<p class="note bad">
+                {$t('job.backup.failed')} <span lang="en"><Text text={failure} /></span>
+              </p>{/if}
+            <div class="wrap">
+              <Button onclick={() => call('operator/backups/run', { backup_id })}>{$t('backup.run')}</Button>
+              <Button
+                disabled={!earlier && !last_good}
+                onclick={() => restore(backup_id, kind === 'usb' || kind === 'zfs')}
+              >
+                {$t('backup.restore')}
+              </Button>
+              <Button kind="danger" onclick={() => remove(backup_id)}>{$t('backup.remove')}</Button>
+            </div>
+          </section>
+        {:else}<div class="card">
+            <Empty icon={ArchiveIcon} title={$t('backup.none')} text={$t('backup.none_help')} />
+          </div>{/each}
+      {/if}
+    {/snippet}
+  </Load>
+</Owned>
+
+{#if adding}
+  <Dialog title={$t('backup.add')} onclose={() => (adding = false)}>
+    <AddBackup publicKey={found.value?.public_key ?? ''} ondone={() => ((adding = false), found.reload())} />
+  </Dialog>
+{/if}

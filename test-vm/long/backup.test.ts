@@ -19,7 +19,7 @@ const PLACES = {
   sftp: { ...far, folder: '/run/far/my backups', backup_passphrase },
   s3: {
     endpoint: `http://${HOST_ADDRESS}:${port}/bucket`,
-    access_key_id: 'id',
+    access_key_id: 'the-key-id',
     secret_access_key: 'the-s3-secret',
     backup_passphrase,
   },
@@ -72,9 +72,13 @@ async function exported() {
 
 beforeAll(async () => {
   mkdirSync(box.at('s3/bucket'), { recursive: true });
-  store = execa('rclone', ['serve', 's3', box.at('s3'), `--addr=127.0.0.1:${port}`, '--auth-key=id,the-s3-secret'], {
-    reject: false,
-  });
+  store = execa(
+    'rclone',
+    ['serve', 's3', box.at('s3'), `--addr=127.0.0.1:${port}`, '--auth-key=the-key-id,the-s3-secret'],
+    {
+      reject: false,
+    },
+  );
   farDisk = await box.blank('FAR');
   await newBox('zpool create -o cachefile=none -m /run/far far /dev/disk/by-id/*FAR; zfs create far/box');
   cpSync(join(CHECKOUT, 'node_modules/fastify/lib'), box.at('source/café lib'), { recursive: true });

@@ -12,7 +12,7 @@ async function serve(request: FastifyRequest, reply: FastifyReply, service: Sess
   const gone = new AbortController();
   reply.raw.once('close', () => gone.abort());
   call.tree = (request.params as { tree: string }).tree.replace(/\.git$/, '');
-  const body = headers['content-encoding']?.includes('gzip')
+  const body: AsyncIterable<Buffer> = headers['content-encoding']?.includes('gzip')
     ? raw.compose(createGunzip())
     : raw.iterator({ destroyOnReturn: false });
   const output = await runService(call, {

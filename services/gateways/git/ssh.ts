@@ -6,7 +6,6 @@ import { createServer, isIPv6, type Socket } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
 import { extname, join } from 'node:path';
 import { createInterface } from 'node:readline';
-import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { Mutex } from 'async-mutex';
@@ -126,7 +125,7 @@ export class SshServer implements GitOverSsh, AsyncDisposable {
     const sshd = (this.#sshd = spawn(SSHD, words, { env: {}, stdio: ['ignore', 'ignore', 'pipe'] }));
     sshd.once('exit', () => (this.#sshd = undefined));
     const said: string[] = [];
-    for await (const line of createInterface({ input: sshd.stderr as Readable })) {
+    for await (const line of createInterface({ input: sshd.stderr })) {
       if (line.startsWith('Server listening')) return void setImmediate(() => sshd.stderr.resume());
       said.push(line);
     }

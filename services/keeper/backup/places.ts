@@ -42,6 +42,8 @@ export function whereOf(place: Place): string {
 function sshTo({ login, port }: { login: string; port: number }, state: string): string[] {
   const options = [
     ...['BatchMode=yes', 'IdentitiesOnly=yes', 'ConnectTimeout=30', 'ServerAliveInterval=30', 'LogLevel=ERROR'],
+    // A run is dozens of commands, which share one connection.
+    ...['ControlMaster=auto', 'ControlPersist=20', 'ControlPath=/run/agent-nas-ssh-%C'],
     ...['StrictHostKeyChecking=accept-new', `UserKnownHostsFile=${join(state, 'known_hosts')}`],
   ];
   return ['-i', backupKey(state), '-p', String(port), ...options.flatMap((each) => ['-o', each]), login];

@@ -27,9 +27,15 @@ export class Restic {
   /** Makes the repository, unless it is there. */
   async prepare(): Promise<void> {
     const probe = this.#start(['cat', 'config']);
-    // It would try an address that does not answer for a quarter of an hour.
+    // Whatever the cause, it would go on trying for a quarter of an hour.
+    let cause: string | undefined;
+    createInterface(probe.stderr).on('line', (line) => {
+      cause ??= /retrying after \S+ (.+)/.exec(line)?.[1];
+      if (cause) probe.kill();
+    });
     const patience = globalThis.setTimeout(() => probe.kill(), 90_000);
     const result = await probe.finally(() => clearTimeout(patience));
+    if (cause) throw new Error(cause);
     if (result.exitCode === NO_REPOSITORY) await this.#run('init');
     else outputOf(result);
   }

@@ -43,7 +43,7 @@
     {:else}<p class="note bad">{$t('storage.unhealthy', { values: { health } })}</p>{/if}
     <ul class="rows">
       {#each members as member (member.guid)}
-        {@const state = member.state !== 'ONLINE' ? 'failed' : member.errors ? 'errors' : 'working'}
+        {const state = $derived(member.state !== 'ONLINE' ? 'failed' : member.errors ? 'errors' : 'working')}
         <li class="wrap">
           <p class="grow">
             <Text text={member.label} />

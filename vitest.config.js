@@ -1,10 +1,18 @@
 import { defineConfig } from 'vitest/config';
 
+const FUZZ = 'test/faults/fuzz.test.ts';
+
 export default defineConfig({
   test: {
-    include: ['services/**/*.test.ts', 'test/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    projects: [
+      {
+        extends: true,
+        test: { name: 'host', include: ['services/**/*.test.ts', 'test/**/*.test.ts'], exclude: [FUZZ] },
+      },
+      { extends: true, test: { name: 'fuzz', include: [FUZZ], execArgv: ['--max-old-space-size=256'] } },
+    ],
   },
 });

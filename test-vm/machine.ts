@@ -12,7 +12,8 @@ const PLATFORMS = {
   amd64: {
     program: 'qemu-system-x86_64',
     machine: 'q35',
-    cpu: 'Nehalem',
+    // On Intel's, Linux changes page tables at every system call, which is very slow to emulate.
+    cpu: 'Nehalem,vendor=AuthenticAMD',
     bus: 'sata',
     code: '/usr/share/OVMF/OVMF_CODE_4M.fd',
     variables: '/usr/share/OVMF/OVMF_VARS_4M.fd',
@@ -52,6 +53,8 @@ export interface MachineSettings {
   /** A second network card, on a tap device of this name. */
   tap?: { name: string; mac: string };
   clock?: Date;
+  /** Emulation gets more done in two guests of one core than in one of two. */
+  cpus?: number;
   architecture?: Architecture;
   /** A port of the host's loopback. */
   reaches?: number;
@@ -102,7 +105,7 @@ export class Machine {
   }
 
   private constructor(
-    { dir, disks, kvm, shell, tap, clock, architecture = 'amd64', reaches }: MachineSettings,
+    { dir, disks, kvm, shell, tap, clock, architecture = 'amd64', reaches, cpus = 2 }: MachineSettings,
     ports: Ports,
   ) {
     const file = (name: string): string => escaped(join(dir, name));
@@ -113,7 +116,7 @@ export class Machine {
     );
     if (reaches) forwards.push(`guestfwd=tcp:${HOST_ADDRESS}:${reaches}-cmd:socat - TCP:127.0.0.1:${reaches}`);
     const options = [
-      ['-machine', machine, '-m', '2048', '-smp', '2', '-nodefaults', '-display', 'none'],
+      ['-machine', machine, '-m', '2048', '-smp', String(cpus), '-nodefaults', '-display', 'none'],
       kvm ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg,thread=multi', '-cpu', cpu],
       ['-drive', `if=pflash,format=raw,readonly=on,file=${code}`],
       ['-drive', `if=pflash,format=raw,file=${file('variables.fd')}`],
@@ -185,6 +188,7 @@ export class Machine {
       stopped === undefined && performance.now() - start < limit;
       await setTimeout(1000)
     ) {
+      this.shell.open();
       const response = await fetch(`${this.url}/v1/box/status`, {
         method: 'POST',
         signal: AbortSignal.timeout(5000),

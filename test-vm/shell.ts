@@ -38,7 +38,7 @@ export class Shell {
     const id = randomUUID();
     const run = `bash -ec "$(base64 -d <<<${Buffer.from(script).toString('base64')})" </dev/null >/run/${id} 2>&1`;
     const reply = `flock /run/shell.lock sh -c "echo ${id} $? \\$(base64 -w0 /run/${id})"`;
-    this.#connection().write(`(${run}; ${reply}; rm /run/${id}) &\n`);
+    this.open().write(`(${run}; ${reply}; rm /run/${id}) &\n`);
     return new Promise((resolve) => this.#waiting.set(id, (status, output) => resolve({ status, output })));
   }
 
@@ -60,8 +60,9 @@ export class Shell {
     this.#socket?.destroy();
   }
 
-  #connection(): Socket {
-    if (this.#socket) return this.#socket;
+  /** Until then the guest's shell ends and restarts every second, which slows a boot. */
+  open(): Socket {
+    if (this.#socket?.destroyed === false) return this.#socket;
     this.#socket = connect(this.#path).on('error', () => undefined);
     const lines = createInterface({ input: this.#socket }).on('error', () => undefined);
     lines.on('line', (line) => {

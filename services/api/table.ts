@@ -5,6 +5,7 @@ import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
 import { explainOperations } from './operations/explain.ts';
 import { fileOperations } from './operations/files.ts';
+import { fsckOperations } from './operations/fsck.ts';
 import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { jobOperations } from './operations/jobs.ts';
@@ -46,6 +47,7 @@ export const OPERATIONS = {
   ...explainOperations,
   ...snapshotOperations,
   ...boxOperations,
+  ...fsckOperations,
   ...mountOperations,
   ...shareOperations,
   ...projectionOperations,

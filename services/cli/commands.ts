@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { DEFAULTS } from '../core/limits.ts';
 import { addAgentCommands } from './agents.ts';
 import { connect, type GlobalOptions } from './connection.ts';
+import { fsck } from './fsck.ts';
 import { addOperations, print } from './operations.ts';
 import { plain } from './render.ts';
 import type { Refusal } from './scan.ts';
@@ -47,6 +48,18 @@ export function addCommands(program: Command): void {
     .action(async (path: string, folder: string, options: object) => {
       const { exportFolder } = await import('./export.ts');
       finish(await exportFolder(connect(globals()), path, folder, options), globals());
+    });
+
+  program
+    .command('fsck')
+    .description('Check ledger, storage, index and audit chain against each other; nothing is changed')
+    .option('--quick', 'Without reading the files')
+    .action(async ({ quick }: { quick?: boolean }) => {
+      const { stderr } = process;
+      const tell = (versions: number): void => void (stderr.isTTY && stderr.write(`${versions} versions\r`));
+      const findings = await fsck(connect(globals()), quick, tell);
+      print({ ...findings }, globals().json);
+      if (!findings.clean) process.exitCode = 1;
     });
 
   addSetup(program);

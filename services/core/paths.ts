@@ -62,6 +62,14 @@ export function ancestorsOf<Path extends TreePath>(path: Path): Path[] {
   return ancestors;
 }
 
+/** The ancestors of many paths. Each is visited once, or a deep tree would cost the cube of its depth. */
+export function foldersAbove(keys: Iterable<PathKey>): Set<PathKey> {
+  const folders = new Set<PathKey>();
+  for (const key of keys)
+    for (let up = parentOf(key); up !== ROOT && !folders.has(up); up = parentOf(up)) folders.add(up);
+  return folders;
+}
+
 /** Whether `key` is `folder` or lies beneath it. */
 export function isWithin(key: PathKey, folder: PathKey): boolean {
   return folder === ROOT || key === folder || (key.startsWith(folder) && key[folder.length] === '/');

@@ -1,12 +1,15 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import Sqlite from 'better-sqlite3';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratch, startBox } from '../../test/support/box.ts';
 import { startNasd } from '../nasd/nasd.ts';
 import { EmbeddedEngine } from '../storage/embedded/embedded-engine.ts';
 import { StorageError } from '../storage/engine.ts';
+import { Database } from '../storage/sqlite.ts';
+import { MIGRATIONS } from './ledger/migrations.ts';
 
-const STEPS = ['fork', 'apply', 'seal', 'pin', 'rollback', 'inventory', 'inspect'];
+const STEPS = ['create', 'fork', 'apply', 'seal', 'pin', 'rollback', 'inventory', 'inspect'];
 
 /** From the armed step on, every storage call fails until a restart, as after a crash. */
 async function fragileBox(files) {
@@ -58,6 +61,7 @@ describe.each([0, 1, 2, 3, 4, 5])('a crash at storage step %i', (step) => {
     expect([await box.main(), await agent.diff(), (await box.trash()).length]).toEqual([after, [], 1]);
     await box.seed({ '/later': 'l' });
     expect(await box.main()).toEqual({ ...after, '/later': 'l' });
+    await box.owner.expectClean();
   });
 
   test('of an update leaves the branch as it was, and no volume behind', async () => {
@@ -71,7 +75,84 @@ describe.each([0, 1, 2, 3, 4, 5])('a crash at storage step %i', (step) => {
     await box.sweep();
     expect(await agent.tree()).toEqual(after);
     expect((await box.core().engine.inventory()).filter(({ fork }) => fork)).toHaveLength(1);
+    await box.owner.expectClean();
   });
+});
+
+/** Each prepares a box, and gives the action, what to look at, and how that must be once the action is done. */
+const ACTIONS = {
+  async 'restoring from the trash'(box) {
+    await box.change((agent) => agent.delete('/d'));
+    return [() => box.owner.call('operator/trash/restore', { path: '/d' }), box.main, before];
+  },
+  async 'restoring a snapshot'(box) {
+    await box.owner.call('operator/snapshots/create', { name: 'then' });
+    await box.merge(await changed(box));
+    return [() => box.owner.call('operator/snapshots/restore', { name: 'then', path: '/' }), box.main, before];
+  },
+  async 'restoring a checkpoint'(box) {
+    const agent = await (await box.agent()).write({ '/own': 'own' });
+    await agent.call('checkpoints/create', { name: 'start' });
+    await (await agent.write(after)).delete('/d');
+    return [
+      () => agent.call('checkpoints/restore', { name: 'start' }),
+      () => agent.tree(),
+      { ...before, '/own': 'own' },
+    ];
+  },
+  async 'making a branch and writing to it'(box) {
+    const agent = await box.agent();
+    const act = async () => {
+      await agent.call('branches/create', { name: `cleo/${crypto.randomUUID()}` });
+      await agent.write({ '/a': 'new' });
+    };
+    return [act, () => agent.tree(), { ...before, '/a': 'new' }];
+  },
+  async 'making a tree'(box) {
+    const trees = async () => (await box.owner.call('operator/trees/list')).trees.map(({ tree }) => tree);
+    return [() => box.owner.call('operator/trees/create', { name: 'work' }), trees, ['home', 'work']];
+  },
+};
+
+test.each(Object.keys(ACTIONS))('%s, cut at each step in turn, is done wholly or not at all', async (name) => {
+  let step = 0;
+  for (let finished = false; !finished; step++) {
+    const { box, fuse } = await fragileBox(before);
+    const [act, look, done] = await ACTIONS[name](box);
+    const untouched = await look();
+    fuse.left = step;
+    finished = await act().then(
+      () => true,
+      (error) => void expect(error.body.code).toBe('storage_unavailable'),
+    );
+    await box.restart();
+    await box.restart();
+    expect(finished ? [done] : [untouched, done]).toContainEqual(await look());
+    await box.owner.expectClean();
+    if (!isDeepStrictEqual(await look(), done)) await act();
+    expect(await look()).toEqual(done);
+  }
+  expect(step).toBeGreaterThan(2);
+});
+
+test('a migration that fails at any statement leaves the format before it, and is finished later', () => {
+  const schema = (database) => [database.all('SELECT sql FROM sqlite_schema'), database.get('PRAGMA user_version')];
+  const opened = (file, migrations) => {
+    const database = new Database(file, migrations);
+    onTestFinished(() => database.close());
+    return schema(database);
+  };
+  const whole = opened(':memory:', MIGRATIONS);
+  for (const [format, migration] of MIGRATIONS.entries()) {
+    const earlier = MIGRATIONS.slice(0, format);
+    for (const { index } of `${migration};\n`.matchAll(/;\n/g)) {
+      const file = join(scratch(), 'ledger.db');
+      const cut = `${migration.slice(0, index)}; SELECT * FROM power_cut`;
+      expect(() => new Database(file, [...earlier, cut])).toThrow('power_cut');
+      expect(opened(file, earlier)).toEqual(opened(':memory:', earlier));
+      expect([opened(file, MIGRATIONS), opened(file, MIGRATIONS)]).toEqual([whole, whole]);
+    }
+  }
 });
 
 test.each([

@@ -25,5 +25,5 @@ test.each([1])('a data folder of format %i opens whole', async (format) => {
   await agent.propose();
   await box.owner.call('operator/trash/restore', { path: '/docs/old.md' });
   expect(Object.keys(await box.main())).toHaveLength(5);
-  expect(await box.owner.call('operator/audit/verify')).toMatchObject({ intact: true });
+  await box.owner.expectClean();
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { ApiError, Client, dataRoute } from '../../services/api/client.ts';
 import { OPERATIONS } from '../../services/api/table.ts';
+import { fsck } from '../../services/cli/fsck.ts';
 import { sweep } from '../../services/core/upkeep.ts';
 import { startNasd } from '../../services/nasd/nasd.ts';
 
@@ -96,6 +97,10 @@ export class User {
 
   async found(query, options = {}) {
     return (await this.call('files/search', { query, ...options })).hits.map(({ path }) => path);
+  }
+
+  async expectClean() {
+    expect((await fsck(this.client)).problems).toEqual([]);
   }
 
   async diff() {

@@ -25,7 +25,7 @@ export function guestBox(board = 'generic-x86-64') {
     /** Cuts the power of the machine before it. */
     async boot(disks, settings = {}) {
       await box.machine?.cutPower();
-      box.machine = await Machine.start({ dir, disks, shell: true, ...settings });
+      box.machine = await Machine.start({ dir, disks, shell: true, cpus: 1, ...settings });
       return box.machine.answering();
     },
     /** Runs `cause`, and waits until the box has gone down and answers again. */
@@ -62,7 +62,12 @@ export function guestBox(board = 'generic-x86-64') {
     async change(work) {
       const { branch } = await owner.call('branches/create', { name: `own/${crypto.randomUUID()}` });
       await work(owner);
-      await owner.propose();
+      await owner.propose().catch(async (error) => {
+        if (error.body?.code !== 'gate_required') throw error;
+        const { gate_id } = error.body.details;
+        const { commit } = await owner.call('operator/gates/show', { gate_id });
+        await owner.call('operator/gates/approve', { gate_id, commit, password });
+      });
       await owner.call('branches/switch', { branch: 'main' });
       await owner.call('branches/discard', { branch });
     },

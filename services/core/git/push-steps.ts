@@ -6,7 +6,7 @@ import { ByteReader } from '../byte-reader.ts';
 import type { Entry, TreeState } from '../catalog/entry.ts';
 import { NasError } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import { ancestorsOf, keyOf, parsePath, type TreePath } from '../paths.ts';
+import { ancestorsOf, foldersAbove, keyOf, parsePath, type TreePath } from '../paths.ts';
 import type { Step } from '../view/writer.ts';
 import type { Repository } from './repository.ts';
 import { gitAccepts, isHuge } from './shown.ts';
@@ -79,8 +79,8 @@ export async function* stepsFor(repository: Repository, state: TreeState, change
     if (stays && from && from !== to) moves.push({ type: 'move', from, path: to });
     arrivals.push({ ...change, to, earlier: stays ? old : undefined });
   }
-  const needed = new Set(arrivals.flatMap(({ to }) => ancestorsOf(keyOf(to))));
-  const emptied = [...new Set([...leaving].flatMap(ancestorsOf))].filter((key) => !needed.has(key));
+  const needed = foldersAbove(arrivals.map(({ to }) => keyOf(to)));
+  const emptied = [...foldersAbove(leaving)].filter((key) => !needed.has(key));
   yield* [...moves, ...removals];
   for (const path of emptied.sort().reverse()) yield { type: 'prune', path };
 

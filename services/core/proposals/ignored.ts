@@ -8,12 +8,15 @@ import { ancestorsOf, childOf, parentOf, repositoryOf, ROOT, type PathKey } from
 /** The additions that a stored Git repository ignores. Files that main already has count as tracked. */
 export async function ignoredAdditions(changes: Change[], state: TreeState, contents: Contents): Promise<Set<Change>> {
   const rules = new Map<PathKey, Ignore>();
-  const roots = new Map<PathKey, boolean>();
+  const roots = new Map<PathKey, PathKey | undefined>();
   const ignoredKeys = new Set<PathKey>();
 
-  const isRoot = (folder: PathKey): boolean => {
-    if (!roots.has(folder)) roots.set(folder, state.get(childOf(folder, '.git') as PathKey) !== undefined);
-    return roots.get(folder) === true;
+  /** The top of the nearest repository that holds this folder. */
+  const rootOf = (folder: PathKey): PathKey | undefined => {
+    if (roots.has(folder)) return roots.get(folder);
+    const isRoot = state.get(childOf(folder, '.git') as PathKey) !== undefined;
+    roots.set(folder, isRoot ? folder : folder === ROOT ? undefined : rootOf(parentOf(folder)));
+    return roots.get(folder);
   };
 
   const rulesOf = async (folder: PathKey): Promise<Ignore> => {
@@ -30,11 +33,11 @@ export async function ignoredAdditions(changes: Change[], state: TreeState, cont
 
   const isIgnored = async ({ key, type }: Entry): Promise<boolean> => {
     if (ignoredKeys.has(parentOf(key))) return true;
+    const root = rootOf(parentOf(key));
+    if (!root || repositoryOf(key)) return false;
     const folders = [ROOT, ...ancestorsOf(key)];
-    const root = folders.findLastIndex(isRoot);
-    if (root < 0 || repositoryOf(key)) return false;
     // The nearest file with an opinion decides.
-    for (const folder of folders.slice(root).reverse()) {
+    for (const folder of folders.slice(folders.indexOf(root)).reverse()) {
       const relative = key.slice(folder === ROOT ? 1 : folder.length + 1) + (type === 'directory' ? '/' : '');
       const { ignored, unignored } = (await rulesOf(folder)).test(relative);
       if (ignored || unignored) return ignored;

@@ -2,7 +2,7 @@ import type { Branch } from '../branches/branches.ts';
 import type { Freeze } from '../branches/freeze.ts';
 import type { Workspace } from '../branches/workspace.ts';
 import { keysOf, subjectOf, withoutImpliedFolders, type Change } from '../catalog/changes.ts';
-import { ancestorsOf, isWithin, parentOf, repositoryOf, type PathKey } from '../paths.ts';
+import { ancestorsOf, foldersAbove, isWithin, parentOf, repositoryOf, type PathKey } from '../paths.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
 import { ignoredAdditions } from './ignored.ts';
 
@@ -25,7 +25,7 @@ export async function selectChanges(
   await using contents = workspace.contents(branch.tree, branch);
   const ignored = isOwner(lease) || only ? new Set<Change>() : await ignoredAdditions(all, state, contents);
   const isFree = (change: Change): boolean => !ignored.has(change) && !keysOf(change).some((key) => frozen.has(key));
-  const needed = new Set(all.filter(isFree).flatMap(({ after }) => (after ? ancestorsOf(after.key) : [])));
+  const needed = foldersAbove(all.filter(isFree).flatMap(({ after }) => after?.key ?? []));
   const changes = all.flatMap((change): Change[] => {
     const { after } = change;
     if (isFree(change)) return [change];
@@ -71,8 +71,8 @@ export function splitChanges(
     if (before && before.type !== 'directory' && newFolders.has(before.key))
       for (const other of changes) if (other.after && isWithin(other.after.key, before.key)) declined.add(other);
   }
-  const needed = new Set(
-    [...shown].flatMap((change) => (!declined.has(change) && change.after ? ancestorsOf(change.after.key) : [])),
+  const needed = foldersAbove(
+    [...shown].flatMap((change) => (!declined.has(change) && change.after ? change.after.key : [])),
   );
   const result = { taken: [] as Change[], declined: [] as Change[] };
   for (const change of changes) {

@@ -70,6 +70,12 @@ export class IndexFile extends Database {
     return this.get('SELECT 1 FROM contents WHERE hash = @hash', { hash }) !== undefined;
   }
 
+  hasPlace(key: PathKey, hash: string): boolean {
+    return (
+      this.get('SELECT 1 FROM places WHERE hash = @hash AND key = @key AND part IS NULL', { hash, key }) !== undefined
+    );
+  }
+
   /** Call inside a transaction. */
   addContent(hash: string, parts: Part[], problem: string | null): void {
     if (this.run('INSERT OR IGNORE INTO contents VALUES (@hash, @problem)', { hash, problem }).changes === 0) return;

@@ -32,6 +32,8 @@ const SELECT = `SELECT ${KEY} AS key, path, node, type, hash, size, mode, mtime,
 const UNDER_A_BRANCH = `EXISTS (SELECT 1 FROM ledger.layers AS above JOIN ledger.commits ON commits.id = above.base
   WHERE above.kept AND commits.layer = entry.layer AND commits.seq >= since AND commits.seq < until)`;
 
+const isSearched = (entry: Entry): boolean => !isLitterEntry(entry) && !repositoryOf(entry.key);
+
 /** Keeps the index in step with the catalog: main in the background, and a branch when somebody searches it. */
 export class Indexer {
   readonly #parts: Parts;
@@ -78,6 +80,12 @@ export class Indexer {
   /** How many merges are not indexed yet. */
   waiting(tree: string): number {
     return this.#parts.mainline.head(tree).seq - this.#index.progress(`tree ${tree}`);
+  }
+
+  /** Whether the index lacks this version of main's, though it has passed the commit that brought it. */
+  missed(tree: string, entry: Entry, since: number): boolean {
+    const isDue = entry.hash !== null && isSearched(entry) && since <= this.#index.progress(`tree ${tree}`);
+    return isDue && !this.#index.hasPlace(entry.key, entry.hash ?? '');
   }
 
   rebuild(): Promise<void> {
@@ -196,7 +204,7 @@ export class Indexer {
 
   /** False if it was cut short by a rebuild, an erasure or a stop. */
   async #add(index: IndexFile, entries: Entry[], withContents: WithContents): Promise<boolean> {
-    const waiting = entries.filter((entry) => !isLitterEntry(entry) && !repositoryOf(entry.key)).reverse();
+    const waiting = entries.filter(isSearched).reverse();
     const erasures = this.#erasures;
     const isCurrent = (): boolean => index === this.#index && erasures === this.#erasures && !this.#stopped;
     while (waiting.length && isCurrent()) {
@@ -239,8 +247,7 @@ export class Indexer {
     this.changed();
     return (function* () {
       if (content) index.addContent(hash, content.parts, content.problem);
-      const sql = 'SELECT 1 FROM places WHERE hash = @hash AND key = @key AND part IS NULL';
-      if (!index.get(sql, { hash, key: entry.key })) yield* index.addPlaces(entry.key, hash);
+      if (!index.hasPlace(entry.key, hash)) yield* index.addPlaces(entry.key, hash);
     })();
   }
 }

@@ -1,6 +1,6 @@
 import type { Change } from '../catalog/changes.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { ancestorsOf, isWithin, keyOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
+import { foldersAbove, isWithin, keyOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
 import type { Lease, Leases } from './leases.ts';
 
 const TAINTING = ['external', 'quarantine'];
@@ -28,7 +28,7 @@ export class Labels {
 
   /** Every label on these paths or above them. */
   of(tree: string, keys: PathKey[]): string[] {
-    const set = this.on(tree, [...new Set([ROOT, ...keys.flatMap((key) => [...ancestorsOf(key), key])])]);
+    const set = this.on(tree, [...new Set([ROOT, ...foldersAbove(keys), ...keys])]);
     return keys.some(isInInbox) ? [...new Set([...set, 'external'])].sort() : set;
   }
 

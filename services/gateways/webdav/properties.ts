@@ -28,6 +28,8 @@ export function multistatus(body: Buffer, found: { place: Place; names: string[]
     childrenOf(prop)
       .slice(0, 100)
       .map(({ localName, namespaceURI }) => ({ name: localName ?? '', space: namespaceURI ?? '' }));
+  // The parser lets these through, though no XML name may hold them.
+  if (asked?.some(({ name }) => /[\u{F0000}-\u{10FFFF}]/u.test(name))) return undefined;
   const namesOnly = childrenOf(request, 'propname').length > 0;
   const responses = found.map(({ place, names }) => {
     const all = propertiesOf(place);

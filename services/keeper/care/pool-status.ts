@@ -20,10 +20,14 @@ interface Printed {
   vdevs?: Record<string, Vdev>;
 }
 
+/** zpool leaves out, or prints "-" for, what it does not know. */
+const figure = (printed: string | undefined): number => Number(printed) || 0;
+const shareOf = (part: number, whole: number): number => (whole > 0 ? Math.min(1, part / whole) : 0);
+
 function membersOf(vdev: Vdev, group: string | undefined): Member[] {
   if (vdev.vdevs) return Object.values(vdev.vdevs).flatMap((child) => membersOf(child, group ?? vdev.name));
   const errors = [vdev.read_errors, vdev.write_errors, vdev.checksum_errors].reduce(
-    (sum, count) => sum + Number(count ?? 0),
+    (sum, count) => sum + figure(count),
     0,
   );
   const label = vdev.devid?.replace(/^[a-z]+-|-part\d+$/g, '') ?? vdev.was ?? vdev.name;
@@ -33,13 +37,13 @@ function membersOf(vdev: Vdev, group: string | undefined): Member[] {
 function scanOf(stats: Printed['scan_stats']): PoolHealth['scan'] {
   if (!stats || !['SCRUB', 'RESILVER'].includes(stats.function) || stats.state === 'CANCELED') return undefined;
   const running = stats.state === 'SCANNING';
-  const total = Number(stats.to_examine) - Number(stats.skipped);
+  const total = figure(stats.to_examine) - figure(stats.skipped);
   return {
     kind: stats.function === 'SCRUB' ? 'scrub' : 'resilver',
     running,
-    progress: running ? Math.min(1, Number(stats.issued) / Math.max(1, total)) : 1,
-    repaired: Number(stats.processed),
-    endedAt: running ? undefined : Number(stats.end_time) * 1000,
+    progress: running ? shareOf(figure(stats.issued), total) : 1,
+    repaired: figure(stats.processed),
+    endedAt: running ? undefined : figure(stats.end_time) * 1000,
   };
 }
 
@@ -50,8 +54,8 @@ export function parseStatus(name: string, json: string): PoolHealth {
     name,
     health: pool?.state ?? 'UNAVAIL',
     members: Object.values(root?.vdevs ?? {}).flatMap((top) => membersOf(top, undefined)),
-    damaged: Number(pool?.error_count ?? 0),
-    usedShare: Number(root?.alloc_space) / Number(root?.total_space) || 0,
+    damaged: figure(pool?.error_count),
+    usedShare: shareOf(figure(root?.alloc_space), figure(root?.total_space)),
     scan: scanOf(pool?.scan_stats),
   };
 }

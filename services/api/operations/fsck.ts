@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { AREAS, checkRecords, checkVersions, START } from '../../core/fsck.ts';
+import * as field from '../fields.ts';
+import { operation } from '../operation.ts';
+
+const position = z.tuple([field.count, z.string(), z.string(), z.string(), field.count]);
+
+export const fsckOperations = {
+  'operator/storage/check': operation({
+    summary: 'Check ledger, storage, index and audit chain against each other, a page at a time',
+    input: {
+      quick: z.boolean().optional().describe('Without reading the files'),
+      cursor: z.string().max(50_000).optional().describe('The next_cursor of the previous page'),
+    },
+    output: {
+      versions: field.count.describe('How many this page covers'),
+      problems: z.array(z.object({ area: z.enum(AREAS), problem: z.string() })),
+      ...field.nextCursor,
+    },
+    async run({ box }, { quick, cursor }) {
+      const after = field.decodeCursor(cursor, position);
+      if (!after) return { versions: 0, problems: await checkRecords(box), next_cursor: field.encodeCursor(START) };
+      const { next, ...page } = await checkVersions(box, after, !quick);
+      return { ...page, next_cursor: next && field.encodeCursor(next) };
+    },
+  }),
+};

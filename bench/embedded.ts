@@ -4,17 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import { atMost, faster, samplePath, sampler, under, writeSampleTree, type Row } from './measure.ts';
-import { importInto, lease, serve, type Server } from './server.ts';
+import { atMost, faster, sampler, under, writeSampleTree, type Row } from './measure.ts';
+import { EDITED, importInto, lease, serve, wholeRun } from './server.ts';
 
 const ROUNDS = 7;
-const EDITED = Array.from({ length: 10 }, (_, index) => samplePath(index * 190));
-
-async function wholeRun(server: Server): Promise<void> {
-  const agent = await lease(server);
-  for (const path of EDITED) await agent.call('files/write', { path, content: crypto.randomUUID() });
-  await agent.call('proposals/create');
-}
 
 export async function benchEmbedded(): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));

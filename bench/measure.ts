@@ -34,13 +34,13 @@ export function faster(what: string, time: number, peer: string, peerTime: numbe
   };
 }
 
-export function atMost(what: string, time: number, peer: string, peerTime: number, target: number): Row {
-  const ratio = time / peerTime;
+export function atMost(what: string, value: number, peer: string, peerValue: number, target: number, unit = 'ms'): Row {
+  const ratio = value / peerValue;
   return {
     what,
-    figure: ms(time),
-    peer: `${peer}: ${ms(peerTime)}`,
-    result: `${ratio.toFixed(2)}× the time`,
+    figure: `${value.toFixed(1)} ${unit}`,
+    peer: `${peer}: ${peerValue.toFixed(1)} ${unit}`,
+    result: `${ratio.toFixed(2)}× ${unit === 'MB' ? 'the memory' : 'the time'}`,
     target: `≤ ${target}×`,
     met: ratio <= target,
   };
@@ -55,6 +55,10 @@ export function under(what: string, value: number, target: number, unit: string)
     target: `< ${target} ${unit}`,
     met: value < target,
   };
+}
+
+export function none(what: string, count: number): Row {
+  return { what, figure: String(count), peer: '', result: '', target: '0', met: count === 0 };
 }
 
 /** The path of a sample tree's nth file. */

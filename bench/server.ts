@@ -4,13 +4,15 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import { Client } from '../services/api/client.ts';
+import { samplePath } from './measure.ts';
 
 export const NAS = join(import.meta.dirname, '../dist/cli/main.js');
 
 export interface Server extends AsyncDisposable {
   client: Client;
   env: Record<string, string>;
-  megabytes(): number;
+  /** Resident now or, with VmHWM, at its most. */
+  megabytes(figure?: 'VmHWM'): number;
 }
 
 export async function serve(data: string, ...flags: string[]): Promise<Server> {
@@ -23,8 +25,9 @@ export async function serve(data: string, ...flags: string[]): Promise<Server> {
   return {
     client: new Client(url, token),
     env: { NAS_URL: url, NAS_TOKEN: token },
-    megabytes: () =>
-      (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6,
+    megabytes: (figure) =>
+      (parseInt(readFileSync(`/proc/${server.pid}/status`, 'utf8').split(`${figure ?? 'VmRSS'}:`)[1] ?? '') * 1024) /
+      1e6,
     async [Symbol.asyncDispose]() {
       server.kill();
       await server;
@@ -40,8 +43,20 @@ export async function lease({ client }: Server): Promise<Client> {
   return new Client(client.url, token);
 }
 
+export const EDITED = Array.from({ length: 10 }, (_, index) => samplePath(index * 190));
+
+export async function edit(agent: Client): Promise<void> {
+  for (const path of EDITED) await agent.call('files/write', { path, content: crypto.randomUUID() });
+}
+
+export async function wholeRun(server: Server): Promise<void> {
+  const agent = await lease(server);
+  await edit(agent);
+  await agent.call('proposals/create');
+}
+
 /** Returns once the files are indexed too, so that nothing runs in the background of a measurement. */
-export async function importInto({ env, client }: Server, folder: string): Promise<void> {
-  await execa(process.execPath, [NAS, 'import', folder, '/'], { env });
+export async function importInto({ env, client }: Server, folder: string, path = '/'): Promise<void> {
+  await execa(process.execPath, [NAS, 'import', folder, path], { env });
   while ((await client.call('operator/search/status')).merges_waiting > 0) await setTimeout(500);
 }

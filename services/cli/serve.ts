@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { flushCompileCache } from 'node:module';
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { Client } from '../api/client.ts';
@@ -80,6 +81,8 @@ async function serve(options: ServeOptions): Promise<void> {
     if (!filled) console.error('This box already has files, so --demo adds nothing.');
   }
   console.log(nextSteps(running));
+  // Node would write it only at a clean exit, which a box seldom has.
+  flushCompileCache();
   await stopped;
   await running.stop();
 }
@@ -115,5 +118,6 @@ export function addServe(program: Command): void {
     .action(async (options: KeeperSettings & { appliance?: boolean }) => {
       if (!options.pool === !options.appliance) throw new Error('Give either --pool or --appliance.');
       await (await import('../keeper/keeper.ts')).runKeeper(options);
+      flushCompileCache();
     });
 }

@@ -1,8 +1,11 @@
 /** A machine with one disk, from a stick. Each test goes on from the one before. */
 import { createHash } from 'node:crypto';
-import { createReadStream, truncateSync, writeFileSync } from 'node:fs';
+import { createReadStream, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
+import { expectWhole } from '../../test/formats/household.ts';
+import { CHECKOUT } from '../../test/support/cli.ts';
 import { photo } from '../../test/support/documents.ts';
 import { eventually, guestBox, password } from '../../test/support/guest-box.ts';
 
@@ -90,4 +93,16 @@ test('a system reset leaves the pool alone', async () => {
   const { guid } = (await owner.call('operator/system/disks')).disks.find(({ pool }) => pool).pool;
   await owner.call('operator/system/import_pool', { guid, password });
   expect(await box.records()).toEqual(records);
+});
+
+test.each([3])('a pool of format %i opens whole', async (format) => {
+  const fixture = (extension) => readFileSync(join(CHECKOUT, `test/formats/pool-${format}.${extension}`));
+  const facts = JSON.parse(fixture('json'));
+  await box.machine.shell.write('/run/stream', fixture('zst'));
+  await sh(`systemctl stop nasd nas-keeper; date -s @${Math.ceil(facts.time / 1000)}
+    zfs rename nas/agent-nas nas/before; zfs set mountpoint=none nas/before
+    zstd -dc /run/stream | zfs receive -u nas/agent-nas; systemctl start nas-keeper nasd`);
+  await eventually(async () => expect(await box.machine.answering()).toMatchObject({ state: 'ready' }));
+  await box.logIn();
+  await expectWhole(box, facts, password);
 });

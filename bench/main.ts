@@ -6,14 +6,21 @@ import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
 import { benchGateways } from './gateways.ts';
 import { benchLoad } from './load.ts';
+import type { Row } from './measure.ts';
 import { benchMounts } from './mounts.ts';
 import { benchReading } from './reading.ts';
 import { benchScale } from './scale.ts';
+import { benchZfsLoad } from './zfs-load.ts';
 import { benchZfs } from './zfs.ts';
 
 const IMAGE = join(import.meta.dirname, '../out/agent-nas-generic-x86-64.img');
 
-const PARTS = {
+function image(): string {
+  if (existsSync(IMAGE)) return IMAGE;
+  return program.error('ZFS was not measured. It needs QEMU, and the image from: scripts/build-image generic-x86-64');
+}
+
+const PARTS: Record<string, () => Promise<Row[]>> = {
   embedded: benchEmbedded,
   reading: benchReading,
   'control-room': benchControlRoom,
@@ -21,11 +28,13 @@ const PARTS = {
   gateways: benchGateways,
   load: benchLoad,
   scale: benchScale,
+  zfs: () => benchZfs(image(), Number(files)),
+  'zfs-load': () => benchZfsLoad(image()),
 };
 
 const { only, files } = program
   .name('scripts/bench')
-  .addOption(new Option('--only <part>', 'Measure one part').choices([...Object.keys(PARTS), 'zfs']))
+  .addOption(new Option('--only <part>', 'Measure one part').choices(Object.keys(PARTS)))
   .addOption(
     new Option('--files <count>', 'The larger ZFS tree; the other is a tenth of it')
       .choices(['2000', '20000'])
@@ -34,11 +43,5 @@ const { only, files } = program
   .parse()
   .opts<{ only?: string; files: string }>();
 
-console.error('Measuring. A part takes some minutes, and all of them over an hour.');
-const wants = (part: string): boolean => part === (only ?? part);
-for (const [part, bench] of Object.entries(PARTS)) if (wants(part)) console.log(table(await bench()));
-if (wants('zfs') && existsSync(IMAGE)) console.log(table(await benchZfs(IMAGE, Number(files))));
-else if (wants('zfs')) {
-  console.error('ZFS was not measured. It needs QEMU, and the image from: scripts/build-image generic-x86-64');
-  process.exitCode = only ? 1 : 0;
-}
+console.error('Measuring. A part takes some minutes, and all of them some hours.');
+for (const [part, bench] of Object.entries(PARTS)) if (part === (only ?? part)) console.log(table(await bench()));

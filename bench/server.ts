@@ -35,7 +35,7 @@ export async function serve(data: string, ...flags: string[]): Promise<Server> {
   };
 }
 
-export async function lease({ client }: Server): Promise<Client> {
+export async function lease({ client }: Pick<Server, 'client'>): Promise<Client> {
   const { token } = await client.call('operator/leases/create', {
     role: 'bench',
     grants: [{ path: '/', actions: ['write', 'propose'] }],
@@ -56,7 +56,11 @@ export async function wholeRun(server: Server): Promise<void> {
 }
 
 /** Returns once the files are indexed too, so that nothing runs in the background of a measurement. */
-export async function importInto({ env, client }: Server, folder: string, path = '/'): Promise<void> {
+export async function importInto(
+  { env, client }: Pick<Server, 'env' | 'client'>,
+  folder: string,
+  path = '/',
+): Promise<void> {
   await execa(process.execPath, [NAS, 'import', folder, path], { env });
   while ((await client.call('operator/search/status')).merges_waiting > 0) await setTimeout(500);
 }

@@ -4,46 +4,26 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import { Client } from '../services/api/client.ts';
-import { blankDisk, flashedDisk, Machine } from '../test-vm/machine.ts';
+import { bootGuest } from './guest-box.ts';
 import { atMost, under, writeSampleTree, type Row } from './measure.ts';
-
-const password = 'a password for the benchmark';
-
-async function setUp(machine: Machine): Promise<Client> {
-  await machine.answering();
-  const owner = new Client(machine.url, (await new Client(machine.url).call('system/claim', { password })).token);
-  const disks = (await owner.call('operator/system/disks')).disks.filter(({ unusable }) => !unusable);
-  const chosen = { disks: disks.map(({ name }) => name), confirm: disks.map(({ confirmation }) => confirmation) };
-  await owner.call('operator/system/create_pool', { layout: 'single', password, ...chosen });
-  return owner;
-}
+import { NAS } from './server.ts';
 
 export async function benchZfs(image: string, largest: number): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
-  const disks = [
-    await flashedDisk(join(dir.path, 'system'), image),
-    await blankDisk(join(dir.path, 'pool'), 'POOL', '16G'),
-  ];
-  await using cleanUp = new AsyncDisposableStack();
-  const machine = cleanUp.adopt(await Machine.start({ dir: dir.path, disks, shell: true }), (each) => each.cutPower());
-  const owner = await setUp(machine);
-  const token = owner.headers.authorization?.replace('Bearer ', '') ?? '';
+  await using box = await bootGuest(dir.path, image);
+  const { machine, client, env } = box;
   for (const [tree, files] of Object.entries({ small: largest / 10, large: largest })) {
     console.error(`Importing ${files} files into the guest.`);
     writeSampleTree(join(dir.path, tree), files);
-    await owner.call('operator/trees/create', { name: tree });
-    const nas = join(import.meta.dirname, '../dist/cli/main.js');
-    await execa(process.execPath, [nas, 'import', join(dir.path, tree), '/', '--tree', tree], {
-      env: { NAS_URL: machine.url, NAS_TOKEN: token },
-    });
+    await client.call('operator/trees/create', { name: tree });
+    await execa(process.execPath, [NAS, 'import', join(dir.path, tree), '/', '--tree', tree], { env });
   }
   await setTimeout(20_000);
 
   console.error('Measuring in the guest.');
   await machine.shell.write('/run/bench/measure.ts', readFileSync(join(import.meta.dirname, 'measure.ts')));
   await machine.shell.write('/run/bench/guest.mts', readFileSync(join(import.meta.dirname, 'guest.ts')));
-  const output = await machine.shell.run(`NAS_TOKEN=${token} node --no-warnings /run/bench/guest.mts`);
+  const output = await machine.shell.run(`NAS_TOKEN=${env.NAS_TOKEN} node --no-warnings /run/bench/guest.mts`);
   const figures = JSON.parse(output) as Record<string, number>;
   const of = (name: string): number => figures[name] ?? NaN;
   const scaling = (what: string, name: string): Row =>

@@ -69,7 +69,7 @@ test("the kernel's NFS client does too, from the named address only", async () =
   const open = (clients) => owner.call('operator/shares/open', { lease_id: agent.lease.lease_id, clients, password });
   const { name, notice } = await open(['192.168.1.7']);
   expect(notice).toContain('identifies a machine');
-  const mount = `mkdir -p /run/nfs; mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1,soft,timeo=600,retrans=1 127.0.0.1:/${name} /run/nfs`;
+  const mount = `mkdir -p /run/nfs; mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/${name} /run/nfs`;
   expect((await box.machine.shell.attempt(mount)).status).not.toBe(0);
   await open(['127.0.0.1']);
   await eventually(() => sh(mount));

@@ -98,7 +98,11 @@ test("a person's share merges itself, takes in main, and loses neither of two ed
   const quiet = () => box.wait(16_000);
   expect(await client.get('secret')).toContain('NOT_FOUND');
 
-  await client.put('ana/new.txt', 'new', 'del ana/old; put up ana/.DS_Store; put up ana/new.txt:tag');
+  await client.put(
+    'ana/new.txt',
+    'new',
+    'del ana/old; put up ana/.DS_Store; put up ana/._photo; put up ana/new.txt:tag',
+  );
   await box.sweep();
   expect(await box.owner.names('/ana')).toContain('old');
   await quiet();

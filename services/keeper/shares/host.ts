@@ -31,7 +31,7 @@ function isRunning(child: ChildProcess | undefined): child is ChildProcess {
   return child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
 }
 
-/** Runs, as root, a mount for each share, and Samba, Ganesha and wsdd2 for as long as a share needs them. */
+/** Runs, as root, a mount for each share, and Samba, Ganesha and wsdd2 once a share needs them. */
 export class ShareHost {
   readonly #settings: ShareHostSettings;
   readonly #turn = new Mutex();
@@ -77,8 +77,9 @@ export class ShareHost {
     });
   }
 
-  stop(): Promise<void> {
-    return this.sync('', []);
+  async stop(): Promise<void> {
+    await this.sync('', []);
+    await this.#run('ganesha.nfsd', false, []);
   }
 
   async #mount(url: string, share: Served): Promise<ChildProcess> {
@@ -131,7 +132,8 @@ export class ShareHost {
       if (this.#write('ganesha.conf', ganeshaSettings(dir, ports.nfs, address, nfs)))
         this.#daemons.get('ganesha.nfsd')?.kill('SIGHUP');
       const words = ['-F', '-f', join(dir, 'ganesha.conf'), '-p', join(dir, 'ganesha.pid'), '-L', 'STDERR'];
-      await this.#run('ganesha.nfsd', nfs.length > 0, words, ports.nfs);
+      // It outlives its last export, since an NFS client waits without end for a server that has gone.
+      await this.#run('ganesha.nfsd', true, words, ports.nfs);
     }
     if (name && (this.hasPersonalShare || this.#daemons.has('wsdd2'))) {
       if (this.#write('name', name())) await this.#run('wsdd2', false, []);

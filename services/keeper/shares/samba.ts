@@ -61,6 +61,8 @@ export function sambaSettings(dir: string, port: number, address: string | undef
     ...['store dos attributes = no', 'map archive = no', 'create mask = 0644', 'read only = no'],
     ...['vfs objects = fruit streams_xattr', 'fruit:metadata = stream', 'fruit:resource = file', 'fruit:nfs_aces = no'],
     ...['fruit:model = RackMac', 'fruit:delete_empty_adfiles = yes'],
+    // Samba would refuse names that start with "._", and a Mac could not unpack its own ZIP files.
+    'fruit:veto_appledouble = no',
   ];
   const sections = shares.map(({ name, path }) => `[${name}]\npath = ${path}\nvalid users = ${name}\n`);
   return [`[global]\n${global.join('\n')}\n`, ...sections].join('\n');

@@ -13,9 +13,11 @@
 {#each found.value?.alerts ?? [] as { alert_id, kind, subject } (alert_id)}
   <div class="note bad wrap" role="alert">
     <p class="grow"><Text text={$t(`alert.${kind}`, { values: { subject } })} /></p>
-    <a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>
-    <Button onclick={() => call('operator/alerts/dismiss', { alert_id }).then(() => found.reload())}>
-      {$t('alerts.dismiss')}
-    </Button>
+    <div class="row">
+      <a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>
+      <Button onclick={() => call('operator/alerts/dismiss', { alert_id }).then(() => found.reload())}>
+        {$t('alerts.dismiss')}
+      </Button>
+    </div>
   </div>
 {/each}

@@ -12,9 +12,11 @@ async function serve(request: FastifyRequest, reply: FastifyReply, service: Sess
   const gone = new AbortController();
   reply.raw.once('close', () => gone.abort());
   call.tree = (request.params as { tree: string }).tree.replace(/\.git$/, '');
-  const body: AsyncIterable<Buffer> = headers['content-encoding']?.includes('gzip')
-    ? raw.compose(createGunzip())
-    : raw.iterator({ destroyOnReturn: false });
+  const body = (
+    headers['content-encoding']?.includes('gzip')
+      ? raw.compose(createGunzip())
+      : raw.iterator({ destroyOnReturn: false })
+  ) as AsyncIterable<Buffer>;
   const output = await runService(call, {
     ...{ service, protocol, signal: gone.signal, input: isAdvertisement ? [] : body },
     flags: ['--stateless-rpc', ...(isAdvertisement ? ['--advertise-refs'] : [])],

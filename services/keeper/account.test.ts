@@ -55,8 +55,8 @@ test('a recovery code sets a new password, once', async () => {
 test('a login lasts an hour', () => {
   let now = 0;
   const sessions = new Sessions({ wall: () => 0, monotonic: () => now });
-  const { token } = sessions.open();
-  expect([sessions.has(token), sessions.has('other')]).toEqual([true, false]);
+  const { token } = sessions.open('login', 'owner');
+  expect([sessions.holder('login', token), sessions.holder('login', 'other')]).toEqual(['owner', undefined]);
   now = HOUR;
-  expect(sessions.has(token)).toBe(false);
+  expect(sessions.holder('login', token)).toBeUndefined();
 });

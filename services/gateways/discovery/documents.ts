@@ -73,8 +73,8 @@ owner must approve. Without the command, make a token of \`nas_lease_\` and 32 r
 
 - [MCP server card](${origin}/mcp/server-card): describes the Streamable HTTP endpoint at ${origin}/mcp
 - [OpenAPI](${origin}/openapi.json): every route under /v1, each a POST with a JSON body
-- [Git](${origin}/git/home.git): clone, and push to your branch, with any user name and the token as the password
-- [WebDAV](${origin}/dav/): a read-only view of main and your runs, with the same login
+- Git: clone \`${origin}/git/home.git\`, and push to your branch, with any user name and the token as the password
+- WebDAV: \`${origin}/dav/\` is a read-only view of main and your runs, with the same login
 - S3: POST to \`/v1/leases/s3_credentials\` for an endpoint, a bucket and temporary credentials
 
 ## Install

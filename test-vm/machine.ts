@@ -1,10 +1,10 @@
 /** Boots an image in QEMU. Its only network is QEMU's own, which reaches nothing, with forwards from loopback. */
 import { once } from 'node:events';
-import { copyFileSync, existsSync, readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { execa, type ResultPromise } from 'execa';
+import { execa } from 'execa';
 import type { Architecture } from '../image/board.ts';
 import { Shell, SHELL_CREDENTIALS } from './shell.ts';
 
@@ -58,6 +58,11 @@ export interface MachineSettings {
   architecture?: Architecture;
   /** A port of the host's loopback. */
   reaches?: number;
+  /**
+   * A restart of the guest gets a new QEMU, and so cannot keep a tap. In the old one, code that was translated for the
+   * earlier boot can slow the firmware down for a quarter of an hour.
+   */
+  coldRestarts?: boolean;
 }
 
 export async function blankDisk(file: string, serial: string, size: string): Promise<Disk> {
@@ -92,69 +97,89 @@ function deviceOf({ serial, bus }: Disk, index = 0): string {
   return `${kind},id=${serial},drive=drive-${serial},serial=${serial}`;
 }
 
+function optionsOf(
+  { dir, disks, kvm, shell, tap, clock, architecture = 'amd64', reaches, cpus = 2, coldRestarts }: MachineSettings,
+  ports: Ports,
+): string[] {
+  const file = (name: string): string => escaped(join(dir, name));
+  const { machine, cpu, code, bus } = PLATFORMS[architecture];
+  const forwards = Object.entries(PORTS).map(
+    ([name, port]) => `hostfwd=tcp:127.0.0.1:${ports[name as keyof Ports]}-:${port}`,
+  );
+  if (reaches) forwards.push(`guestfwd=tcp:${HOST_ADDRESS}:${reaches}-cmd:socat - TCP:127.0.0.1:${reaches}`);
+  const options = [
+    ['-machine', machine, '-m', '2048', '-smp', String(cpus), '-nodefaults', '-display', 'none'],
+    kvm ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg,thread=multi', '-cpu', cpu],
+    ['-drive', `if=pflash,format=raw,readonly=on,file=${code}`],
+    ['-drive', `if=pflash,format=raw,file=${file('variables.fd')}`],
+    [
+      '-chardev',
+      `socket,id=console,server=on,wait=off,path=${file('console.sock')},logappend=on,logfile=${file('console.log')}`,
+    ],
+    ['-serial', 'chardev:console', '-monitor', `unix:${file('monitor.sock')},server=on,wait=off`],
+    ['-rtc', `base=${clock?.toISOString().slice(0, 19) ?? 'utc'}`],
+    ['-netdev', `user,id=n0,restrict=on,${forwards.join(',')}`, '-device', 'virtio-net-pci,netdev=n0,romfile='],
+    tap && ['-netdev', `tap,id=n1,ifname=${tap.name},script=no,downscript=no`],
+    tap && ['-device', `virtio-net-pci,netdev=n1,romfile=,mac=${tap.mac}`],
+    ['virtio-rng-pci', 'virtio-scsi-pci,id=scsi', 'qemu-xhci'].flatMap((device) => ['-device', device]),
+    ...disks.map((disk, index) => [
+      ...['-drive', driveOf(disk)],
+      ...['-device', deviceOf({ bus, ...disk }, index) + (index ? '' : ',bootindex=0')],
+    ]),
+    coldRestarts && ['-no-reboot'],
+    shell && [
+      ...['-chardev', `socket,id=shell,server=on,wait=off,path=${file('shell.sock')}`],
+      ...['-device', 'virtio-serial-pci', '-device', 'virtserialport,chardev=shell,name=shell'],
+      ...SHELL_CREDENTIALS.flatMap((value) => ['-smbios', `type=11,value=${value}`]),
+    ],
+  ];
+  return options.flatMap((each) => each || []);
+}
+
 export class Machine {
   readonly url: string;
   readonly ports: Ports;
   readonly shell: Shell;
+  readonly ended: Promise<{ stderr: unknown }>;
   readonly #dir: string;
-  readonly #qemu: ResultPromise<{ reject: false }>;
+  readonly #power = new AbortController();
+  #disks: Disk[];
 
   static async start(settings: MachineSettings): Promise<Machine> {
     const free = await freePorts(Object.keys(PORTS).length);
     return new Machine(settings, Object.fromEntries(Object.keys(PORTS).map((name, at) => [name, free[at]])) as Ports);
   }
 
-  private constructor(
-    { dir, disks, kvm, shell, tap, clock, architecture = 'amd64', reaches, cpus = 2 }: MachineSettings,
-    ports: Ports,
-  ) {
-    const file = (name: string): string => escaped(join(dir, name));
-    const { program, machine, cpu, code, variables, bus } = PLATFORMS[architecture];
-    copyFileSync(variables, join(dir, 'variables.fd'));
-    const forwards = Object.entries(PORTS).map(
-      ([name, port]) => `hostfwd=tcp:127.0.0.1:${ports[name as keyof Ports]}-:${port}`,
-    );
-    if (reaches) forwards.push(`guestfwd=tcp:${HOST_ADDRESS}:${reaches}-cmd:socat - TCP:127.0.0.1:${reaches}`);
-    const options = [
-      ['-machine', machine, '-m', '2048', '-smp', String(cpus), '-nodefaults', '-display', 'none'],
-      kvm ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg,thread=multi', '-cpu', cpu],
-      ['-drive', `if=pflash,format=raw,readonly=on,file=${code}`],
-      ['-drive', `if=pflash,format=raw,file=${file('variables.fd')}`],
-      ['-chardev', `socket,id=console,server=on,wait=off,path=${file('console.sock')},logfile=${file('console.log')}`],
-      ['-serial', 'chardev:console', '-monitor', `unix:${file('monitor.sock')},server=on,wait=off`],
-      ['-rtc', `base=${clock?.toISOString().slice(0, 19) ?? 'utc'}`],
-      ['-netdev', `user,id=n0,restrict=on,${forwards.join(',')}`, '-device', 'virtio-net-pci,netdev=n0,romfile='],
-      tap && ['-netdev', `tap,id=n1,ifname=${tap.name},script=no,downscript=no`],
-      tap && ['-device', `virtio-net-pci,netdev=n1,romfile=,mac=${tap.mac}`],
-      ['virtio-rng-pci', 'virtio-scsi-pci,id=scsi', 'qemu-xhci'].flatMap((device) => ['-device', device]),
-      ...disks.map((disk, index) => [
-        ...['-drive', driveOf(disk)],
-        ...['-device', deviceOf({ bus, ...disk }, index) + (index ? '' : ',bootindex=0')],
-      ]),
-      shell && [
-        ...['-chardev', `socket,id=shell,server=on,wait=off,path=${file('shell.sock')}`],
-        ...['-device', 'virtio-serial-pci', '-device', 'virtserialport,chardev=shell,name=shell'],
-        ...SHELL_CREDENTIALS.flatMap((value) => ['-smbios', `type=11,value=${value}`]),
-      ],
-    ];
-    this.#qemu = execa(
-      program,
-      options.flatMap((each) => each || []),
-      { reject: false },
-    );
-    this.#dir = dir;
+  private constructor(settings: MachineSettings, ports: Ports) {
+    this.#dir = settings.dir;
+    this.#disks = settings.disks;
     this.ports = ports;
     this.url = `http://127.0.0.1:${ports.http}`;
-    this.shell = new Shell(join(dir, 'shell.sock'));
+    this.shell = new Shell(join(this.#dir, 'shell.sock'));
+    this.ended = this.#run(settings);
+  }
+
+  async #run(settings: MachineSettings): Promise<{ stderr: unknown }> {
+    const { program, variables } = PLATFORMS[settings.architecture ?? 'amd64'];
+    copyFileSync(variables, join(this.#dir, 'variables.fd'));
+    writeFileSync(join(this.#dir, 'console.log'), '');
+    for (;;) {
+      const result = await execa(program, optionsOf({ ...settings, disks: this.#disks }, this.ports), {
+        ...{ reject: false, cancelSignal: this.#power.signal, killSignal: 'SIGKILL' },
+      });
+      if (result.failed || !/reboot: Restarting system\s*$/.test(this.console)) return result;
+    }
   }
 
   async plug(disk: Disk): Promise<void> {
     await this.#send('monitor', `drive_add 0 ${driveOf(disk)}\ndevice_add ${deviceOf(disk)}\n`);
+    this.#disks = [...this.#disks.filter(({ serial }) => serial !== disk.serial), { bus: 'scsi', ...disk }];
   }
 
   /** A SATA disk cannot be pulled. */
   async pull({ serial }: Disk): Promise<void> {
     await this.#send('monitor', `device_del ${serial}\n`);
+    this.#disks = this.#disks.filter((disk) => disk.serial !== serial);
   }
 
   /** At its serial console. */
@@ -171,12 +196,7 @@ export class Machine {
 
   /** What it has printed on its serial console. */
   get console(): string {
-    const log = join(this.#dir, 'console.log');
-    return existsSync(log) ? readFileSync(log, 'utf8') : '';
-  }
-
-  get ended(): Promise<{ stderr: unknown }> {
-    return this.#qemu;
+    return readFileSync(join(this.#dir, 'console.log'), 'utf8');
   }
 
   /** The box's status, once it answers. */
@@ -203,7 +223,7 @@ export class Machine {
   /** The guest's memory, and all that it has not sent to its disks, is lost. */
   async cutPower(): Promise<void> {
     this.shell.close();
-    this.#qemu.kill('SIGKILL');
-    await this.#qemu;
+    this.#power.abort();
+    await this.ended;
   }
 }

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { cpSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../services/api/client.ts';
+import { isLitter } from '../services/core/paths.ts';
 import { scratch } from './support/box.ts';
 import { CHECKOUT, cli, fingerprint, MAIN } from './support/cli.ts';
 import { connectMcp } from './support/mcp.ts';
@@ -23,7 +24,7 @@ test('the core loop, on a real folder of thousands of files', { timeout: 600_000
   cpSync(join(CHECKOUT, 'node_modules'), source, {
     recursive: true,
     verbatimSymlinks: true,
-    filter: (path) => !/\/\.(vite|cache)/.test(path),
+    filter: (path) => /^([f-z]|$)/.test(relative(join(CHECKOUT, 'node_modules'), path)) && !isLitter(basename(path)),
   });
   const original = fingerprint(source);
 

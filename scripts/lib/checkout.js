@@ -71,7 +71,7 @@ function build(node) {
   // Taken first: a file that is edited during the build must leave the result stale.
   const sources = fingerprint();
   run(node, node, [TSC, '--project', 'tsconfig.build.json', '--outDir', next]);
-  const ui = { cwd: path.join(ROOT, 'ui'), env: { NAS_UI_OUT: path.join(next, 'ui') } };
+  const ui = { cwd: path.join(ROOT, 'ui'), env: { NAS_UI_OUT: path.join(next, 'ui') }, quiet: true };
   run(node, node, [path.join(ROOT, VITE), 'build', '--logLevel', 'error'], ui);
   fs.writeFileSync(path.join(next, STAMP), sources);
 
@@ -102,14 +102,14 @@ function sourcesUnder(folder) {
 }
 
 /**
- * Runs a command with the given Node first on PATH, and all of its output on stderr.
+ * Runs a command with the given Node first on PATH, and its output on stderr. If it is `quiet`, only its errors show.
  * @param {string} node
  * @param {string} command
  * @param {string[]} args
- * @param {{ cwd?: string, env?: Record<string, string> }} [where]
+ * @param {{ cwd?: string, env?: Record<string, string>, quiet?: boolean }} [where]
  */
-function run(node, command, args, { cwd = ROOT, env: extra } = {}) {
+function run(node, command, args, { cwd = ROOT, env: extra, quiet } = {}) {
   const env = { ...process.env, ...extra, PATH: `${path.dirname(node)}${path.delimiter}${process.env.PATH}` };
-  const { status, error } = spawnSync(command, args, { cwd, env, stdio: ['ignore', 2, 2] });
+  const { status, error } = spawnSync(command, args, { cwd, env, stdio: ['ignore', quiet ? 'ignore' : 2, 2] });
   if (status !== 0) throw new Error(`\`${command} ${args.join(' ')}\` failed${error ? `: ${error.message}` : '.'}`);
 }

@@ -25,7 +25,7 @@ export function guestBox(board = 'generic-x86-64') {
     /** Cuts the power of the machine before it. */
     async boot(disks, settings = {}) {
       await box.machine?.cutPower();
-      box.machine = await Machine.start({ dir, disks, shell: true, cpus: 1, ...settings });
+      box.machine = await Machine.start({ dir, disks, shell: true, cpus: 1, coldRestarts: !settings.tap, ...settings });
       return box.machine.answering();
     },
     /** Runs `cause`, and waits until the box has gone down and answers again. */

@@ -85,6 +85,7 @@ export async function benchMounts(): Promise<Row[]> {
       'disable netbios = yes',
     ],
     ...['[plain]', `path = ${at('plain')}`, 'guest ok = yes', 'read only = no', 'force user = root'],
+    ...['[floor]', `path = ${at('bare')}`, 'guest ok = yes', 'read only = no', 'force user = root'],
   ];
   writeFileSync(join(dir.path, 'smb.conf'), plainSettings.join('\n'));
   background('smbd', ['-F', '--no-process-group', '-s', join(dir.path, 'smb.conf')]);
@@ -93,6 +94,7 @@ export async function benchMounts(): Promise<Row[]> {
     NAS_URL: agent.url,
     NAS_TOKEN: agent.headers.authorization?.slice(7),
   });
+  background(process.execPath, [join(import.meta.dirname, 'bare-fuse.ts'), at('bare')]);
   background('bindfs', ['-f', at('bindfs-store'), at('bindfs')]);
   background('sshfs', ['-f', '-o', `ssh_command=${join(dir.path, 'sftp')}`, `local:${at('sshfs-store')}`, at('sshfs')]);
   const remote = `:sftp,host=127.0.0.1,port=${sftpPort},user=bench,pass=${(await execa('rclone', ['obscure', 'none'])).stdout}:`;
@@ -108,7 +110,14 @@ export async function benchMounts(): Promise<Row[]> {
     at('cache'),
   ]);
   await setTimeout(5000);
-  const mounts = { box: boxMount, nas: at('nas'), bindfs: at('bindfs'), sshfs: at('sshfs'), rclone: at('rclone') };
+  const mounts = {
+    box: boxMount,
+    bare: at('bare'),
+    nas: at('nas'),
+    bindfs: at('bindfs'),
+    sshfs: at('sshfs'),
+    rclone: at('rclone'),
+  };
   for (const mount of Object.values(mounts)) await execa('mountpoint', [mount]);
 
   const { sample, of } = sampler();
@@ -117,6 +126,7 @@ export async function benchMounts(): Promise<Row[]> {
   const shares = {
     person: [`//127.0.0.1/${share.name}`, '-p', String(smbPort), '-U', `${share.name}%${share.password}`],
     plain: ['//127.0.0.1/plain', '-p', String(plainPort), '-N'],
+    floor: ['//127.0.0.1/floor', '-p', String(plainPort), '-N'],
   };
   for (let round = 0; round < ROUNDS; round++) {
     // No two rounds store the same bytes.
@@ -125,14 +135,14 @@ export async function benchMounts(): Promise<Row[]> {
       const work = `mkdir ${mount}/${round}; tar -C ${mount}/${round} --no-same-owner -xf ${small}; sync ${mount}/${round}; tar -C ${mount}/${round} -c . | wc -c`;
       await execa('sync');
       await sample(`${name} small`, () => sh(work));
-      if (name !== 'box' && name !== 'bindfs') continue;
+      if (!['box', 'bare', 'bindfs'].includes(name)) continue;
       await sample(`${name} write`, () => sh(`dd if=${stream} of=${mount}/s${round} bs=1M conv=fsync status=none`));
       await sample(`${name} read`, () => sh(`dd if=${mount}/s${round} of=/dev/null bs=1M status=none`));
     }
     for (const [name, words] of Object.entries(shares)) {
       await execa('sync');
-      await sample(`${name} write`, () => smb(words, `put ${stream} s${round}`));
-      await sample(`${name} read`, () => smb(words, `get s${round} /dev/null`));
+      await sample(`${name} write`, () => smb(words, `put ${stream} t${round}`));
+      await sample(`${name} read`, () => smb(words, `get t${round} /dev/null`));
     }
   }
   await execa('sync');
@@ -148,5 +158,9 @@ export async function benchMounts(): Promise<Row[]> {
     speed("A person's share, writing", of('person write'), 'plain Samba', of('plain write'), 0.6),
     speed("A person's share, reading", of('person read'), 'plain Samba', of('plain read'), 0.6),
     atMost("The API's p99 during a large copy", busy, 'idle', idle, 5),
+    speed('An empty file system, reading a stream', of('bare read'), 'bindfs', of('bindfs read'), 0.5),
+    atMost('An empty file system, small files', of('bare small'), 'bindfs', of('bindfs small'), 4),
+    speed('A share of it, writing', of('floor write'), 'plain Samba', of('plain write'), 0.6),
+    speed('A share of it, reading', of('floor read'), 'plain Samba', of('plain read'), 0.6),
   ];
 }

@@ -105,7 +105,7 @@ test("a person's share is announced, outlasts a restart of nasd, and merges with
     const browser = new (found.Bonjour ?? found.default)().find({ type: 'smb' }, ({ name, port }) => (console.log(name, port), process.exit()));
     setInterval(() => browser.update(), 1000) })`;
   expect(await lan.run('timeout', '120', process.execPath, '-e', browse)).toBe('home-box 445');
-  expect(await sh('ss -Hlunp')).toMatch(/:3702 .*wsdd2/);
+  await eventually(async () => expect(await sh('ss -Hlunp')).toMatch(/:3702 .*wsdd2/));
 
   await sh('cat /run/owner/docs/a.md >/tmp/opened');
   await (await (await hire()).write({ '/docs/a.md': lines(20, { 2: "the agent's" }), '/docs/seen': '' })).propose();

@@ -6,7 +6,7 @@ export default defineConfig({
     include: ['test-vm/{,long/}*.test.ts'],
     testTimeout: 1_200_000,
     hookTimeout: 300_000,
-    maxWorkers: 1,
+    maxWorkers: 2,
     bail: 1,
     reporters: ['verbose'],
   },

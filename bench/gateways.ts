@@ -102,29 +102,17 @@ async function benchS3(dir: string): Promise<Row[]> {
   for (let round = 0; round < 3; round++) {
     await execa('dd', [`of=${stream}`, 'conv=notrunc'], { input: String(round) });
     for (const [name, [bucket, user = '', token]] of Object.entries(targets)) {
+      const signing = [
+        '--aws-sigv4',
+        'aws:amz:us-east-1:s3',
+        '--user',
+        user,
+        '-H',
+        'x-amz-content-sha256: UNSIGNED-PAYLOAD',
+      ];
+      if (token) signing.push('-H', `x-amz-security-token: ${token}`);
       const curl = (...more: string[]): Promise<unknown> =>
-        execa('curl', [
-          ...[
-            '--fail',
-            '--silent',
-            '--noproxy',
-            '*',
-            '--aws-sigv4',
-            'aws:amz:us-east-1:s3',
-            '--user',
-            user,
-            '--output',
-            '/dev/null',
-          ],
-          ...[
-            '-H',
-            'x-amz-content-sha256: UNSIGNED-PAYLOAD',
-            '-H',
-            `x-amz-security-token: ${token}`,
-            ...more,
-            `${bucket}/${round}`,
-          ],
-        ]);
+        execa('curl', ['-fsS', '--noproxy', '*', '-o', '/dev/null', ...signing, ...more, `${bucket}/${round}`]);
       await execa('sync');
       await sample(`${name} put`, () => curl('--upload-file', stream));
       await sample(`${name} get`, () => curl());

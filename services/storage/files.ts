@@ -6,7 +6,8 @@ import { pipeline } from 'node:stream/promises';
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
-export const READ_BYTES = 2 ** 20;
+/** Larger reads are hardly faster, and more of them pile up between two collections. */
+export const READ_BYTES = 192 * 1024;
 
 export interface Digest {
   hash: string;
@@ -34,7 +35,7 @@ export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
     }
   }
   // Chunks gather while a write is under way, so hashing and writing overlap.
-  const sink = createWriteStream(file, { fd: await open(file, 'wx', 0o600), highWaterMark: 4 * READ_BYTES });
+  const sink = createWriteStream(file, { fd: await open(file, 'wx', 0o600), highWaterMark: 4 * 2 ** 20 });
   try {
     await pipeline(hashed, sink);
     return { hash: hash.digest('hex'), size: sink.bytesWritten };

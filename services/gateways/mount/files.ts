@@ -72,9 +72,8 @@ export class Files {
     if (node.spool) return node.spool.read(into, position);
     const end = Math.min(node.size, position + into.length);
     if (position === 0) this.noteRead(node);
-    const ahead = position - (position % BLOCK_BYTES) + BLOCK_BYTES;
-    if (position === handle.next && position >= BLOCK_BYTES / 4 && ahead < node.size)
-      this.#block(node, ahead).catch(() => undefined);
+    // Samba and the kernel have several reads of one stream under way, which arrive out of order.
+    if (Math.abs(position - handle.next) <= BLOCK_BYTES && position >= BLOCK_BYTES / 4) this.#readAhead(node, position);
     handle.next = end;
     for (let at = position; at < end;) {
       const offset = at % BLOCK_BYTES;
@@ -142,6 +141,12 @@ export class Files {
     if (node.handles > 0 || node.dirty || node.parcel?.settled === false) return;
     node.spool?.close();
     node.spool = node.parcel = undefined;
+  }
+
+  #readAhead(node: Node, position: number): void {
+    const start = position - (position % BLOCK_BYTES);
+    for (const ahead of [start + BLOCK_BYTES, start + 2 * BLOCK_BYTES])
+      if (ahead < node.size) this.#block(node, ahead).catch(() => undefined);
   }
 
   /** With the path, so that equal bytes under another label are still read from the box. */

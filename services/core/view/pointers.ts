@@ -20,7 +20,7 @@ export function formatPointer(box: string, { path, commit, lines }: Pointer): st
 
 export function parsePointer(text: string, field = 'pointer'): Pointer {
   const [, encoded, commit, first, last = first] =
-    /^nas:\/\/[^/]+(\/.+)@([\da-f]{1,64})(?:#L(\d{1,15})(?:-L?(\d{1,15}))?)?$/is.exec(text.trim()) ?? [];
+    /^nas:\/\/[^/]+(\/.*)@([\da-f]{1,64})(?:#L(\d{1,15})(?:-L?(\d{1,15}))?)?$/is.exec(text.trim()) ?? [];
   if (!encoded || !commit) throw invalid(field, 'write it as in nas://BOX/PATH@COMMIT#L1-L40.');
   const lines = first ? { first: Number(first), last: Number(last) } : undefined;
   if (lines && (lines.first < 1 || lines.first > lines.last)) throw invalid(field, 'its lines count up from 1.');

@@ -19,7 +19,8 @@ test('the npm pack tarball holds only what runs, and serves', SLOW, async () => 
   const { stdout } = await execa('npm', ['pack', '--json'], { cwd: copy, env: USER_ENV });
   const [{ filename, files }] = JSON.parse(stdout) as [{ filename: string; files: { path: string }[] }];
 
-  const needed = /^((bin|dist)\/.*(?<!\.test)\.(js|json)|dist\/ui\/.*|bin\/git-hooks\/pre-receive|package\.json|README\.md|LICENSE)$/;
+  const needed =
+    /^((bin|dist)\/.*(?<!\.test)\.(js|json)|dist\/ui\/.*|bin\/git-hooks\/pre-receive|package\.json|README\.md|LICENSE)$/;
   expect(files.filter((file) => !needed.test(file.path))).toEqual([]);
   await expectToServe(await install(path.join(copy, filename)), ['serve']);
 });

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import type { Client } from '../services/api/client.ts';
+import { SAMBA_FOLDERS } from '../services/keeper/shares/samba.ts';
 import { freePorts } from '../test-vm/machine.ts';
 import { atMost, faster, sampler, speedOf, timed, writeSampleTree, type Row } from './measure.ts';
 import { lease, NAS, serve } from './server.ts';
@@ -63,18 +64,10 @@ export async function benchMounts(): Promise<Row[]> {
     at('cache'),
   ]);
   writeFileSync(join(dir.path, 'sftp'), '#!/bin/sh\nexec /usr/lib/openssh/sftp-server\n', { mode: 0o755 });
-  const folders = [
-    'private dir',
-    'lock directory',
-    'state directory',
-    'cache directory',
-    'pid directory',
-    'ncalrpc dir',
-  ];
   const plainSettings = [
     ...[
       '[global]',
-      ...folders.map((setting) => `${setting} = ${at('samba')}`),
+      ...SAMBA_FOLDERS.map((setting) => `${setting} = ${at('samba')}`),
       `smb ports = ${plainPort}`,
       'interfaces = 127.0.0.1',
     ],

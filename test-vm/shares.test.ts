@@ -50,7 +50,7 @@ beforeAll(async () => {
   await box.claim();
   await box.makePool(['POOL']);
   await box.change(() => owner.write({ '/docs/a.md': lines(20), '/secret': 's' }));
-}, 900_000);
+});
 
 afterAll(() => lan.close());
 

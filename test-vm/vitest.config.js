@@ -5,7 +5,7 @@ export default defineConfig({
   test: {
     include: ['test-vm/{,long/}*.test.ts'],
     testTimeout: 1_200_000,
-    hookTimeout: 300_000,
+    hookTimeout: 900_000,
     maxWorkers: 2,
     bail: 1,
     reporters: ['verbose'],

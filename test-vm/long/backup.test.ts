@@ -85,7 +85,7 @@ beforeAll(async () => {
   await nas('import', box.at('source'), '/');
   await nas('snapshot', 'create', 'imported');
   await box.change(() => owner.write({ '/old': 'old', '/plan': 'first' }));
-}, 900_000);
+});
 
 afterAll(() => void store?.kill());
 

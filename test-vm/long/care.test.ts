@@ -32,7 +32,7 @@ beforeAll(async () => {
   await box.change(() => owner.write({ '/photo.jpg': photo, '/diary': 'a plain secret', '/old': 'old' }));
   await box.change(() => owner.delete('/old'));
   browser = await launchChromium();
-}, 900_000);
+});
 
 afterAll(() => browser?.close());
 

@@ -27,7 +27,7 @@ beforeAll(async () => {
   await box.machine.shell.write('/run/picture', picture);
   await sh(`mkdir /run/card; mount /dev/disk/by-label/PHOTOS /run/card; cd /run/card; mkdir -p 'DCIM/Año nuevo'
     for n in 1 2 3; do cp /run/picture "DCIM/Año nuevo/IMG_$n.JPG"; done; touch .DS_Store; touch -d '2019-01-01 12:00 UTC' DCIM/*/*; cd /; umount /run/card`);
-}, 900_000);
+});
 
 test('the system is copied from the stick, starts without it, and keeps its pool on the rest of the disk', async () => {
   await box.claim();

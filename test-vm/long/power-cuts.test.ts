@@ -15,7 +15,7 @@ beforeAll(async () => {
   await box.claim();
   await box.makePool(['POOL']);
   writers = await startWriters(3, box.hire);
-}, 900_000);
+});
 
 test.each(delays)(
   'power cut %$, after %i ms of writes and merges, loses nothing that was acknowledged',

@@ -64,7 +64,7 @@ beforeAll(async () => {
   await box.change(() => owner.delete('/old'));
   kept.agent = await box.hire();
   kept.data = [await box.records(), await owner.tree()];
-}, 900_000);
+});
 
 afterAll(() => void server.close().closeAllConnections());
 

@@ -19,17 +19,19 @@ export function accountFiles(shares: Served[]): Record<'passwd' | 'group' | 'smb
   };
 }
 
+/** The settings that say where smbd keeps its state. */
+export const SAMBA_FOLDERS = [
+  'private dir',
+  'lock directory',
+  'state directory',
+  'cache directory',
+  'pid directory',
+  'ncalrpc dir',
+];
+
 export function sambaSettings(dir: string, port: number, address: string | undefined, shares: Served[]): string {
-  const folders = [
-    'private dir',
-    'lock directory',
-    'state directory',
-    'cache directory',
-    'pid directory',
-    'ncalrpc dir',
-  ];
   const global = [
-    ...folders.map((setting) => `${setting} = ${join(dir, setting.split(' ')[0] ?? '')}`),
+    ...SAMBA_FOLDERS.map((setting) => `${setting} = ${join(dir, setting.split(' ')[0] ?? '')}`),
     `passdb backend = smbpasswd:${join(dir, 'smbpasswd')}`,
     `log file = ${join(dir, 'smbd.log')}`,
     'max log size = 256',

@@ -79,7 +79,7 @@ export class ShareHost {
 
   async stop(): Promise<void> {
     await this.sync('', []);
-    await this.#run('ganesha.nfsd', false, []);
+    for (const program of ['smbd', 'ganesha.nfsd']) await this.#run(program, false, []);
   }
 
   async #mount(url: string, share: Served): Promise<ChildProcess> {
@@ -109,6 +109,7 @@ export class ShareHost {
     for (const folder of [path, join(path, '..')]) if (readdirSync(folder).length === 0) rmdirSync(folder);
   }
 
+  /** Samba and Ganesha outlive their last share, since a kernel's client waits without end for a server that has gone. */
   async #publish(): Promise<void> {
     const { dir, address, ports, name } = this.#settings;
     const shares = [...this.#mounts.values()].map(({ share }) => share);
@@ -125,14 +126,13 @@ export class ShareHost {
       };
       const words = ['--foreground', '--no-process-group', `--configfile=${join(dir, 'smb.conf')}`];
       if (changed.length) await this.#control('reload-config');
-      await this.#run('smbd', smb.length > 0, words, ports.smb, accounts);
+      await this.#run('smbd', true, words, ports.smb, accounts);
     }
     if (ports.nfs && (nfs.length || this.#daemons.has('ganesha.nfsd'))) {
       mkdirSync(join(dir, 'nfs'), { recursive: true });
       if (this.#write('ganesha.conf', ganeshaSettings(dir, ports.nfs, address, nfs)))
         this.#daemons.get('ganesha.nfsd')?.kill('SIGHUP');
       const words = ['-F', '-f', join(dir, 'ganesha.conf'), '-p', join(dir, 'ganesha.pid'), '-L', 'STDERR'];
-      // It outlives its last export, since an NFS client waits without end for a server that has gone.
       await this.#run('ganesha.nfsd', true, words, ports.nfs);
     }
     if (name && (this.hasPersonalShare || this.#daemons.has('wsdd2'))) {

@@ -1,5 +1,6 @@
 import type { Change } from '../catalog/changes.ts';
 import type { CheckName, CheckResult } from '../checks/checks.ts';
+import { present } from '../errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Conflict, Resolution } from '../merge/conflicts.ts';
 import type { ReadSummary } from '../trust/reads.ts';
@@ -49,7 +50,7 @@ function convert<Result>(fields: object, each: (value: never) => unknown): Resul
   return Object.fromEntries(entries) as Result;
 }
 
-/** The record of proposals. How one becomes a merge is in review.ts. */
+/** The record of proposals. How one becomes a merge is in judge.ts. */
 export class Proposals {
   readonly #ledger: Ledger;
 
@@ -59,6 +60,10 @@ export class Proposals {
 
   find(id: string): Proposal | undefined {
     return this.#select('id = @id', { id })[0];
+  }
+
+  get(id: string): Proposal {
+    return present(this.find(id), 'proposal');
   }
 
   openOn(branch: number): Proposal[] {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { AxeBuilder } from '@axe-core/playwright';
 import { execaSync } from 'execa';
 import { chromium } from 'playwright-core';
-import { expect } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
 export const PASSWORD = 'correct horse battery';
 export const PHONE = { width: 360, height: 740 };
@@ -89,4 +89,31 @@ export async function openPage(browser, address, { timeout = 15_000, ...options 
       await page.setViewportSize(DESKTOP);
     },
   });
+}
+
+/** Call it once, at the top of a test file. A page's troubles fail its test. */
+export function inChromium() {
+  let browser;
+  beforeAll(async () => (browser = await launchChromium()) && undefined);
+  afterAll(() => browser.close());
+
+  async function open(address, options) {
+    const page = await openPage(browser, address, options);
+    onTestFinished(async () => {
+      await page.context().close();
+      expect(page.troubles).toEqual([]);
+    });
+    return page;
+  }
+
+  async function signedIn(box, route = '/', options = {}) {
+    await box.owner.call('operator/system/first_password', { new_password: PASSWORD });
+    const { link } = await box.owner.call('operator/session/link');
+    const page = await open(box.url() + link, options);
+    await page.locator('nav').waitFor();
+    await page.visit(route);
+    return page;
+  }
+
+  return { open, signedIn };
 }

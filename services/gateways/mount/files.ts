@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import { sha256 } from '../../core/ids.ts';
 import { keyOf } from '../../core/paths.ts';
+import { BLOCK_BYTES, Blocks } from './blocks.ts';
 import { Errno } from './errno.ts';
 import type { Link } from './link.ts';
 import { attach, pathOf, type Node } from './nodes.ts';
@@ -18,7 +19,6 @@ export interface Handle {
   next: number;
 }
 
-const BLOCK_BYTES = 4 * 2 ** 20;
 /** A file up to this size is kept for whoever has it open when it is unlinked, and delivered while it is open and idle. */
 const MODEST_BYTES = 64 * 2 ** 20;
 
@@ -27,10 +27,7 @@ export class Files {
   readonly #link: Link;
   readonly #outbox: Outbox;
   readonly #spoolDir: string;
-  readonly #blocks = new LRUCache<string, { bytes: Promise<Buffer>; size: number }>({
-    maxSize: 96 * 2 ** 20,
-    sizeCalculation: ({ size }) => size + 500,
-  });
+  readonly #blocks = new Blocks();
   /** By path: the versions that this mount last wrote and last read there, which are the base of its next save. */
   readonly #known = new LRUCache<string, { wrote?: string; read?: string }>({ max: 200_000 });
   /** Dirty nodes, with how far each has grown and when it was last written. */
@@ -77,7 +74,7 @@ export class Files {
     handle.next = end;
     for (let at = position; at < end;) {
       const offset = at % BLOCK_BYTES;
-      const copied = (await this.#block(node, at - offset)).copy(into, at - position, offset);
+      const copied = await this.#withBlock(node, at - offset, (bytes) => bytes.copy(into, at - position, offset));
       if (copied === 0) throw new Errno('EIO');
       at += copied;
     }
@@ -122,7 +119,7 @@ export class Files {
     if (small) {
       node.hash = sha256(small);
       this.noteWritten(path, node.hash);
-      this.#blocks.set(this.#blockKey(node, 0), { bytes: Promise.resolve(small), size: small.length });
+      this.#blocks.keep(this.#blockKey(node, 0), small);
     }
     Object.assign(node, { parcel, stored: true });
     // Somebody else may have replaced it while it was open. This save is the later one.
@@ -146,7 +143,7 @@ export class Files {
   #readAhead(node: Node, position: number): void {
     const start = position - (position % BLOCK_BYTES);
     for (const ahead of [start + BLOCK_BYTES, start + 2 * BLOCK_BYTES])
-      if (ahead < node.size) this.#block(node, ahead).catch(() => undefined);
+      if (ahead < node.size) this.#withBlock(node, ahead, () => undefined).catch(() => undefined);
   }
 
   /** With the path, so that equal bytes under another label are still read from the box. */
@@ -154,20 +151,16 @@ export class Files {
     return `${node.hash} ${start} ${pathOf(node)}`;
   }
 
-  #block(node: Node, start: number): Promise<Buffer> {
-    const key = this.#blockKey(node, start);
-    const cached = this.#blocks.get(key);
-    if (cached) return cached.bytes;
-    const end = Math.min(node.size, start + BLOCK_BYTES);
-    const bytes = this.#outbox
-      .drain()
-      .then(() => this.#link.read(pathOf(node), node.hash ?? '', start, end))
-      .catch((error: { status?: number }) => {
-        this.#blocks.delete(key);
-        throw error.status === 404 ? new Errno('ESTALE') : (error as Error);
-      });
-    this.#blocks.set(key, { bytes, size: end - start });
-    return bytes;
+  #withBlock<Result>(node: Node, start: number, work: (bytes: Buffer) => Result): Promise<Result> {
+    const { hash = '', size } = node;
+    const fill = (into: Buffer): Promise<void> =>
+      this.#outbox
+        .drain()
+        .then(() => this.#link.read(pathOf(node), hash, start, into))
+        .catch((error: { status?: number }) => {
+          throw error.status === 404 ? new Errno('ESTALE') : (error as Error);
+        });
+    return this.#blocks.use(this.#blockKey(node, start), Math.max(0, Math.min(BLOCK_BYTES, size - start)), fill, work);
   }
 
   /** The spool, filled with the first `keep` bytes of the box's version if there was none. */
@@ -178,7 +171,7 @@ export class Files {
     const fill = async (): Promise<Spool> => {
       try {
         for (let at = 0; at < Math.min(keep, node.size); at += BLOCK_BYTES)
-          spool.write(await this.#block(node, at), at);
+          await this.#withBlock(node, at, (bytes) => spool.write(bytes, at));
         if (keep > 0 && !this.known(pathOf(node))) this.noteRead(node);
         return (node.spool = spool);
       } catch (error) {

@@ -1,7 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { pipeline } from 'node:stream/promises';
+import { text } from 'node:stream/consumers';
+import { finished, pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { ApiError, dataRoute, errorOf, type Client } from '../../api/client.ts';
 import type { OperationName, Reply, Request } from '../../api/table.ts';
@@ -11,6 +12,11 @@ import { Errno } from './errno.ts';
 
 export type State = Reply<'mounts/poll'>;
 type Body = Buffer | AsyncIterable<Buffer>;
+interface Sending {
+  body?: Body;
+  headers?: object;
+  timeout?: number;
+}
 
 /** How long an operation waits for a box that has gone, before it fails with EIO. */
 const PATIENCE_MS = 10_000;
@@ -88,16 +94,21 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     return this.patiently(() => this.#call(name, request));
   }
 
-  /** Bytes of exactly the version that has this hash. */
-  read(path: string, hash: string, start: number, end: number): Promise<Buffer> {
+  /** Fills `into` with bytes of exactly the version that has this hash. */
+  read(path: string, hash: string, start: number, into: Buffer): Promise<void> {
     const { tree, branch } = this.state;
-    const headers = { range: `bytes=${start}-${end - 1}`, 'if-match': `"${hash}"` };
-    return this.patiently(() => this.#request('GET', dataRoute(tree, path, { branch }), undefined, headers));
+    const headers = { range: `bytes=${start}-${start + into.length - 1}`, 'if-match': `"${hash}"` };
+    return this.patiently(async () => {
+      let at = 0;
+      const take = (chunk: Buffer): void => void (at += chunk.copy(into, at));
+      await this.#request('GET', dataRoute(tree, path, { branch }), { headers }, take);
+      if (at < into.length) throw new Errno('EIO');
+    });
   }
 
-  async deliver(body: () => Body): Promise<unknown> {
+  deliver(body: () => Body): Promise<unknown> {
     const route = dataRoute(this.state.tree, '/', { mount: this.state.mount_id });
-    return JSON.parse((await this.patiently(() => this.#request('PUT', route, body()))).toString());
+    return this.patiently(() => this.#json('PUT', route, { body: body() }));
   }
 
   /** For the audit log. The box drops those that were merely missing. */
@@ -166,18 +177,25 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     }
   }
 
-  async #call<Name extends OperationName>(name: Name, request: Request<Name>, limit?: number): Promise<Reply<Name>> {
-    const reply = await this.#request('POST', `/v1/${name}`, Buffer.from(JSON.stringify(request)), {}, limit);
-    return JSON.parse(reply.toString()) as Reply<Name>;
+  #call<Name extends OperationName>(name: Name, request: Request<Name>, timeout?: number): Promise<Reply<Name>> {
+    const body = Buffer.from(JSON.stringify(request));
+    return this.#json('POST', `/v1/${name}`, { body, timeout }) as Promise<Reply<Name>>;
+  }
+
+  async #json(method: string, path: string, sending: Sending): Promise<unknown> {
+    const chunks: Buffer[] = [];
+    await this.#request(method, path, sending, (chunk) => chunks.push(chunk));
+    return JSON.parse(Buffer.concat(chunks).toString());
   }
 
   /** Node's own client, since `fetch` keeps a streamed body in memory, and takes twice as long over a small one. */
-  async #request(method: string, path: string, body?: Body, extra: object = {}, timeout = 600_000): Promise<Buffer> {
+  async #request(method: string, path: string, sending: Sending, take: (chunk: Buffer) => void): Promise<void> {
+    const { body, timeout = 600_000 } = sending;
     const headers = {
       ...this.#client.headers,
       'x-nas-mount': this.state.mount_id,
       'content-type': 'application/octet-stream',
-      ...extra,
+      ...sending.headers,
     };
     const protocol = this.#url.protocol === 'https:' ? https : http;
     const request = protocol.request(this.#client.url + path, { method, headers, agent: this.#agent, timeout });
@@ -185,11 +203,9 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     if (body === undefined || Buffer.isBuffer(body)) request.end(body);
     else pipeline(body, request).catch(() => undefined);
     const [response] = (await once(request, 'response')) as [IncomingMessage];
-    const chunks: Buffer[] = [];
-    for await (const chunk of response) chunks.push(chunk as Buffer);
-    if (!request.writableFinished) request.destroy();
     const status = response.statusCode ?? 0;
-    if (status >= 300) throw errorOf(status, Buffer.concat(chunks).toString());
-    return Buffer.concat(chunks);
+    const refusal = await (status >= 300 ? text(response) : finished(response.on('data', take)));
+    if (!request.writableFinished) request.destroy();
+    if (status >= 300) throw errorOf(status, refusal ?? '');
   }
 }

@@ -2,7 +2,10 @@
 import { DOMParser, onErrorStopParsing, type Element } from '@xmldom/xmldom';
 import builder from 'xmlbuilder';
 
-/** A key is an element, or with "@" an attribute. An array repeats its element, and undefined leaves it out. */
+/**
+ * A key is an element, or with "@" an attribute. An array repeats its element, and undefined leaves it out. The objects
+ * in an array under "#text" are elements of several names, in that order.
+ */
 export function toXml(document: object): string {
   return builder
     .create(document as Record<string, object>, { encoding: 'UTF-8', invalidCharReplacement: '\ufffd' })

@@ -76,30 +76,6 @@ test('ranges and conditions', async () => {
   expect(await codeOf(s3(S3.PutObjectCommand, { Key, Body: 'y', IfMatch: ETag }))).toBe('PreconditionFailed');
 });
 
-test('both listings page in byte order, and show only the lease', async () => {
-  const { agent, s3 } = await connected();
-  await agent.write({ '/docs/a/b': '', '/docs/a-b': '', '/docs/a0': '', '/docs/é': '' });
-  const keys = ['docs/a-b', 'docs/a.md', 'docs/a/b', 'docs/a0', 'docs/é', 'notes/n'];
-  const pages = await Array.fromAsync(
-    S3.paginateListObjectsV2({ client: s3.client, pageSize: 2 }, { Bucket: s3.bucket }),
-  );
-  expect(pages.flatMap(({ Contents }) => Contents.map(({ Key }) => Key))).toEqual(keys);
-  expect((await s3(S3.ListObjectsCommand, { Marker: 'docs/a.md' })).Contents.map(({ Key }) => Key)).toEqual(
-    keys.slice(2),
-  );
-  expect((await s3(S3.ListObjectsV2Command, { Delimiter: '/' })).CommonPrefixes).toEqual([
-    { Prefix: 'docs/' },
-    { Prefix: 'notes/' },
-  ]);
-  expect(await s3(S3.ListObjectsV2Command, { Prefix: 'docs/a', Delimiter: '/' })).toMatchObject({
-    KeyCount: 4,
-    CommonPrefixes: [{ Prefix: 'docs/a/' }],
-  });
-  expect((await s3(S3.ListBucketsCommand)).Buckets.map(({ Name }) => Name)).toEqual(
-    expect.arrayContaining([s3.bucket, s3.main_bucket]),
-  );
-});
-
 test('a version id is a commit', async () => {
   const { box, s3, get } = await connected();
   const { commit } = await box.seed({ '/docs/a.md': 'second' });

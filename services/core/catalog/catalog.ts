@@ -50,10 +50,23 @@ type Row = Omit<Entry, 'key' | 'type'> & { parent: PathKey; fold: string; name: 
 const COLUMNS = 'parent, fold, name, path, node, type, hash, size, mode, mtime, target';
 const VALID = 'since <= @seq AND (until IS NULL OR until > @seq)';
 const AT_KEY = 'layer = @layer AND parent = @parent AND fold = @fold AND name = @name';
+/** The last name of `path`, which keeps the user's spelling as `name` does not, and a slash if it is a folder's. */
+const SPELLED = `iif(substr(path, -length(name) - 1) = '/' || name, name,
+  substr(path, length(rtrim(path, replace(path, '/', ''))) + 1)) || iif(type = 'directory', '/', '')`;
 const NOTHING = { path: null, node: null, type: null, hash: null, size: null, mode: null, mtime: null, target: null };
 
 function address(key: PathKey): { parent: PathKey; fold: string; name: string } {
   return { parent: parentOf(key), fold: foldOf(nameOf(key)), name: nameOf(key) };
+}
+
+/** A layer's rows in one folder, and its base's wherever it has none of its own. */
+function inFolder(condition: string): string {
+  return `SELECT ${COLUMNS} FROM entries WHERE layer = @layer AND parent = @parent ${condition} AND ${VALID}
+    UNION ALL
+    SELECT ${COLUMNS} FROM entries AS base WHERE layer = @baseLayer AND parent = @parent ${condition}
+      AND since <= @baseSeq AND (until IS NULL OR until > @baseSeq)
+      AND NOT EXISTS (SELECT 1 FROM entries WHERE layer = @layer AND parent = @parent AND fold = base.fold
+                      AND name = base.name AND since <= @seq)`;
 }
 
 function keyOfRow(row: { parent: PathKey; name: string }): PathKey {
@@ -115,6 +128,20 @@ export class LayerState implements TreeState {
     }
   }
 
+  /** The same in the order of their bytes, from `start` on, with a slash after a folder's name. No index has that order. */
+  *listByBytes(parent: PathKey, start: string): Generator<Entry & { spelled: string }> {
+    for (let limit = 1024; ; limit *= 4) {
+      const rows = this.#ledger.all<Row & { spelled: string }>(
+        `SELECT *, ${SPELLED} AS spelled FROM (${inFolder('')}) WHERE spelled >= @start ORDER BY spelled LIMIT @limit`,
+        { ...this.#bounds(), parent, start, limit: limit + 1 },
+      );
+      for (const row of rows.slice(0, limit)) yield { ...present(toEntry(row), 'entry'), spelled: row.spelled };
+      const next = rows[limit];
+      if (!next) return;
+      start = next.spelled;
+    }
+  }
+
   /** The paths that this layer has rows for. */
   touched(): PathKey[] {
     const sql = `SELECT parent, name FROM entries WHERE layer = @layer AND ${VALID}`;
@@ -138,16 +165,12 @@ export class LayerState implements TreeState {
   }
 
   #select(condition: string, parameters: object, limit: number): Row[] {
-    return this.#ledger.all(
-      `SELECT ${COLUMNS} FROM entries WHERE layer = @layer AND parent = @parent ${condition} AND ${VALID}
-       UNION ALL
-       SELECT ${COLUMNS} FROM entries AS base WHERE layer = @baseLayer AND parent = @parent ${condition}
-         AND since <= @baseSeq AND (until IS NULL OR until > @baseSeq)
-         AND NOT EXISTS (SELECT 1 FROM entries WHERE layer = @layer AND parent = @parent AND fold = base.fold
-                         AND name = base.name AND since <= @seq)
-       ORDER BY fold, name LIMIT @limit`,
-      { ...parameters, layer: this.layer, seq: this.seq, baseLayer: this.base?.layer, baseSeq: this.base?.seq, limit },
-    );
+    const sql = `${inFolder(condition)} ORDER BY fold, name LIMIT @limit`;
+    return this.#ledger.all(sql, { ...parameters, ...this.#bounds(), limit });
+  }
+
+  #bounds(): Record<string, number | undefined> {
+    return { layer: this.layer, seq: this.seq, baseLayer: this.base?.layer, baseSeq: this.base?.seq };
   }
 }
 

@@ -27,24 +27,24 @@ const inOrder = (items: Item[]): Item[] =>
 function* keysOf(reader: Reader, prefix: string, from: string, shallow: boolean): Generator<Item> {
   const state = reader.state();
   const { scope } = reader.lease;
+  const bound = rank(from) > rank(prefix) ? from : prefix;
   function* within(folder: Entry, name: string): Generator<Item> {
-    const children = state.children(folder.key).filter((entry) => scope.sees(entry) && entry.type !== 'symlink');
-    if (children.length === 0 && folder.key !== ROOT) yield { key: name, entry: folder };
-    const named = children.map((entry) => ({
-      entry,
-      key: `${name}${entry.path.slice(entry.path.lastIndexOf('/') + 1)}${entry.hash ? '' : '/'}`,
-    }));
-    for (const item of inOrder(
-      named.filter(({ key }) => key.startsWith(prefix) && (rank(key) >= rank(from) || from.startsWith(key))),
-    )) {
-      if (item.entry?.type === 'directory' && !shallow) yield* within(item.entry, item.key);
-      else yield item;
+    const start = bound.startsWith(name) ? bound.slice(name.length).replace(/\/.*/s, '/') : '';
+    let isEmpty = !start && folder.key !== ROOT;
+    for (const entry of state.listByBytes(folder.key, start)) {
+      const key = name + entry.spelled;
+      if (!key.startsWith(prefix)) return;
+      if (!scope.sees(entry) || entry.type === 'symlink') continue;
+      isEmpty = false;
+      if (entry.type === 'directory' && !shallow) yield* within(entry, key);
+      else yield { key, entry };
     }
+    if (isEmpty) yield { key: name, entry: folder };
   }
   const name = prefix.slice(0, prefix.lastIndexOf('/') + 1);
   const top = state.get(keyOf(`/${name.slice(0, -1)}` as TreePath));
-  if (name !== '/' && top?.type === 'directory' && scope.sees(top))
-    yield* within(top, name).filter(({ key }) => key.startsWith(prefix));
+  if (name !== '/' && bound.startsWith(prefix) && top?.type === 'directory' && scope.sees(top))
+    yield* within(top, name);
 }
 
 function* merged(live: Iterable<Item>, gone: Item[]): Generator<Item> {
@@ -173,12 +173,14 @@ export async function listVersions(exchange: Exchange): Promise<Answer> {
     .take(most + 1)
     .toArray();
   const next = found.length > most ? found[most - 1] : undefined;
-  const byKind = Map.groupBy(found.slice(0, most), ({ kind }) => kind);
+  const page = found.slice(0, most);
   return {
     ListVersionsResult: {
       ...{ ...head, KeyMarker: shown(marker), VersionIdMarker: versionMarker, IsTruncated: next !== undefined },
       ...{ NextKeyMarker: next && shown(next.key), NextVersionIdMarker: next?.id },
-      ...Object.fromEntries([...byKind].map(([kind, items]) => [kind, items.map(({ fields }) => fields)])),
+      // Clients take the order of a key's versions and deletions from the order of these.
+      '#text': page.flatMap(({ id, kind, fields }) => (id ? { [kind]: fields } : [])),
+      CommonPrefixes: page.flatMap(({ id, fields }) => (id ? [] : fields)),
     },
   };
 }

@@ -1,4 +1,5 @@
-import type { Catalog, Commit, Layer, LayerState } from '../catalog/catalog.ts';
+import type { Catalog, Commit, Layer } from '../catalog/catalog.ts';
+import type { LayerState } from '../catalog/layer-state.ts';
 import { inverse, netChanges, type Change } from '../catalog/changes.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';

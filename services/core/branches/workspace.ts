@@ -1,5 +1,6 @@
 import type { Engine, Staged } from '../../storage/engine.ts';
-import type { Catalog, Commit, Layer, LayerState } from '../catalog/catalog.ts';
+import type { Catalog, Commit, Layer } from '../catalog/catalog.ts';
+import type { LayerState } from '../catalog/layer-state.ts';
 import { netChanges, type Change } from '../catalog/changes.ts';
 import { Contents } from '../catalog/contents.ts';
 import { identical, isLitterEntry, newNode, sameContent } from '../catalog/entry.ts';

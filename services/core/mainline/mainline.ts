@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Engine, Snapshot } from '../../storage/engine.ts';
-import type { Catalog, Commit, Layer, LayerState } from '../catalog/catalog.ts';
+import type { Catalog, Commit, Layer } from '../catalog/catalog.ts';
+import type { LayerState } from '../catalog/layer-state.ts';
 import { isDeletion, netChanges, type Change } from '../catalog/changes.ts';
 import type { Contents } from '../catalog/contents.ts';
 import type { Difference } from '../catalog/entry.ts';

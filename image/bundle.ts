@@ -27,7 +27,7 @@ export async function signerIn(dir: string): Promise<Signer> {
   return { key, certificate };
 }
 
-export const compatibleOf = (board: string): string => `agent-nas-${board}`;
+const compatibleOf = (board: string): string => `agent-nas-${board}`;
 
 /** RAUC only verifies and writes. The keeper chooses the slot to start. */
 export function raucSettings(board: string): string {

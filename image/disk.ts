@@ -8,7 +8,7 @@ import { run } from './steps.ts';
 const MiB = 2 ** 20;
 
 /** A slot is a kernel and a root, and grub.cfg knows them by number. The state partition is last, so that it can grow. */
-export const PARTITIONS = [
+const PARTITIONS = [
   { label: 'nas-boot', type: 'ef00', size: 64 },
   { label: 'nas-kernel-a', type: '8300', size: 192 },
   { label: 'nas-kernel-b', type: '8300', size: 192 },

@@ -6,8 +6,8 @@ import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
 export const PASSWORD = 'correct horse battery';
-export const PHONE = { width: 360, height: 740 };
-export const DESKTOP = { width: 1280, height: 860 };
+const PHONE = { width: 360, height: 740 };
+const DESKTOP = { width: 1280, height: 860 };
 
 /** The system's Chromium, which may reach loopback and nothing else. */
 export function launchChromium() {

@@ -15,7 +15,7 @@ export interface Profile {
   skills?: Skill[];
 }
 
-export const LEASES_EXTENSION = 'urn:agent-nas:a2a:leases:v1';
+const LEASES_EXTENSION = 'urn:agent-nas:a2a:leases:v1';
 
 /** `url` and `binding` are the runtime's endpoint, since it is the runtime that publishes the card. */
 export function cardOf(

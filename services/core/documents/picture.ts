@@ -1,5 +1,5 @@
 /** Models shrink anything larger, and bill an image at about one token for this many pixels. */
-export const LONGEST_SIDE = 1568;
+const LONGEST_SIDE = 1568;
 export const PIXELS_PER_TOKEN = 750;
 
 export interface Size {

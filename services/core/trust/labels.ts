@@ -6,7 +6,7 @@ import type { Lease, Leases } from './leases.ts';
 const TAINTING = ['external', 'quarantine'];
 
 /** What is in a role's inbox came from another agent, by whichever way it was stored, so it is always `external`. */
-export function isInInbox(key: PathKey): boolean {
+function isInInbox(key: PathKey): boolean {
   return /^\/agents\/[^/]+\/inbox(\/|$)/.test(key);
 }
 

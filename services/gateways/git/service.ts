@@ -32,7 +32,7 @@ export function packetLine(text: string): string {
 }
 
 /** Git prints a server's words on the user's terminal. */
-export function printable(message: string): string {
+function printable(message: string): string {
   return message.replace(/[^\P{Cc}\n]/gu, '\ufffd').slice(0, 8000);
 }
 

@@ -94,7 +94,7 @@ function sendError(cause: FastifyError, request: FastifyRequest, reply: FastifyR
   else void reply.type('application/json').send({ error: error.body(request.id) });
 }
 
-export function budgetHeaders(call: Call): Record<string, number> {
+function budgetHeaders(call: Call): Record<string, number> {
   const { known } = call;
   if (known?.kind !== 'lease') return {};
   const { requests, read_bytes, write_bytes } = call.box.meter.remaining(known.lease);

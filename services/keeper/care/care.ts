@@ -13,7 +13,7 @@ const NEARLY_FULL = 0.9;
 /** Every snapshot is an event too, and says nothing about the disks. */
 const TELLING_EVENT = /\b(ereport|resource)\.fs\.zfs\.|sysevent\.fs\.zfs\.(scrub|resilver|vdev)/;
 
-export function troublesOf({ name, members, damaged, usedShare, scan }: PoolHealth): Trouble[] {
+function troublesOf({ name, members, damaged, usedShare, scan }: PoolHealth): Trouble[] {
   const troubles = members.flatMap(({ label: subject, state, errors }): Trouble[] => {
     if (state !== 'ONLINE')
       return [{ kind: 'disk_failed', subject, message: `The disk ${subject} has failed or is unplugged. Replace it.` }];

@@ -4,7 +4,7 @@ import { createWriteStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 
-type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Larger reads are hardly faster, and more of them pile up between two collections. */
 export const READ_BYTES = 192 * 1024;
@@ -23,6 +23,24 @@ export async function digest(bytes: Bytes, each?: (chunk: Uint8Array) => Promise
     await each?.(chunk);
   }
   return { hash: hash.digest('hex'), size };
+}
+
+/** A few bytes come back whole, and more than `most` as a stream that has lost none. */
+export async function gatherUpTo(most: number, bytes: Bytes): Promise<Buffer | AsyncIterable<Uint8Array>> {
+  const rest = (async function* () {
+    yield* bytes;
+  })();
+  const head: Uint8Array[] = [];
+  for (let size = 0; size <= most;) {
+    const next = await rest.next();
+    if (next.done) return Buffer.concat(head);
+    head.push(next.value);
+    size += next.value.length;
+  }
+  return (async function* () {
+    yield* head;
+    yield* rest;
+  })();
 }
 
 /** Writes a new file, not yet synced. A failure leaves nothing behind. */

@@ -16,9 +16,12 @@ engineContract((name, work) => test(name, () => work(() => new ZfsEngine(keeper,
 
 test('the keeper protects snapshots of main from whoever can reach its socket, and bounds their mounts', async () => {
   const volume = `t${id()}`;
-  await keeper.ask('create', { volume });
+  const engine = new ZfsEngine(keeper, root);
+  await engine.create(volume);
   const snapshots = Array.from({ length: MOST_SNAPSHOT_MOUNTS + 2 }, () => ({ volume, snapshot: id() }));
-  for (const snapshot of snapshots) await keeper.ask('seal', snapshot).then(() => keeper.ask('mount', snapshot));
+  const rootOf = (snapshot) => engine.inspect({ ...snapshot, path: '/' });
+  for (const snapshot of snapshots) await keeper.ask('seal', snapshot).then(() => rootOf(snapshot));
+  assert.deepEqual(await rootOf(snapshots[0]), { type: 'directory' }, 'one that made way is mounted again');
   const mounts = readFileSync('/proc/self/mounts', 'utf8').split('\n');
   assert.equal(mounts.filter((line) => line.includes(`${volume}@`)).length, MOST_SNAPSHOT_MOUNTS);
 

@@ -4,7 +4,7 @@ import { open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import type { ByteRange, Staged } from '../engine.ts';
-import { digest, READ_BYTES, sync, writeHashed, type Digest } from '../files.ts';
+import { digest, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes, type Digest } from '../files.ts';
 import type { Database } from '../sqlite.ts';
 
 /** Up to this size bytes live in SQLite, where a whole batch of files costs one sync. */
@@ -24,23 +24,9 @@ export class Blobs {
     this.collect();
   }
 
-  async stage(bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
-    const rest = (async function* () {
-      yield* bytes;
-    })();
-    const head: Uint8Array[] = [];
-    for (let size = 0; size <= INLINE_BYTES;) {
-      const next = await rest.next();
-      if (next.done) return this.#hold(await digest(head), Buffer.concat(head));
-      head.push(next.value);
-      size += next.value.length;
-    }
-    return this.#stageFile(
-      (async function* () {
-        yield* head;
-        yield* rest;
-      })(),
-    );
+  async stage(bytes: Bytes): Promise<Staged> {
+    const body = await gatherUpTo(INLINE_BYTES, bytes);
+    return Buffer.isBuffer(body) ? this.#hold(await digest([body]), body) : this.#stageFile(body);
   }
 
   async read(hash: string, range?: ByteRange): Promise<Readable> {

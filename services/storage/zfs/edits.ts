@@ -24,7 +24,7 @@ function stamp(path: string, edit: Exclude<Edit, { type: 'absent' }>): void {
 export async function applyEdits(
   mount: string,
   edits: Edit[],
-  pathOf: (location: Location) => Promise<string>,
+  copy: (from: Location, to: string) => Promise<void>,
 ): Promise<string[]> {
   const root = join(mount, FILES);
   const staging = join(mount, STAGING);
@@ -39,7 +39,7 @@ export async function applyEdits(
       ready.set(edit, temporary);
       if (edit.type === 'symlink') symlinkSync(edit.target, temporary);
       else if ('moved' in edit.source) linkSync(root + edit.source.moved, temporary);
-      else if ('copy' in edit.source) await copyFile(await pathOf(edit.source.copy), temporary);
+      else if ('copy' in edit.source) await copy(edit.source.copy, temporary);
       else if (dirname(edit.source.staged.place) === staging) renameSync(edit.source.staged.place, temporary);
       else await copyFile(edit.source.staged.place, temporary);
       stamp(temporary, edit);

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { constants, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { lstat, open, readlink, rm, statfs } from 'node:fs/promises';
+import { constants, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFile, lstat, open, readlink, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { LRUCache } from 'lru-cache';
 import { KeeperError, type Input, type Output, type Verb } from '../../keeper/protocol.ts';
 import type { KeeperClient } from '../../keeper/socket.ts';
 import { StorageError } from '../engine.ts';
 import type { ByteRange, Edit, Engine, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
-import { digest, READ_BYTES, sync, writeHashed } from '../files.ts';
+import { digest, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes } from '../files.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { Spares } from './spares.ts';
 
@@ -15,7 +16,11 @@ import { Spares } from './spares.ts';
 const MOST_PATH_SYNCS = 32;
 /** Agents stop this far short of a full pool, which leaves room for merges, snapshots and the owner's writes. */
 const RESERVED_BYTES = 384 * 2 ** 20;
-const ABSENT = ['ENOENT', 'ENOTDIR', 'ELOOP'];
+/** Up to this size, writing a file costs less than setting up a stream for it. */
+const SMALL_BYTES = 32 * 1024;
+
+const isAbsence = (error: unknown): boolean =>
+  ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '');
 
 function translate(error: unknown): never {
   if (!(error instanceof KeeperError)) throw error;
@@ -35,6 +40,8 @@ export class ZfsEngine implements Engine {
   readonly #root: string;
   readonly #spares: Spares;
   readonly #mounts = new Map<string, Promise<string>>();
+  /** Where snapshots were mounted when the keeper was last asked. */
+  readonly #snapshotMounts = new LRUCache<string, string>({ max: 100 });
 
   constructor(keeper: KeeperClient, root: string) {
     this.#keeper = keeper;
@@ -51,13 +58,23 @@ export class ZfsEngine implements Engine {
     return this.#spares.fork(origin, quotaBytes).catch(translate);
   }
 
-  async stage(volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
+  async stage(volume: string, bytes: Bytes): Promise<Staged> {
     const place = join(await this.#mount(volume), STAGING, randomUUID());
-    return { place, ...(await writeHashed(place, bytes)), release: () => rm(place, { force: true }) };
+    const release = (): Promise<void> => Promise.try(() => rmSync(place, { force: true }));
+    const body = await gatherUpTo(SMALL_BYTES, bytes);
+    if (!Buffer.isBuffer(body)) return { place, ...(await writeHashed(place, body)), release };
+    try {
+      writeFileSync(place, body, { flag: 'wx', mode: 0o600 });
+    } catch (error) {
+      await release();
+      throw error;
+    }
+    return { place, ...(await digest([body])), release };
   }
 
   async apply(volume: string, edits: Edit[]): Promise<void> {
-    const touched = await applyEdits(await this.#mount(volume), edits, (location) => this.#pathOf(location));
+    const copy = (from: Location, to: string): Promise<void> => this.#at(from, (path) => copyFile(path, to));
+    const touched = await applyEdits(await this.#mount(volume), edits, copy);
     // Main is rolled back unless it is sealed, and sealing syncs it.
     if (volume.startsWith('t')) return;
     if (touched.length > MOST_PATH_SYNCS) return this.#ask('sync', {});
@@ -75,21 +92,20 @@ export class ZfsEngine implements Engine {
 
   async read(location: Location, range?: ByteRange): Promise<Readable> {
     try {
-      const handle = await open(await this.#pathOf(location), constants.O_RDONLY | constants.O_NOFOLLOW);
+      const handle = await this.#at(location, (path) => open(path, constants.O_RDONLY | constants.O_NOFOLLOW));
       return handle.createReadStream({ ...range, highWaterMark: READ_BYTES });
     } catch (cause) {
-      if (!ABSENT.includes((cause as NodeJS.ErrnoException).code ?? '')) throw cause;
+      if (!isAbsence(cause)) throw cause;
       throw new StorageError('missing', `Volume ${location.volume} has no such file.`, { cause });
     }
   }
 
   async inspect(location: Location): Promise<Inspection | undefined> {
-    const path = await this.#pathOf(location);
-    const stats = await lstat(path).catch((error: NodeJS.ErrnoException) => {
-      if (!ABSENT.includes(error.code ?? '')) throw error;
+    const stats = await this.#at(location, (path) => lstat(path)).catch((error: unknown) => {
+      if (!isAbsence(error)) throw error;
     });
     if (!stats) return undefined;
-    if (stats.isSymbolicLink()) return { type: 'symlink', target: await readlink(path) };
+    if (stats.isSymbolicLink()) return { type: 'symlink', target: await this.#at(location, (path) => readlink(path)) };
     return stats.isDirectory() ? { type: 'directory' } : { type: 'file', ...(await digest(await this.read(location))) };
   }
 
@@ -149,7 +165,19 @@ export class ZfsEngine implements Engine {
     return mount;
   }
 
-  async #pathOf({ volume, snapshot, path }: Location): Promise<string> {
-    return join(await (snapshot ? this.#ask('mount', { volume, snapshot }) : this.#mount(volume)), FILES) + path;
+  /** The keeper unmounts snapshots as it likes, so a file is absent from one only if it is so straight after asking. */
+  async #at<Result>({ volume, snapshot, path }: Location, work: (path: string) => Promise<Result>): Promise<Result> {
+    const beneath = (mount: string): Promise<Result> => work(join(mount, FILES) + path);
+    if (!snapshot) return beneath(await this.#mount(volume));
+    const name = `${volume}@${snapshot}`;
+    const known = this.#snapshotMounts.get(name);
+    try {
+      if (known) return await beneath(known);
+    } catch (error) {
+      if (!isAbsence(error)) throw error;
+    }
+    const mount = await this.#ask('mount', { volume, snapshot });
+    this.#snapshotMounts.set(name, mount);
+    return beneath(mount);
   }
 }

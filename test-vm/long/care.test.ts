@@ -88,6 +88,7 @@ test('damaged blocks are healed by a scrub', async () => {
   await owner.call('operator/system/scrub');
   await eventually(async () => expect((await pool()).scan).toMatchObject({ kind: 'scrub', running: false }));
   const { scan, data_errors } = await pool();
+  expect(Math.abs(Date.parse(scan.ended_at) - Date.now())).toBeLessThan(600_000);
   expect([scan.repaired_bytes > photo.length / 2, data_errors]).toEqual([true, 0]);
   await eventually(async () => expect(await box.alerts()).toContain('data_healed'));
   await sh('zpool clear nas; zpool wait -t scrub,resilver nas; zpool scrub -w nas');

@@ -43,11 +43,10 @@ const status = {
 
 function statusOf({ box: { indexer, vectors }, lease }: Call): z.input<z.ZodObject<typeof status>> {
   const endpoint = vectors.endpoint();
-  const { waiting, failure } = vectors.status();
   return {
     ...indexer.index.summary(),
     merges_waiting: indexer.waiting(lease.tree),
-    embeddings: endpoint && { url: endpoint.url, model: endpoint.model, texts_waiting: waiting, failure },
+    embeddings: endpoint && { url: endpoint.url, model: endpoint.model, ...vectors.status() },
   };
 }
 

@@ -24,6 +24,13 @@ const FORMATS = [
    ) STRICT;
    CREATE INDEX vectors_by_hash ON vectors (hash);
    CREATE TABLE progress (id TEXT PRIMARY KEY, done INTEGER NOT NULL) STRICT`,
+  // The summary is polled during an import, so it must not scan the files.
+  `CREATE INDEX unreadable_contents ON contents (hash) WHERE problem IS NOT NULL;
+   INSERT INTO progress SELECT 'files', count(*) FROM places WHERE part IS NULL;
+   CREATE TRIGGER file_added AFTER INSERT ON places WHEN new.part IS NULL
+     BEGIN UPDATE progress SET done = done + 1 WHERE id = 'files'; END;
+   CREATE TRIGGER file_removed AFTER DELETE ON places WHEN old.part IS NULL
+     BEGIN UPDATE progress SET done = done - 1 WHERE id = 'files'; END`,
 ];
 
 export interface Part {
@@ -118,9 +125,10 @@ export class IndexFile extends Database {
 
   summary(): { files: number; unreadable: { path: string; problem: string }[] } {
     return {
-      files: this.get<{ files: number }>('SELECT count(*) AS files FROM places WHERE part IS NULL')?.files ?? 0,
+      files: this.progress('files'),
       unreadable: this.all(
-        `SELECT key AS path, problem FROM contents JOIN places USING (hash) WHERE problem IS NOT NULL AND part IS NULL LIMIT 100`,
+        `SELECT key AS path, problem FROM contents INDEXED BY unreadable_contents CROSS JOIN places USING (hash)
+         WHERE problem IS NOT NULL AND part IS NULL LIMIT 100`,
       ),
     };
   }

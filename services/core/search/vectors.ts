@@ -83,11 +83,11 @@ export class Vectors {
     this.#abort = new AbortController();
   }
 
-  status(): { waiting: number; failure?: string } {
+  status(): { texts_waiting: number; failure?: string } {
     const { index } = this.#indexer;
     const sql = 'SELECT count(*) AS count FROM parts WHERE id > @after';
     const waiting = index.get<{ count: number }>(sql, { after: index.progress('vectors') })?.count ?? 0;
-    return { waiting, failure: this.#failure?.cause };
+    return { texts_waiting: waiting, failure: this.#failure?.cause };
   }
 
   /** Never fails: after an error it rests for a minute. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sizesOf } from '../../core/catalog/sizes.ts';
 import { invalid } from '../../core/errors.ts';
 import { rfc3339 } from '../../core/ledger/clock.ts';
 import type { OwnerSnapshot } from '../../core/mainline/snapshots.ts';
@@ -136,7 +137,7 @@ export const snapshotOperations = {
           lease_id: each.lease_id,
           bytes: box.quota.held(each),
         }));
-      const { head, earlier } = box.catalog.sizes(box.mainline.tree(lease.tree).layer);
+      const { head, earlier } = await sizesOf(box.ledger, box.mainline.tree(lease.tree).layer);
       const trash_bytes = box.trash.list(lease.tree).reduce((sum, { bytes }) => sum + bytes, 0);
       return {
         available_bytes: (await box.engine.usage()).availableBytes,

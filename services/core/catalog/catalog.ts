@@ -166,23 +166,6 @@ export class Catalog {
     return this.#ledger.all(sql, { layer, run_id, lease_id });
   }
 
-  /** The bytes of main's files now, and of the other versions that its snapshots still hold. */
-  sizes(layer: number): { head: number; earlier: number } {
-    const sum = (condition: string): number =>
-      this.#ledger.get<{ bytes: number }>(
-        `SELECT total(size) AS bytes FROM (SELECT DISTINCT node, hash, size FROM entries AS version
-         WHERE layer = @layer AND hash IS NOT NULL AND ${condition})`,
-        { layer },
-      )?.bytes ?? 0;
-    return {
-      head: sum('until IS NULL'),
-      earlier: sum(`until IS NOT NULL
-        AND EXISTS (SELECT 1 FROM commits WHERE layer = @layer AND kept AND seq >= since AND seq < until)
-        AND NOT EXISTS (SELECT 1 FROM entries INDEXED BY entries_by_node
-                        WHERE layer = @layer AND node = version.node AND hash = version.hash AND until IS NULL)`),
-    };
-  }
-
   /** The merges that touched a path, what lies beneath it, or its file under an earlier name; newest first. */
   history(layer: number, key: PathKey, before: number, limit: number): Commit[] {
     const touching = `AND seq IN (

@@ -1,5 +1,8 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { DAY, HOUR, startBox } from '../../../test/support/box.ts';
+import { DAY, HOUR, scratch, startBox } from '../../../test/support/box.ts';
+import { cli } from '../../../test/support/cli.ts';
 
 test('a named snapshot outlives the trash window, and restores a path or the whole tree as a merge', async () => {
   const before = { '/d/a': 'a', '/b': 'b' };
@@ -49,4 +52,23 @@ test('a purge first shows what is freed and lost, and never takes the head', asy
   await box.owner.call('operator/snapshots/purge', { commit, now: true });
   expect([await box.trash(), await box.main()]).toEqual([[], { '/kept': 'k' }]);
   await box.owner.fails('files/read', { path: '/big', commit }, 'evidence_expired');
+});
+
+test('the space of main, the trash and snapshots counts each version once, in a tree of several slices', async () => {
+  const box = await startBox({
+    files: { '/moved': 'm'.repeat(7), '/edited': 'e'.repeat(50), '/gone': 'g'.repeat(300) },
+  });
+  const folder = scratch();
+  for (let index = 0; index < 2100; index++) writeFileSync(join(folder, `${index}.bin`), 'ten bytes.');
+  await cli(box.url(), box.owner.token)('import', folder, '/many');
+  await box.change(async (other) => {
+    await other.write({ '/edited': 'new' });
+    await other.move('/moved', '/here');
+    await other.delete('/gone');
+  });
+  expect(await box.owner.call('operator/storage/usage')).toMatchObject({
+    main_bytes: 21_000 + 7 + 3,
+    trash_bytes: 300,
+    snapshot_bytes: 50,
+  });
 });

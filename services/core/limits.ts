@@ -1,3 +1,5 @@
+import { getHeapStatistics } from 'node:v8';
+
 const KiB = 2 ** 10;
 const MiB = 2 ** 20;
 const GiB = 2 ** 30;
@@ -22,6 +24,8 @@ export const LIMITS = {
   childLeases: 1000,
   branchesPerLease: 32,
   checkpointsPerBranch: 200,
+  /** A change is planned and merged in memory, where a short path takes about 2,800 bytes. More would end the process. */
+  changedPaths: Math.floor(getHeapStatistics().heap_size_limit / 5000),
   citedCommitsPerBranch: 16,
   pendingGatesPerLease: 20,
   leaseTtl: 3650 * DAY,

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { LIMITS } from '../../services/core/limits.ts';
 import { EVERYTHING, startBox } from '../support/box.ts';
 
@@ -34,6 +34,54 @@ test('a note, with its front matter, is too_large past its limit', async () => {
   const agent = await (await startBox()).agent();
   await agent.call('memory/remember', { content: text(LIMITS.noteBytes - 200) });
   await agent.fails('memory/remember', { content: text(LIMITS.noteBytes) }, 'too_large');
+});
+
+/** The real one follows the computer's memory. */
+function limitChangedPaths(limit) {
+  const spy = vi.spyOn(LIMITS, 'changedPaths', 'get').mockReturnValue(limit);
+  onTestFinished(() => spy.mockRestore());
+}
+
+const filesIn = (folder, count) =>
+  Object.fromEntries(Array.from({ length: count }, (_, at) => [`${folder}/${at}`, 'x']));
+
+test('a branch takes changedPaths and no more, also after a restart, and goes on once it has merged', async () => {
+  const box = await startBox();
+  limitChangedPaths(6);
+  const agent = await (await box.agent()).write(filesIn('/d', 5));
+  await agent.fails('files/write', { path: '/more', content: '' }, 'too_large');
+  await box.restart();
+  await agent.fails('files/write', { path: '/more', content: '' }, 'too_large');
+  await agent.write({ '/d/0': 'again' });
+  await box.merge(agent);
+  await agent.write({ '/more': 'm' });
+  expect(await agent.tree()).toEqual({ ...filesIn('/d', 5), '/d/0': 'again', '/more': 'm' });
+});
+
+test('a move, deletion, restore or revert past changedPaths changes nothing, and works in parts', async () => {
+  const box = await startBox({ files: { ...filesIn('/d/a', 3), ...filesIn('/d/b', 3) } });
+  const whole = await box.main();
+  const { commit } = await box.owner.call('operator/snapshots/create', { name: 'whole' });
+  limitChangedPaths(7);
+  const agent = await box.agent();
+  await agent.fails('files/delete', { path: '/d', recursive: true }, 'too_large');
+  await agent.fails('files/move', { from: '/d/a', to: '/a' }, 'too_large');
+  await box.owner.fails('operator/commits/revert', { commit }, 'too_large');
+  expect([await agent.tree(), await box.main()]).toEqual([whole, whole]);
+
+  const folders = ['/d/a', '/d/b'];
+  for (const path of folders) await box.change((other) => other.delete(path));
+  await box.owner.fails('operator/snapshots/restore', { name: 'whole' }, 'too_large');
+  for (const path of folders) await box.owner.call('operator/snapshots/restore', { name: 'whole', path });
+  expect(await box.main()).toEqual(whole);
+
+  // Only what has changed counts, however large the tree.
+  await box.seed({ '/d/a/0': 'changed' });
+  await box.owner.call('operator/snapshots/restore', { name: 'whole', path: '/d/a' });
+  await box.owner.call('operator/snapshots/create', { name: 'later' });
+  await box.seed({ '/d/b/0': 'changed' });
+  await box.owner.call('operator/snapshots/restore', { name: 'later' });
+  expect(await box.main()).toEqual(whole);
 });
 
 test('the deepest path is written, merged, moved, deleted and restored', { timeout: 180_000 }, async () => {

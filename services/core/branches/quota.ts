@@ -1,7 +1,10 @@
+import { LRUCache } from 'lru-cache';
 import type { Engine } from '../../storage/engine.ts';
-import type { Entry } from '../catalog/entry.ts';
+import { requireFewEnough, type Difference, type Entry } from '../catalog/entry.ts';
+import type { LayerState } from '../catalog/layer-state.ts';
 import { NasError } from '../errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { LIMITS } from '../limits.ts';
 import type { Branch, Branches } from './branches.ts';
 
 /** The owner may write this much into the reserve of a full box, which is enough to resolve a conflict. */
@@ -15,6 +18,8 @@ export class Quota {
   readonly #ledger: Ledger;
   readonly #engine: Engine;
   readonly #branches: Branches;
+  /** By layer, no fewer than the paths that it has touched. */
+  readonly #paths = new LRUCache<number, number>({ max: 1000 });
 
   constructor(ledger: Ledger, engine: Engine, branches: Branches) {
     this.#ledger = ledger;
@@ -61,6 +66,18 @@ export class Quota {
       `The branch ${branch.name} has room for ${Math.max(0, room)} more of its ${branch.quota_bytes} bytes. ` +
       'Delete files from it, or propose what is finished.';
     throw new NasError('quota_exceeded', message, { quota_bytes: branch.quota_bytes });
+  }
+
+  /** A path that the branch has already touched can always change again. */
+  requirePaths(state: LayerState, differences: Difference[]): void {
+    let paths = (this.#paths.get(state.layer) ?? Infinity) + differences.length;
+    if (paths > LIMITS.changedPaths) {
+      const added = differences.filter(({ key }) => !state.touches(key)).length;
+      if (added === 0) return;
+      paths = state.countTouched() + added;
+      requireFewEnough(paths, 'Propose what the branch holds, and go on in smaller steps.');
+    }
+    this.#paths.set(state.layer, paths);
   }
 
   /** Call inside the transaction that records the write. */

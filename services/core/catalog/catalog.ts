@@ -108,6 +108,14 @@ export class Catalog {
     return this.#ledger.all<Row>(sql, { layer, seq }).map(keyOfRow);
   }
 
+  /** The paths at or beneath `key` that a layer's commits after `seq` changed, folders first. */
+  changedSince(layer: number, seq: number, key: PathKey, limit: number): PathKey[] {
+    const within = `AND (parent = @key OR (parent > @key || '/' AND parent < @key || '0') OR (parent = @parent AND name = @name))`;
+    const sql = `SELECT DISTINCT parent, name FROM entries INDEXED BY entries_by_since
+                 WHERE layer = @layer AND since + 0 > @seq ${key === ROOT ? '' : within} ORDER BY parent LIMIT @limit`;
+    return this.#ledger.all<Row>(sql, { layer, seq, key, limit, ...address(key) }).map(keyOfRow);
+  }
+
   /** Each time that main took these bytes, as this file or at this path. */
   mergesOf(layer: number, { hash, node, key }: Entry): { entry: Entry; commit: Commit }[] {
     const sql = `SELECT ${COLUMNS}, since FROM entries INDEXED BY entries_by_hash

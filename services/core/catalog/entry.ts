@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { NasError } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
 import { isLitter, keyOf, nameOf, ROOT, type PathKey, type TreePath } from '../paths.ts';
 
 export type EntryType = 'file' | 'directory' | 'symlink';
@@ -62,6 +64,13 @@ export interface TreeState {
   namesakes(key: PathKey): Entry[];
 }
 
+export function requireFewEnough(paths: number, advice: string): void {
+  const limit = LIMITS.changedPaths;
+  if (paths <= limit) return;
+  const message = `That takes more than ${limit} paths at once, which is all that this box has memory for. ${advice}`;
+  throw new NasError('too_large', message, { limit });
+}
+
 /** An entry and all beneath it, each folder before its contents. `enter` prunes the walk. */
 export function subtree(state: TreeState, key: PathKey, enter: (entry: Entry) => boolean = () => true): Entry[] {
   const top = state.get(key);
@@ -69,6 +78,7 @@ export function subtree(state: TreeState, key: PathKey, enter: (entry: Entry) =>
   for (const entry of found) {
     if (entry.type !== 'directory') continue;
     for (const child of state.children(entry.key)) if (enter(child)) found.push(child);
+    requireFewEnough(found.length, `Take the folders of ${top?.path} one at a time.`);
   }
   return found;
 }

@@ -112,6 +112,11 @@ export class LayerState implements TreeState {
     return this.#ledger.all<Row>(sql, { layer: this.layer, seq: this.seq }).map(keyOfRow);
   }
 
+  countTouched(): number {
+    const sql = `SELECT count(*) AS paths FROM entries WHERE layer = @layer AND ${VALID}`;
+    return this.#ledger.get<{ paths: number }>(sql, { layer: this.layer, seq: this.seq })?.paths ?? 0;
+  }
+
   touches(key: PathKey): boolean {
     return this.#own(key) !== undefined;
   }

@@ -72,3 +72,30 @@ test('the space of main, the trash and snapshots counts each version once, in a 
     snapshot_bytes: 50,
   });
 });
+
+test('every commit is restored from every other, through moves, swaps and changes of type', async () => {
+  const box = await startBox({ files: { '/d/a': 'a', '/d/e/b': 'b', '/d.x': 'beside', '/c': 'c' } });
+  const steps = [
+    (agent) => agent.write({ '/d/e/b': 'edited', '/d/new': 'a' }),
+    (agent) => agent.move('/d/e', '/e'),
+    async (agent) => {
+      await agent.move('/c', '/spare');
+      await agent.move('/d/a', '/c');
+      await agent.move('/spare', '/d/a');
+    },
+    (agent) => agent.delete('/d').then(() => agent.write({ '/d': 'now a file' })),
+    (agent) => agent.move('/d', '/f').then(() => agent.move('/e', '/d')),
+  ];
+  const past = [];
+  for (const step of steps) past.push({ commit: (await box.change(step)).commit, files: await box.main() });
+  const part = (files, inside) => Object.entries(files).filter(([path]) => /^\/d(\/|$)/.test(path) === inside);
+  for (const from of past) {
+    for (const { commit, files } of past) {
+      await box.owner.call('operator/commits/restore', { commit: from.commit, path: '/' });
+      expect(await box.main()).toEqual(from.files);
+      await box.owner.call('operator/commits/restore', { commit, path: '/d' });
+      expect(await box.main()).toEqual(Object.fromEntries([...part(from.files, false), ...part(files, true)]));
+    }
+  }
+  await box.owner.expectClean();
+});

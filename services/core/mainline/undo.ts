@@ -3,11 +3,12 @@ import type { Catalog, Commit } from '../catalog/catalog.ts';
 import { inverse, netChanges } from '../catalog/changes.ts';
 import { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { newNode, sameContent, subtree, type Entry } from '../catalog/entry.ts';
+import { newNode, requireFewEnough, sameContent, subtree, type Entry } from '../catalog/entry.ts';
 import { invalid, NasError, notFound } from '../errors.ts';
 import { newId } from '../ids.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { LIMITS } from '../limits.ts';
 import { conflictError, type Resolution } from '../merge/conflicts.ts';
 import type { Mergers } from '../merge/mergers.ts';
 import { planMerge } from '../merge/plan.ts';
@@ -71,11 +72,21 @@ export class Undo {
   restoreVersion(owner: Lease, from: Commit, path: TreePath, to = path): Promise<Commit> {
     this.#parts.trust.authorizePerson(owner, [{ key: keyOf(path) }, { key: keyOf(to) }]);
     return this.#parts.mainline.queue(owner.tree, async (turn) => {
-      const wanted = subtree(this.#parts.catalog.stateAt(from), keyOf(path));
-      if (wanted.length === 0) throw notFound(path);
-      if (to === ROOT && wanted[0]?.type !== 'directory') throw invalid('to', 'a file cannot replace the top folder.');
+      const { catalog } = this.#parts;
+      const past = catalog.stateAt(from);
+      const top = past.get(keyOf(path));
+      if (!top) throw notFound(path);
+      if (to === ROOT && top.type !== 'directory') throw invalid('to', 'a file cannot replace the top folder.');
+      // In place, only what has changed since is looked at, so the cost does not grow with the tree.
+      const changed =
+        keyOf(to) === top.key
+          ? catalog.changedSince(from.layer, from.seq, top.key, LIMITS.changedPaths + 1)
+          : undefined;
+      const replaced = changed ?? subtree(turn.state, keyOf(to)).map(({ key }) => key);
+      requireFewEnough(replaced.length, `Restore the folders of ${path} one at a time.`);
+      const wanted = changed?.flatMap((key) => past.get(key) ?? []) ?? subtree(past, top.key);
       const draft = new Draft(turn.state);
-      for (const { key } of subtree(turn.state, keyOf(to))) if (key !== ROOT) draft.set(key, undefined);
+      for (const key of replaced) if (key !== ROOT) draft.set(key, undefined);
       for (const entry of wanted) {
         const destination = rebase(entry.path, path, to);
         const current = turn.state.get(keyOf(destination));
@@ -93,8 +104,10 @@ export class Undo {
     return mainline.queue(owner.tree, async (turn) => {
       await using contents = this.#contents(turn);
       const whole = new Draft(turn.state);
+      let paths = 0;
       for (const commit of commits) {
         const differences = catalog.differencesOf(commit);
+        requireFewEnough((paths += differences.length), 'Revert the merges one at a time, newest first.');
         trust.authorizePerson(
           owner,
           differences.flatMap(({ before, after }) => [before, after]),

@@ -3,7 +3,7 @@ import type { Branch } from '../branches/branches.ts';
 import type { Bases } from '../branches/workspace.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { newDirectory, newNode, subtree, type Entry, type TreeState } from '../catalog/entry.ts';
+import { newDirectory, newNode, requireFewEnough, subtree, type Entry, type TreeState } from '../catalog/entry.ts';
 import { boxIsFull, invalid, NasError, notADirectory, notFound, present } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { ancestorsOf, isWithin, keyOf, parentOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
@@ -166,6 +166,7 @@ export class Writer {
     }
     if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot move into itself.');
     const entries = subtree(draft, top.key, (entry) => this.#lease.scope.sees(entry));
+    requireFewEnough(2 * entries.length, `A move counts twice. Move what is in ${from} in parts.`);
     this.#removeAll(draft, entries);
     for (const entry of entries) {
       const path = rebase(entry.path, top.path, to);
@@ -280,9 +281,11 @@ export class Writer {
       await workspace.reconcile(branch);
       await using own = workspace.contents(branch.tree, branch);
       const contents = options.contents ?? own;
-      const draft = new Draft(workspace.state(branch));
+      const state = workspace.state(branch);
+      const draft = new Draft(state);
       const result = await edit(draft, contents);
       const differences = draft.differences();
+      quota.requirePaths(state, differences);
       if (freeze.any(branch)) for (const { key } of differences) freeze.requireThawed(branch, key);
 
       const moved = new Map(differences.flatMap(({ before }) => (before ? [[before.node, before.hash] as const] : [])));

@@ -1,6 +1,7 @@
 /** A box in a guest, claimed and with a pool. */
 import { join } from 'node:path';
 import { Client } from '../services/api/client.ts';
+import { MINUTE } from '../services/core/limits.ts';
 import { blankDisk, flashedDisk, Machine } from '../test-vm/machine.ts';
 
 const password = 'a password for the benchmark';
@@ -23,11 +24,16 @@ export async function bootGuest(dir: string, image: string): Promise<Guest> {
   const free = (await client.call('operator/system/disks')).disks.filter(({ unusable }) => !unusable);
   const chosen = { disks: free.map(({ name }) => name), confirm: free.map(({ confirmation }) => confirmation) };
   await client.call('operator/system/create_pool', { layout: 'single', password, ...chosen });
-  unlessReady.move();
-  return {
-    machine,
-    client,
-    env: { NAS_URL: machine.url, NAS_TOKEN: token },
-    [Symbol.asyncDispose]: () => machine.cutPower(),
+  const env = { NAS_URL: machine.url, NAS_TOKEN: token };
+  const logIn = async (): Promise<void> => {
+    env.NAS_TOKEN = (await new Client(machine.url).call('system/login', { password })).token;
+    client.headers.authorization = `Bearer ${env.NAS_TOKEN}`;
   };
+  // A login lasts an hour, and a benchmark may take longer.
+  unlessReady.adopt(
+    setInterval(() => void logIn().catch(console.error), 15 * MINUTE),
+    clearInterval,
+  );
+  const running = unlessReady.move();
+  return { machine, client, env, [Symbol.asyncDispose]: () => running.disposeAsync() };
 }

@@ -62,5 +62,9 @@ export async function importInto(
   path = '/',
 ): Promise<void> {
   await execa(process.execPath, [NAS, 'import', folder, path], { env });
+  await indexed(client);
+}
+
+export async function indexed(client: Client): Promise<void> {
   while ((await client.call('operator/search/status')).merges_waiting > 0) await setTimeout(500);
 }

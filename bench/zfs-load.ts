@@ -6,16 +6,26 @@ import { dataRoute } from '../services/api/client.ts';
 import { fsck } from '../services/cli/fsck.ts';
 import { bootGuest } from './guest-box.ts';
 import { atMost, median, none, samplePath, timed, under, writeSampleTree, type Row } from './measure.ts';
-import { importInto, lease } from './server.ts';
+import { importInto, indexed, lease } from './server.ts';
 
 const [FILES, CLONES, MERGES, COMPARED] = [50_000, 100, 500, 50];
+const PART_FILES = 2000;
+
+const pathOf = (merge: number): string =>
+  `/${Math.floor((merge * 100) / PART_FILES)}/${samplePath((merge * 100) % PART_FILES)}`;
 
 export async function benchZfsLoad(image: string): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
   await using box = await bootGuest(dir.path, image);
-  writeSampleTree(join(dir.path, 'files'), FILES);
-  const seconds = (await timed(() => importInto(box, join(dir.path, 'files')))) / 1000;
-  console.error(`${FILES} files are imported and indexed, in ${Math.round(seconds)} s.`);
+  // An emulated guest takes an hour to import them all, so one part is imported and the box copies it.
+  writeSampleTree(join(dir.path, 'files'), PART_FILES);
+  await importInto(box, join(dir.path, 'files'), '/0');
+  const commit = (await box.client.call('operator/snapshots/create', { name: 'imported' })).commit;
+  for (let part = 1; part < FILES / PART_FILES; part++) {
+    await box.client.call('operator/commits/restore', { commit, path: '/0', to: `/${part}` });
+    await indexed(box.client);
+    console.error(`${(part + 1) * PART_FILES} files are stored and indexed.`);
+  }
 
   const agent = await lease(box);
   const times = [];
@@ -23,14 +33,14 @@ export async function benchZfsLoad(image: string): Promise<Row[]> {
     // The first merges are the peer: they have no other clone beside them.
     if (merge >= COMPARED && merge < COMPARED + CLONES)
       await (await lease(box)).call('files/write', { path: '/draft', content: 'A draft' });
-    await agent.call('files/write', { path: samplePath(merge * 100), content: `Merge ${merge}` });
+    await agent.call('files/write', { path: pathOf(merge), content: `Merge ${merge}` });
     times.push(await timed(() => agent.call('proposals/create')));
     if (merge % COMPARED === 0) console.error(`Merge ${merge} took ${Math.round(times[merge] ?? 0)} ms.`);
   }
 
   let lost = 0;
   for (let merge = 0; merge < MERGES; merge++) {
-    const response = await box.client.send(dataRoute('home', samplePath(merge * 100), { branch: 'main' }));
+    const response = await box.client.send(dataRoute('home', pathOf(merge), { branch: 'main' }));
     if ((await response.text()) !== `Merge ${merge}`) lost++;
   }
   const inGuest = async (script: string): Promise<number> => Number(await box.machine.shell.run(script));

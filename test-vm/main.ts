@@ -18,6 +18,7 @@ async function boot(name: string, options: { image?: string; kvm?: boolean }): P
   if (image.endsWith('.xz')) {
     await execa('xz', ['--decompress', '--stdout', '--threads=0', image], {
       stdout: { file: join(dir.path, 'image') },
+      buffer: { stdout: false },
     });
     image = join(dir.path, 'image');
   }

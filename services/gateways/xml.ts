@@ -6,9 +6,9 @@ import builder from 'xmlbuilder';
  * A key is an element, or with "@" an attribute. An array repeats its element, and undefined leaves it out. The objects
  * in an array under "#text" are elements of several names, in that order.
  */
-export function toXml(document: object): string {
+export function toXml(document: object, options: { headless?: true } = {}): string {
   return builder
-    .create(document as Record<string, object>, { encoding: 'UTF-8', invalidCharReplacement: '\ufffd' })
+    .create(document as Record<string, object>, { encoding: 'UTF-8', invalidCharReplacement: '\ufffd', ...options })
     .end();
 }
 

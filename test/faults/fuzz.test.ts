@@ -1,7 +1,7 @@
 /** Each parser of ours gets mangled copies of good input. It must answer, or refuse in its own words, within the test's time and heap. */
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { buffer, json } from 'node:stream/consumers';
+import { buffer, json, text as textOf } from 'node:stream/consumers';
 import { DOMParser, onErrorStopParsing } from '@xmldom/xmldom';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
@@ -154,10 +154,11 @@ test('a PROPFIND is refused, or answered with well-formed XML', options, () => {
     '<?xml version="1.0"?><D:propfind xmlns:D="DAV:"><D:prop><D:getetag/><x:own xmlns:x="urn:x"/></D:prop></D:propfind>',
     '<!DOCTYPE p [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><propfind xmlns="DAV:"><allprop>&b;</allprop></propfind>',
   );
-  return fuzz(bodies, (text) => {
+  return fuzz(bodies, async (text) => {
     const answer = multistatus(Buffer.from(text), found);
     const parser = new DOMParser({ onError: onErrorStopParsing });
-    if (answer) expect(parser.parseFromString(answer, 'text/xml').documentElement.localName).toBe('multistatus');
+    if (answer)
+      expect(parser.parseFromString(await textOf(answer), 'text/xml').documentElement.localName).toBe('multistatus');
   });
 });
 

@@ -75,3 +75,9 @@ test('a lease sees only its own, and the owner everything', async () => {
   expect(await davNames(box.owner, 'main')).toEqual(['docs', 'secret']);
   expect(await davNames(box.owner, 'proposals')).toHaveLength(1);
 });
+
+test('a folder that takes several slices is listed whole', async () => {
+  const names = Array.from({ length: 450 }, (_, index) => `file ${index}`).sort();
+  const box = await startBox({ files: Object.fromEntries(names.map((name) => [`/docs/${name}`, name])) });
+  expect((await davNames(await box.agent({ grants }), 'main/docs')).sort()).toEqual(names);
+});

@@ -1,9 +1,16 @@
+import { setImmediate } from 'node:timers/promises';
 import { lookup } from 'mime-types';
 import { sha256 } from '../../core/ids.ts';
 import type { Place } from '../../core/view/activity.ts';
 import { childrenOf, parseXml, toXml } from '../xml.ts';
 
 const DAV = 'DAV:';
+const SLICE_ENTRIES = 200;
+
+interface Found {
+  place: Place;
+  names: string[];
+}
 
 export const FINITE_DEPTH = toXml({ 'D:error': { '@xmlns:D': DAV, 'D:propfind-finite-depth': {} } });
 
@@ -18,8 +25,8 @@ function propertiesOf(place: Place): Record<string, unknown> {
   };
 }
 
-/** The answer to a PROPFIND with this body, or undefined if the body is not one. */
-export function multistatus(body: Buffer, found: { place: Place; names: string[] }[]): string | undefined {
+/** The answer to a PROPFIND with this body, a slice at a time, or undefined if the body is not one. */
+export function multistatus(body: Buffer, found: Found[]): AsyncIterable<string> | undefined {
   const request = body.length ? parseXml(body) : undefined;
   if (body.length && request?.localName !== 'propfind') return undefined;
   const [prop] = childrenOf(request, 'prop');
@@ -31,7 +38,7 @@ export function multistatus(body: Buffer, found: { place: Place; names: string[]
   // The parser lets these through, though no XML name may hold them.
   if (asked?.some(({ name }) => /[\u{F0000}-\u{10FFFF}]/u.test(name))) return undefined;
   const namesOnly = childrenOf(request, 'propname').length > 0;
-  const responses = found.map(({ place, names }) => {
+  const responseOf = ({ place, names }: Found): object => {
     const all = propertiesOf(place);
     const given = Object.entries(all).filter(
       ([name]) => asked?.some((each) => each.name === name && each.space === DAV) ?? true,
@@ -53,6 +60,14 @@ export function multistatus(body: Buffer, found: { place: Place; names: string[]
         (group, at) => Object.keys(group['D:prop']).length || (at === 0 && missing.length === 0),
       ),
     };
-  });
-  return toXml({ 'D:multistatus': { '@xmlns:D': DAV, 'D:response': responses } });
+  };
+  return (async function* () {
+    yield `<?xml version="1.0" encoding="UTF-8"?><D:multistatus xmlns:D="${DAV}">`;
+    for (let at = 0; at < found.length; at += SLICE_ENTRIES) {
+      const slice = found.slice(at, at + SLICE_ENTRIES);
+      yield slice.map((each) => toXml({ 'D:response': responseOf(each) }, { headless: true })).join('');
+      await setImmediate();
+    }
+    yield '</D:multistatus>';
+  })();
 }

@@ -1,4 +1,5 @@
 /** /dav/: the activity view. It offers class 1 only, which Finder takes to mean read-only. */
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { invalid, NasError } from '../../core/errors.ts';
@@ -41,7 +42,7 @@ async function list(request: FastifyRequest, reply: FastifyReply): Promise<Fasti
     ...children.map((child) => ({ place: child, names: [...names, child.name] })),
   ]);
   if (!document) throw invalid('body', 'it is not a well-formed propfind.');
-  return reply.code(207).send(document);
+  return reply.code(207).send(Readable.from(document, { objectMode: false }));
 }
 
 async function handle(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {

@@ -1,5 +1,7 @@
 /** Puts a `FileSystem` behind libfuse. A process must never touch its own mount synchronously. */
 import { constants } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type Fuse from 'fuse-napi';
 import { Errno, errnoOf } from './errno.ts';
@@ -136,6 +138,19 @@ function attributeOperations(library: typeof Fuse, fs: FileSystem): Fuse.CommonO
   };
 }
 
+/**
+ * However this process ends, the mount goes if it no longer opens. libfuse's `auto_unmount` leaves it in place if it looks
+ * while the process is still dying, and in some releases whenever the user is not root.
+ */
+function unmountAfterExit(dir: string): void {
+  const script = 'read -r _; true <"$1" || fusermount3 -uz "$1"';
+  spawn('/bin/sh', ['-c', script, 'sh', resolve(dir)], {
+    cwd: '/',
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  }).unref();
+}
+
 /** Resolves once it is mounted. `onGone` is called if somebody else unmounts it. */
 export async function mountFuse(
   library: typeof Fuse,
@@ -156,9 +171,10 @@ export async function mountFuse(
       ...{ entryTimeout: CACHE_SECONDS, attrTimeout: CACHE_SECONDS },
       // Every wait in the file system has its own limit, and a large file may take long to deliver.
       timeout: false,
-      ...(servedAs ? { allowOther: true, noforget: true } : { autoUnmount: process.platform === 'linux' }),
+      ...(servedAs && { allowOther: true, noforget: true }),
     },
   );
+  if (!servedAs && process.platform === 'linux') unmountAfterExit(dir);
   await promisify(fuse.mount.bind(fuse))();
   return {
     unmount() {

@@ -15,9 +15,11 @@ interface Spare {
 export class Spares {
   readonly #keeper: KeeperClient;
   readonly #spares = new Map<string, Spare>();
-  readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #heads = new Map<string, Snapshot>();
+  #quiet: NodeJS.Timeout | undefined;
+  #stopped = false;
   #lastQuota: number | undefined;
+  #working = 0;
 
   constructor(keeper: KeeperClient) {
     this.#keeper = keeper;
@@ -27,17 +29,27 @@ export class Spares {
     return [...this.#spares.values()].some((spare) => spare.volume === volume);
   }
 
-  /** A busy tree makes none until it is quiet, since each would be out of date at once. */
   noteHead(head: Snapshot): void {
     this.#heads.set(head.volume, head);
-    clearTimeout(this.#timers.get(head.volume));
-    this.#timers.set(head.volume, setTimeout(() => this.#replenish(head), QUIET_MS).unref());
+  }
+
+  /**
+   * No spare is made until the pool has been quiet for a while after `work`. On a busy pool it would delay that work,
+   * and be out of date at once.
+   */
+  async after<Result>(work: Promise<Result>): Promise<Result> {
+    this.#working++;
+    clearTimeout(this.#quiet);
+    try {
+      return await work;
+    } finally {
+      if (--this.#working === 0 && !this.#stopped)
+        this.#quiet = setTimeout(() => this.#heads.forEach((head) => this.#replenish(head)), QUIET_MS).unref();
+    }
   }
 
   async fork(origin: Snapshot, quota: number | undefined): Promise<string> {
     this.#lastQuota = quota ?? this.#lastQuota;
-    const head = this.#heads.get(origin.volume);
-    if (head) this.noteHead(head);
     const spare = this.#spares.get(origin.volume);
     if (spare?.origin.snapshot === origin.snapshot && this.#spares.delete(origin.volume) && (await spare.ready)) {
       if (spare.quota !== quota) await this.#keeper.ask('setQuota', { volume: spare.volume, quota });
@@ -59,7 +71,8 @@ export class Spares {
 
   /** The spares stay on the pool, and the next start sweeps them as orphans. */
   stop(): void {
-    for (const timer of this.#timers.values()) clearTimeout(timer);
+    this.#stopped = true;
+    clearTimeout(this.#quiet);
   }
 
   #replenish(origin: Snapshot): void {

@@ -55,7 +55,7 @@ export class ZfsEngine implements Engine {
   }
 
   fork(origin: Snapshot, quotaBytes: number | undefined): Promise<string> {
-    return this.#spares.fork(origin, quotaBytes).catch(translate);
+    return this.#spares.after(this.#spares.fork(origin, quotaBytes)).catch(translate);
   }
 
   async stage(volume: string, bytes: Bytes): Promise<Staged> {
@@ -147,7 +147,7 @@ export class ZfsEngine implements Engine {
   }
 
   #ask<Name extends Verb>(verb: Name, input: Input<Name>): Promise<Output<Name>> {
-    return this.#keeper.ask(verb, input).catch(translate);
+    return this.#spares.after(this.#keeper.ask(verb, input)).catch(translate);
   }
 
   /** The first use of a volume clears the uploads that a crash, or its origin, left in it. */

@@ -54,10 +54,11 @@ export class Repositories {
   countFetch(lease: Lease, isClone: boolean): number {
     const { ledger, meter, reads, labels } = this.#parts;
     const own = { id: lease.id, run: lease.run_id };
-    const select = (where: string, more = {}): File[] =>
-      ledger.all<File>(`SELECT * FROM git_files WHERE lease_id = @id AND ${where}`, { ...own, ...more });
+    const select = (where: string, more = {}, index = ''): File[] =>
+      ledger.all<File>(`SELECT * FROM git_files ${index} WHERE lease_id = @id AND ${where}`, { ...own, ...more });
     const unread = isClone ? ['read_in IS NULL', 'read_in < @run', 'read_in > @run'] : ['read_in IS NULL'];
-    const files = unread.flatMap((where) => select(where));
+    // Left to itself, SQLite walks all of the lease's rows by their primary key.
+    const files = unread.flatMap((where) => select(where, {}, 'INDEXED BY git_files_by_run'));
     const bytes = files.reduce((sum, { size }) => sum + size, 0);
     const external = [
       ...select(`key > '/agents/' AND key < '/agents0' AND key GLOB '/agents/*/inbox/*' AND @isClone LIMIT 100`, {

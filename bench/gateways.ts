@@ -41,16 +41,21 @@ async function benchGit(dir: string): Promise<Row[]> {
   const { sample, of } = sampler();
   await using plain = httpBackend(dir);
   await once(plain, 'listening');
+  await using servers = new AsyncDisposableStack();
+  const trees = [];
   for (const files of [2000, 20_000]) {
     writeSampleTree(join(dir, `files-${files}`), files);
-    await using server = await serve(join(dir, `data-${files}`));
+    const server = servers.use(await serve(join(dir, `data-${files}`)));
     await importInto(server, join(dir, `files-${files}`));
     const agent = await lease(server);
     const url = `${agent.url.replace('//', `//any:${agent.headers.authorization?.slice(7)}@`)}/git/home.git`;
     await git('clone', '--mirror', url, `${files}.git`);
     const peer = `http://127.0.0.1:${(plain.address() as AddressInfo).port}/${files}.git`;
-    for (let round = 0; round < 7; round++) {
-      for (const [name, source] of Object.entries({ plain: peer, box: url })) {
+    trees.push({ files, agent, sources: { plain: peer, box: url } });
+  }
+  for (let round = 0; round < 7; round++) {
+    for (const { files, agent, sources } of trees) {
+      for (const [name, source] of Object.entries(sources)) {
         rmSync(join(dir, 'clone'), { recursive: true, force: true });
         await sample(`${name} ${files}`, () => git('clone', '--no-checkout', source, 'clone'));
       }

@@ -33,7 +33,10 @@ test('a job runs alone, and keeps its outcome', async () => {
   expect(jobs.list()).toEqual([{ kind: 'backup', state: 'running', message: 'Sending', progress: 0.5 }]);
   expect(() => jobs.start('backup', () => promise)).toThrow('still running');
   reject(new Error('The disk is gone.'));
-  await vi.waitFor(() => expect(jobs.list()).toMatchObject([{ state: 'failed', message: 'The disk is gone.' }]));
+  await vi.waitFor(
+    () => expect(jobs.list()).toMatchObject([{ state: 'failed', message: 'The disk is gone.' }]),
+    20_000,
+  );
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { DAY, HOUR, scratch } from '../../test/support/box.ts';
 import { Alerts } from './alerts.ts';
 import { isDue, troubleOf } from './backup/backups.ts';
@@ -33,10 +33,7 @@ test('a job runs alone, and keeps its outcome', async () => {
   expect(jobs.list()).toEqual([{ kind: 'backup', state: 'running', message: 'Sending', progress: 0.5 }]);
   expect(() => jobs.start('backup', () => promise)).toThrow('still running');
   reject(new Error('The disk is gone.'));
-  await vi.waitFor(
-    () => expect(jobs.list()).toMatchObject([{ state: 'failed', message: 'The disk is gone.' }]),
-    20_000,
-  );
+  await expect.poll(() => jobs.list()).toMatchObject([{ state: 'failed', message: 'The disk is gone.' }]);
 });
 
 test.each([

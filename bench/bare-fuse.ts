@@ -30,14 +30,12 @@ const operations: Fuse.OPERATIONS = {
     if (entry) entry.size = Math.max(entry.size, Number(at) + length);
     done(length);
   },
-  ...{
-    flush: succeed,
-    release: succeed,
-    fsync: succeed,
-    chmod: succeed,
-    utimensWithTimespec: succeed,
-    truncate: succeed,
-  },
+  flush: succeed,
+  release: succeed,
+  fsync: succeed,
+  chmod: succeed,
+  utimensWithTimespec: succeed,
+  truncate: succeed,
 };
 
 const settings = { defaultPermissions: true, autoUnmount: true, entryTimeout: 0.25, attrTimeout: 0.25 };

@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import { ByteReader } from '../services/core/byte-reader.ts';
+import { ByteReader } from '../services/core/base/byte-reader.ts';
 import { freePorts } from '../test-vm/machine.ts';
 import { atMost, samplePath, sampler, speedOf, under, writeSampleTree, type Row } from './measure.ts';
 import { importInto, lease, serve } from './server.ts';
@@ -20,8 +20,13 @@ function httpBackend(root: string): Server {
   return createServer((request, response) => {
     const { pathname, search } = new URL(request.url ?? '', 'http://bench');
     const env = {
-      ...{ PATH: process.env.PATH, GIT_PROJECT_ROOT: root, GIT_HTTP_EXPORT_ALL: '1', REQUEST_METHOD: request.method },
-      ...{ PATH_INFO: pathname, QUERY_STRING: search.slice(1), CONTENT_TYPE: request.headers['content-type'] },
+      PATH: process.env.PATH,
+      GIT_PROJECT_ROOT: root,
+      GIT_HTTP_EXPORT_ALL: '1',
+      REQUEST_METHOD: request.method,
+      PATH_INFO: pathname,
+      QUERY_STRING: search.slice(1),
+      CONTENT_TYPE: request.headers['content-type'],
       GIT_PROTOCOL: String(request.headers['git-protocol']),
     };
     const backend = spawn('git', ['http-backend'], { env });

@@ -1,7 +1,7 @@
 /** A box in a guest, claimed and with a pool. */
 import { join } from 'node:path';
 import { Client } from '../services/api/client.ts';
-import { MINUTE } from '../services/core/limits.ts';
+import { MINUTE } from '../services/core/base/limits.ts';
 import { blankDisk, flashedDisk, Machine } from '../test-vm/machine.ts';
 
 const password = 'a password for the benchmark';

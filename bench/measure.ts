@@ -90,7 +90,11 @@ export function sampler(): {
 export function speedOf(mebibytes: number): typeof atMost {
   const rate = (time: number): string => `${((1000 * mebibytes) / time).toFixed(0)} MiB/s`;
   return (what, time, peer, peerTime, target) => ({
-    ...{ what, figure: rate(time), peer: `${peer}: ${rate(peerTime)}` },
-    ...{ result: `${(peerTime / time).toFixed(2)}× the speed`, target: `≥ ${target}×`, met: peerTime / time >= target },
+    what,
+    figure: rate(time),
+    peer: `${peer}: ${rate(peerTime)}`,
+    result: `${(peerTime / time).toFixed(2)}× the speed`,
+    target: `≥ ${target}×`,
+    met: peerTime / time >= target,
   });
 }

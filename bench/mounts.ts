@@ -65,20 +65,24 @@ export async function benchMounts(): Promise<Row[]> {
   ]);
   writeFileSync(join(dir.path, 'sftp'), '#!/bin/sh\nexec /usr/lib/openssh/sftp-server\n', { mode: 0o755 });
   const plainSettings = [
-    ...[
-      '[global]',
-      ...SAMBA_FOLDERS.map((setting) => `${setting} = ${at('samba')}`),
-      `smb ports = ${plainPort}`,
-      'interfaces = 127.0.0.1',
-    ],
-    ...[
-      'bind interfaces only = yes',
-      'map to guest = bad user',
-      `log file = ${at('samba')}/log`,
-      'disable netbios = yes',
-    ],
-    ...['[plain]', `path = ${at('plain')}`, 'guest ok = yes', 'read only = no', 'force user = root'],
-    ...['[floor]', `path = ${at('bare')}`, 'guest ok = yes', 'read only = no', 'force user = root'],
+    '[global]',
+    ...SAMBA_FOLDERS.map((setting) => `${setting} = ${at('samba')}`),
+    `smb ports = ${plainPort}`,
+    'interfaces = 127.0.0.1',
+    'bind interfaces only = yes',
+    'map to guest = bad user',
+    `log file = ${at('samba')}/log`,
+    'disable netbios = yes',
+    '[plain]',
+    `path = ${at('plain')}`,
+    'guest ok = yes',
+    'read only = no',
+    'force user = root',
+    '[floor]',
+    `path = ${at('bare')}`,
+    'guest ok = yes',
+    'read only = no',
+    'force user = root',
   ];
   writeFileSync(join(dir.path, 'smb.conf'), plainSettings.join('\n'));
   background('smbd', ['-F', '--no-process-group', '-s', join(dir.path, 'smb.conf')]);

@@ -60,7 +60,9 @@ export async function benchScale(): Promise<Row[]> {
     atMost(`${what}, 1,000,000 files`, of(`large ${name}`), '10,000 files', of(`small ${name}`), 1.5);
   const seconds = (part: number): number => (imports[part] ?? NaN) / 1000;
   return [
-    ...[scaling('A branch', 'branch'), scaling('A 10-file diff', 'diff'), scaling('A 10-file merge', 'merge')],
+    scaling('A branch', 'branch'),
+    scaling('A 10-file diff', 'diff'),
+    scaling('A 10-file merge', 'merge'),
     under('Most memory, import included', large.megabytes('VmHWM'), 400, 'MB'),
     atMost('Import and index, the ninth 100,000', seconds(8), 'the first', seconds(0), 1.5, 's'),
     atMost(

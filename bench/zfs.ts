@@ -31,11 +31,9 @@ export async function benchZfs(image: string, largest: number): Promise<Row[]> {
   return [
     atMost('ZFS: lease to first write', of('large first write'), 'zfs snapshot and clone', of('bare'), 1),
     atMost('ZFS: the same with no spare clone', of('large cold write'), 'zfs snapshot and clone', of('bare'), 1),
-    ...[
-      scaling('lease to first write', 'first write'),
-      scaling('10-file diff', 'diff'),
-      scaling('10-file merge', 'merge'),
-    ],
+    scaling('lease to first write', 'first write'),
+    scaling('10-file diff', 'diff'),
+    scaling('10-file merge', 'merge'),
     under('ZFS: space that merging 1 GiB allocates', of('allocated') * 100, 5, '%'),
     under('Compressed image', statSync(`${image}.xz`).size / 1e6, 600, 'MB'),
   ];

@@ -19,8 +19,19 @@ export async function signerIn(dir: string): Promise<Signer> {
   if (!existsSync(key)) {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     await run('openssl', [
-      ...['req', '-x509', '-newkey', 'rsa:3072', '-nodes', '-days', '36500', '-subj', '/CN=Agent NAS updates'],
-      ...['-keyout', key, '-out', certificate],
+      'req',
+      '-x509',
+      '-newkey',
+      'rsa:3072',
+      '-nodes',
+      '-days',
+      '36500',
+      '-subj',
+      '/CN=Agent NAS updates',
+      '-keyout',
+      key,
+      '-out',
+      certificate,
     ]);
     console.error(`A new signing key is in ${dir}. Keep it: boxes with this image take no update without it.`);
   }
@@ -64,7 +75,11 @@ export async function makeBundle(
   writeFileSync(join(slot, 'manifest.raucm'), head + images.join(''));
   rmSync(file, { force: true });
   await run('rauc', [
-    ...['bundle', `--key=${signer.key}`, `--cert=${signer.certificate}`],
-    ...['--mksquashfs-args=-comp zstd -Xcompression-level 1', slot, file],
+    'bundle',
+    `--key=${signer.key}`,
+    `--cert=${signer.certificate}`,
+    '--mksquashfs-args=-comp zstd -Xcompression-level 1',
+    slot,
+    file,
   ]);
 }

@@ -18,11 +18,18 @@ export function bootstrap(architecture: Architecture, root: string, options: str
   return run(
     'mmdebstrap',
     [
-      ...['--mode=root', '--variant=apt', `--architectures=${architecture}`],
-      ...['--components=main,contrib,non-free-firmware', '--keyring=/usr/share/keyrings/debian-archive-keyring.gpg'],
+      '--mode=root',
+      '--variant=apt',
+      `--architectures=${architecture}`,
+      '--components=main,contrib,non-free-firmware',
+      '--keyring=/usr/share/keyrings/debian-archive-keyring.gpg',
       ...LEFT_OUT.map((pattern) => `--dpkgopt=path-exclude=${pattern}`),
-      ...['--dpkgopt=path-include=/usr/share/doc/*/copyright', '--dpkgopt=force-unsafe-io'],
-      ...['--aptopt=Acquire::Retries "5"', ...options, SUITE, root],
+      '--dpkgopt=path-include=/usr/share/doc/*/copyright',
+      '--dpkgopt=force-unsafe-io',
+      '--aptopt=Acquire::Retries "5"',
+      ...options,
+      SUITE,
+      root,
     ],
     // The initramfs is made once, later.
     { env: { INITRD: 'No' } },

@@ -69,8 +69,17 @@ export async function makeSlot(dir: string, work: string, { board, root, kernel,
 
   const image = join(dir, 'root.img');
   await run('mksquashfs', [
-    ...[root, image, '-comp', 'zstd', '-Xcompression-level', '6', '-no-progress'],
-    ...['-wildcards', '-e', 'boot/*', 'var/*'],
+    root,
+    image,
+    '-comp',
+    'zstd',
+    '-Xcompression-level',
+    '6',
+    '-no-progress',
+    '-wildcards',
+    '-e',
+    'boot/*',
+    'var/*',
   ]);
   if (statSync(image).size > PARTITIONS[3].size * MiB) throw new Error('The root no longer fits its slot.');
 }

@@ -18,18 +18,32 @@ const IDENTITY = [
 ];
 /** There is no login, and the root is read-only and already set up. */
 const MASKED = [
-  ...['getty@.service', 'serial-getty@.service', 'autovt@.service', 'console-getty.service', 'debug-shell.service'],
-  ...[
-    'systemd-firstboot.service',
-    'systemd-machine-id-commit.service',
-    'systemd-update-done.service',
-    'ldconfig.service',
-  ],
-  ...['systemd-sysusers.service', 'systemd-hwdb-update.service', 'systemd-journal-catalog-update.service'],
-  // The keeper runs these itself, with settings of its own, and NFSv4 needs no helpers.
-  ...['smbd.service', 'nmbd.service', 'nfs-ganesha.service', 'wsdd2.service', 'rpcbind.service', 'rpcbind.socket'],
-  ...['rpc-statd.service', 'rpc-statd-notify.service', 'nfs-client.target'],
-  ...['ssh.service', 'ssh.socket', 'sshd-keygen.service', 'smartmontools.service'],
+  'getty@.service',
+  'serial-getty@.service',
+  'autovt@.service',
+  'console-getty.service',
+  'debug-shell.service',
+  'systemd-firstboot.service',
+  'systemd-machine-id-commit.service',
+  'systemd-update-done.service',
+  'ldconfig.service',
+  'systemd-sysusers.service',
+  'systemd-hwdb-update.service',
+  'systemd-journal-catalog-update.service',
+  // The keeper starts units of its own for these, with its settings, and NFSv4 needs no helpers.
+  'smbd.service',
+  'nmbd.service',
+  'nfs-ganesha.service',
+  'wsdd2.service',
+  'rpcbind.service',
+  'rpcbind.socket',
+  'rpc-statd.service',
+  'rpc-statd-notify.service',
+  'nfs-client.target',
+  'ssh.service',
+  'ssh.socket',
+  'sshd-keygen.service',
+  'smartmontools.service',
 ];
 
 /** The pinned Node, or the one in an official tarball. Returns its version. */

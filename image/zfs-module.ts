@@ -25,12 +25,14 @@ export function zfsModules(architecture: Architecture, kernel: string, version: 
       const inside = (...command: string[]): Promise<string> =>
         run('chroot', [root, 'env', `--chdir=${source}`, `ARCH=${linux}`, `CROSS_COMPILE=${triplet}-`, ...command]);
       await inside(
-        ...['./configure', `--host=${triplet}`, '--with-config=kernel', '--disable-dependency-tracking'],
-        ...[
-          `--with-linux=/usr/src/linux-headers-${release}-common`,
-          `--with-linux-obj=/usr/src/linux-headers-${kernel}`,
-        ],
-        ...[`KERNEL_ARCH=${linux}`, `KERNEL_CROSS_COMPILE=${triplet}-`],
+        './configure',
+        `--host=${triplet}`,
+        '--with-config=kernel',
+        '--disable-dependency-tracking',
+        `--with-linux=/usr/src/linux-headers-${release}-common`,
+        `--with-linux-obj=/usr/src/linux-headers-${kernel}`,
+        `KERNEL_ARCH=${linux}`,
+        `KERNEL_CROSS_COMPILE=${triplet}-`,
       );
       await inside('make', '-C', 'module', `-j${availableParallelism()}`);
       for (const module of ['module/spl.ko', 'module/zfs.ko']) {

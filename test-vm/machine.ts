@@ -123,13 +123,19 @@ function optionsOf(
     tap && ['-device', `virtio-net-pci,netdev=n1,romfile=,mac=${tap.mac}`],
     ['virtio-rng-pci', 'virtio-scsi-pci,id=scsi', 'qemu-xhci'].flatMap((device) => ['-device', device]),
     ...disks.map((disk, index) => [
-      ...['-drive', driveOf(disk)],
-      ...['-device', deviceOf({ bus, ...disk }, index) + (index ? '' : ',bootindex=0')],
+      '-drive',
+      driveOf(disk),
+      '-device',
+      deviceOf({ bus, ...disk }, index) + (index ? '' : ',bootindex=0'),
     ]),
     coldRestarts && ['-no-reboot'],
     shell && [
-      ...['-chardev', `socket,id=shell,server=on,wait=off,path=${file('shell.sock')}`],
-      ...['-device', 'virtio-serial-pci', '-device', 'virtserialport,chardev=shell,name=shell'],
+      '-chardev',
+      `socket,id=shell,server=on,wait=off,path=${file('shell.sock')}`,
+      '-device',
+      'virtio-serial-pci',
+      '-device',
+      'virtserialport,chardev=shell,name=shell',
       ...SHELL_CREDENTIALS.flatMap((value) => ['-smbios', `type=11,value=${value}`]),
     ],
   ];
@@ -165,7 +171,9 @@ export class Machine {
     writeFileSync(join(this.#dir, 'console.log'), '');
     for (;;) {
       const result = await execa(program, optionsOf({ ...settings, disks: this.#disks }, this.ports), {
-        ...{ reject: false, cancelSignal: this.#power.signal, killSignal: 'SIGKILL' },
+        reject: false,
+        cancelSignal: this.#power.signal,
+        killSignal: 'SIGKILL',
       });
       if (result.failed || !/reboot: Restarting system\s*$/.test(this.console)) return result;
     }

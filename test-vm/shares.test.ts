@@ -1,4 +1,7 @@
-/** Mounts on ZFS, through the guest kernel's own SMB, NFS and FUSE clients, and every other way in from the host. */
+/**
+ * One box on ZFS, and every way in: the guest kernel's own SMB, NFS and FUSE clients, and the other gateways from the
+ * host.
+ */
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { lines } from '../test/support/box.ts';
 import { expectRefusedEverywhere, expectSameBytesEverywhere, interfacesOf } from '../test/support/interfaces.ts';
@@ -121,4 +124,47 @@ test("a person's share is announced, outlasts a restart of nasd, and merges with
   await eventually(async () =>
     expect((await owner.call('operator/trash/list')).entries).toMatchObject([{ path: '/secret' }]),
   );
+});
+
+const pidsOf = async (units) =>
+  (await sh(`for unit in ${units}; do systemctl show -P MainPID $unit; done`)).split('\n');
+const sharePorts = async () => new Set((await sh('ss -Hltun')).match(/(?<=:)(445|2049|3702)(?= )/g));
+
+test("a daemon that dies is started again, and WS-Discovery ends with the last person's share", async () => {
+  const units = 'nas-smb nas-nfs nas-wsdd';
+  const { lease } = await hire();
+  await owner.call('operator/shares/open', { lease_id: lease.lease_id, clients: ['127.0.0.1'], password });
+  const before = await pidsOf(units);
+  expect(before).not.toContain('0');
+  expect(await sh(`xargs -0 </proc/${before[2]}/cmdline`)).toContain('-H home-box -N home-box');
+  await sh(`systemctl kill --kill-whom=main -s KILL ${units}`);
+  await eventually(async () => {
+    expect((await pidsOf(units)).filter((pid) => ['0', ...before].includes(pid))).toEqual([]);
+    expect(await sharePorts()).toEqual(new Set(['445', '2049', '3702']));
+    expect(await sh('cat /run/owner/docs/a.md')).toContain('hers');
+  });
+
+  await sh('umount --lazy /run/owner');
+  for (const { share_id } of (await owner.call('operator/shares/list')).shares)
+    await owner.call('operator/shares/close', { share_id });
+  await eventually(async () => expect(await sharePorts()).toEqual(new Set(['445', '2049'])));
+});
+
+test('the daemons end when the keeper dies, and come back with it and their shares', async () => {
+  const units = 'nas-smb nas-nfs nas-wsdd';
+  await mountSmb(await owner.call('operator/shares/open', { password }));
+  const { lease } = await hire();
+  await owner.call('operator/shares/open', { lease_id: lease.lease_id, clients: ['127.0.0.1'], password });
+  expect(await pidsOf(units)).not.toContain('0');
+  // While nasd is held, nothing asks the new keeper for shares.
+  await sh('systemctl kill -s STOP nasd; systemctl kill --kill-whom=main -s KILL nas-keeper');
+  await eventually(async () => {
+    expect([await pidsOf(units), await sharePorts()]).toEqual([['0', '0', '0'], new Set()]);
+    expect(await sh('systemctl show -P NRestarts nas-keeper')).toBe('1');
+  });
+  await sh('systemctl kill -s CONT nasd');
+  await eventually(async () => {
+    expect(await sharePorts()).toEqual(new Set(['445', '2049', '3702']));
+    expect(await sh('cat /run/owner/docs/a.md')).toContain('hers');
+  });
 });

@@ -216,7 +216,7 @@ test('the ZFS engine passes the contract suite, on a pool of an ordinary host', 
     systemd-run -q -u scratch-nasd --uid=742 -p RuntimeDirectory=scratch-data nas serve --engine zfs --keeper /run/scratch/keeper.sock --data /run/scratch-data
     until nas --token-file /run/scratch-data/operator.token tree list; do sleep 5; done
     systemctl stop scratch-nasd scratch-keeper`);
-  expect(output).toMatch(/pass 9\n.*fail 0[^]*^home /m);
+  expect(output).toMatch(/pass 10\n.*fail 0[^]*^home /m);
 });
 
 test('a branch that fills the pool is stopped first', async () => {

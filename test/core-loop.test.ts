@@ -4,7 +4,7 @@ import { basename, join, relative } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../services/api/client.ts';
-import { isLitter } from '../services/core/paths.ts';
+import { isLitter } from '../services/core/base/paths.ts';
 import { scratch } from './support/box.ts';
 import { CHECKOUT, cli, fingerprint, MAIN } from './support/cli.ts';
 import { connectMcp } from './support/mcp.ts';

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { countTokens } from 'gpt-tokenizer/encoding/cl100k_base';
 import { describe, expect, test } from 'vitest';
 import { HOUR, lines, startBox } from '../../test/support/box.ts';
-import { Sessions } from '../core/trust/sessions.ts';
+import { Sessions } from '../core/access/sessions.ts';
 import { Call } from './call.ts';
 import { duration, size } from './fields.ts';
 import { invoke } from './invoke.ts';

@@ -1,9 +1,9 @@
 import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { NasError } from '../core/errors.ts';
+import { NasError } from '../core/base/errors.ts';
 import { OWNER } from '../core/trust/trust.ts';
-import { MOST_BUNDLE_BYTES, UPLOADED_BUNDLE } from '../keeper/protocol.ts';
+import { MOST_BUNDLE_BYTES, UPLOADED_BUNDLE } from '../protocol/verbs.ts';
 import type { Call } from './call.ts';
 
 let receiving = false;

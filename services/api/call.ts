@@ -1,22 +1,18 @@
 import type { Box } from '../core/box.ts';
 import type { Branch } from '../core/branches/branches.ts';
-import { invalid, NasError } from '../core/errors.ts';
-import { DEFAULTS } from '../core/limits.ts';
-import { SHARE_TOKEN } from '../core/mounts/shares.ts';
-import { isOwner, LEASE_TOKEN, type Lease } from '../core/trust/leases.ts';
-import { csrfTokenOf } from '../core/trust/sessions.ts';
-import { operatorWith, unknownToken, type Caller } from '../core/trust/trust.ts';
-import { Reader } from '../core/view/reader.ts';
-import { Writer } from '../core/view/writer.ts';
-import type { Host, System } from './operation.ts';
+import { invalid, NasError } from '../core/base/errors.ts';
+import { DEFAULTS } from '../core/base/limits.ts';
+import type { Lease } from '../core/trust/leases.ts';
+import type { Cookie } from '../core/access/sessions.ts';
+import { unknownToken, type Caller } from '../core/trust/trust.ts';
+import type { Reader } from '../core/view/reader.ts';
+import type { Writer } from '../core/view/writer.ts';
 import { ownerAccount, type OwnerAccount } from './owner-account.ts';
+import type { Host, System } from './host.ts';
+import { needsLedger, type Mounted } from '../core/access/authentication.ts';
 
 /** The browser's side of a request that came over HTTP. */
-export interface Browser {
-  cookie?: string;
-  csrfToken?: string;
-  /** A request that changes nothing needs no CSRF token. */
-  safe: boolean;
+export interface Browser extends Cookie {
   secure: boolean;
   /** The name or address by which it reached the box. */
   hostname: string;
@@ -31,8 +27,7 @@ export class Call {
   /** As the request named it. */
   tree: string | undefined;
   readonly browser: Browser | undefined;
-  /** Set on the routes that a mount uses. `id` is given where it only reads, which outlasts its lease by a grace. */
-  mounted: { id?: string; polling?: boolean } | undefined;
+  mounted: Mounted | undefined;
   readonly #token: string | undefined;
   #caller: Caller | undefined;
 
@@ -45,6 +40,14 @@ export class Call {
   get box(): Box {
     const box = this.host.box();
     if (box) return box;
+    const { migration } = this.host.status();
+    if (migration) {
+      const message = `The box is migrating its records after an update, and is ${Math.floor(migration.progress * 100)}% done.`;
+      const advice = migration.failed
+        ? 'It is held up, and the owner should check its space and its log.'
+        : 'Try again later.';
+      throw new NasError('storage_unavailable', `${message} ${advice}`, { migration });
+    }
     if (this.host.system?.status().pool === 'locked')
       throw new NasError('storage_unavailable', 'The box is locked. The owner must unlock it in the control room.');
     throw new NasError('storage_unavailable', "The box's pool is missing or not made yet. The owner must see to it.");
@@ -107,25 +110,21 @@ export class Call {
 
   /** For a gateway that has proved by its own means, a signature or a key, that the caller holds this lease. */
   actAs(lease: Lease): void {
-    this.#caller = { kind: 'lease', id: lease.id, token: '', lease: this.box.trust.reconfirm(lease) };
+    this.#caller = this.box.authentication.holderOf(lease);
   }
 
   /** Checks the token, and counts the request. */
   admit(): void {
     const { caller } = this;
-    if (caller.kind !== 'lease') return;
-    // A mount must go on polling to learn that a pause is over, or that its budget has refilled.
-    if (this.mounted?.polling) return;
-    this.box.trust.requireRunning(caller.lease);
-    this.box.meter.admit(caller.lease);
+    if (caller.kind === 'lease') this.box.authentication.admit(caller.lease, this.mounted);
   }
 
   async reader(name: string | undefined): Promise<Reader> {
-    return new Reader(this.box, this.lease, await this.#open(name));
+    return this.box.views.reader(this.lease, await this.#open(name));
   }
 
   async writer(name: string | undefined): Promise<Writer> {
-    return new Writer(this.box, this.lease, await this.#open(name));
+    return this.box.views.writer(this.lease, await this.#open(name));
   }
 
   /** A branch that the caller may look at, with all that its mounts have written. */
@@ -152,26 +151,11 @@ export class Call {
 
   #authenticate(): Caller {
     const token = this.#token;
-    const { host, browser } = this;
-    const person = token ? undefined : this.signedIn;
-    if (person && browser?.cookie) {
-      if (browser.safe || browser.csrfToken === csrfTokenOf(browser.cookie))
-        return operatorWith(browser.cookie, 'browser', person);
-      throw new NasError('forbidden', 'This request lacks its CSRF token. Reload the page.', { csrf: true });
-    }
-    if (token && (host.sessions.holder('login', token) ?? host.sessions.holder('job', token)))
-      return operatorWith(token, 'login');
-    const reader = host.sessions.holder('basic', token);
-    if (token && reader) return operatorWith(token, 'login', reader);
-    // Without a ledger a lease cannot be checked, and must not be told that its token is bad.
-    if (!host.box() && ![LEASE_TOKEN, SHARE_TOKEN].some((prefix) => token?.startsWith(prefix))) throw unknownToken();
-    const { trust, shares, leases, mounts } = this.box;
-    const shared = token?.startsWith(SHARE_TOKEN) && this.mounted ? shares.leaseOf(token) : undefined;
-    const lease = shared ?? (token && this.mounted?.id ? leases.byToken(token) : undefined);
-    if (!token || !lease) return trust.authenticate(token);
-    if (isOwner(lease)) return operatorWith(token, 'share', lease.principal);
-    const isMounted = this.mounted?.id && mounts.find(lease, this.mounted.id);
-    return { kind: 'lease', id: lease.id, token, lease: isMounted ? trust.withGrace(lease) : trust.reconfirm(lease) };
+    const person = this.host.sessions.callerOf(token, this.browser);
+    if (person) return person;
+    // The operator's token is in the ledger too.
+    if (!this.host.box() && !needsLedger(token) && !(token && this.host.status().migration)) throw unknownToken();
+    return this.box.authentication.callerOf(token, this.mounted);
   }
 
   #open(name: string | undefined): Promise<Branch | undefined> {

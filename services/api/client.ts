@@ -1,4 +1,4 @@
-import type { ErrorBody } from '../core/errors.ts';
+import type { ErrorBody } from '../core/base/errors.ts';
 import type { OperationName, Reply, Request } from './table.ts';
 
 export class ApiError extends Error {

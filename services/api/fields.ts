@@ -1,10 +1,10 @@
 /** The schemas of values that several operations take, each parsed once, here at the edge. */
 import parseDuration from 'parse-duration';
 import { z } from 'zod';
-import { invalid } from '../core/errors.ts';
-import { DEFAULTS, LIMITS } from '../core/limits.ts';
+import { invalid } from '../core/base/errors.ts';
+import { DEFAULTS, LIMITS } from '../core/base/limits.ts';
 import { TAKES, type Resolution } from '../core/merge/conflicts.ts';
-import { keyOf, parsePath, type TreePath } from '../core/paths.ts';
+import { keyOf, parsePath, type TreePath } from '../core/base/paths.ts';
 import { ACTIONS } from '../core/trust/scope.ts';
 
 export function pathNamed(field: string): z.ZodType<TreePath, string> {
@@ -181,3 +181,11 @@ export function pageOf<Item>(
   const end = start + request.limit;
   return { items: all.slice(start, end), next_cursor: end < all.length ? encodeCursor(end) : undefined };
 }
+
+export const migration = z
+  .object({
+    progress: z.number().describe('From 0 to 1'),
+    failed: z.boolean().describe('It met a fault, such as a full disk, and is being tried again'),
+  })
+  .optional()
+  .describe("While the ledger is being brought to this release's format");

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { invalid, NasError, toNasError, type ErrorCode } from '../core/errors.ts';
+import { invalid, NasError, toNasError, type ErrorCode } from '../core/base/errors.ts';
 import { OWNER, requireOperator } from '../core/trust/trust.ts';
 import type { Call } from './call.ts';
 import type { Operation } from './operation.ts';
@@ -57,23 +57,24 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
   const input = parseInput(operation.input, body);
   call.tree = input.tree as string | undefined;
 
-  const run = async (): Promise<Record<string, unknown>> => {
+  const withNotices = (reply: Record<string, unknown>): Record<string, unknown> =>
+    call.notices.length ? { ...reply, notice: call.notices.join(' ') } : reply;
+  // Not async, so that a handler that never waits commits together with its key.
+  const run = (): Record<string, unknown> | Promise<Record<string, unknown>> => {
     if (operation.writes && call.known?.kind === 'operator') {
       const shown = Object.entries(input).filter(([field]) => !NOT_AUDITED.test(field));
       call.host.box()?.audit.record(call.known.id, 'operator', { operation: name, input: Object.fromEntries(shown) });
     }
-    // A write may change what a mount shows or may do, even if it then ends in a gate's error.
-    const reply = await Promise.try(() => operation.run(call, input)).finally(
-      () => operation.writes && call.host.box()?.mounts.wake(),
-    );
-    return call.notices.length ? { ...reply, notice: call.notices.join(' ') } : reply;
+    const reply = operation.run(call, input);
+    return reply instanceof Promise ? reply.then(withNotices) : withNotices(reply);
   };
   const key = input.idempotency_key;
-  if (typeof key !== 'string' || !operation.writes || operation.public || !call.host.box()) return run();
-  return (await call.box.idempotency.once(
-    call.caller.token,
-    key,
-    [name, { ...input, password: undefined, passphrase: undefined }],
-    run,
-  )) as Record<string, unknown>;
+  try {
+    if (typeof key !== 'string' || !operation.writes || operation.public || !call.host.box()) return await run();
+    const request = [name, { ...input, password: undefined, passphrase: undefined }];
+    return (await call.box.idempotency.once(call.caller.token, key, request, run)) as Record<string, unknown>;
+  } finally {
+    // A write may change what a mount shows or may do, even if it then ends in a gate's error.
+    if (operation.writes) call.host.box()?.mounts.wake();
+  }
 }

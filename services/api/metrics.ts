@@ -1,15 +1,12 @@
 /** Figures for Prometheus. They hold no name of a file, a person or an agent. */
 import { Gauge, Registry } from 'prom-client';
-import { NasError } from '../core/errors.ts';
-import { sha256 } from '../core/ids.ts';
 import type { Call } from './call.ts';
 
 export async function metricsFor(
   { box, host }: Call,
   token: string | undefined,
 ): Promise<{ type: string; text: string }> {
-  if (!token || sha256(token) !== box.ledger.setting('metrics_token'))
-    throw new NasError('unauthenticated', 'This needs the metrics token. Make one with: nas system metrics on');
+  box.metricsToken.require(token);
   const registry = new Registry();
   const gauge = (name: string, help: string, values: number | [Record<string, string>, number][]): void => {
     const rows: [Record<string, string>, number][] = typeof values === 'number' ? [[{}, values]] : values;
@@ -17,9 +14,9 @@ export async function metricsFor(
     for (const [labels, value] of rows) made.set(labels, value);
     if (rows.length) registry.registerMetric(made);
   };
-  const { mainline, gates, branches, engine } = box;
-  gauge('info', 'The version that is running', [[{ version: host.status().version, engine: engine.kind }, 1]]);
-  gauge('available_bytes', 'Room that agents can still use', (await engine.usage()).availableBytes);
+  const { mainline, gates, branches, usage } = box;
+  gauge('info', 'The version that is running', [[{ version: host.status().version, engine: usage.engineKind }, 1]]);
+  gauge('available_bytes', 'Room that agents can still use', await usage.available());
   gauge('gates_pending', 'Gates that wait for a person', gates.list('pending').length);
   gauge('branches', 'Live branches', branches.inState('active').length);
   gauge(

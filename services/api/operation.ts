@@ -1,53 +1,6 @@
 import { z } from 'zod';
-import type { Box } from '../core/box.ts';
-import type { Sessions } from '../core/trust/sessions.ts';
-import type { Door, Status } from '../keeper/protocol.ts';
-import type { KeeperClient } from '../keeper/socket.ts';
 import type { Call } from './call.ts';
 import { word } from './fields.ts';
-
-/** What the API runs on. */
-export interface Host {
-  /** Undefined while there is no storage to serve. */
-  box(): Box | undefined;
-  status(): { name: string; version: string; state: 'unclaimed' | 'ready' | 'locked' | 'storage_missing' };
-  sessions: Sessions;
-  /** Present where the box can run Samba and Ganesha. */
-  sharing?: Sharing;
-  /** What is not served has none. */
-  ports: { https?: number; s3?: number; s3Https?: number };
-  /** The PEM of the box's certificate authority, if it serves HTTPS. */
-  authority?: string;
-  ssh?: GitOverSsh;
-  /** Present on ZFS. */
-  system?: System;
-}
-
-export interface Sharing {
-  /** A protocol without a port is not served. */
-  ports(): { smb?: number; nfs?: number };
-  /** Makes the running shares match the ledger's. */
-  sync(): Promise<void>;
-}
-
-export interface GitOverSsh {
-  port: number;
-  user: string;
-  /** Once it has run. */
-  hostKey: string;
-  /** Makes OpenSSH take the ledger's keys. */
-  sync(): Promise<void>;
-}
-
-export interface System {
-  keeper: KeeperClient;
-  /** What the keeper last said. */
-  status(): Status;
-  /** Asks the keeper how things stand, and opens the pool's ledger if it has become available. */
-  refresh(): Promise<Status>;
-  /** Lets the keeper in as the owner, for as long as the job that `start` begins is importing. */
-  withDoor(start: (door: Door) => Promise<void>): Promise<void>;
-}
 
 /** One route, declared once. HTTP, OpenAPI, the typed client, the CLI and the MCP tools are all made from these. */
 export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> {

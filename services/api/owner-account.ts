@@ -1,6 +1,6 @@
 import type { Box } from '../core/box.ts';
 import { OWNER } from '../core/trust/trust.ts';
-import type { Host } from './operation.ts';
+import type { Host } from './host.ts';
 
 /** The owner's password: the keeper's on ZFS, and in the ledger on the embedded engine. */
 export interface OwnerAccount {

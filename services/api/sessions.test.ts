@@ -18,7 +18,8 @@ test('a link signs in once, and a cookie acts only with its CSRF token', async (
   await expect(browser.client.send('/mcp', { method: 'POST' })).rejects.toMatchObject({ status: 401 });
   await box.as(cookie.split('=')[1]).fails('operator/gates/list', {}, 'unauthenticated');
   expect(Object.fromEntries((await forged.client.send('/data/home/a.html')).headers)).toMatchObject({
-    ...{ 'content-disposition': 'attachment', 'content-security-policy': expect.stringContaining('sandbox') },
+    'content-disposition': 'attachment',
+    'content-security-policy': expect.stringContaining('sandbox'),
   });
   const policy = (await fetch(box.url())).headers.get('content-security-policy');
   expect([policy.startsWith("default-src 'none'"), /unsafe-(inline|eval)/.test(policy)]).toEqual([true, false]);

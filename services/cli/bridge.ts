@@ -12,8 +12,8 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import { ApiError, Client } from '../api/client.ts';
-import { newId } from '../core/ids.ts';
-import { HOUR } from '../core/limits.ts';
+import { newId } from '../core/base/ids.ts';
+import { HOUR } from '../core/base/limits.ts';
 import { openMcp } from './mcp-client.ts';
 import { briefly, callWithin, PATIENCE_MS, rootCause } from './reach.ts';
 

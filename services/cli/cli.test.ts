@@ -39,8 +39,13 @@ test('import lists every name that it refused, and stores the rest', async () =>
     ['caf\u00e9', 'latin\ufffd', 'pipe', 'clash', '.DS_Store'],
   ]);
   expect(await box.main()).toEqual({
-    ...{ '/in/ok': 'ok', '/in/hard': 'ok', '/in/up': '..', '/in/empty/': '', '/in/clash/x': 'x' },
-    ...{ '/in/cafe\u0301': 'cafe\u0301', '/in/line\nbreak': 'line\nbreak' },
+    '/in/ok': 'ok',
+    '/in/hard': 'ok',
+    '/in/up': '..',
+    '/in/empty/': '',
+    '/in/clash/x': 'x',
+    '/in/cafe\u0301': 'cafe\u0301',
+    '/in/line\nbreak': 'line\nbreak',
   });
   expect((await box.owner.call('leases/show')).branch).toBe('main');
 });

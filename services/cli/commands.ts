@@ -1,12 +1,12 @@
 /** The commands that call a box. */
 import type { Command } from 'commander';
-import { DEFAULTS } from '../core/limits.ts';
+import { DEFAULTS } from '../core/base/limits.ts';
 import { addAgentCommands } from './agents.ts';
 import { connect, type GlobalOptions } from './connection.ts';
 import { fsck } from './fsck.ts';
 import { addOperations, print } from './operations.ts';
 import { plain } from './render.ts';
-import type { Refusal } from './scan.ts';
+import type { Refusal } from '../transfer/scan.ts';
 import { addSetup } from './setup.ts';
 
 /** Lists every name that was left out. A refusal fails the command. */
@@ -32,8 +32,12 @@ export function addCommands(program: Command): void {
     .option('--tree <tree>', 'The tree', DEFAULTS.tree)
     .option('--checksum', 'Compare bytes even where size and time match')
     .action(async (folder: string, path: string, options: { tree: string; checksum?: boolean }) => {
-      const { importFolder } = await import('./import.ts');
-      finish(await importFolder(connect(globals()), folder, path, options), globals());
+      const { importFolder } = await import('../transfer/import.ts');
+      const { progressBar } = await import('./progress.ts');
+      const report = await importFolder(connect(globals()), folder, path, options, (total) =>
+        progressBar('Importing', total),
+      );
+      finish(report, globals());
     });
 
   program

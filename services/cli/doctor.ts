@@ -2,7 +2,7 @@
 import { styleText } from 'node:util';
 import { ApiError, Client } from '../api/client.ts';
 import type { Reply } from '../api/table.ts';
-import { MINUTE } from '../core/limits.ts';
+import { MINUTE } from '../core/base/limits.ts';
 import { LEASE_TOKEN } from '../core/trust/leases.ts';
 import { boxUrl, givenToken, missingToken, type GlobalOptions } from './connection.ts';
 import { checkCertificate, checkName, checkPort, failed, ok, type Finding } from './doctor-network.ts';
@@ -19,6 +19,7 @@ const STATES: Record<Status['state'], Finding> = {
   ready: ok('The box is ready.'),
   unclaimed: failed('The box has no owner yet.', 'Set it up with: nas setup'),
   locked: failed('The box is locked.', 'Ask the owner to unlock it.'),
+  migrating: failed('The box is migrating its records after an update.', 'Wait. Its control room shows the progress.'),
   storage_missing: failed(
     "The box's pool is missing or not made yet.",
     'The owner connects its disks, or runs: nas setup',

@@ -8,7 +8,7 @@ import { dataRoute, type Client } from '../api/client.ts';
 import type { Reply } from '../api/table.ts';
 import { digest, writeHashed } from '../storage/files.ts';
 import { progressBar } from './progress.ts';
-import type { Refusal } from './scan.ts';
+import type { Refusal } from '../transfer/scan.ts';
 
 type Remote = Reply<'files/list'>['entries'][number];
 

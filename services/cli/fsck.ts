@@ -1,5 +1,5 @@
 import type { Client } from '../api/client.ts';
-import type { Problem } from '../core/fsck.ts';
+import type { Problem } from '../core/features/fsck/fsck.ts';
 
 export interface Findings {
   clean: boolean;

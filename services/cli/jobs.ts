@@ -2,9 +2,9 @@ import { createReadStream, existsSync, statSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { SingleBar } from 'cli-progress';
 import type { Client } from '../api/client.ts';
-import type { Job } from '../keeper/protocol.ts';
+import type { Job } from '../protocol/verbs.ts';
 import { plain } from './render.ts';
-import { put } from './upload.ts';
+import { put } from '../transfer/upload.ts';
 
 /** Shows a job's progress until it ends. It goes on without this command. */
 export async function follow(client: Client, first: Job): Promise<Job> {

@@ -1,15 +1,12 @@
-import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { ApiError } from '../api/client.ts';
 import { VERSION } from '../nasd/version.ts';
+import { tuneHeapForStreams } from '../plumbing/heap.ts';
 import { boxUrl, type GlobalOptions } from './connection.ts';
 import { plain } from './render.ts';
 import { addServe } from './serve.ts';
 
-// Otherwise V8 collects the whole heap after every few megabytes of buffers, which halves the speed of a stream.
-setFlagsFromString('--external-memory-accounted-in-global-limit');
-// A young generation that stays small is collected often, which frees a stream's buffers before they pile up.
-setFlagsFromString('--semi-space-growth-factor=1');
+tuneHeapForStreams();
 
 const program = new Command('nas')
   .description('Agent NAS: agents work on leased branches, and only a merge reaches main.')

@@ -4,7 +4,7 @@ import { finished } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { Server, type JSONRPCMessage } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { LIMITS } from '../core/limits.ts';
+import { LIMITS } from '../core/base/limits.ts';
 import { LEASE_TOKEN } from '../core/trust/leases.ts';
 import { VERSION } from '../nasd/version.ts';
 import { Bridge } from './bridge.ts';

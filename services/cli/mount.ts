@@ -75,7 +75,8 @@ export async function mountBranch(client: Client, where: string, settings: Mount
     process.setuid?.(serveAs);
   }
   return {
-    ...{ branch: link.state.branch, ended },
+    branch: link.state.branch,
+    ended,
     async close() {
       if (!serveAs) await fuse.unmount().catch(() => undefined);
       await fs.close();

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { ApiError, type Client } from '../api/client.ts';
 import { OPERATION_NAMES, OPERATIONS, type OperationName } from '../api/table.ts';
-import type { Job } from '../keeper/protocol.ts';
+import type { Job } from '../protocol/verbs.ts';
 import { connect, type GlobalOptions } from './connection.ts';
 import { flagsOf, requestOf } from './flags.ts';
 import { askSecret, SECRETS } from './prompts.ts';

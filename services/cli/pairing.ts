@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { ApiError, Client } from '../api/client.ts';
-import { newToken, sha256 } from '../core/ids.ts';
-import { LIMITS, MINUTE } from '../core/limits.ts';
+import { newToken, sha256 } from '../core/base/ids.ts';
+import { LIMITS, MINUTE } from '../core/base/limits.ts';
 import { LEASE_TOKEN } from '../core/trust/leases.ts';
 import { briefly, callWithin } from './reach.ts';
 import { plain } from './render.ts';

@@ -1,12 +1,9 @@
 import { SingleBar } from 'cli-progress';
-import { byteSize } from './render.ts';
-
-export interface Progress extends Disposable {
-  advance(files: number, bytes: number): void;
-}
+import { byteSize } from '../plumbing/byte-size.ts';
+import { weightOf, type Amount, type Progress } from '../transfer/progress.ts';
 
 /** A bar on a terminal, and a line every ten seconds elsewhere. It goes to standard error. */
-export function progressBar(verb: string, total: { files: number; bytes: number }): Progress {
+export function progressBar(verb: string, total: Amount): Progress {
   const bar = new SingleBar({
     stream: process.stderr,
     noTTYOutput: true,
@@ -15,15 +12,13 @@ export function progressBar(verb: string, total: { files: number; bytes: number 
     etaBuffer: 5000,
     format: `${verb} [{bar}] {percentage}%  {files}/${total.files} files  {done}/${byteSize(total.bytes)}  {eta_formatted} left`,
   });
-  // A file costs about as much as this many bytes, which keeps the bar moving over small ones.
-  const weight = ({ files, bytes }: typeof total): number => files * 50_000 + bytes;
   const done = { files: 0, bytes: 0 };
-  bar.start(Math.max(1, weight(total)), 0, { files: 0, done: byteSize(0) });
+  bar.start(Math.max(1, weightOf(total)), 0, { files: 0, done: byteSize(0) });
   return {
     advance(files, bytes) {
       done.files += files;
       done.bytes += bytes;
-      bar.update(weight(done), { files: done.files, done: byteSize(done.bytes) });
+      bar.update(weightOf(done), { files: done.files, done: byteSize(done.bytes) });
     },
     [Symbol.dispose]: () => bar.stop(),
   };

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import type { Reply } from '../api/table.ts';
+import { byteSize } from '../plumbing/byte-size.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -8,11 +9,6 @@ export function plain(text: string, keep = ''): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
     keep.includes(character) ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
-}
-
-export function byteSize(bytes: number): string {
-  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${'KMGTP'[power - 1]}iB`;
 }
 
 function cell(name: string, value: unknown): string {

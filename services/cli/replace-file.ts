@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { newId } from '../core/ids.ts';
+import { writeWhole } from '../plumbing/write-whole.ts';
 
 /** Settings are often links into a folder of dotfiles, and must stay links. */
 function target(file: string): string {
@@ -24,14 +24,6 @@ export function requireWritable(file: string): void {
 /** A reader sees the old text or the new, never a part. The mode is kept, unless the text is secret. */
 export function replaceFile(file: string, text: string, { secret }: { secret: boolean }): void {
   const real = target(file);
-  const mode = secret ? 0o600 : fs.statSync(real, { throwIfNoEntry: false })?.mode;
-  const next = `${real}.${newId('new')}`;
   fs.mkdirSync(dirname(real), { recursive: true });
-  try {
-    fs.writeFileSync(next, text, { mode, flag: 'wx', flush: true });
-    if (mode !== undefined) fs.chmodSync(next, mode);
-    fs.renameSync(next, real);
-  } finally {
-    fs.rmSync(next, { force: true });
-  }
+  writeWhole(real, text, secret ? 0o600 : undefined);
 }

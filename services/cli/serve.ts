@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { flushCompileCache } from 'node:module';
 import { resolve } from 'node:path';
@@ -5,7 +6,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { Client } from '../api/client.ts';
 import type { Running } from '../nasd/nasd.ts';
 import type { KeeperSettings } from '../keeper/keeper.ts';
-import { DEFAULT_SOCKET } from '../keeper/protocol.ts';
+import { DEFAULT_SOCKET } from '../protocol/verbs.ts';
 import { DEFAULT_PORT, defaultDataFolder } from './connection.ts';
 
 interface ServeOptions {
@@ -57,13 +58,16 @@ What needs your approval shows in: ${nas} gate list`;
 }
 
 async function serve(options: ServeOptions): Promise<void> {
-  const stopped = new Promise((stop) => ['SIGINT', 'SIGTERM'].forEach((signal) => process.on(signal, stop)));
+  const stop = new AbortController();
+  const stopped = once(stop.signal, 'abort');
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
   const start =
     options.engine === 'zfs'
       ? (await import('../nasd/on-zfs.ts')).startOnZfs
       : (await import('../nasd/nasd.ts')).startNasd;
-  const running = await start({ ...options, data: resolve(options.data) }).catch(
+  const running = await start({ ...options, data: resolve(options.data), signal: stop.signal }).catch(
     (error: NodeJS.ErrnoException & { port?: number }) => {
+      if (error === stop.signal.reason) return undefined;
       throw error.code === 'EADDRINUSE'
         ? new Error(
             `Port ${error.port} is in use. Choose another with ${error.port === options.port ? '--port' : 'its flag'}.`,
@@ -71,6 +75,7 @@ async function serve(options: ServeOptions): Promise<void> {
         : error;
     },
   );
+  if (!running) return console.error('Stopped. The migration goes on from there at the next start.');
   if (options.demo && running.tokenFile) {
     const owner = new Client(running.url, readFileSync(running.tokenFile, 'utf8').trim());
     const { fillWithDemo } = await import('./demo.ts');
@@ -117,7 +122,8 @@ export function addServe(program: Command): void {
     .option('--socket <socket>', 'Where it listens', DEFAULT_SOCKET)
     .action(async (options: KeeperSettings & { appliance?: boolean }) => {
       if (!options.pool === !options.appliance) throw new Error('Give either --pool or --appliance.');
-      await (await import('../keeper/keeper.ts')).runKeeper(options);
+      const { importApart } = await import('../transfer/import-apart.ts');
+      await (await import('../keeper/keeper.ts')).runKeeper(options, importApart);
       flushCompileCache();
     });
 }

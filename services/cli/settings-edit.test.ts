@@ -59,14 +59,34 @@ test('an earlier entry loses its way of connecting, token and all, and keeps its
 test('TOML keeps everything but the keys that connect, even text that looks like our table', () => {
   const file = (...ours) =>
     `\ufeff${[
-      ...['# Mine', 'note = """', '[mcp_servers.nas]', 'url = "kept"', '"""', 'big = 9223372036854775807', ''],
-      ...['[mcp_servers."nas"] # box', ...ours, '# Git', '[mcp_servers.git]', 'args = [', '  ["x"],', ']', ''],
+      '# Mine',
+      'note = """',
+      '[mcp_servers.nas]',
+      'url = "kept"',
+      '"""',
+      'big = 9223372036854775807',
+      '',
+      '[mcp_servers."nas"] # box',
+      ...ours,
+      '# Git',
+      '[mcp_servers.git]',
+      'args = [',
+      '  ["x"],',
+      ']',
+      '',
     ].join('\r\n')}`;
   const before = file('url = "old"', 'tool_timeout_sec = 5', '[mcp_servers.nas.http_headers]', 'Authorization = "T"');
   expect(edit('codex', before, { command: 'n', args: ['mcp'] })).toBe(
     file('command = "n"', 'args = [ "mcp" ]', 'tool_timeout_sec = 5'),
   );
   expect(edit('codex', 'model = "m"', direct)).toBe(`model = "m"\n\n${settingsText(CLIENTS.codex, direct)}`);
+});
+
+test('TOML loses every line of a value that connects', () => {
+  const before = '[mcp_servers.nas]\nargs = [\n  "a", # old\n]\nenv.A = """\nT\n""" # old\nenabled = true';
+  expect(edit('codex', before, { command: 'n', args: ['mcp'] })).toBe(
+    '[mcp_servers.nas]\ncommand = "n"\nargs = [ "mcp" ]\nenabled = true\n',
+  );
 });
 
 test.each([

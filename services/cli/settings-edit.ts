@@ -1,9 +1,11 @@
 /** Puts one server into the text of a client's settings, and leaves the rest of the text as it is. */
 import { isDeepStrictEqual } from 'node:util';
+import { TomlDocument } from '@decimalturn/toml-patch';
 import * as jsonc from 'jsonc-parser';
 import * as toml from 'smol-toml';
 import { CONNECTION_KEYS, tomlHeader, tomlPairs, type ClientKind, type Entry } from '../gateways/discovery/clients.ts';
 
+type Block = TomlDocument['cst'][number];
 type Table = Record<string, unknown>;
 
 interface Change {
@@ -54,41 +56,32 @@ function parseToml(text: string): unknown {
   }
 }
 
-function firstKeys(value: unknown): string[] {
-  const [first] = typeof value === 'object' && value && !Array.isArray(value) ? Object.entries(value) : [];
-  return first ? [first[0], ...firstKeys(first[1])] : [];
-}
-
-/** Headers, pairs and comments, each with the keys that it sets. A statement ends at the first line where it parses. */
-function* statements(text: string): Generator<{ source: string; keys: string[]; isHeader: boolean }> {
-  let source = '';
-  let within: string[] = [];
-  for (const line of text.split(/(?<=\n)/)) {
-    source += line;
-    let keys: string[];
-    try {
-      keys = firstKeys(parseToml(source));
-    } catch {
-      continue;
-    }
-    const isHeader = source.trimStart().startsWith('[');
-    if (isHeader) within = keys;
-    yield { source, keys: isHeader || !keys.length ? keys : [...within, ...keys], isHeader };
-    source = '';
+/** Headers and pairs, each with the keys that it sets. */
+function* statements(text: string): Generator<{ keys: string[]; loc: Block['loc']; isHeader: boolean }> {
+  for (const block of new TomlDocument(text).cst) {
+    const within = 'items' in block ? block.key.item.value : [];
+    if ('items' in block) yield { keys: within, loc: block.key.loc, isHeader: true };
+    for (const row of 'items' in block ? block.items : [block])
+      if ('key' in row) yield { keys: [...within, ...row.key.value], loc: row.loc, isHeader: false };
   }
 }
 
+/**
+ * The library says where each statement is, and whole lines are taken out and put in. Its own `patch` would drop the
+ * comment above the next table along with a table that it removes.
+ */
 function editToml(text: string, { section, server, entry, eol }: Change): string {
+  const lines = (/[^\n]$/.test(text) ? text + eol : text).split(/(?<=\n)/);
   const pairs = tomlPairs(entry).join(eol) + eol;
-  let edited = '';
   let placed = false;
-  for (const { source, keys, isHeader } of statements(/[^\n]$/.test(text) ? text + eol : text)) {
-    const ours = keys[0] === section && keys[1] === server;
-    if (!ours || !CONNECTION_KEYS.includes(keys[2] ?? '')) edited += source;
-    if (!ours || !isHeader || keys.length > 2) continue;
-    edited += pairs;
+  for (const { keys, loc, isHeader } of statements(text)) {
+    if (keys[0] !== section || keys[1] !== server) continue;
+    if (CONNECTION_KEYS.includes(keys[2] ?? '')) lines.fill('', loc.start.line - 1, loc.end.line);
+    if (!isHeader || keys.length > 2) continue;
+    lines[loc.end.line - 1] += pairs;
     placed = true;
   }
+  const edited = lines.join('');
   return placed ? edited : `${edited}${edited && eol}${tomlHeader(section, server)}${eol}${pairs}`;
 }
 

@@ -1,48 +1,82 @@
 import type { Engine } from '../storage/engine.ts';
-import { Branches } from './branches/branches.ts';
-import { Freeze } from './branches/freeze.ts';
-import { Quota } from './branches/quota.ts';
-import { Reaper } from './branches/reaper.ts';
-import { Revisions } from './branches/revisions.ts';
-import { Runs } from './branches/runs.ts';
-import { Workspace } from './branches/workspace.ts';
-import { Catalog } from './catalog/catalog.ts';
-import { Documents } from './documents/documents.ts';
-import { GitKeys } from './git/keys.ts';
-import { Repositories } from './git/repositories.ts';
+import { LIMITS } from './base/limits.ts';
 import { Audit } from './ledger/audit.ts';
 import { Clock, type TimeSource } from './ledger/clock.ts';
 import { Idempotency } from './ledger/idempotency.ts';
 import type { Ledger } from './ledger/ledger.ts';
-import { LIMITS } from './limits.ts';
-import { Mainline } from './mainline/mainline.ts';
-import { Snapshots } from './mainline/snapshots.ts';
-import { Trash } from './mainline/trash.ts';
-import { Undo } from './mainline/undo.ts';
-import { Mergers } from './merge/mergers.ts';
-import { Mounts } from './mounts/mounts.ts';
-import { PersonalBranches } from './mounts/personal.ts';
-import { Shares } from './mounts/shares.ts';
-import { Policies } from './policy/policies.ts';
-import { Authority } from './proposals/authority.ts';
-import { Gates } from './proposals/gates.ts';
-import { Notifier } from './proposals/notifier.ts';
-import { Pairing } from './proposals/pairing.ts';
-import { Proposals } from './proposals/proposals.ts';
-import { Review } from './proposals/review.ts';
-import { S3Credentials } from './s3/credentials.ts';
-import { S3Objects } from './s3/objects.ts';
-import { Uploads } from './s3/uploads.ts';
-import { Sandbox, type SandboxLimits } from './sandbox/sandbox.ts';
-import { Indexer } from './search/indexer.ts';
-import { Search } from './search/search.ts';
-import { Vectors } from './search/vectors.ts';
+import { Catalog } from './catalog/catalog.ts';
 import { Labels } from './trust/labels.ts';
 import { Leases } from './trust/leases.ts';
 import { Meter } from './trust/meter.ts';
-import { People } from './trust/people.ts';
 import { Reads } from './trust/reads.ts';
 import { Trust } from './trust/trust.ts';
+import { Documents } from './formats/documents.ts';
+import { Mergers } from './formats/mergers.ts';
+import { Sandbox, type SandboxLimits } from './formats/sandbox/sandbox.ts';
+import { Mainline } from './history/mainline.ts';
+import { Snapshots } from './history/snapshots.ts';
+import { Trash } from './history/trash.ts';
+import { Undo } from './history/undo.ts';
+import { Branches } from './branches/branches.ts';
+import { EndedBranches } from './branches/ended.ts';
+import { Freeze } from './branches/freeze.ts';
+import { Quota } from './branches/quota.ts';
+import { Reaper } from './branches/reaper.ts';
+import { RestoredStorage } from './branches/restored.ts';
+import { Revisions } from './branches/revisions.ts';
+import { Runs } from './branches/runs.ts';
+import { Workspace } from './branches/workspace.ts';
+import { Fatigue } from './review/fatigue.ts';
+import { Gates } from './review/gates.ts';
+import { Notifier } from './review/notifier.ts';
+import { DryRun } from './review/policy/dry-run.ts';
+import { Policies } from './review/policy/policies.ts';
+import { Proposals } from './review/proposals.ts';
+import { Review } from './review/review.ts';
+import { Answers } from './access/answers.ts';
+import { Authentication } from './access/authentication.ts';
+import { Authority } from './access/authority.ts';
+import { MetricsToken } from './access/metrics-token.ts';
+import { Pairing } from './access/pairing.ts';
+import { People } from './access/people.ts';
+import { Transport } from './access/transport.ts';
+import { Diffs } from './view/diffs.ts';
+import { Patches } from './view/patches.ts';
+import { Versions } from './view/versions.ts';
+import { Views } from './view/views.ts';
+import { Roles } from './features/a2a/roles.ts';
+import { Tasks } from './features/a2a/tasks.ts';
+import { Activity } from './features/activity/activity.ts';
+import { Fsck } from './features/fsck/fsck.ts';
+import { GitKeys } from './features/git/keys.ts';
+import { Repositories } from './features/git/repositories.ts';
+import { Forgetting } from './features/memory/forgetting.ts';
+import { Memory } from './features/memory/memory.ts';
+import { Mounts } from './features/mounts/mounts.ts';
+import { PersonalBranches } from './features/mounts/personal.ts';
+import { MountReports } from './features/mounts/reports.ts';
+import { Shares } from './features/mounts/shares.ts';
+import { MountStates } from './features/mounts/states.ts';
+import { MountSteps } from './features/mounts/steps.ts';
+import { Oversight } from './features/oversight/oversight.ts';
+import { CommitLog } from './features/provenance/commit-log.ts';
+import { Stories } from './features/provenance/stories.ts';
+import { S3Credentials } from './features/s3/credentials.ts';
+import { S3Listing } from './features/s3/listing.ts';
+import { S3Objects } from './features/s3/objects.ts';
+import { Uploads } from './features/s3/uploads.ts';
+import { S3Writes } from './features/s3/writes.ts';
+import { Indexer } from './features/search/indexer.ts';
+import { Search } from './features/search/search.ts';
+import { Vectors } from './features/search/vectors.ts';
+import { Usage } from './features/usage/usage.ts';
+import { Survey } from './catalog/survey.ts';
+import { Bases } from './catalog/bases.ts';
+import { Holdings } from './catalog/holdings.ts';
+import { Anchors } from './catalog/anchors.ts';
+import { Rows } from './catalog/rows.ts';
+import { Past } from './catalog/past.ts';
+import { Unmerged } from './branches/unmerged.ts';
 
 export interface Foundation {
   ledger: Ledger;
@@ -57,80 +91,370 @@ export interface Foundation {
 
 export type Box = ReturnType<typeof assembleBox>;
 
-/** Builds the parts of the core, each from those before it. */
+/** Builds the parts of the core, layer by layer. A lower part reaches a higher one only through an observer. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Box` is this type.
 export function assembleBox(foundation: Foundation) {
-  const { ledger, engine } = foundation;
+  const { ledger, engine, name, report, files } = foundation;
+  const { sandboxLimits = { time: LIMITS.sandboxTime, memory: LIMITS.sandboxMemory } } = foundation;
+
   const clock = new Clock(ledger, foundation.time);
   const audit = new Audit(ledger, clock);
-  const leases = new Leases(ledger, clock);
-  const branches = new Branches(ledger, clock);
-  const { sandboxLimits = { time: LIMITS.sandboxTime, memory: LIMITS.sandboxMemory } } = foundation;
-  // Indexing has a sandbox of its own, so that a read never waits behind a folder of PDFs.
-  const [sandbox, indexSandbox] = [new Sandbox(sandboxLimits), new Sandbox(sandboxLimits)];
-  const records = {
-    ...{ ...foundation, clock, audit, leases, branches },
-    catalog: new Catalog(ledger),
-    idempotency: new Idempotency(ledger, clock),
-    trust: new Trust(ledger, clock, audit, leases),
-    meter: new Meter(ledger, clock, leases),
-    labels: new Labels(ledger, leases),
-    reads: new Reads(ledger, audit),
-    gates: new Gates(ledger, clock, audit),
-    proposals: new Proposals(ledger),
-    freeze: new Freeze(ledger),
-    quota: new Quota(ledger, engine, branches),
-    mergers: new Mergers(),
-    mounts: new Mounts(ledger, clock),
-    policies: new Policies(ledger, clock),
+  const idempotency = new Idempotency(ledger, clock);
+  const catalog = new Catalog(ledger);
+  const rows = new Rows(ledger, catalog);
+  const bases = new Bases(ledger, catalog);
+  const past = new Past(ledger, catalog);
+  const survey = new Survey(ledger, catalog);
+  const holdings = new Holdings(ledger);
+  const anchors = new Anchors(ledger);
+
+  const leases = new Leases(ledger, clock, anchors);
+  const trust = new Trust(ledger, clock, audit, leases);
+  const meter = new Meter(ledger, clock, leases);
+  const labels = new Labels(ledger, anchors);
+  const reads = new Reads(ledger, audit);
+
+  // Indexing and merging have sandboxes of their own, so that neither a read nor a merge waits behind a folder of PDFs.
+  const sandbox = new Sandbox(sandboxLimits);
+  const indexSandbox = new Sandbox(sandboxLimits);
+  const mergeSandbox = new Sandbox(sandboxLimits);
+  const documents = new Documents(sandbox);
+  const mergers = new Mergers(mergeSandbox);
+
+  const mainline = new Mainline({ ledger, engine, catalog, clock, audit, rows, anchors, idempotency });
+  const trash = new Trash({ ledger, engine, catalog, clock, mainline, leases });
+  const snapshots = new Snapshots({ ledger, engine, clock, mainline, trash, catalog, holdings, idempotency });
+  const undo = new Undo({ ledger, engine, catalog, clock, mainline, trash, mergers, trust, leases });
+
+  const branches = new Branches(ledger, catalog, clock);
+  const freeze = new Freeze(ledger);
+  const quota = new Quota({ ledger, engine, catalog, holdings, branches });
+  const unmerged = new Unmerged(catalog, bases);
+  const workspace = new Workspace({
+    ledger,
+    engine,
+    catalog,
+    clock,
+    mainline,
+    branches,
+    report,
+    rows,
+    bases,
+    leases,
+    idempotency,
+  });
+  const revisions = new Revisions({
+    ledger,
+    catalog,
+    clock,
+    mainline,
+    workspace,
+    freeze,
+    mergers,
+    reads,
+    unmerged,
+    leases,
+    idempotency,
+  });
+  const runs = new Runs({
+    ledger,
+    catalog,
+    clock,
+    audit,
+    trust,
+    leases,
+    mainline,
+    trash,
+    branches,
+    workspace,
+    revisions,
+    freeze,
+    unmerged,
+    idempotency,
+  });
+  const reaper = new Reaper({ ledger, engine, branches, workspace, report, catalog, rows, freeze });
+  const endedBranches = new EndedBranches({ branches, runs, reaper });
+  const restoredStorage = new RestoredStorage({ ledger, engine, catalog, mainline, trash, snapshots, branches, runs });
+
+  const gates = new Gates(ledger, clock, audit);
+  const proposals = new Proposals(ledger);
+  const policies = new Policies(ledger, clock, anchors);
+  const review = new Review({
+    ledger,
+    catalog,
+    clock,
+    trust,
+    leases,
+    labels,
+    reads,
+    mainline,
+    mergers,
+    branches,
+    workspace,
+    revisions,
+    runs,
+    freeze,
+    gates,
+    proposals,
+    policies,
     sandbox,
-    documents: new Documents(sandbox),
-  };
-  const withMain = { ...records, mainline: new Mainline(records) };
-  const withStores = { ...withMain, trash: new Trash(withMain), workspace: new Workspace(withMain) };
-  const withRevisions = { ...withStores, revisions: new Revisions(withStores) };
-  const parts = { ...withRevisions, runs: new Runs(withRevisions) };
-  const review = new Review(parts);
-  const authority = new Authority(parts);
-  const indexer = new Indexer(parts, new Documents(indexSandbox), foundation.files);
-  const notifier = new Notifier(parts);
-  const vectors = new Vectors(parts, indexer);
-  const box = {
-    ...{ ...parts, indexer, vectors, search: new Search(indexer, vectors) },
+    report,
+    unmerged,
+    bases,
+  });
+  const notifier = new Notifier({ ledger, clock, leases, gates, name });
+  const dryRun = new DryRun({ leases, labels, branches, proposals, review, catalog });
+  const fatigue = new Fatigue({ ledger, clock, mainline, catalog });
+
+  const authority = new Authority({ ledger, clock, trust, leases, mainline, runs, gates });
+  const people = new People({ ledger, clock, leases, authority, anchors });
+  const pairing = new Pairing({ ledger, clock, leases, gates, authority });
+  const metricsToken = new MetricsToken(ledger);
+  const transport = new Transport(ledger);
+
+  const views = new Views(
+    { ledger, catalog, trust, meter, labels, reads, mainline, branches, workspace, name, past, leases, unmerged },
+    {
+      catalog,
+      past,
+      bases,
+      clock,
+      idempotency,
+      trust,
+      meter,
+      labels,
+      reads,
+      branches,
+      workspace,
+      unmerged,
+      quota,
+      freeze,
+    },
+  );
+  const patches = new Patches({ branches, workspace });
+  const diffs = new Diffs({ workspace, unmerged });
+  const versions = new Versions({ catalog, past });
+
+  const indexer = new Indexer(
+    { engine, catalog, clock, mainline, branches, workspace, report },
+    new Documents(indexSandbox),
+    files,
+  );
+  const vectors = new Vectors({ ledger, clock }, indexer);
+  const search = new Search(mainline, indexer, vectors);
+  const mounts = new Mounts(ledger, clock);
+  const personal = new PersonalBranches({
+    clock,
+    leases,
+    mainline,
+    branches,
+    revisions,
+    runs,
+    proposals,
     review,
-    personal: new PersonalBranches({ ...parts, review }),
-    shares: new Shares(parts),
-    git: new Repositories(parts, foundation.files.git),
-    gitKeys: new GitKeys(parts),
-    s3Credentials: new S3Credentials(parts),
-    s3Objects: new S3Objects(ledger),
-    s3Uploads: new Uploads(parts, foundation.files.uploads),
-    authority,
+    mounts,
+    report,
+    unmerged,
+  });
+  const mountStates = new MountStates({
+    clock,
+    trust,
+    leases,
+    meter,
+    branches,
+    freeze,
+    quota,
+    runs,
+    gates,
+    proposals,
+    mounts,
+    workspace,
+  });
+  const mountReports = new MountReports({ audit, workspace, mounts, mountStates });
+  const mountSteps = new MountSteps({ clock, branches, views, mounts, mountStates });
+  const shares = new Shares({ ledger, leases, trust });
+  const authentication = new Authentication({ trust, leases, meter, shares, mounts });
+  const git = new Repositories(
+    {
+      ledger,
+      catalog,
+      clock,
+      trust,
+      meter,
+      labels,
+      reads,
+      quota,
+      mainline,
+      branches,
+      workspace,
+      revisions,
+      runs,
+      proposals,
+      views,
+      mounts,
+      report,
+      leases,
+      unmerged,
+    },
+    files.git,
+  );
+  const gitKeys = new GitKeys({ ledger, leases });
+  const s3Credentials = new S3Credentials({ ledger, clock, leases });
+  const s3Objects = new S3Objects(ledger);
+  const s3Listing = new S3Listing({ catalog, branches, workspace, versions });
+  const s3Writes = new S3Writes({ workspace, freeze, views, s3Objects, unmerged });
+  const s3Uploads = new Uploads({ clock, leases, branches, quota, meter }, files.uploads);
+  const memory = new Memory({ catalog, clock, trust, review, views, search });
+  const forgetting = new Forgetting({
+    ledger,
+    catalog,
+    clock,
+    trust,
+    leases,
+    mainline,
+    trash,
+    snapshots,
+    branches,
+    workspace,
+    gates,
+    proposals,
+    review,
+    git,
+    indexer,
+    past,
+    rows,
+  });
+  const answers = new Answers({ trust, leases, gates, review, authority, pairing, forgetting, mainline });
+  const tasks = new Tasks({ clock, trust, runs, review, authority, views, idempotency, leases, branches });
+  const roles = new Roles({ ledger, trust, leases });
+  const activity = new Activity({
+    catalog,
+    clock,
+    trust,
+    leases,
+    mainline,
+    branches,
+    runs,
+    gates,
+    proposals,
+    views,
+    unmerged,
+  });
+  const commitLog = new CommitLog({ catalog, mainline, views, past });
+  const stories = new Stories({
+    catalog,
+    trust,
+    leases,
+    labels,
+    mainline,
+    trash,
+    freeze,
+    runs,
+    gates,
+    proposals,
+    review,
+    views,
+    past,
+    unmerged,
+  });
+  const oversight = new Oversight({ trust, leases, runs, views });
+  const fsck = new Fsck({ ledger, engine, catalog, audit, mainline, branches, indexer, survey, past });
+  const usage = new Usage({ engine, mainline, trash, branches, quota, holdings });
+
+  mainline.observe((landing) => trash.collect(landing));
+  mainline.observe((landing) => review.landing(landing));
+  mainline.observe(() => () => {
+    mounts.changed(null);
+    indexer.changed();
+  });
+  runs.observeEnd((branch) => {
+    review.branchEnded(branch);
+    indexer.changed();
+  });
+  workspace.observe((branch, by) => mounts.changed(branch, by));
+  views.observeWrites((branch) => {
+    if (branch.kind === 'personal') personal.written(branch.id);
+  });
+
+  return {
+    ...foundation,
+    clock,
+    audit,
+    idempotency,
+    catalog,
+    rows,
+    leases,
+    trust,
+    meter,
+    labels,
+    reads,
+    documents,
+    mergers,
+    mainline,
+    trash,
+    snapshots,
+    undo,
+    branches,
+    freeze,
+    quota,
+    workspace,
+    revisions,
+    runs,
+    reaper,
+    endedBranches,
+    restoredStorage,
+    gates,
+    proposals,
+    policies,
+    review,
     notifier,
-    people: new People({ ...parts, authority }),
-    pairing: new Pairing({ ...parts, authority }),
-    undo: new Undo(parts),
-    snapshots: new Snapshots(parts),
-    reaper: new Reaper(parts),
+    dryRun,
+    fatigue,
+    authority,
+    people,
+    pairing,
+    metricsToken,
+    transport,
+    views,
+    patches,
+    diffs,
+    versions,
+    indexer,
+    vectors,
+    search,
+    mounts,
+    personal,
+    mountStates,
+    mountReports,
+    mountSteps,
+    shares,
+    authentication,
+    git,
+    gitKeys,
+    s3Credentials,
+    s3Objects,
+    s3Listing,
+    s3Writes,
+    s3Uploads,
+    memory,
+    forgetting,
+    answers,
+    tasks,
+    roles,
+    activity,
+    commitLog,
+    stories,
+    oversight,
+    fsck,
+    usage,
+    sandbox,
     /** Ends the work that no caller is waiting for. */
     async stop(): Promise<void> {
-      parts.workspace.stop();
-      await Promise.all([vectors.stop(), notifier.stop(), box.git.idle()]);
+      workspace.stop();
+      await Promise.all([vectors.stop(), notifier.stop(), git.idle()]);
       const closed = indexer.close();
-      for (const each of [sandbox, indexSandbox]) each.stop();
+      for (const each of [sandbox, indexSandbox, mergeSandbox]) each.stop();
       await closed;
     },
   };
-  box.mainline.observe((landing) => {
-    box.trash.collect(landing);
-    box.labels.followMoves(landing.commit.tree, landing.changes);
-    box.review.landed(landing);
-    box.mounts.changed(null);
-    indexer.changed();
-  });
-  box.runs.observeEnd((branch) => {
-    box.review.branchEnded(branch);
-    indexer.changed();
-  });
-  return box;
 }

@@ -1,23 +1,15 @@
 /** What a box does with no caller: recovery at start-up, and the sweep that ends and frees what is due. */
 import type { Box } from './box.ts';
-import type { Layer } from './catalog/catalog.ts';
-import { present } from './errors.ts';
-import { DEFAULTS, MINUTE } from './limits.ts';
+import { DEFAULTS, MINUTE } from './base/limits.ts';
 import { OWNER } from './trust/trust.ts';
 
 /** Brings ledger and storage into agreement, however the last run ended. Idempotent. */
 export async function recover(box: Box): Promise<void> {
-  const { mainline, ledger, workspace, branches } = box;
+  const { mainline } = box;
   if (mainline.trees().length === 0) await mainline.createTree(DEFAULTS.tree, OWNER);
   await mainline.recover();
   box.proposals.abandonUnjudged();
-  const sql =
-    'SELECT layers.* FROM branches JOIN layers ON layers.id = branches.layer WHERE kept AND (dirty OR layers.intent IS NOT NULL)';
-  for (const layer of ledger.all<Layer>(sql)) {
-    const branch = branches.get(present(layer.branch, 'branch'));
-    await workspace.reconcile(branch);
-    workspace.sealWhenQuiet(branch.id);
-  }
+  await box.workspace.recover();
   await box.reaper.sweepOrphans();
 }
 
@@ -41,7 +33,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.reaper.reap(stopping),
     () => box.snapshots.takeScheduled(),
     () => box.snapshots.thin(stopping),
-    () => box.indexer.prune(),
+    () => void box.indexer.prune(),
     () => box.indexer.follow(),
     () => void box.vectors.catchUp(),
   ];

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Alert } from './protocol.ts';
+import type { Alert } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
 
 export type Trouble = Pick<Alert, 'kind' | 'subject' | 'message'>;

@@ -1,7 +1,7 @@
 /** What the keeper does only on a box of its own: it wires those parts to their verbs, and tends them. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Account } from './account.ts';
+import type { Account } from '../protocol/account.ts';
 import { Alerts } from './alerts.ts';
 import { Backups } from './backup/backups.ts';
 import { Bus } from './bus.ts';
@@ -11,14 +11,15 @@ import { banner, obey, show } from './console.ts';
 import { topOf } from './datasets.ts';
 import { confirmed } from './disks.ts';
 import { changePassphrase } from './encryption.ts';
-import { every } from './every.ts';
-import { importFolder } from './intake/import.ts';
+import { repeat } from '../plumbing/repeat.ts';
+import { runImport, type Importer } from './intake/import.ts';
 import { listSources, openSource } from './intake/sources.ts';
 import { Jobs } from './jobs.ts';
 import type { Pool } from './pool.ts';
-import { KeeperError, SHARE_PORTS, type Handlers, type Status, type UPKEEP_VERBS } from './protocol.ts';
+import { KeeperError, SHARE_PORTS, type Handlers, type Status, type UPKEEP_VERBS } from '../protocol/verbs.ts';
 import type { RecordFile } from './record.ts';
 import { ShareHost } from './shares/host.ts';
+import { SHARES_DIR, Unit } from './shares/unit.ts';
 import { Settings } from './system/settings.ts';
 import { supportBundle } from './system/support.ts';
 import { copySystem, partitionTheRest, requireRoomForSystem } from './system/system-disk.ts';
@@ -42,6 +43,7 @@ interface Parts {
   owner: Account;
   identity: RecordFile<{ name: string }>;
   status: () => Status;
+  importer: Importer;
 }
 
 const MINUTE = 60_000;
@@ -50,7 +52,15 @@ const BEFORE_RESTART_MS = 5000;
 
 const report = (error: Error): void => console.error(error.message);
 
-export async function openAppliance({ state, root, pool, owner, identity, status }: Parts): Promise<Appliance> {
+export async function openAppliance({
+  state,
+  root,
+  pool,
+  owner,
+  identity,
+  status,
+  importer,
+}: Parts): Promise<Appliance> {
   show('Agent NAS is starting.');
   const name = (): string => identity.value.name;
   const bus = new Bus();
@@ -60,8 +70,14 @@ export async function openAppliance({ state, root, pool, owner, identity, status
   const settings = new Settings(state);
   const updates = new Updates(state, pool, alerts);
   const care = new Care(join(state, 'care.json'), pool, alerts);
-  const backups = new Backups({ state, pool, jobs, alerts, name, reboot });
-  const shares = new ShareHost({ dir: '/run/agent-nas-shares', spool: join(root, 'spool'), ports: SHARE_PORTS, name });
+  const backups = new Backups({ state, pool, jobs, alerts, name, reboot, importer });
+  const shares = new ShareHost({
+    dir: SHARES_DIR,
+    spool: join(root, 'spool'),
+    smb: { daemon: new Unit('nas-smb'), port: SHARE_PORTS.smb },
+    nfs: { daemon: new Unit('nas-nfs'), port: SHARE_PORTS.nfs },
+    discovery: { daemon: new Unit('nas-wsdd'), name },
+  });
 
   const asOwner =
     <Input extends { password: string }, Result>(work: (input: Input) => Result) =>
@@ -97,6 +113,7 @@ export async function openAppliance({ state, root, pool, owner, identity, status
       const install = updates.installer(from);
       jobs.start('update', (progress) => install(progress).then((outcome) => (reboot(), outcome)));
     }),
+    extendTrial: () => updates.extendTrial(),
     keepUpdate: () => updates.keep(),
 
     nameTrees: (input) => pool.datasets.nameTrees(input),
@@ -111,7 +128,8 @@ export async function openAppliance({ state, root, pool, owner, identity, status
     importFrom: asOwner(({ source, folder, tree, into, door }) =>
       jobs.start('import', async (progress) => {
         await using undo = new AsyncDisposableStack();
-        return await importFolder(door, await openSource(undo, source, folder), tree, into, progress);
+        const order = { door, folder: await openSource(undo, source, folder), tree, into };
+        return await runImport(importer, order, progress);
       }),
     ),
     installSystem: asOwner(async ({ disks, confirmations }) => {
@@ -140,19 +158,19 @@ export async function openAppliance({ state, root, pool, owner, identity, status
     facts: () => ({ onTrial: updates.onTrial, alerts: alerts.list(), jobs: jobs.list() }),
     scrubInterval: () => care.scrubInterval,
     tend() {
-      every(10_000, () => pool.reattach());
-      every(MINUTE, () => care.tend(settings.localHour));
-      every(MINUTE, () => care.follow());
-      every(12 * 60 * MINUTE, async () => alerts.set('smart', await smartTroubles()));
-      every(MINUTE, () => backups.tend(!updates.onTrial));
+      repeat(10_000, () => pool.reattach());
+      repeat(MINUTE, () => care.tend(settings.localHour));
+      repeat(MINUTE, () => care.follow());
+      repeat(12 * 60 * MINUTE, async () => alerts.set('smart', await smartTroubles()));
+      repeat(MINUTE, () => backups.tend(!updates.onTrial));
       // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
-      every(3000, async () => {
+      repeat(3000, async () => {
         const wanted = name();
         const accepted = await bus.announce(wanted, shares.hasPersonalShare);
         if (accepted && accepted !== wanted && name() === wanted) identity.update({ name: accepted });
       });
       let shown = '';
-      every(3000, () => {
+      repeat(3000, () => {
         const text = banner(status(), owner.setupCode);
         if (text !== shown) show((shown = text));
       });

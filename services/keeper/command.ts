@@ -1,10 +1,10 @@
 import { execa, type Result, type ResultPromise } from 'execa';
-import { KeeperError, type KeeperFault } from './protocol.ts';
+import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
 
 type Program =
   | ('zfs' | 'zpool' | 'mount' | 'mount.cifs' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm' | 'smartctl' | 'blockdev')
   | ('sgdisk' | 'partx' | 'dd' | 'mkfs.ext4' | 'cp' | 'rauc' | 'restic' | 'ssh' | 'ssh-keygen' | 'nas')
-  | ('systemctl' | 'journalctl' | 'networkctl');
+  | ('systemctl' | 'journalctl' | 'networkctl' | 'findmnt');
 
 /** Secrets go in these, since arguments show in the process list and the log. */
 export interface Extras {
@@ -34,7 +34,10 @@ const FAULTS: [RegExp, KeeperFault][] = [
 export function start(program: Program, args: string[], extras: Extras & { streaming?: true } = {}): Child {
   const { input, env, streaming } = extras;
   return execa(program, args, {
-    ...{ env: { ...ENV, ...env }, extendEnv: false, reject: false, input },
+    env: { ...ENV, ...env },
+    extendEnv: false,
+    reject: false,
+    input,
     stdin: streaming || input !== undefined ? 'pipe' : 'ignore',
     buffer: { stdout: !streaming, stderr: true },
   } as Settings);

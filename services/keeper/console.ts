@@ -2,7 +2,7 @@ import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs
 import { networkInterfaces } from 'node:os';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
-import type { Status } from './protocol.ts';
+import type { Status } from '../protocol/verbs.ts';
 
 /** The screen, and the serial port that the board names. */
 function consoles(): string[] {

@@ -8,7 +8,7 @@
 import { chmodSync, chownSync, mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { command, zfsProperty, zfsRows } from './command.ts';
-import { KeeperError, type Input, type Output } from './protocol.ts';
+import { KeeperError, type Input, type Output } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
 import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
 

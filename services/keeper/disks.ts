@@ -1,5 +1,5 @@
 import { command } from './command.ts';
-import { KeeperError, type Disk } from './protocol.ts';
+import { KeeperError, type Disk } from '../protocol/verbs.ts';
 
 export interface Device {
   name: string;

@@ -3,9 +3,9 @@
  * unwraps a copy of that key, which is a property of the dataset and travels with it.
  */
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
-import { asTyped, COST, derive, newCode } from './codes.ts';
+import { asTyped, COST, derive, newCode } from '../protocol/codes.ts';
 import { command, zfsProperty } from './command.ts';
-import { KeeperError } from './protocol.ts';
+import { KeeperError } from '../protocol/verbs.ts';
 
 export const WRAPPED_KEY = 'agent-nas:key';
 

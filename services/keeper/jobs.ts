@@ -1,4 +1,4 @@
-import { KeeperError, type Job } from './protocol.ts';
+import { KeeperError, type Job } from '../protocol/verbs.ts';
 
 /** `share` runs from 0 to 1, where it is known. */
 export type Report = (step: string, share?: number) => void;

@@ -3,16 +3,17 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { Account } from './account.ts';
+import { Account, type Secrets } from '../protocol/account.ts';
 import { openAppliance, type ApplianceVerb } from './appliance.ts';
 import { poolStatus } from './care/pool-status.ts';
 import { zfsProperty } from './command.ts';
 import { topOf } from './datasets.ts';
-import { every } from './every.ts';
+import { repeat } from '../plumbing/repeat.ts';
+import type { Importer } from './intake/import.ts';
 import { Pool } from './pool.ts';
-import type { Handlers, Status } from './protocol.ts';
+import type { Handlers, Status } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
-import { serveKeeper } from './socket.ts';
+import { serveKeeper } from '../protocol/socket.ts';
 
 export interface KeeperSettings {
   socket: string;
@@ -23,7 +24,7 @@ export interface KeeperSettings {
   pool?: string;
 }
 
-export async function runKeeper(settings: KeeperSettings): Promise<void> {
+export async function runKeeper(settings: KeeperSettings, importer: Importer): Promise<void> {
   const { socket, state, root, user } = settings;
   if (process.getuid?.() !== 0) throw new Error('The keeper must run as root.');
   const [uid = 0, gid = 0] = await Promise.all(
@@ -36,7 +37,8 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
 
   const isAppliance = !settings.pool;
   const identity = new RecordFile(join(state, 'identity.json'), { name: 'home-box' });
-  const owner = new Account(join(state, 'owner.json'), { uptime: () => uptime() * 1000, openClaim: isAppliance });
+  const secrets = new RecordFile<Secrets>(join(state, 'owner.json'), { failures: 0 });
+  const owner = new Account(secrets, { uptime: () => uptime() * 1000, openClaim: isAppliance });
   const pool = new Pool(join(state, 'pool.json'), { root, snapshotMounts, uid, gid });
 
   const asOwner = async (password: string | undefined, work: () => Promise<void> | void): Promise<void> => {
@@ -44,13 +46,19 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
     await work();
   };
   const status = (): Status => ({
-    ...{ appliance: isAppliance, name: identity.value.name, pool: pool.state, root },
-    ...{ claimed: owner.claimed, claimNeedsCode: owner.claimNeedsCode },
+    appliance: isAppliance,
+    name: identity.value.name,
+    pool: pool.state,
+    root,
+    claimed: owner.claimed,
+    claimNeedsCode: owner.claimNeedsCode,
     ...(appliance?.facts() ?? { onTrial: false, alerts: [], jobs: [] }),
     storageId: pool.state === 'online' ? pool.datasets.id : undefined,
     clockSynchronized: !isAppliance || existsSync('/run/systemd/timesync/synchronized'),
   });
-  const appliance = isAppliance ? await openAppliance({ state, root, pool, owner, identity, status }) : undefined;
+  const appliance = isAppliance
+    ? await openAppliance({ state, root, pool, owner, identity, status, importer })
+    : undefined;
 
   const handlers: Omit<Handlers, ApplianceVerb> = {
     status,
@@ -92,7 +100,7 @@ export async function runKeeper(settings: KeeperSettings): Promise<void> {
 
   if (settings.pool) await pool.adopt(settings.pool);
   await serveKeeper(socket, uid, { ...handlers, ...appliance?.handlers });
-  every(10 * 60_000, () => (pool.state === 'online' ? pool.datasets.save() : undefined));
+  repeat(10 * 60_000, () => (pool.state === 'online' ? pool.datasets.save() : undefined));
   if (appliance) return appliance.tend();
   console.log(`The keeper serves ${settings.pool} at ${socket}.`);
   if (!owner.claimed) console.log(`To set the owner's password: nas system claim --code ${owner.setupCode}`);

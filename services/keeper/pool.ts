@@ -3,7 +3,7 @@ import { command, rowsOf, zfsProperty } from './command.ts';
 import { Datasets, topOf, type Placement } from './datasets.ts';
 import { confirmed, counting, erase, listDisks } from './disks.ts';
 import { createEncrypted, unlock } from './encryption.ts';
-import { KeeperError, type Disk, type Input, type Status } from './protocol.ts';
+import { KeeperError, type Disk, type Input, type Status } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
 
 const POOL_NAME = 'nas';

@@ -1,5 +1,6 @@
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { writeWhole } from '../plumbing/write-whole.ts';
 
 /** A small JSON file that only root reads, replaced atomically and durably. */
 export class RecordFile<Value extends object> {
@@ -13,8 +14,7 @@ export class RecordFile<Value extends object> {
 
   update(fields: Partial<Value>): void {
     this.value = { ...this.value, ...fields };
-    writeFileSync(`${this.#file}.new`, JSON.stringify(this.value), { mode: 0o600, flush: true });
-    renameSync(`${this.#file}.new`, this.#file);
+    writeWhole(this.#file, JSON.stringify(this.value), 0o600);
     using opened = new DisposableStack();
     fsyncSync(opened.adopt(openSync(dirname(this.#file), 'r'), closeSync));
   }

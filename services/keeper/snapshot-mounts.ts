@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Mutex } from 'async-mutex';
 import { command } from './command.ts';
-import { KeeperError } from './protocol.ts';
+import { KeeperError } from '../protocol/verbs.ts';
 
 export const MOST_SNAPSHOT_MOUNTS = 32;
 

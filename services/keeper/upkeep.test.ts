@@ -7,7 +7,7 @@ import { isScrubDue } from './care/care.ts';
 import { smartWarning } from './care/smart.ts';
 import { keyFrom, wrapKey } from './encryption.ts';
 import { Jobs } from './jobs.ts';
-import { VERBS } from './protocol.ts';
+import { VERBS } from '../protocol/verbs.ts';
 import { cacheBytes } from './system/settings.ts';
 import { withoutSecrets } from './system/support.ts';
 

@@ -1,9 +1,10 @@
 import { X509Certificate } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { sha256 } from '../core/ids.ts';
+import { sha256 } from '../core/base/ids.ts';
+import { writeWhole } from '../plumbing/write-whole.ts';
 
 export interface Identity {
   names: string[];
@@ -43,8 +44,7 @@ export async function issueCertificates(dir: string, { names, addresses }: Ident
   const read = (name: string): string | undefined =>
     existsSync(join(dir, name)) ? readFileSync(join(dir, name), 'utf8') : undefined;
   const save = (name: string, text: string): string => {
-    writeFileSync(join(dir, 'new'), text, { mode: 0o600, flush: true });
-    renameSync(join(dir, 'new'), join(dir, name));
+    writeWhole(join(dir, name), text, 0o600);
     return text;
   };
   const key = read('server.key') ?? save('server.key', await openssl(dir, NEW_KEY));
@@ -78,19 +78,17 @@ export async function issueCertificates(dir: string, { names, addresses }: Ident
   // Apple's systems refuse a server certificate that lasts past 825 days.
   const leaf = (alternatives: string[]): Promise<string> =>
     openssl(dir, [
-      ...[
-        ...request,
-        '-key',
-        'server.key',
-        '-CA',
-        'authority.pem',
-        '-CAkey',
-        'authority.key',
-        '-days',
-        '820',
-        '-subj',
-        '/O=Agent NAS',
-      ],
+      ...request,
+      '-key',
+      'server.key',
+      '-CA',
+      'authority.pem',
+      '-CAkey',
+      'authority.key',
+      '-days',
+      '820',
+      '-subj',
+      '/O=Agent NAS',
       ...extensions(
         'basicConstraints=CA:FALSE',
         'extendedKeyUsage=serverAuth',

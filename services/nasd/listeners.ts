@@ -6,10 +6,10 @@ import { isIP, type AddressInfo } from 'node:net';
 import { hostname, networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import type { Host } from '../api/operation.ts';
 import { SshServer } from '../gateways/git/ssh.ts';
 import { httpServer } from '../gateways/http/server.ts';
 import { issueCertificates, type Identity } from './certificates.ts';
+import type { Host } from '../api/host.ts';
 
 export interface ListenSettings {
   data: string;

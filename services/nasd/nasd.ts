@@ -1,20 +1,22 @@
 /** The composition root of `nas serve`. */
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Host } from '../api/operation.ts';
 import { signInLink } from '../api/operations/accounts.ts';
 import type { Box } from '../core/box.ts';
-import { newToken } from '../core/ids.ts';
+import { newToken } from '../core/base/ids.ts';
 import { SYSTEM_TIME, type TimeSource } from '../core/ledger/clock.ts';
-import type { SandboxLimits } from '../core/sandbox/sandbox.ts';
-import { Sessions } from '../core/trust/sessions.ts';
+import type { SandboxLimits } from '../core/formats/sandbox/sandbox.ts';
+import { Sessions } from '../core/access/sessions.ts';
 import { EmbeddedEngine } from '../storage/embedded/embedded-engine.ts';
 import type { Engine } from '../storage/engine.ts';
 import { listen, type ListenSettings } from './listeners.ts';
-import { repeat } from './repeat.ts';
+import { Migration } from './migration.ts';
+import { repeat } from '../plumbing/repeat.ts';
+import { writeWhole } from '../plumbing/write-whole.ts';
 import { shareFromHere } from './sharing.ts';
-import { openStore } from './store.ts';
+import { openStore, type Store } from './store.ts';
 import { VERSION } from './version.ts';
+import type { Host } from '../api/host.ts';
 
 const TEND_MS = 3000;
 
@@ -24,6 +26,8 @@ export interface Settings extends ListenSettings {
   time?: TimeSource;
   sandboxLimits?: SandboxLimits;
   openEngine?: () => Promise<Engine> | Engine;
+  /** Ends a start that is waiting for the ledger's migration. */
+  signal?: AbortSignal;
 }
 
 export interface Running {
@@ -36,10 +40,7 @@ export interface Running {
 
 /** Deleting the file and starting again replaces the token. */
 export function ensureOperatorToken(box: Box, file: string): void {
-  if (!existsSync(file)) {
-    writeFileSync(`${file}.new`, `${newToken('nas_operator')}\n`, { mode: 0o600, flush: true });
-    renameSync(`${file}.new`, file);
-  }
+  if (!existsSync(file)) writeWhole(file, `${newToken('nas_operator')}\n`, 0o600);
   const token = readFileSync(file, 'utf8').trim();
   if (!/^\S{32,}$/.test(token)) throw new Error(`${file} does not hold a token. Delete it, and a new one is made.`);
   box.trust.setOperatorToken(token);
@@ -49,22 +50,38 @@ export function ensureOperatorToken(box: Box, file: string): void {
 export async function startNasd(settings: Settings): Promise<Running & { box: Box }> {
   const { data, name, time = SYSTEM_TIME, openEngine = () => new EmbeddedEngine(join(data, 'store')) } = settings;
   await using undo = new AsyncDisposableStack();
-  const { box } = undo.adopt(
-    await openStore(data, openEngine, { time, name: () => name, sandboxLimits: settings.sandboxLimits }),
-    (store) => store.close(),
-  );
+  const stop = new AbortController();
+  const migration = new Migration(AbortSignal.any([stop.signal, settings.signal ?? stop.signal]));
   const tokenFile = join(data, 'operator.token');
-  ensureOperatorToken(box, tokenFile);
+  const foundation = { time, name: () => name, sandboxLimits: settings.sandboxLimits };
+  let store: Store | undefined;
+  const opening = openStore(data, openEngine, foundation, { migration }).then((opened) => {
+    store = opened;
+    ensureOperatorToken(opened.box, tokenFile);
+    return opened;
+  });
+  undo.defer(async () => {
+    stop.abort();
+    await Promise.allSettled([opening]);
+    await store?.close();
+  });
+  await migration.unlessLong(opening);
 
   const host: Host = {
-    box: () => box,
+    box: () => store?.box,
     sessions: new Sessions(time),
     ports: {},
-    status: () => ({ name, version: VERSION, state: 'ready' }),
+    status: () => ({
+      name,
+      version: VERSION,
+      ...(store ? { state: 'ready' } : { state: 'migrating', migration: migration.status }),
+    }),
   };
   const { url, tend } = await listen(undo, host, settings);
+  if (!store) console.error(`The box opens when that is done. Follow it at ${url}`);
+  const { box } = await opening;
   await tend().catch(box.report);
-  repeat(undo, TEND_MS, tend);
+  undo.use(repeat(TEND_MS, tend));
   if (settings.smbPort) host.sharing = shareFromHere(undo, box, url, settings.host, settings.smbPort);
   const started = undo.move();
   return { url, tokenFile, box, link: url + signInLink(host), stop: () => started.disposeAsync() };

@@ -5,21 +5,22 @@ import { setTimeout } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
 import { Client } from '../api/client.ts';
-import type { Host } from '../api/operation.ts';
 import { signInLink } from '../api/operations/accounts.ts';
 import type { Box } from '../core/box.ts';
-import { newToken } from '../core/ids.ts';
+import { newToken } from '../core/base/ids.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
-import { JOB_TOKEN, Sessions } from '../core/trust/sessions.ts';
+import { JOB_TOKEN, Sessions } from '../core/access/sessions.ts';
 import { OWNER } from '../core/trust/trust.ts';
-import { SHARE_PORTS, type Door, type Status } from '../keeper/protocol.ts';
-import { KeeperClient } from '../keeper/socket.ts';
+import { SHARE_PORTS, type Door, type Status } from '../protocol/verbs.ts';
+import { KeeperClient } from '../protocol/socket.ts';
 import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
 import { listen } from './listeners.ts';
+import { Migration } from './migration.ts';
 import { ensureOperatorToken, type Running, type Settings } from './nasd.ts';
-import { repeat } from './repeat.ts';
+import { repeat } from '../plumbing/repeat.ts';
 import { openStore, type Store } from './store.ts';
 import { VERSION } from './version.ts';
+import type { BoxState, Host } from '../api/host.ts';
 
 const POLL_MS = 3000;
 const WATCHDOG_MS = 30_000;
@@ -64,8 +65,29 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     await keeper.ask('keepUpdate', {});
   };
 
+  const report = (error: Error): void => console.error(error.message);
+  const stop = new AbortController();
+  const migration = new Migration(stop.signal, () => {
+    if (status.onTrial) keeper.ask('extendTrial', {}).catch(report);
+  });
+  const open = async (root: string, storageId: string | undefined): Promise<void> => {
+    const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
+    const options = { migration, storageId, beforeUse: passTrial };
+    store = await openStore(join(root, 'ledger'), engine, { time: SYSTEM_TIME, name }, options);
+    if (tokenFile) ensureOperatorToken(store.box, tokenFile);
+    else store.box.trust.setOperatorToken(undefined);
+  };
+  /** It outlasts the `refresh` that began it if the ledger needs a long migration. */
+  let opening: Promise<void> | undefined;
+
   const changes = new Mutex();
-  undo.defer(() => changes.runExclusive(() => store?.close()));
+  undo.defer(() => {
+    stop.abort();
+    return changes.runExclusive(async () => {
+      await opening;
+      await store?.close();
+    });
+  });
   const refresh = (): Promise<Status> =>
     changes.runExclusive(async () => {
       status = await keeper.ask('status', {});
@@ -73,17 +95,14 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
       if (store) store.box.notifier.alerts = alerts;
       if (!jobs.some(({ kind, state }) => ['import', 'restore'].includes(kind) && state === 'running'))
         sessions.endKind('job');
-      if (store || (onTrial && !address)) return status;
+      if (store || opening || (onTrial && !address)) return status;
       if (pool !== 'online') return passTrial().then(() => status);
-      const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
-      store = await openStore(
-        join(root, 'ledger'),
-        engine,
-        { time: SYSTEM_TIME, name },
-        { storageId, beforeUse: passTrial },
-      );
-      if (tokenFile) ensureOperatorToken(store.box, tokenFile);
-      else store.box.trust.setOperatorToken(undefined);
+      const opened = open(root, storageId).finally(() => (opening = undefined));
+      // A failure before the migration is under way is the caller's to tell.
+      let isAwaited = true;
+      opening = opened.catch((error: Error) => void (isAwaited || stop.signal.aborted || report(error)));
+      await migration.unlessLong(opened);
+      isAwaited = false;
       return status;
     });
   if (!appliance) await refresh();
@@ -92,19 +111,19 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
       start({ port: settings.port, token: sessions.open('job', OWNER, newToken(JOB_TOKEN)).token }),
     );
 
+  const state = (): BoxState => {
+    if (appliance && !status.claimed) return 'unclaimed';
+    if (store) return 'ready';
+    if (migration.status) return 'migrating';
+    return status.pool === 'locked' ? 'locked' : 'storage_missing';
+  };
   const host: Host = {
     box: () => store?.box,
     status: () => ({
       name: name(),
       version: VERSION,
-      state:
-        appliance && !status.claimed
-          ? 'unclaimed'
-          : store
-            ? 'ready'
-            : status.pool === 'locked'
-              ? 'locked'
-              : 'storage_missing',
+      state: state(),
+      migration: migration.status,
     }),
     sessions,
     ports: {},
@@ -124,13 +143,14 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     named = trees.length;
   };
   if (appliance) host.sharing = { ports: () => SHARE_PORTS, sync: syncShares };
-  const report = (error: Error): void => console.error(error.message);
   await refresh().catch(report);
   const { url, tend } = await listen(undo, host, settings);
   address = url;
-  repeat(undo, POLL_MS, async () => {
-    for (const step of [refresh, tend, syncShares, nameTrees]) await step().catch(report);
-  });
+  undo.use(
+    repeat(POLL_MS, async () => {
+      for (const step of [refresh, tend, syncShares, nameTrees]) await step().catch(report);
+    }),
+  );
   const started = undo.move();
   return { url, tokenFile, link: tokenFile && url + signInLink(host), stop: () => started.disposeAsync() };
 }

@@ -1,10 +1,11 @@
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Sharing } from '../api/operation.ts';
 import type { Box } from '../core/box.ts';
 import { ShareHost } from '../keeper/shares/host.ts';
-import { repeat } from './repeat.ts';
+import { repeat } from '../plumbing/repeat.ts';
+import { sambaChild } from './samba-child.ts';
+import type { Sharing } from '../api/host.ts';
 
 const SYNC_EVERY_MS = 2000;
 
@@ -24,13 +25,13 @@ export function shareFromHere(
     dir,
     spool: '/var/tmp/agent-nas-spool',
     address: everywhere ? undefined : address,
-    ports: { smb },
+    smb: { daemon: sambaChild(dir), port: smb },
   });
   const sync = (): Promise<void> => host.sync(url, box.shares.specs());
   undo.defer(async () => {
     await host.stop();
     rmSync(dir, { recursive: true, force: true });
   });
-  repeat(undo, SYNC_EVERY_MS, sync);
+  undo.use(repeat(SYNC_EVERY_MS, sync));
   return { ports: () => ({ smb }), sync };
 }

@@ -1,12 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { assembleBox, type Box, type Foundation } from '../core/box.ts';
-import { Ledger } from '../core/ledger/ledger.ts';
-import { adoptStorage } from '../core/restored.ts';
 import { recover, sweep } from '../core/upkeep.ts';
+import { repeat } from '../plumbing/repeat.ts';
 import type { Engine } from '../storage/engine.ts';
 import { tryLock } from '../storage/sqlite.ts';
+import type { Migration } from './migration.ts';
 
 const SWEEP_EVERY_MS = 5000;
 
@@ -20,7 +19,11 @@ export async function openStore(
   dir: string,
   openEngine: () => Promise<Engine> | Engine,
   settings: Pick<Foundation, 'time' | 'name' | 'sandboxLimits'>,
-  { storageId, beforeUse }: { storageId?: string; beforeUse?: (box: Box) => Promise<void> } = {},
+  {
+    migration,
+    storageId,
+    beforeUse,
+  }: { migration: Migration; storageId?: string; beforeUse?: (box: Box) => Promise<void> },
 ): Promise<Store> {
   await using undo = new AsyncDisposableStack();
   mkdirSync(dir, { recursive: true, mode: 0o700 });
@@ -33,7 +36,7 @@ export async function openStore(
     git: join(dir, 'git'),
     uploads: join(dir, 'uploads'),
   };
-  const ledger = undo.adopt(new Ledger(files.ledger), (opened) => opened.close());
+  const ledger = undo.adopt(await migration.openLedger(files.ledger), (opened) => opened.close());
   const engine = undo.adopt(await openEngine(), (opened) => opened.close());
   const madeWith = ledger.setting<string>('engine');
   if (!madeWith) ledger.setSetting('engine', engine.kind);
@@ -42,23 +45,16 @@ export async function openStore(
 
   const box = assembleBox({ ledger, engine, files, ...settings, report: (error) => console.error(error) });
   undo.defer(() => box.stop());
-  if (storageId) await adoptStorage(box, storageId);
+  if (storageId) await box.restoredStorage.adopt(storageId);
   await recover(box);
   await beforeUse?.(box);
 
-  const stop = new AbortController();
-  const sweeping = (async () => {
-    while (await setTimeout(SWEEP_EVERY_MS, true, { signal: stop.signal }).catch(() => false)) {
-      await sweep(box, () => stop.signal.aborted);
-    }
-  })();
   undo.defer(async () => {
-    stop.abort();
-    await sweeping;
     await box.branches.idle();
     box.meter.flush();
     box.clock.save();
   });
+  undo.use(repeat(SWEEP_EVERY_MS, (stopping) => sweep(box, () => stopping.aborted), { waitFirst: true }));
   const opened = undo.move();
   return { box, close: () => opened.disposeAsync() };
 }

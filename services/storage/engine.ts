@@ -39,11 +39,14 @@ export interface Attributes {
   mtime: number;
 }
 
+/** `from` names a directory as it was before the batch, which comes to `path` with all that it still holds. */
 export type Edit =
   | ({ path: string; type: 'file'; source: Source } & Attributes)
-  | ({ path: string; type: 'directory' } & Attributes)
+  | ({ path: string; type: 'directory'; from?: string } & Attributes)
   | ({ path: string; type: 'symlink'; target: string } & Attributes)
   | { path: string; type: 'absent' };
+
+export const SIMPLE_BATCH = 400;
 
 export type Inspection =
   { type: 'file'; hash: string; size: number } | { type: 'directory' } | { type: 'symlink'; target: string };
@@ -65,8 +68,11 @@ export interface Engine {
   fork(origin: Snapshot, quotaBytes: number | undefined): Promise<string>;
   stage(volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged>;
   /**
-   * Makes each path as its edit says. The edits describe a valid tree, in any order: a directory that goes has an edit
-   * for each entry beneath it. After a crash each path is as before, as asked, or (when its type changes) absent.
+   * Makes each path as its edit says. The edits describe a valid tree, in any order. What is `absent` or moved is named
+   * as it was before the batch, and goes first: a directory that goes has an edit for each entry beneath it.
+   *
+   * A batch of up to `SIMPLE_BATCH` edits that moves no directory leaves each path, after a crash, as before, as asked,
+   * or (when its type changes) absent. Any other must begin at a snapshot, to which it is rolled back if it is cut short.
    */
   apply(volume: string, edits: Edit[]): Promise<void>;
   seal(snapshot: Snapshot): Promise<void>;

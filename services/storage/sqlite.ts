@@ -1,6 +1,9 @@
 import Sqlite from 'better-sqlite3';
+import { each, Pace } from './slices.ts';
 
 export type Parameters = Record<string, unknown>;
+
+const PAGE_ROWS = 250;
 
 /** A SQLite file with numbered migrations and cached statements. Every commit is synced unless made `lazily`. */
 export class Database {
@@ -25,6 +28,10 @@ export class Database {
     migrations.slice(format).forEach((migration, index) => {
       this.transaction(() => this.#db.exec(`${migration}; PRAGMA user_version = ${format + index + 1}`));
     });
+  }
+
+  get isOpen(): boolean {
+    return this.#db.open;
   }
 
   get<Row>(sql: string, parameters: Parameters = {}): Row | undefined {
@@ -61,6 +68,57 @@ export class Database {
     if (this.#db.inTransaction) return work();
     this.#sync('NORMAL');
     return this.#transaction(work) as Result;
+  }
+
+  /** Writes lazily, a slice at a time, each in a transaction of its own. Do not call it inside one. */
+  async inSlices<Item>(items: Iterable<Item>, write: (item: Item) => unknown): Promise<void> {
+    const [rest, pace] = [items[Symbol.iterator](), new Pace()];
+    for (let next = rest.next(); !next.done;) {
+      if (pace.isDue) await pace.rest();
+      this.lazily(() => {
+        do write(next.value as Item);
+        while (!(next = rest.next()).done && !pace.isDue);
+      });
+    }
+  }
+
+  /** Repeats a statement, which takes its `@limit` of rows out of its own reach, until it finds no more. */
+  async drain(sql: string, parameters: Parameters = {}): Promise<void> {
+    const pace = new Pace();
+    while (this.lazily(() => this.run(sql, { ...parameters, limit: PAGE_ROWS })).changes >= PAGE_ROWS)
+      if (pace.isDue) await pace.rest();
+  }
+
+  /**
+   * The rows of a query, fetched a page of `@limit` at a time. `first` gives the parameters after which it starts, and
+   * each later page takes them from the last row's columns of the same names.
+   */
+  *pages<Row extends object>(sql: string, parameters: Parameters, first: Partial<Row>): Generator<Row> {
+    for (let after = first; ;) {
+      const rows = this.all<Row>(sql, { ...parameters, ...after, limit: PAGE_ROWS });
+      yield* rows;
+      const last = rows[PAGE_ROWS - 1];
+      if (!last) return;
+      after = Object.fromEntries(Object.keys(first).map((name) => [name, last[name as keyof Row]])) as Partial<Row>;
+    }
+  }
+
+  /** What SQLite finds wrong with the file. A table at a time, so that callers are served in between. */
+  async damage(): Promise<string[]> {
+    const found: string[] = [];
+    await each(this.all<{ name: string }>(`SELECT name FROM main.sqlite_schema WHERE type = 'table'`), ({ name }) => {
+      // It may have been dropped since the last slice.
+      if (!this.get('SELECT 1 FROM main.sqlite_schema WHERE name = @name', { name })) return;
+      try {
+        const lines = this.all<Record<string, string>>(`PRAGMA main.quick_check("${name}")`).flatMap(
+          Object.values<string>,
+        );
+        found.push(...lines.filter((line) => line !== 'ok'));
+      } catch (error) {
+        found.push(`${name}: ${(error as Error).message}`);
+      }
+    });
+    return found;
   }
 
   loadExtension(file: string): void {

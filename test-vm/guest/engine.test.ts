@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { MOST_SNAPSHOT_MOUNTS } from '/opt/agent-nas/dist/keeper/snapshot-mounts.js';
-import { KeeperClient } from '/opt/agent-nas/dist/keeper/socket.js';
+import { KeeperClient } from '/opt/agent-nas/dist/protocol/socket.js';
 import { ZfsEngine } from '/opt/agent-nas/dist/storage/zfs/zfs-engine.js';
 import { engineContract } from './engine-contract.ts';
 

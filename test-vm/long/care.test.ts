@@ -101,8 +101,20 @@ test("the owner's upkeep: time zone, address, SSH, metrics and a support bundle"
   await execa('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', box.at('key')]);
   kept.ssh = (command) =>
     execa('ssh', [
-      ...['-F', 'none', '-i', box.at('key'), '-p', String(box.machine.ports.ownerSsh), '-o', 'BatchMode=yes'],
-      ...['-o', 'StrictHostKeyChecking=no', '-o', 'UserKnownHostsFile=/dev/null', 'root@127.0.0.1', command],
+      '-F',
+      'none',
+      '-i',
+      box.at('key'),
+      '-p',
+      String(box.machine.ports.ownerSsh),
+      '-o',
+      'BatchMode=yes',
+      '-o',
+      'StrictHostKeyChecking=no',
+      '-o',
+      'UserKnownHostsFile=/dev/null',
+      'root@127.0.0.1',
+      command,
     ]);
   await expect(kept.ssh('true')).rejects.toThrow();
   await eventually(() =>

@@ -2,9 +2,11 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
 import { expectWhole } from '../../test/formats/household.ts';
+import { expectLivedInWhole } from '../../test/formats/lived-in-proof.ts';
 import { CHECKOUT } from '../../test/support/cli.ts';
 import { photo } from '../../test/support/documents.ts';
 import { eventually, guestBox, password } from '../../test/support/guest-box.ts';
@@ -95,14 +97,18 @@ test('a system reset leaves the pool alone', async () => {
   expect(await box.records()).toEqual(records);
 });
 
-test.each([3])('a pool of format %i opens whole', async (format) => {
-  const fixture = (extension) => readFileSync(join(CHECKOUT, `test/formats/pool-${format}.${extension}`));
-  const facts = JSON.parse(fixture('json'));
-  await box.machine.shell.write('/run/stream', fixture('zst'));
+const fixture = (name) => readFileSync(join(CHECKOUT, 'test/formats', name));
+
+test.each([
+  ['pool-3', () => fixture('pool-3.json'), expectWhole],
+  ['pool-3-lived-in', () => gunzipSync(fixture('pool-3-lived-in.json.gz')), expectLivedInWhole],
+])('the pool %s opens whole', async (name, factsOf, prove) => {
+  const facts = JSON.parse(factsOf());
+  await box.machine.shell.write('/run/stream', fixture(`${name}.zst`));
   await sh(`systemctl stop nasd nas-keeper; date -s @${Math.ceil(facts.time / 1000)}
-    zfs rename nas/agent-nas nas/before; zfs set mountpoint=none nas/before
+    zfs rename nas/agent-nas nas/before-${name}; zfs set mountpoint=none nas/before-${name}
     zstd -dc /run/stream | zfs receive -u nas/agent-nas; systemctl start nas-keeper nasd`);
   await eventually(async () => expect(await box.machine.answering()).toMatchObject({ state: 'ready' }));
   await box.logIn();
-  await expectWhole(box, facts, password);
+  await prove(box, facts, password);
 });

@@ -107,7 +107,8 @@ test("refuses the operator's token, and does not use a saved login", async () =>
   );
   expect(results).toMatchObject(
     [/never hold the operator's/, /needs a lease token/, /damaged\. Run nas connect\.$/].map((message) => ({
-      ...{ exitCode: 1, stdout: '' },
+      exitCode: 1,
+      stdout: '',
       stderr: expect.stringMatching(message),
     })),
   );

@@ -60,7 +60,8 @@ test("writes each client's own file, and pairs again only when the saved lease i
   await connect('gemini', '--write', '--direct');
   expect(fs.statSync(join(home, files.gemini[0])).mode & 0o777).toBe(0o600);
   expect(JSON.parse(read(files.gemini[0])).mcpServers.nas).toEqual({
-    ...{ type: 'http', url: `${box.url()}/mcp` },
+    type: 'http',
+    url: `${box.url()}/mcp`,
     headers: { Authorization: `Bearer ${agent.token}` },
   });
 

@@ -218,3 +218,18 @@ test('gates for pairing, authority and egress; attempts; pausing, renewing and r
   await page.see('Revoked');
   await agent.fails('files/list', {}, 'lease_revoked');
 });
+
+test('a folder that moves is one row at its gate, beside what stays behind', async () => {
+  const box = await startBox({ files: { '/Photos/private/a.txt': 'a', '/Photos/2020/b.txt': 'b' } });
+  await box.owner.call('operator/policy/edit', { content: 'max_files: 0' });
+  const agent = await box.agent({ exclude: ['/Photos/private'] });
+  await agent.move('/Photos', '/Pictures');
+  const { gate_id } = await agent.gated({ intent: 'Rename the album' });
+  const page = await signedIn(box, `/gates/${gate_id}`);
+  await page.see('This folder moves with all that it holds.');
+  await page.see('the agent cannot see this, so it stays where it is');
+  await page.inspect('gate-folder-move');
+  await page.use('Approve');
+  await page.see('Nothing needs you');
+  expect(await box.main()).toEqual({ '/Photos/private/a.txt': 'a', '/Pictures/2020/b.txt': 'b' });
+});

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { LIMITS } from '../../services/core/limits.ts';
+import { LIMITS } from '../../services/core/base/limits.ts';
 import { EVERYTHING, startBox } from '../support/box.ts';
 
 const text = (length) => 'a'.repeat(length);
@@ -58,14 +58,15 @@ test('a branch takes changedPaths and no more, also after a restart, and goes on
   expect(await agent.tree()).toEqual({ ...filesIn('/d', 5), '/d/0': 'again', '/more': 'm' });
 });
 
-test('a move, deletion, restore or revert past changedPaths changes nothing, and works in parts', async () => {
+test('a deletion, restore or revert past changedPaths changes nothing and works in parts, and a move is never past it', async () => {
   const box = await startBox({ files: { ...filesIn('/d/a', 3), ...filesIn('/d/b', 3) } });
   const whole = await box.main();
   const { commit } = await box.owner.call('operator/snapshots/create', { name: 'whole' });
   limitChangedPaths(7);
   const agent = await box.agent();
   await agent.fails('files/delete', { path: '/d', recursive: true }, 'too_large');
-  await agent.fails('files/move', { from: '/d/a', to: '/a' }, 'too_large');
+  await agent.move('/d', '/e');
+  await agent.move('/e', '/d');
   await box.owner.fails('operator/commits/revert', { commit }, 'too_large');
   expect([await agent.tree(), await box.main()]).toEqual([whole, whole]);
 

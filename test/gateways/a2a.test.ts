@@ -7,7 +7,9 @@ import { startBox } from '../support/box.ts';
 
 const grants = ['/docs', '/agents/cleo'].map((path) => ({ path, actions: ['write', 'propose'] }));
 const task = {
-  ...{ id: 'task-1', contextId: 'c', status: { state: 'TASK_STATE_SUBMITTED' } },
+  id: 'task-1',
+  contextId: 'c',
+  status: { state: 'TASK_STATE_SUBMITTED' },
   history: [{ messageId: 'm', role: 'ROLE_USER', parts: [{ text: 'Sum the bills' }] }],
 };
 const stored = async (user, path) => Task.fromJSON(JSON.parse(await user.read(path)));

@@ -3,7 +3,7 @@ import { chmodSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { LIMITS } from '../../services/core/limits.ts';
+import { LIMITS } from '../../services/core/base/limits.ts';
 import { DAY, lines } from '../support/box.ts';
 import { gitFor, startWithGateways } from '../support/clients.ts';
 
@@ -206,4 +206,24 @@ test('a fetch counts as reading: it taints, and spends the budget', async () => 
   expect(JSON.stringify(await box.owner.call('operator/gates/show', { gate_id }))).toContain('/notes/n.md');
   const poor = await gitFor(await box.agent({ grants, budgets: { read_bytes: 50 } }));
   expect(await poor.fails('clone', poor.url, '.')).toContain('read_bytes');
+});
+
+test('a folder that moves is a rename of each file to Git, on a branch and when its grant follows it', async () => {
+  const { box, agent, git } = await cloned('http');
+  const renames = () => git('diff', '--name-status', '--find-renames', 'HEAD@{1}', 'HEAD');
+  await agent.write({ '/docs/in/c.md': 'c' });
+  await git('pull', '--ff-only');
+  await agent.move('/docs/in', '/docs/out');
+  await git('pull', '--ff-only');
+  expect(await renames()).toBe('R100\tdocs/in/c.md\tdocs/out/c.md');
+
+  await box.change((other) => other.move('/docs', '/papers'));
+  await git.commit({ 'docs/d.md': 'd' });
+  await git('push');
+  await git('switch', 'main');
+  await git('pull', '--ff-only');
+  expect(await renames()).toBe('R100\tdocs/a.md\tpapers/a.md\nR100\tdocs/b.md\tpapers/b.md');
+  await agent.propose();
+  await git('pull', '--ff-only');
+  expect(await git('ls-files', 'papers')).toBe('papers/a.md\npapers/b.md\npapers/d.md\npapers/out/c.md');
 });

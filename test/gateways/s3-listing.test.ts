@@ -64,7 +64,10 @@ test('versions and deletions come in one sequence, newest first', async () => {
   const response = await fetch(await getSignedUrl(s3.client, new S3.ListObjectVersionsCommand(input)));
   const rows = childrenOf(parseXml(Buffer.from(await response.arrayBuffer()))).filter((row) => row.children.length);
   expect(rows.map((row) => `${row.localName} ${textOf(row, 'Key') ?? textOf(row, 'Prefix')}`)).toEqual([
-    ...['Version docs/a.md', 'DeleteMarker docs/a.md', 'Version docs/a.md'],
-    ...['Version docs/b', 'CommonPrefixes docs/c/'],
+    'Version docs/a.md',
+    'DeleteMarker docs/a.md',
+    'Version docs/a.md',
+    'Version docs/b',
+    'CommonPrefixes docs/c/',
   ]);
 });

@@ -25,14 +25,14 @@ test('rclone reads main, a pending proposal and a run, with their summaries', as
   const rclone = async (...words) => (await runClient('rclone', words, env)).stdout;
   const paths = (await rclone('lsf', '-R', '--files-only', ':webdav:')).split('\n');
   expect(paths.map((path) => path.replace(/cleo [^/]+/, 'cleo')).sort()).toEqual([
-    ...[
-      'main/docs/a é.md',
-      'main/docs/merged',
-      'main/docs/old',
-      'proposals/cleo/Summary.txt',
-      'proposals/cleo/files/docs/new',
-    ],
-    ...['runs/cleo/Summary.txt', 'runs/cleo/merged/docs/merged', 'runs/cleo/unmerged/docs/new'],
+    'main/docs/a é.md',
+    'main/docs/merged',
+    'main/docs/old',
+    'proposals/cleo/Summary.txt',
+    'proposals/cleo/files/docs/new',
+    'runs/cleo/Summary.txt',
+    'runs/cleo/merged/docs/merged',
+    'runs/cleo/unmerged/docs/new',
   ]);
   const cat = (pattern) => rclone('cat', `:webdav:${paths.find((path) => pattern.test(path))}`);
   expect(await cat(/^proposals.*Summary/)).toMatch(

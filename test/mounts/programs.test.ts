@@ -23,7 +23,7 @@ test('git clone, commit and fsck', async () => {
   await shellIn(source).sh(`git init -q; git add .; ${GIT} commit -qm one`);
   const { sh, agent } = await mounted();
   await sh(
-    `git clone -q ${source} r; cd r; echo more >>box.ts; git mv text.ts words.ts; ${GIT} commit -qam two; git gc -q; git fsck --strict`,
+    `git clone -q ${source} r; cd r; echo more >>box.ts; git mv base/text.ts words.ts; ${GIT} commit -qam two; git gc -q; git fsck --strict`,
   );
   expect(await sh('cd r; git status --short')).toBe('');
   await agent.call('branches/diff');
@@ -106,4 +106,14 @@ test('nas run mounts a fresh branch, shows the diff and proposes, unless the com
   });
   expect(await run('rm a.md')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('gate_required') });
   expect(await box.main()).toEqual({ '/a.md': 'two\n' });
+});
+
+test('mv moves a folder as one change, and its gate makes all of it read-only', async () => {
+  const { box, sh, agent } = await mounted({ files: { '/album/2020/a': 'a', '/old': 'o' } });
+  await sh('mv album pictures; rm old');
+  expect(await agent.diff()).toEqual(['deleted /old', 'renamed /album /pictures']);
+  const gate = await agent.gated();
+  await expect.poll(() => sh('(true >>pictures/2020/a) 2>/dev/null || echo frozen')).toBe('frozen');
+  await box.approve(gate);
+  expect([await box.main(), await sh('cat pictures/2020/a')]).toEqual([{ '/pictures/2020/a': 'a' }, 'a']);
 });

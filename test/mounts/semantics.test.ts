@@ -205,16 +205,17 @@ test('random operations leave the mount, the branch and an ordinary folder alike
     .map(
       ([kind, one, two, n]) =>
         [
-          ...[
-            `echo ${n} >${one}`,
-            `echo ${n} >>${one}`,
-            `mkdir ${one}`,
-            `mv -T ${one} ${two}`,
-            `rm -r ${one}`,
-            `cp -T ${one} ${two}`,
-          ],
-          ...[`truncate -s ${n * 15_000} ${one}`, `chmod 7${n % 8}0 ${one}`, `{ rm ${one}; cat; } <${one} | cksum`],
-          ...[`{ echo ${n}; mv -T ${one} ${two}; echo more; } >${one}`, `cksum <${one}`],
+          `echo ${n} >${one}`,
+          `echo ${n} >>${one}`,
+          `mkdir ${one}`,
+          `mv -T ${one} ${two}`,
+          `rm -r ${one}`,
+          `cp -T ${one} ${two}`,
+          `truncate -s ${n * 15_000} ${one}`,
+          `chmod 7${n % 8}0 ${one}`,
+          `{ rm ${one}; cat; } <${one} | cksum`,
+          `{ echo ${n}; mv -T ${one} ${two}; echo more; } >${one}`,
+          `cksum <${one}`,
         ][kind],
     );
   const listing = "find . -type f -exec cksum {} + -printf '%p %m\\n' -o -printf '%p %m\\n' | sort";

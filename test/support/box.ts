@@ -141,7 +141,9 @@ export async function startBox(settings = {}) {
     });
   let running = undefined;
   running = await start();
-  onTestFinished(() => running.stop());
+  let stopped;
+  const stop = () => (stopped ??= running.stop());
+  onTestFinished(stop);
   const url = () => running.url;
   const owner = new User(url, readFileSync(running.tokenFile, 'utf8').trim());
 
@@ -151,6 +153,7 @@ export async function startBox(settings = {}) {
     url,
     link: () => running.link,
     core: () => running.box,
+    stop,
     as: (token) => new User(url, token),
     /** With a cookie and its CSRF token, as the control room calls. */
     async signIn(request) {

@@ -40,7 +40,9 @@ export async function gitFor(agent, transport = 'http', port = undefined) {
     return stdout;
   };
   return Object.assign(git, {
-    ...{ dir, url, env },
+    dir,
+    url,
+    env,
     clone: () => git('clone', '--branch', agent.lease.branch, url, '.').then(() => git),
     read: (path) => readFileSync(join(dir, path)),
     /** What it printed. */
@@ -65,7 +67,10 @@ export async function s3For(agent, { ca, port, ...settings } = {}) {
   const issued = await agent.call('leases/s3_credentials');
   const endpoint = (ca ? issued.https_endpoint : issued.endpoint).replace(/\d+$/, (own) => port ?? own);
   const client = new S3Client({
-    ...{ endpoint, region: issued.region, forcePathStyle: true, maxAttempts: 1 },
+    endpoint,
+    region: issued.region,
+    forcePathStyle: true,
+    maxAttempts: 1,
     credentials: {
       accessKeyId: issued.access_key_id,
       secretAccessKey: issued.secret_access_key,
@@ -76,12 +81,12 @@ export async function s3For(agent, { ca, port, ...settings } = {}) {
   });
   const send = (Command, input = {}) => client.send(new Command({ Bucket: issued.bucket, ...input }));
   const env = {
-    ...{
-      AWS_ACCESS_KEY_ID: issued.access_key_id,
-      AWS_SECRET_ACCESS_KEY: issued.secret_access_key,
-      AWS_SESSION_TOKEN: issued.session_token,
-    },
-    ...{ RCLONE_S3_PROVIDER: 'Other', RCLONE_S3_ENV_AUTH: 'true', RCLONE_S3_ENDPOINT: endpoint },
+    AWS_ACCESS_KEY_ID: issued.access_key_id,
+    AWS_SECRET_ACCESS_KEY: issued.secret_access_key,
+    AWS_SESSION_TOKEN: issued.session_token,
+    RCLONE_S3_PROVIDER: 'Other',
+    RCLONE_S3_ENV_AUTH: 'true',
+    RCLONE_S3_ENDPOINT: endpoint,
   };
   return Object.assign(send, { ...issued, endpoint, client, env });
 }

@@ -60,6 +60,41 @@ export function engineContract(test) {
     },
   );
 
+  withTree('a folder moves with what it holds, and a rollback takes that back', async (tools) => {
+    const { engine, main, write, seal, text } = tools;
+    await engine.apply(main, [directory('/d/sub'), directory('/e')]);
+    await write(main, { '/d/sub/c': 'three', '/d/gone': 'gone', '/d/out': 'out', '/e/f': 'four' });
+    const before = await seal(main);
+    for (const volume of [await engine.fork(before, undefined), main]) {
+      const start = volume === main ? before : await seal(volume);
+      // /d and /e swap, /d/sub moves out and above its parent's new place, and files leave and enter on the way.
+      await engine.apply(volume, [
+        { ...directory('/d'), from: '/e' },
+        { ...directory('/e'), from: '/d/sub' },
+        { ...directory('/e/old'), from: '/d' },
+        absent('/d/gone'),
+        absent('/d/out'),
+        absent('/a'),
+        file('/out', { moved: '/d/out' }),
+        file('/e/old/a', { moved: '/a' }),
+      ]);
+      const paths = ['/d/f', '/e/c', '/e/old/b', '/e/old/a', '/out'];
+      assert.deepEqual(await Promise.all(paths.map((path) => text({ volume }, path))), [
+        'four',
+        'three',
+        'two',
+        'one',
+        'out',
+      ]);
+      for (const path of ['/a', '/d/b', '/e/f', '/e/old/sub', '/e/old/gone', '/e/old/out'])
+        assert.equal(await engine.inspect({ volume, path }), undefined, path);
+      assert.equal(await text(start, '/d/sub/c'), 'three');
+      await engine.rollback(start);
+      assert.deepEqual([await text({ volume }, '/d/sub/c'), await text({ volume }, '/e/f')], ['three', 'four']);
+      assert.equal(await engine.inspect({ volume, path: '/e/old' }), undefined);
+    }
+  });
+
   withTree('large and odd files keep their bytes, names and ranges', async ({ engine, main, write, seal, text }) => {
     const big = randomBytes(3_000_000);
     const odd = '/ -rf @#%\\\n\u00e9e\u0301🧾';

@@ -17,7 +17,9 @@ export function guestBox(board = 'generic-x86-64') {
   const as = (token) => new User(() => box.machine.url, token);
   const owner = as(undefined);
   const box = {
-    ...{ machine: undefined, owner, as },
+    machine: undefined,
+    owner,
+    as,
     at: (name) => join(dir, name),
     sh: (script) => box.machine.shell.run(script),
     flash: (size) => flashedDisk(box.at('SYSTEM'), built(board), size),

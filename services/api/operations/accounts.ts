@@ -1,12 +1,13 @@
 /** Passwords, and the sessions that they buy. */
 import { z } from 'zod';
-import { invalid, NasError } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { csrfTokenOf } from '../../core/trust/sessions.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { csrfTokenOf } from '../../core/access/sessions.ts';
 import { OWNER } from '../../core/trust/trust.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
-import { operation, type Host } from '../operation.ts';
+import { operation } from '../operation.ts';
+import type { Host } from '../host.ts';
 
 const { password } = field;
 export const session = { token: z.string(), expires_at: field.time };
@@ -29,6 +30,7 @@ const situation = {
   appliance: z.boolean(),
   has_password: z.boolean(),
   has_storage: z.boolean(),
+  migration: field.migration,
   person: z
     .object({ name: z.string(), is_owner: z.boolean(), folders: z.array(z.string()), csrf_token: z.string() })
     .optional()
@@ -38,13 +40,19 @@ const situation = {
 
 function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodObject<typeof situation>> {
   const { host } = call;
-  const { name, version } = host.status();
+  const { name, version, migration } = host.status();
   const box = host.box();
   const person = host.sessions.holder('browser', cookie);
   const folders = person === OWNER ? ['/'] : (box?.people.find(person ?? '')?.folders ?? []);
   return {
-    ...{ name, version, engine: host.system ? 'zfs' : 'embedded', appliance: host.system?.status().appliance ?? false },
-    ...{ has_password: call.ownerAccount.exists, has_storage: box !== undefined },
+    name,
+    version,
+    engine: host.system ? 'zfs' : 'embedded',
+    appliance: host.system?.status().appliance ?? false,
+    // The embedded engine keeps the password in the ledger, and no set-up is offered until that can say.
+    has_password: (!box && !host.system) || call.ownerAccount.exists,
+    has_storage: box !== undefined,
+    migration,
     person:
       person && cookie
         ? { name: person, is_owner: person === OWNER, folders, csrf_token: csrfTokenOf(cookie) }

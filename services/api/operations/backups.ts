@@ -1,17 +1,11 @@
 import { z } from 'zod';
-import { DAY, HOUR } from '../../core/limits.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import {
-  datasetName,
-  newPassphrase,
-  remoteFolder,
-  sshLogin,
-  webAddress,
-  type NewPlace,
-} from '../../keeper/protocol.ts';
+import { DAY, HOUR } from '../../core/base/limits.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { datasetName, newPassphrase, remoteFolder, sshLogin, webAddress, type NewPlace } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
-import { operation, type System } from '../operation.ts';
+import { operation } from '../operation.ts';
 import { jobOf, started, timeOf } from './jobs.ts';
+import type { System } from '../host.ts';
 
 const { password } = field;
 const trimmed = z.string().trim();
@@ -24,7 +18,10 @@ const ssh = { login: trimmed.pipe(sshLogin).describe('user@host'), port: z.int()
 const backup_passphrase = newPassphrase.describe('Encrypts the backup. Without it, nothing can be restored');
 
 const backup = z.object({
-  ...{ backup_id: z.string(), kind: z.enum(['usb', 'zfs', 'sftp', 's3']), where: z.string(), every: z.string() },
+  backup_id: z.string(),
+  kind: z.enum(['usb', 'zfs', 'sftp', 's3']),
+  where: z.string(),
+  every: z.string(),
   last_good: field.time.optional(),
   failure: z.string().optional().describe('Why the last run failed'),
   found: field.time
@@ -40,8 +37,13 @@ async function list({ keeper }: System): Promise<z.input<z.ZodObject<typeof list
   const { backups, publicKey } = await keeper.ask('backups', {});
   return {
     backups: backups.map(({ id, kind, where, interval, goodAt, failure, foundAt }) => ({
-      ...{ backup_id: id, kind, where, every: interval % DAY ? `${interval / HOUR}h` : `${interval / DAY}d` },
-      ...{ last_good: timeOf(goodAt), failure, found: timeOf(foundAt) },
+      backup_id: id,
+      kind,
+      where,
+      every: interval % DAY ? `${interval / HOUR}h` : `${interval / DAY}d`,
+      last_good: timeOf(goodAt),
+      failure,
+      found: timeOf(foundAt),
     })),
     public_key: publicKey,
   };
@@ -96,7 +98,9 @@ export const backupOperations = {
       endpoint: trimmed.pipe(webAddress).describe('With the bucket, as in https://s3.example.com/bucket'),
       access_key_id: field.id,
       secret_access_key: trimmed.max(1024),
-      ...{ every, backup_passphrase, password },
+      every,
+      backup_passphrase,
+      password,
     },
     output: backup.shape,
     run: (

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { DAY } from '../../core/limits.ts';
-import { keyOf } from '../../core/paths.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { DAY } from '../../core/base/limits.ts';
+import { keyOf } from '../../core/base/paths.ts';
 import * as field from '../fields.ts';
+import { BOX_STATES } from '../host.ts';
 import { operation } from '../operation.ts';
 
 const { count } = field;
@@ -16,7 +17,8 @@ export const boxOperations = {
     output: {
       name: z.string(),
       version: z.string(),
-      state: z.enum(['unclaimed', 'ready', 'locked', 'storage_missing']),
+      state: z.enum(BOX_STATES),
+      migration: field.migration,
     },
     run: ({ host }) => host.status(),
   }),
@@ -77,7 +79,7 @@ export const boxOperations = {
       const { box, host } = call;
       if (window && !host.system && window < box.trash.window()) await call.requirePassword(password);
       if (window) await host.system?.keeper.ask('setWindow', { window, password });
-      if (window) box.ledger.setSetting('trash_window', window);
+      if (window) box.trash.setWindow(window);
       return { window: `${box.trash.window() / DAY}d` };
     },
   }),

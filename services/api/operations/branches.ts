@@ -1,15 +1,14 @@
+import pMap from 'p-map';
 import { z } from 'zod';
 import type { Branch } from '../../core/branches/branches.ts';
-import { subjectOf, summarize, withoutImpliedFolders, type Change } from '../../core/catalog/changes.ts';
-import { NasError, present } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { keyOf } from '../../core/paths.ts';
-import { patchesOf } from '../../core/view/patches.ts';
-import { Reader } from '../../core/view/reader.ts';
+import { summarize, type Change } from '../../core/catalog/changes.ts';
+import { present } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { keyOf } from '../../core/base/paths.ts';
 import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
+import * as field from '../fields.ts';
 
 const { branch, branchName, count } = field;
 const checkpointName = z.string().trim().normalize().min(1).max(200);
@@ -26,7 +25,7 @@ function describe({ box }: Call, found: Branch): z.input<z.ZodObject<typeof desc
   const { name, expires_at, quota_bytes, run_id } = found;
   return {
     branch: name,
-    base_commit: box.workspace.base(found).id,
+    base_commit: box.diffs.baseOf(found).id,
     expires_at: rfc3339(expires_at),
     quota_bytes,
     run_id,
@@ -34,19 +33,28 @@ function describe({ box }: Call, found: Branch): z.input<z.ZodObject<typeof desc
 }
 
 export const listedBranch = z.object({
-  ...{ ...described, current: z.boolean(), lease_id: z.string(), role: z.string(), kind: z.string() },
+  ...described,
+  current: z.boolean(),
+  lease_id: z.string(),
+  role: z.string(),
+  kind: z.string(),
   task: z.string().optional(),
   unmerged: count.describe('How many changes'),
   waiting: z.boolean().describe('Whether a proposal of it is open'),
 });
 
-export function listBranch(call: Call, found: Branch): z.input<typeof listedBranch> {
-  const { workspace, leases, proposals } = call.box;
+export async function listBranch(call: Call, found: Branch): Promise<z.input<typeof listedBranch>> {
+  const { diffs, leases, proposals } = call.box;
   const { id, lease_id, kind, task } = found;
   return {
-    ...{ ...describe(call, found), current: id === call.lease.branch, lease_id, role: leases.get(lease_id).role, kind },
-    ...{ task: task ?? undefined, waiting: proposals.openOn(id).length > 0 },
-    unmerged: withoutImpliedFolders(workspace.unmerged(found)).length,
+    ...describe(call, found),
+    current: id === call.lease.branch,
+    lease_id,
+    role: leases.get(lease_id).role,
+    kind,
+    task: task ?? undefined,
+    waiting: proposals.openOn(id).length > 0,
+    unmerged: await diffs.countUnmerged(found),
   };
 }
 
@@ -62,12 +70,13 @@ export const diffReply = {
     z.object({
       path: z.string(),
       kind,
-      from: z.string().optional(),
+      from: z.string().optional().describe('Its earlier path. A folder that is renamed takes along all that it holds'),
       type: z.string(),
       size: count,
       mode: z.object({ from: count, to: count }).optional(),
       emptied: z.boolean().optional(),
       same_bytes: z.boolean().optional(),
+      stays: z.boolean().optional().describe('It keeps its path while its folder moves, being hidden from the lease'),
       target: z.string().optional().describe('Of a symbolic link'),
       patch: z.string().optional(),
     }),
@@ -82,19 +91,13 @@ export async function diffOf(
   changes: Change[],
   request: z.output<z.ZodObject<typeof diffRequest>>,
 ): Promise<z.input<z.ZodObject<typeof diffReply>>> {
-  const reader = new Reader(call.box, call.lease, of);
-  const shown = withoutImpliedFolders(reader.visible(changes));
-  const at = request.at && keyOf(request.at);
-  const totals = { added: 0, modified: 0, deleted: 0, renamed: 0 };
-  for (const change of shown) totals[change.kind]++;
-  const { items, next_cursor } = field.pageOf(
-    request,
-    at ? shown.filter((change) => subjectOf(change).key === at) : shown,
-  );
-  const patches = request.patch ? await patchesOf(call.box, reader, of, items) : [];
+  const reader = call.box.views.reader(call.lease, of);
+  const shown = await call.box.diffs.shown(reader, changes, request.at && keyOf(request.at));
+  const { items, next_cursor } = field.pageOf(request, shown.changes);
+  const patches = request.patch ? await call.box.patches.of(reader, of, items) : [];
   return {
     changes: items.map((change, index) => ({ ...summarize(change), patch: patches[index] })),
-    totals,
+    totals: shown.totals,
     next_cursor,
   };
 }
@@ -139,10 +142,10 @@ export const branchOperations = {
       branches: z.array(listedBranch),
       ...field.nextCursor,
     },
-    run(call, input) {
+    async run(call, input) {
       const { lease } = call;
       const { items, next_cursor } = field.pageOf(input, call.box.runs.list(lease));
-      return { branches: items.map((each) => listBranch(call, each)), next_cursor };
+      return { branches: await pMap(items, (each) => listBranch(call, each), { concurrency: 1 }), next_cursor };
     },
   }),
 
@@ -187,7 +190,7 @@ export const branchOperations = {
     output: diffReply,
     async run(call, input) {
       const found = await call.branch(input.branch);
-      return diffOf(call, found, call.box.workspace.unmerged(found), input);
+      return diffOf(call, found, await call.box.diffs.unmerged(found), input);
     },
   }),
 
@@ -262,9 +265,12 @@ export const branchOperations = {
       ...field.nextCursor,
     },
     run(call, input) {
-      const { items, next_cursor } = field.pageOf(input, endedBranches(call));
+      const { items, next_cursor } = field.pageOf(input, call.box.endedBranches.list(call.lease.tree));
       const branches = items.map(({ id, name, state, lease_id, expires_at }) => ({
-        ...{ branch_id: id, branch: name, state, lease_id },
+        branch_id: id,
+        branch: name,
+        state,
+        lease_id,
         recoverable_until: rfc3339(expires_at),
       }));
       return { branches, next_cursor };
@@ -278,13 +284,7 @@ export const branchOperations = {
     output: { branch: z.string() },
     async run(call, input) {
       await call.requirePassword(input.password);
-      const { branches, reaper } = call.box;
-      const ended = endedBranches(call).find(({ id }) => id === input.branch_id);
-      if (!ended)
-        throw new NasError('not_found', 'There is no such ended branch. Discard it, then list the ended ones.');
-      await branches.queue(ended.id, ({ id, state }) => state !== 'active' && branches.update(id, { state: 'gone' }));
-      branches.untidy.add(ended.id);
-      await reaper.reap(() => false);
+      const ended = await call.box.endedBranches.purge(call.lease.tree, input.branch_id);
       return { branch: ended.name };
     },
   }),
@@ -299,17 +299,8 @@ export const branchOperations = {
     },
     output: described,
     async run(call, input) {
-      const ended = endedBranches(call).findLast(
-        ({ id, name }) => name === input.branch && id === (input.branch_id ?? id),
-      );
-      if (!ended)
-        throw new NasError('not_found', `No ended branch ${input.branch} can be recovered. List the ended branches.`);
-      return describe(call, await call.box.runs.recover(call.lease, ended, input.name));
+      const which = { name: input.branch, id: input.branch_id };
+      return describe(call, await call.box.endedBranches.recover(call.lease, which, input.name));
     },
   }),
 };
-
-function endedBranches({ box, lease }: Call): Branch[] {
-  box.runs.expireDue();
-  return box.branches.inState('expired', 'discarded').filter(({ tree }) => tree === lease.tree);
-}

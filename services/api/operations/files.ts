@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import type { Entry } from '../../core/catalog/entry.ts';
-import { present } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { nameOf, parsePath } from '../../core/paths.ts';
+import { present } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { nameOf, parsePath } from '../../core/base/paths.ts';
 import { fitItems, tooSmall } from '../../core/view/tokens.ts';
 import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
+import type { Lease } from '../../core/trust/leases.ts';
+import * as field from '../fields.ts';
 
 const { path, branch, intent, count } = field;
 export const commit = field.id.optional().describe('As of this commit');
@@ -26,8 +27,11 @@ const entry = z.object({
 });
 
 /** A hash or a link's target tells of the contents, so both need `read`. */
-function describe(call: Call, { path, key, type, size, mtime, mode, hash, target }: Entry): z.input<typeof entry> {
-  const contents = call.lease.scope.allows('read', key) && { sha256: hash ?? undefined, target: target ?? undefined };
+function describe(
+  { scope }: Lease,
+  { path, key, type, size, mtime, mode, hash, target }: Entry,
+): z.input<typeof entry> {
+  const contents = scope.allows('read', key) && { sha256: hash ?? undefined, target: target ?? undefined };
   return { name: nameOf(path), path, type, size, mtime: rfc3339(mtime), mode, ...contents };
 }
 
@@ -59,7 +63,7 @@ export const fileOperations = {
         (item) => nameOf(item.entry.key),
       );
       const entries = items.map((item) => ({
-        ...describe(call, item.entry),
+        ...describe(reader.leaseIn(input.commit), item.entry),
         labels: item.labels,
         review_status: item.reviewStatus,
       }));
@@ -79,8 +83,8 @@ export const fileOperations = {
     output: { entries: z.array(entry.nullable()) },
     async run(call, input) {
       const reader = await call.reader(input.branch);
-      const found = input.paths.map((each) => reader.stat(parsePath(each, 'paths')));
-      return { entries: found.map((each) => (each ? describe(call, each) : null)) };
+      const found = await reader.statAll(input.paths.map((each) => parsePath(each, 'paths')));
+      return { entries: found.map((each) => (each ? describe(reader.lease, each) : null)) };
     },
   }),
 

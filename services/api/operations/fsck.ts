@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { AREAS, checkRecords, checkVersions, START } from '../../core/fsck.ts';
+import { AREAS, START } from '../../core/features/fsck/fsck.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 
@@ -19,8 +19,9 @@ export const fsckOperations = {
     },
     async run({ box }, { quick, cursor }) {
       const after = field.decodeCursor(cursor, position);
-      if (!after) return { versions: 0, problems: await checkRecords(box), next_cursor: field.encodeCursor(START) };
-      const { next, ...page } = await checkVersions(box, after, !quick);
+      if (!after)
+        return { versions: 0, problems: await box.fsck.checkRecords(), next_cursor: field.encodeCursor(START) };
+      const { next, ...page } = await box.fsck.checkVersions(after, !quick);
       return { ...page, next_cursor: next && field.encodeCursor(next) };
     },
   }),

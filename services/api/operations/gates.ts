@@ -1,18 +1,15 @@
 import { z } from 'zod';
-import { invalid, NasError } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { ancestorsOf, keyOf, ROOT, type PathKey, type TreePath } from '../../core/paths.ts';
-import type { Wish } from '../../core/proposals/authority.ts';
-import { GATE_STATUSES, type Gate } from '../../core/proposals/gates.ts';
-import type { PairingRequest } from '../../core/proposals/pairing.ts';
-import { isMember } from '../../core/trust/leases.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import type { Wish } from '../../core/access/authority.ts';
+import { GATE_STATUSES, type Gate } from '../../core/review/gates.ts';
+import type { PairingRequest } from '../../core/access/pairing.ts';
 import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { diffRequest } from './branches.ts';
 import { issuedBy, memory, terms } from './leases.ts';
-import { forgetNote, forgotten } from './memory.ts';
+import { describeForgotten, forgotten } from './memory.ts';
 import { detailsOf, proposalDetails } from './proposals.ts';
+import * as field from '../fields.ts';
 
 const gate = z.object({
   gate_id: z.string(),
@@ -21,6 +18,7 @@ const gate = z.object({
   reasons: z.array(z.string()),
   reason_codes: z.array(z.string()),
   reason_counts: z.record(z.string(), field.count).describe('By code, how many files each reason is about'),
+  reason_counts_exceeded: z.array(z.string()).describe('The codes that are about more files than were counted'),
   asks: z
     .object({
       grants: z.array(z.object({ path: z.string(), actions: z.array(z.string()) })),
@@ -47,49 +45,23 @@ function describe({ box }: Call, found: Gate): z.input<typeof gate> {
   const pairing = kind === 'pairing' ? (found.request as PairingRequest) : undefined;
   const words = proposal_id ? box.proposals.find(proposal_id)?.intent : (pairing?.name ?? found.request.reason);
   return {
-    ...{
-      gate_id: id,
-      kind,
-      status,
-      lease_id,
-      role: pairing?.role ?? box.leases.get(lease_id).role,
-      code: pairing?.code,
-      created_at: rfc3339(found.created_at),
-    },
-    ...{
-      commit: found.commit_id ?? undefined,
-      proposal_id: proposal_id ?? undefined,
-      reason: found.reason ?? undefined,
-    },
+    gate_id: id,
+    kind,
+    status,
+    lease_id,
+    role: pairing?.role ?? box.leases.get(lease_id).role,
+    code: pairing?.code,
+    created_at: rfc3339(found.created_at),
+    commit: found.commit_id ?? undefined,
+    proposal_id: proposal_id ?? undefined,
+    reason: found.reason ?? undefined,
     reasons: reasons.map(({ message, paths }) => (paths ? `${message} See ${paths.slice(0, 3).join(', ')}` : message)),
     reason_codes: reasons.map(({ code }) => code),
     reason_counts: Object.fromEntries(reasons.flatMap(({ code, count }) => (count ? [[code, count]] : []))),
+    reason_counts_exceeded: reasons.flatMap(({ code, more }) => (more ? code : [])),
     asks: { grants, ttl_seconds: ttl && Math.ceil(ttl / 1000), budgets, egress, forget },
     intent: (words as string | null) ?? undefined,
   };
-}
-
-/** Anybody of the household may answer a request to pair, with folders of their own. */
-function mayAnswer({ box, lease }: Call, { kind, lease_id }: Gate): boolean {
-  return kind === 'pairing' || box.trust.oversees(lease, lease_id);
-}
-
-function gateFor(call: Call, id: string): Gate {
-  const found = call.box.gates.get(id);
-  if (mayAnswer(call, found)) return found;
-  throw new NasError('not_found', `There is no gate ${id}. List the gates.`);
-}
-
-function declining(
-  only: TreePath[] | undefined,
-  except: TreePath[] | undefined,
-): ((key: PathKey) => boolean) | undefined {
-  const covering = (paths: TreePath[] = []): ((key: PathKey) => boolean) => {
-    const keys = new Set(paths.map(keyOf));
-    return (key) => [ROOT, ...ancestorsOf(key), key].some((each) => keys.has(each));
-  };
-  const [isChosen, isExcepted] = [covering(only ?? [ROOT]), covering(except)];
-  return (only ?? except) && ((key) => !isChosen(key) || isExcepted(key));
 }
 
 const answer = {
@@ -113,8 +85,7 @@ export const gateOperations = {
       const { items, next_cursor } = field.page(
         input,
         field.count,
-        (after, most) =>
-          call.box.gates.list(status, after, isMember(call.lease) ? -1 : most).filter((each) => mayAnswer(call, each)),
+        (after, most) => call.box.answers.list(call.lease, status, after, most),
         (item) => item.position,
       );
       return { gates: items.map((each) => describe(call, each)), next_cursor };
@@ -131,7 +102,7 @@ export const gateOperations = {
       proposal: z.object(proposalDetails).optional(),
     },
     async run(call, input) {
-      const found = gateFor(call, input.gate_id);
+      const found = call.box.answers.get(call.lease, input.gate_id);
       const proposal = call.box.proposals.find(found.proposal_id ?? '');
       const shown = describe(call, found);
       return { ...shown, gates: [shown], proposal: proposal && (await detailsOf(call, proposal, input)) };
@@ -162,27 +133,15 @@ export const gateOperations = {
     },
     async run(call, { gate_id, commit, reason, password, grants, exclude, ttl, role, memory, only, except }) {
       await call.confirmPerson(password);
-      const { box, caller } = call;
-      const found = box.gates.pending(gateFor(call, gate_id).id);
-      const decision = { by: caller.id, reason };
-      const status = 'approved' as const;
-      const chosen = { grants, exclude, ttl, role, memory };
-      const isDeclined = declining(only, except);
-      if (isDeclined && found.kind !== 'merge') throw invalid('only', 'only a merge can be approved in part.');
-      if (found.kind === 'pairing')
-        return { status, lease_id: issuedBy(call, box.pairing.approve(found, call.lease, chosen, decision)).lease_id };
-      const [stray] = Object.entries(chosen).find(([, value]) => value !== undefined) ?? [];
-      if (stray) throw invalid(stray, `only a pairing gate takes it, and this is a ${found.kind} gate.`);
-      if (found.kind === 'merge') {
-        const { merged_commit } = await box.review.approve(found, commit, call.lease, { reason, isDeclined });
-        return { status, commit: merged_commit ?? undefined };
-      }
-      if (found.kind === 'forget') {
-        call.tree = box.leases.get(found.lease_id).tree;
-        return { status, forgotten: await forgetNote(call, found.request.forget as TreePath) };
-      }
-      box.authority.approve(found, call.lease, decision);
-      return { status };
+      const { box, caller, lease } = call;
+      const approval = { commit, only, except, terms: { grants, exclude, ttl, role, memory } };
+      const outcome = await box.answers.approve(lease, gate_id, approval, { by: caller.id, reason });
+      return {
+        status: 'approved' as const,
+        commit: outcome.commit,
+        lease_id: outcome.issued && issuedBy(call, outcome.issued).lease_id,
+        forgotten: outcome.forgotten && describeForgotten(outcome.forgotten.path, outcome.forgotten.holders),
+      };
     },
   }),
 
@@ -192,11 +151,8 @@ export const gateOperations = {
     writes: true,
     input: answer,
     output: answered,
-    async run(call, { gate_id, reason }) {
-      const { box, caller } = call;
-      const found = box.gates.pending(gateFor(call, gate_id).id);
-      if (found.kind === 'merge') await box.review.deny(found, { by: caller.id, reason });
-      else box.gates.close(found.id, 'denied', { by: caller.id, reason });
+    async run({ box, caller, lease }, { gate_id, reason }) {
+      await box.answers.deny(lease, gate_id, { by: caller.id, reason });
       return { status: 'denied' as const };
     },
   }),

@@ -1,23 +1,28 @@
 import { z } from 'zod';
-import { netChanges, summarize, withoutImpliedFolders } from '../../core/catalog/changes.ts';
+import { summarize } from '../../core/catalog/changes.ts';
 import type { Commit } from '../../core/catalog/catalog.ts';
-import { invalid, NasError } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { isWithin, keyOf } from '../../core/paths.ts';
-import { fold } from '../../core/search/words.ts';
-import { isMember } from '../../core/trust/leases.ts';
-import { Reader } from '../../core/view/reader.ts';
-import * as field from '../fields.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { keyOf } from '../../core/base/paths.ts';
+import { fold } from '../../core/features/search/words.ts';
 import { operation } from '../operation.ts';
 import { diffReply } from './branches.ts';
+import * as field from '../fields.ts';
 
 const { count, path } = field;
 const text = z.string().optional();
 const to = field.pathNamed('to').optional().describe('Restore to this path instead');
 
 export const commit = z.object({
-  ...{ commit: z.string(), time: field.time, run_id: text, lease_id: text, principal: text, intent: text },
-  ...{ proposal_id: text, approved_by: text, kept: z.boolean().describe('Whether its files can still be read') },
+  commit: z.string(),
+  time: field.time,
+  run_id: text,
+  lease_id: text,
+  principal: text,
+  intent: text,
+  proposal_id: text,
+  approved_by: text,
+  kept: z.boolean().describe('Whether its files can still be read'),
 });
 
 export function describeCommit(found: Commit): z.input<typeof commit> {
@@ -34,13 +39,15 @@ export const historyOperations = {
     output: {
       entries: z.array(
         z.object({
-          ...{ entry_id: z.string(), path: z.string(), type: z.string(), files: count, bytes: count },
-          ...{
-            deleted_at: field.time,
-            expires_at: field.time,
-            commit: z.string().describe('The merge that deleted it'),
-            held_in: z.string().describe('A commit in which it can be read'),
-          },
+          entry_id: z.string(),
+          path: z.string(),
+          type: z.string(),
+          files: count,
+          bytes: count,
+          deleted_at: field.time,
+          expires_at: field.time,
+          commit: z.string().describe('The merge that deleted it'),
+          held_in: z.string().describe('A commit in which it can be read'),
         }),
       ),
       ...field.nextCursor,
@@ -51,15 +58,20 @@ export const historyOperations = {
         count,
         (before, most) =>
           box.trash
-            .list(lease.tree, before, input.query || isMember(lease) ? -1 : most)
-            .filter(
-              ({ key }) => lease.scope.allows('read', key) && fold(key).includes(fold(input.query?.trim() ?? '')),
-            ),
+            .visibleTo(lease, before, input.query ? -1 : most)
+            .filter(({ key }) => fold(key).includes(fold(input.query?.trim() ?? ''))),
         (item) => item.position,
       );
       const entries = items.map(({ id, path, type, files, bytes, deleted_at, expires_at, deleted_by, held_in }) => ({
-        ...{ entry_id: id, path, type, files, bytes, commit: deleted_by, held_in },
-        ...{ deleted_at: rfc3339(deleted_at), expires_at: rfc3339(expires_at) },
+        entry_id: id,
+        path,
+        type,
+        files,
+        bytes,
+        commit: deleted_by,
+        held_in,
+        deleted_at: rfc3339(deleted_at),
+        expires_at: rfc3339(expires_at),
       }));
       return { entries, next_cursor };
     },
@@ -96,16 +108,12 @@ export const historyOperations = {
     input: { path: path.prefault('/'), ...field.paging },
     output: { commits: z.array(commit.extend({ role: text })), ...field.nextCursor },
     run({ box, lease }, input) {
-      const { layer, seq } = box.mainline.head(lease.tree);
-      const key = keyOf(input.path);
-      const roots = lease.scope.allows('read', key)
-        ? [key]
-        : lease.scope.roots('read').filter((root) => isWithin(root, key));
-      const history = (before: number | undefined, most: number): Commit[] => {
-        const touching = roots.flatMap((root) => box.catalog.history(layer, root, before ?? seq + 1, most));
-        return [...new Map(touching.map((found) => [found.id, found])).values()].sort((a, b) => b.seq - a.seq);
-      };
-      const { items, next_cursor } = field.page(input, count, history, (item) => item.seq);
+      const { items, next_cursor } = field.page(
+        input,
+        count,
+        (before, most) => box.commitLog.touching(lease, keyOf(input.path), before, most),
+        (item) => item.seq,
+      );
       const commits = items.map((found) => ({
         ...describeCommit(found),
         role: box.leases.find(found.lease_id ?? '')?.role,
@@ -124,17 +132,13 @@ export const historyOperations = {
       run_merges: count.describe('How many merges its run has made'),
       ...field.nextCursor,
     },
-    run({ box, lease }, input) {
-      const found = box.mainline.commit(lease.tree, input.commit);
-      const all = withoutImpliedFolders(netChanges(box.catalog.differencesOf(found)));
-      const changes = new Reader(box, lease, undefined).visible(all);
-      if (all.length && !changes.length)
-        throw new NasError('not_found', `main has no commit ${found.id}. List the commits.`);
+    async run({ box, lease }, input) {
+      const { commit: found, changes } = await box.commitLog.show(lease, input.commit);
       const { items, next_cursor } = field.pageOf(input, changes);
       return {
         ...describeCommit(found),
         changes: items.map(summarize),
-        run_merges: box.catalog.ofRun(found).length,
+        run_merges: box.commitLog.ofRun(found).length,
         next_cursor,
       };
     },
@@ -152,7 +156,7 @@ export const historyOperations = {
     output: { commit: z.string() },
     async run({ box, lease }, input) {
       const found = box.mainline.commit(lease.tree, input.commit);
-      const commits = input.whole_run ? box.catalog.ofRun(found) : [found];
+      const commits = input.whole_run ? box.commitLog.ofRun(found) : [found];
       return { commit: (await box.undo.revert(lease, commits, input.resolve ?? [])).id };
     },
   }),

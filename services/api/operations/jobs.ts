@@ -1,9 +1,10 @@
 /** The keeper's long jobs, and its alerts. */
 import { z } from 'zod';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { ALERT_KINDS, JOB_KINDS, type Job } from '../../keeper/protocol.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { ALERT_KINDS, JOB_KINDS, type Job } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
-import { operation, type System } from '../operation.ts';
+import { operation } from '../operation.ts';
+import type { System } from '../host.ts';
 
 const job = z.object({
   kind: z.enum(JOB_KINDS),

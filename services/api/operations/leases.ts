@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { invalid } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { askToForget } from '../../core/memory/forgetting.ts';
-import type { Issued } from '../../core/proposals/authority.ts';
-import { gateError } from '../../core/proposals/gates.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import type { Issued } from '../../core/access/authority.ts';
+import { gateError } from '../../core/review/gates.ts';
 import { isMember, type Lease } from '../../core/trust/leases.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
@@ -113,11 +112,16 @@ export const leaseOperations = {
       const lease = leases.get(call.lease.id);
       return {
         ...describe(lease),
-        ...{ branch: branch?.name ?? 'main', budgets: meter.remaining(lease), daily_budgets: lease.terms.budgets },
+        branch: branch?.name ?? 'main',
+        budgets: meter.remaining(lease),
+        daily_budgets: lease.terms.budgets,
         tainted: labels.taints(lease).length > 0,
         gates: gates.ofLease(lease.id).map(({ id, kind, status, reason, proposal_id }) => ({
-          ...{ gate_id: id, kind, status },
-          ...{ reason: reason ?? undefined, proposal_id: proposal_id ?? undefined },
+          gate_id: id,
+          kind,
+          status,
+          reason: reason ?? undefined,
+          proposal_id: proposal_id ?? undefined,
         })),
       };
     },
@@ -165,7 +169,7 @@ export const leaseOperations = {
     async run(call, { reason, grants, ttl, budgets, egress, forget }) {
       const wantsMore = grants ?? ttl ?? (Object.keys(budgets ?? {}).length || egress?.length);
       if (forget && wantsMore) throw invalid('forget', 'ask for it on its own.');
-      if (forget) throw gateError(askToForget(call.box, await call.reader(undefined), forget, reason));
+      if (forget) throw gateError(call.box.forgetting.ask(await call.reader(undefined), forget, reason));
       if (!wantsMore) throw invalid('grants', 'say what you need, with one of grants, ttl, budgets, egress or forget.');
       throw gateError(call.box.authority.ask(call.lease, { reason, grants, ttl, budgets, egress }));
     },

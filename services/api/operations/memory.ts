@@ -1,13 +1,11 @@
 import { z } from 'zod';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { forget } from '../../core/memory/forgetting.ts';
-import { recall, remember } from '../../core/memory/memory.ts';
-import type { TreePath } from '../../core/paths.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import type { TreePath } from '../../core/base/paths.ts';
 import { fitItems, fitTokens } from '../../core/view/tokens.ts';
-import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { budgeted, query, ranked, rankedReply } from './search.ts';
+import type { Holder } from '../../core/features/memory/forgetting.ts';
 
 const { count, branch } = field;
 const strings = z.array(z.string());
@@ -37,12 +35,13 @@ export const forgotten = {
   held_until: field.time.optional().describe('When the last of them is due to go'),
 };
 
-export async function forgetNote(call: Call, path: TreePath): Promise<z.input<z.ZodObject<typeof forgotten>>> {
-  const holders = await forget(call.box, call.lease, path);
+export function describeForgotten(path: TreePath, holders: Holder[]): z.input<z.ZodObject<typeof forgotten>> {
   const last = holders.reduce((latest, { until = Infinity }) => Math.max(latest, until), 0);
   const namedFirst = holders.toSorted((a, b) => b.names.length - a.names.length).slice(0, MOST_HOLDERS);
   return {
-    ...{ path, snapshot_count: holders.length, held_until: last > 0 && last < Infinity ? rfc3339(last) : undefined },
+    path,
+    snapshot_count: holders.length,
+    held_until: last > 0 && last < Infinity ? rfc3339(last) : undefined,
     snapshots: namedFirst.map(({ until, ...holder }) => ({ ...holder, until: until ? rfc3339(until) : undefined })),
   };
 }
@@ -74,7 +73,7 @@ export const memoryOperations = {
     async run(call, { content, title, kind, sources, branch }) {
       const reader = await call.reader(branch);
       const note = { content, title: title || undefined, kind, sources };
-      const { path, pointer, held } = await remember(call.box, call.lease, reader.branch, note);
+      const { path, pointer, held } = await call.box.memory.remember(call.lease, reader.branch, note);
       if (held !== undefined) call.notices.push(`${held} The note stays on the branch until you propose it.`);
       return { path, pointer, merged: held === undefined };
     },
@@ -87,12 +86,18 @@ export const memoryOperations = {
     async run(call, input) {
       const reader = await call.reader(input.branch);
       const start = field.decodeCursor(input.cursor, count) ?? 0;
-      const found = await recall(call.box, reader, { ...input, most: start + input.limit + 1 });
+      const found = await call.box.memory.recall(reader, { ...input, most: start + input.limit + 1 });
       call.notices.push(...found.notices);
       const page = found.notes.slice(start, start + input.limit);
       const notes: z.input<typeof note>[] = page.map(({ entry, title, content, kind, sources, pointer, ...rest }) => ({
-        ...{ path: entry.path, title, content, kind, sources, changed_sources: rest.changedSources },
-        ...{ review_status: rest.reviewStatus, pointer },
+        path: entry.path,
+        title,
+        content,
+        kind,
+        sources,
+        changed_sources: rest.changedSources,
+        review_status: rest.reviewStatus,
+        pointer,
       }));
       const { budget_tokens: budget } = input;
       if (notes[0] && budget) notes[0] = await cutToFit(notes[0], budget);
@@ -115,6 +120,9 @@ export const memoryOperations = {
     writes: true,
     input: { path: field.path, password: field.password.optional() },
     output: forgotten,
-    run: (call, { path, password }) => call.confirmPerson(password).then(() => forgetNote(call, path)),
+    async run(call, { path, password }) {
+      await call.confirmPerson(password);
+      return describeForgotten(path, await call.box.forgetting.forget(call.lease, path));
+    },
   }),
 };

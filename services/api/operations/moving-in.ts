@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
-import { invalid, NasError } from '../../core/errors.ts';
-import { datasetName, remoteFolder, smbShare, smbUser, type Source } from '../../keeper/protocol.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
+import { datasetName, remoteFolder, smbShare, smbUser, type Source } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { jobOf, started } from './jobs.ts';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { invalid } from '../../core/errors.ts';
-import { causeOf } from '../../core/search/vectors.ts';
+import { causeOf, invalid } from '../../core/base/errors.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 

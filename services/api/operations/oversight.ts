@@ -1,16 +1,13 @@
 /** What a person does with the leases that they answer for. */
+import pMap from 'p-map';
 import { z } from 'zod';
-import { NasError } from '../../core/errors.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { nameOf } from '../../core/paths.ts';
-import { isMember, type Lease } from '../../core/trust/leases.ts';
-import { ACTIONS } from '../../core/trust/scope.ts';
-import { Reader } from '../../core/view/reader.ts';
-import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { nameOf } from '../../core/base/paths.ts';
+import type { Lease } from '../../core/trust/leases.ts';
 import { operation } from '../operation.ts';
 import { listBranch, listedBranch } from './branches.ts';
 import { budgets, describe, described, issued, issuedBy, memory, terms } from './leases.ts';
+import * as field from '../fields.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
@@ -18,13 +15,6 @@ const overseen = { ...described, exclude: strings, state: z.string() };
 
 function describeOverseen(lease: Lease): z.input<z.ZodObject<typeof overseen>> {
   return { ...describe(lease), exclude: lease.terms.exclude, state: lease.state };
-}
-
-export function overseenLease({ box, lease }: Call, id: string): Lease {
-  box.leases.expireDue();
-  const found = box.leases.named(id);
-  if (box.trust.oversees(lease, id)) return found;
-  throw new NasError('not_found', `There is no lease ${id}. List the leases.`);
 }
 
 export const oversightOperations = {
@@ -47,17 +37,11 @@ export const oversightOperations = {
     },
     output: { leases: z.array(z.object(overseen)), ...field.nextCursor },
     run({ box, tree, lease }, input) {
-      box.leases.expireDue();
-      const filter = {
-        tree,
-        ended: input.ended,
-        top: input.top,
-        principal: isMember(lease) ? lease.principal : undefined,
-      };
+      const filter = { tree, ended: input.ended, top: input.top };
       const { items, next_cursor } = field.page(
         input,
         count,
-        (after, most) => box.leases.list(filter, after, most),
+        (after, most) => box.oversight.list(lease, filter, after, most),
         (item) => item.position,
       );
       return { leases: items.map(describeOverseen), next_cursor };
@@ -69,14 +53,17 @@ export const oversightOperations = {
     members: true,
     input: { lease_id: field.id },
     output: { ...overseen, budgets, daily_budgets: budgets, tainted_by: strings, branches: z.array(listedBranch) },
-    run(call, input) {
-      const { meter, labels, leases, runs } = call.box;
-      const lease = overseenLease(call, input.lease_id);
-      const isOwn = (id: string): boolean => leases.lineage(leases.get(id)).some((each) => each.id === lease.id);
+    async run(call, input) {
+      const { meter, labels, oversight } = call.box;
+      const lease = oversight.lease(call.lease, input.lease_id);
       return {
-        ...{ ...describeOverseen(lease), budgets: meter.remaining(lease), daily_budgets: lease.terms.budgets },
+        ...describeOverseen(lease),
+        budgets: meter.remaining(lease),
+        daily_budgets: lease.terms.budgets,
         tainted_by: labels.taints(lease).slice(0, 100),
-        branches: runs.list(call.lease).flatMap((branch) => (isOwn(branch.lease_id) ? listBranch(call, branch) : [])),
+        branches: await pMap(oversight.branchesOf(call.lease, lease), (branch) => listBranch(call, branch), {
+          concurrency: 1,
+        }),
       };
     },
   }),
@@ -90,21 +77,22 @@ export const oversightOperations = {
       ...field.nextCursor,
     },
     run(call, input) {
-      const lease = overseenLease(call, input.lease_id);
-      call.box.trust.authorize(call.lease, 'list', input.path);
-      const reader = new Reader(call.box, lease, undefined);
+      const { oversight } = call.box;
+      const lease = oversight.lease(call.lease, input.lease_id);
+      const reader = oversight.viewOf(call.lease, lease, input.path);
       const { items, next_cursor } = field.page(
         input,
         z.string(),
         (after) => reader.list(input.path, after),
         (item) => nameOf(item.entry.key),
       );
-      const entries = items
-        .filter(({ entry }) => call.lease.scope.sees(entry))
-        .map(({ entry: { key, path, type } }) => ({
-          ...{ name: nameOf(path), path, type },
-          actions: ACTIONS.filter((action) => lease.scope.allows(action, key)),
-        }));
+      const entries = oversight
+        .actionsOn(
+          call.lease,
+          lease,
+          items.map(({ entry }) => entry),
+        )
+        .map(({ entry: { path, type }, actions }) => ({ name: nameOf(path), path, type, actions }));
       return { entries, next_cursor };
     },
   }),
@@ -115,7 +103,8 @@ export const oversightOperations = {
     members: true,
     input: { lease_id: field.id, ttl: field.duration(LIMITS.leaseTtl) },
     output: overseen,
-    run: (call, input) => describeOverseen(call.box.authority.renew(overseenLease(call, input.lease_id), input.ttl)),
+    run: ({ box, lease }, input) =>
+      describeOverseen(box.authority.renew(box.oversight.lease(lease, input.lease_id), input.ttl)),
   }),
 
   'operator/leases/revoke': operation({
@@ -125,8 +114,8 @@ export const oversightOperations = {
     input: { lease_id: field.id },
     output: { revoked: strings },
     async run(call, input) {
-      const { authority, mounts, report } = call.box;
-      const revoked = authority.revoke(overseenLease(call, input.lease_id), call.caller.id);
+      const { authority, mounts, oversight, report } = call.box;
+      const revoked = authority.revoke(oversight.lease(call.lease, input.lease_id), call.caller.id);
       mounts.wake();
       await call.host.sharing?.sync().catch(report);
       return { revoked };

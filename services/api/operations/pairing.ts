@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { pairingDeadline, type PairingRequest } from '../../core/proposals/pairing.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { pairingDeadline, type PairingRequest } from '../../core/access/pairing.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LIMITS } from '../../core/limits.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 

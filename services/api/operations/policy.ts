@@ -1,15 +1,13 @@
 import { z } from 'zod';
-import { invalid } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { keyOf } from '../../core/paths.ts';
-import { parsePolicy, policySchema, type Policy } from '../../core/policy/document.ts';
-import { dryRun } from '../../core/policy/dry-run.ts';
-import type { PolicyVersion } from '../../core/policy/policies.ts';
-import { reviewStatistics } from '../../core/proposals/fatigue.ts';
-import { decodeText } from '../../core/text.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { keyOf } from '../../core/base/paths.ts';
+import { parsePolicy, policySchema, type Policy } from '../../core/review/policy/document.ts';
+import type { PolicyVersion } from '../../core/review/policy/policies.ts';
+import { decodeText } from '../../core/base/text.ts';
 import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
+import * as field from '../fields.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
@@ -29,8 +27,12 @@ const shown = {
     max_files: count,
     rules: z.array(
       z.object({
-        ...{ path: z.string(), roles: strings.optional(), review: z.string().optional(), allow: strings.optional() },
-        ...{ checks: strings.optional(), schema: z.string().optional() },
+        path: z.string(),
+        roles: strings.optional(),
+        review: z.string().optional(),
+        allow: strings.optional(),
+        checks: strings.optional(),
+        schema: z.string().optional(),
       }),
     ),
   }),
@@ -89,7 +91,11 @@ export const policyOperations = {
     async run(call, input) {
       const policy = await policyOf(call, input);
       await call.confirmPerson(input.password);
-      return describe(call.box.policies.save(call.lease.tree, policy, call.caller.id, input.base_version));
+      return describe(
+        call.box.idempotency.step('policy', () =>
+          call.box.policies.save(call.lease.tree, policy, call.caller.id, input.base_version),
+        ),
+      );
     },
   }),
 
@@ -102,17 +108,26 @@ export const policyOperations = {
       newly_merged: count,
       differences: z.array(
         z.object({
-          ...{ proposal_id: z.string(), role: z.string(), intent: z.string().optional(), created_at: field.time },
-          ...{ was: verdict, would_be: verdict, reasons: strings },
+          proposal_id: z.string(),
+          role: z.string(),
+          intent: z.string().optional(),
+          created_at: field.time,
+          was: verdict,
+          would_be: verdict,
+          reasons: strings,
           unchecked: strings.describe('Checks that it would need, and that were not run then'),
         }),
       ),
     },
     async run(call, input) {
-      const replays = await dryRun(call.box, call.lease.tree, await policyOf(call, input), REPLAYED);
+      const replays = await call.box.dryRun.replay(call.lease.tree, await policyOf(call, input), REPLAYED);
       const differences = replays
         .map(({ proposal: { id, intent, created_at, gate_id }, role, reasons, unchecked }) => ({
-          ...{ proposal_id: id, role, intent: intent ?? undefined, created_at: rfc3339(created_at), unchecked },
+          proposal_id: id,
+          role,
+          intent: intent ?? undefined,
+          created_at: rfc3339(created_at),
+          unchecked,
           was: gate_id ? ('gated' as const) : ('merged' as const),
           would_be: reasons.length ? ('gated' as const) : ('merged' as const),
           reasons: reasons.map(({ message }) => message),
@@ -136,7 +151,7 @@ export const policyOperations = {
       days: z.array(z.object({ date: z.string(), ...tally })),
     },
     run(call, { days }) {
-      const statistics = reviewStatistics(call.box, call.lease.tree, days);
+      const statistics = call.box.fatigue.statistics(call.lease.tree, days);
       if (statistics.fatigue)
         call.notices.push(
           'Nearly every gate is approved. Waive the routine reasons in the policy, so that the rest get read.',

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { DAY } from '../../core/limits.ts';
-import { poolGuid } from '../../keeper/protocol.ts';
+import { DAY } from '../../core/base/limits.ts';
+import { poolGuid } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
-import { operation, type System } from '../operation.ts';
+import { operation } from '../operation.ts';
 import { timeOf } from './jobs.ts';
+import type { System } from '../host.ts';
 
 const pool = {
   name: z.string(),
@@ -22,8 +23,11 @@ const pool = {
   ),
   scan: z
     .object({
-      ...{ kind: z.enum(['scrub', 'resilver']), running: z.boolean(), progress: z.number() },
-      ...{ repaired_bytes: field.count, ended_at: field.time.optional() },
+      kind: z.enum(['scrub', 'resilver']),
+      running: z.boolean(),
+      progress: z.number(),
+      repaired_bytes: field.count,
+      ended_at: field.time.optional(),
     })
     .optional()
     .describe('The latest scrub, or the rebuilding of a disk'),
@@ -32,11 +36,18 @@ const pool = {
 async function poolOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof pool>>> {
   const { name, health, encrypted, damaged, members, scan, scrubInterval } = await keeper.ask('poolHealth', {});
   return {
-    ...{ name, health, encrypted, data_errors: damaged, members },
+    name,
+    health,
+    encrypted,
+    data_errors: damaged,
+    members,
     scrub_every: scrubInterval ? `${scrubInterval / DAY}d` : undefined,
     scan: scan && {
-      ...{ kind: scan.kind, running: scan.running, progress: scan.progress },
-      ...{ repaired_bytes: scan.repaired, ended_at: timeOf(scan.endedAt) },
+      kind: scan.kind,
+      running: scan.running,
+      progress: scan.progress,
+      repaired_bytes: scan.repaired,
+      ended_at: timeOf(scan.endedAt),
     },
   };
 }

@@ -1,14 +1,14 @@
 /** How a lease gets in by Git and S3. */
 import { z } from 'zod';
 import { MAIN } from '../../core/branches/branches.ts';
-import { NasError } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { bucketOf } from '../../core/s3/buckets.ts';
+import { NasError } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { bucketOf } from '../../core/features/s3/buckets.ts';
 import type { Lease } from '../../core/trust/leases.ts';
 import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
+import * as field from '../fields.ts';
 
 export function agentLease({ caller }: Call): Lease {
   if (caller.kind === 'lease') return caller.lease;
@@ -32,12 +32,10 @@ export const projectionOperations = {
       region: z.string(),
       bucket: z.string().describe('Of the branch'),
       main_bucket: z.string(),
-      ...{
-        access_key_id: z.string(),
-        secret_access_key: z.string(),
-        session_token: z.string(),
-        expiration: field.time,
-      },
+      access_key_id: z.string(),
+      secret_access_key: z.string(),
+      session_token: z.string(),
+      expiration: field.time,
     },
     async run(call, input) {
       const { s3, s3Https } = call.host.ports;
@@ -47,11 +45,17 @@ export const projectionOperations = {
         throw new NasError('invalid_request', 'This box does not serve S3. Its owner can start it with --s3-port.');
       const lease = agentLease(call);
       const { branch } = await call.reader(input.branch);
-      const { expires_at, ...credentials } = call.box.s3Credentials.issue(lease, input.ttl);
+      const { expires_at, ...credentials } = call.box.idempotency.step('credentials', () =>
+        call.box.s3Credentials.issue(lease, input.ttl),
+      );
       return {
-        ...{ endpoint, https_endpoint: secure || undefined, region: 'us-east-1' },
-        ...{ bucket: bucketOf(lease.tree, branch?.name ?? MAIN), main_bucket: bucketOf(lease.tree, MAIN) },
-        ...{ ...credentials, expiration: rfc3339(expires_at) },
+        endpoint,
+        https_endpoint: secure || undefined,
+        region: 'us-east-1',
+        bucket: bucketOf(lease.tree, branch?.name ?? MAIN),
+        main_bucket: bucketOf(lease.tree, MAIN),
+        ...credentials,
+        expiration: rfc3339(expires_at),
       };
     },
   }),
@@ -79,11 +83,9 @@ export const projectionOperations = {
       const bare = call.hostname.replace(/^\[|\]$/g, '');
       return {
         url: `ssh://${ssh.user}@${call.hostname}:${ssh.port}/${lease.tree}.git`,
-        ...{
-          fingerprint: id,
-          known_hosts: `${ssh.port === 22 ? bare : `[${bare}]:${ssh.port}`} ${ssh.hostKey}`,
-          ...keysOf(call),
-        },
+        fingerprint: id,
+        known_hosts: `${ssh.port === 22 ? bare : `[${bare}]:${ssh.port}`} ${ssh.hostKey}`,
+        ...keysOf(call),
       };
     },
   }),

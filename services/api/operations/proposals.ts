@@ -1,17 +1,14 @@
 import { z } from 'zod';
-import { CHECKS } from '../../core/checks/checks.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
+import { CHECKS } from '../../core/review/checks.ts';
+import { rfc3339 } from '../../core/base/time.ts';
 import { CONFLICTS } from '../../core/merge/conflicts.ts';
-import { keyOf, type TreePath } from '../../core/paths.ts';
-import { taintsOf } from '../../core/policy/dry-run.ts';
-import { PROPOSAL_STATUSES, type Proposal } from '../../core/proposals/proposals.ts';
+import { keyOf, type TreePath } from '../../core/base/paths.ts';
+import { PROPOSAL_STATUSES, type Proposal } from '../../core/review/proposals.ts';
 import { isMember, isOwner } from '../../core/trust/leases.ts';
-import { patchesOf } from '../../core/view/patches.ts';
-import { Reader } from '../../core/view/reader.ts';
 import type { Call } from '../call.ts';
-import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { diffOf, diffReply, diffRequest } from './branches.ts';
+import * as field from '../fields.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
@@ -41,13 +38,11 @@ function outcomeOf({
   conflicts,
 }: Proposal): z.input<z.ZodObject<typeof outcome>> {
   return {
-    ...{
-      proposal_id: id,
-      status,
-      commit: merged_commit ?? commit_id,
-      gate_id: gate_id ?? undefined,
-      reason: reason ?? undefined,
-    },
+    proposal_id: id,
+    status,
+    commit: merged_commit ?? commit_id,
+    gate_id: gate_id ?? undefined,
+    reason: reason ?? undefined,
     conflicts:
       status === 'conflicted' ? conflicts.map(({ path, kind }) => ({ path, kind, cause: CONFLICTS[kind] })) : undefined,
   };
@@ -56,7 +51,9 @@ function outcomeOf({
 export const readSummary = z.object({ files: count, bytes: count, paths: strings.describe('The first hundred') });
 export const checkResults = z.array(
   z.object({
-    ...{ name: z.string(), passed: z.boolean(), required: z.boolean() },
+    name: z.string(),
+    passed: z.boolean(),
+    required: z.boolean(),
     findings: z.array(z.object({ path: z.string(), line: count.optional(), message: z.string() })),
   }),
 );
@@ -89,7 +86,7 @@ export async function detailsOf(
   const { branches, proposals, leases } = call.box;
   const { lease_id, summary, intent } = proposal;
   const { run_id, principal, reads, labels, left_out, checks = [] } = summary;
-  const taints = taintsOf(call.box, proposal);
+  const taints = call.box.review.taintsOf(proposal);
   const tainted_by = taints.filter((path) => call.lease.scope.allows('list', keyOf(path as TreePath)));
   const branch = branches.get(proposal.branch);
   const result = outcomeOf(proposal);
@@ -98,13 +95,18 @@ export async function detailsOf(
     const sides = proposal.conflicts.map(({ key, main, branch }) =>
       key === (at ?? key) ? { before: main, after: branch } : {},
     );
-    const patches = await patchesOf(call.box, new Reader(call.box, call.lease, branch), branch, sides);
+    const patches = await call.box.patches.of(call.box.views.reader(call.lease, branch), branch, sides);
     result.conflicts = result.conflicts.map((each, index) => ({ ...each, patch: patches[index] }));
   }
   return {
     ...result,
-    ...(await diffOf(call, branch, proposals.changes(proposal.id), request)),
-    ...{ branch: branch.name, intent: intent ?? undefined, checks, labels, left_out, declined: summary.declined },
+    ...(await diffOf(call, branch, await proposals.changes(proposal), request)),
+    branch: branch.name,
+    intent: intent ?? undefined,
+    checks,
+    labels,
+    left_out,
+    declined: summary.declined,
     provenance: {
       run_id,
       lease_id,
@@ -132,8 +134,7 @@ export const proposalOperations = {
       const { review, proposals } = call.box;
       const proposal = await review.propose(call.lease, await call.branch(input.branch), input.intent, input.checks);
       const { left_out, checks } = proposal.summary;
-      if (proposals.changes(proposal.id).length === 0)
-        call.notices.push('The branch had nothing to merge, so main is unchanged.');
+      if (proposals.isEmpty(proposal)) call.notices.push('The branch had nothing to merge, so main is unchanged.');
       if (left_out.length)
         call.notices.push(`Left out because a .gitignore names them: ${left_out.slice(0, 10).join(', ')}.`);
       return {
@@ -191,12 +192,10 @@ export const proposalOperations = {
       );
       const proposals = items.map((each) => ({
         ...outcomeOf(each),
-        ...{
-          branch: box.branches.get(each.branch).name,
-          role: box.leases.get(each.lease_id).role,
-          intent: each.intent ?? undefined,
-          created_at: rfc3339(each.created_at),
-        },
+        branch: box.branches.get(each.branch).name,
+        role: box.leases.get(each.lease_id).role,
+        intent: each.intent ?? undefined,
+        created_at: rfc3339(each.created_at),
       }));
       return { proposals, next_cursor };
     },

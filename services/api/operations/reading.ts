@@ -10,8 +10,12 @@ import { commit } from './files.ts';
 const { count, branch } = field;
 const positive = z.number().int().min(1).optional();
 const cursor = z.object({
-  ...{ hash: z.string(), offset: count, line: count, lastLine: count.optional() },
-  ...{ view: z.enum(VIEWS).optional(), page: count.optional() },
+  hash: z.string(),
+  offset: count,
+  line: count,
+  lastLine: count.optional(),
+  view: z.enum(VIEWS).optional(),
+  page: count.optional(),
 });
 
 const paged = {
@@ -37,10 +41,17 @@ function describe(call: Call, found: Reading): z.input<z.ZodObject<typeof readin
   const { view, tokens, generated, truncated, content, mediaType, picture, pointer, next, notice } = found;
   if (notice) call.notices.push(notice);
   return {
-    ...{ view, tokens, generated, truncated, content, media_type: mediaType === 'text/plain' ? undefined : mediaType },
+    view,
+    tokens,
+    generated,
+    truncated,
+    content,
+    media_type: mediaType === 'text/plain' ? undefined : mediaType,
     images: picture && [
       {
-        ...{ media_type: picture.mediaType, width: picture.width, height: picture.height },
+        media_type: picture.mediaType,
+        width: picture.width,
+        height: picture.height,
         data: Buffer.from(picture.bytes).toString('base64'),
       },
     ],

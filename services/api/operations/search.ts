@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { invalid } from '../../core/errors.ts';
-import { LIMITS, MINUTE } from '../../core/limits.ts';
-import { keyOf } from '../../core/paths.ts';
-import { causeOf, embed } from '../../core/search/vectors.ts';
+import { causeOf, invalid } from '../../core/base/errors.ts';
+import { LIMITS, MINUTE } from '../../core/base/limits.ts';
+import { keyOf } from '../../core/base/paths.ts';
+import { embed } from '../../core/features/search/vectors.ts';
 import { isOwner } from '../../core/trust/leases.ts';
 import { fitItems } from '../../core/view/tokens.ts';
 import type { Call } from '../call.ts';
@@ -41,12 +41,12 @@ const status = {
     .optional(),
 };
 
-function statusOf({ box: { indexer, vectors }, lease }: Call): z.input<z.ZodObject<typeof status>> {
+async function statusOf({ box: { indexer, vectors }, lease }: Call): Promise<z.input<z.ZodObject<typeof status>>> {
   const endpoint = vectors.endpoint();
   return {
-    ...indexer.index.summary(),
+    ...indexer.summary(lease.tree),
     merges_waiting: indexer.waiting(lease.tree),
-    embeddings: endpoint && { url: endpoint.url, model: endpoint.model, ...vectors.status() },
+    embeddings: endpoint && { url: endpoint.url, model: endpoint.model, ...(await vectors.status()) },
   };
 }
 
@@ -75,7 +75,9 @@ export const searchOperations = {
       const past = input.commit === undefined ? undefined : call.box.mainline.commit(call.lease.tree, input.commit);
       const state = past ? call.box.catalog.stateAt(past) : undefined;
       const { found, mode, notices } = await call.box.search.find(reader, {
-        ...{ text: input.query, under: keyOf(input.path), quarantine: input.include_quarantine },
+        text: input.query,
+        under: keyOf(input.path),
+        quarantine: input.include_quarantine,
         most: start + input.limit + 1,
         lookUp: state ? (key) => state.get(key) : reader.lookUp(),
         past,
@@ -83,8 +85,8 @@ export const searchOperations = {
       call.notices.push(...notices);
       const page = found.slice(start, start + input.limit);
       const hits = [];
-      for (const { entry, snippet } of page) {
-        const { text, lines } = snippet();
+      const snippets = await Promise.all(page.map(async ({ entry, snippet }) => ({ entry, ...(await snippet()) })));
+      for (const { entry, text, lines } of snippets) {
         hits.push({
           path: entry.path,
           snippet: text,

@@ -1,13 +1,12 @@
 import { z } from 'zod';
-import { invalid, NasError } from '../../core/errors.ts';
-import { DEFAULTS, LIMITS } from '../../core/limits.ts';
-import type { Share } from '../../core/mounts/shares.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
+import { DEFAULTS, LIMITS } from '../../core/base/limits.ts';
+import type { Share } from '../../core/features/mounts/shares.ts';
 import { isMember, isOwner, type Lease } from '../../core/trust/leases.ts';
-import { nfsClient } from '../../keeper/protocol.ts';
+import { nfsClient } from '../../protocol/verbs.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
-import { overseenLease } from './oversight.ts';
 
 const protocol = z.enum(['smb', 'nfs']);
 const share = z.object({
@@ -154,7 +153,13 @@ export const shareOperations = {
       await call.confirmPerson(password);
       if (isMember(call.lease) && (clients || person !== call.caller.id))
         throw new NasError('forbidden', "Only the box's owner may do this.");
-      if (lease_id) return open(call, trust.reconfirm(overseenLease(call, lease_id)), clients ? 'nfs' : 'smb', clients);
+      if (lease_id)
+        return open(
+          call,
+          trust.reconfirm(call.box.oversight.lease(call.lease, lease_id)),
+          clients ? 'nfs' : 'smb',
+          clients,
+        );
       if (clients) throw invalid('clients', "NFS is for a lease. A person's share is SMB.");
       return open(
         call,

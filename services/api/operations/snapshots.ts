@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { sizesOf } from '../../core/catalog/sizes.ts';
-import { invalid } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import type { OwnerSnapshot } from '../../core/mainline/snapshots.ts';
-import * as field from '../fields.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import type { OwnerSnapshot } from '../../core/history/snapshots.ts';
 import { operation } from '../operation.ts';
 import { fileOperations } from './files.ts';
+import * as field from '../fields.ts';
 
 const { count, id: name } = field;
 const password = field.password.optional();
@@ -53,7 +52,7 @@ export const snapshotOperations = {
     input: { name, path, to: field.pathNamed('to').optional() },
     output: { commit: z.string() },
     async run({ box, lease }, input) {
-      const from = box.catalog.commit(box.snapshots.named(lease.tree, input.name).commit_id);
+      const from = box.mainline.commit(lease.tree, box.snapshots.named(lease.tree, input.name).commit_id);
       return { commit: (await box.undo.restoreVersion(lease, from, input.path, input.to)).id };
     },
   }),
@@ -86,7 +85,7 @@ export const snapshotOperations = {
       const { snapshots, mainline } = call.box;
       const commit = mainline.commit(call.lease.tree, input.commit);
       if (!commit.kept) throw invalid('commit', 'its files are already gone.');
-      const { files, bytes, trash, names } = snapshots.stakes(commit);
+      const { files, bytes, trash, names } = await snapshots.stakes(commit);
       if (input.now) await call.requirePassword(input.password).then(() => snapshots.purge(commit, input.password));
       return {
         purged: input.now,
@@ -104,12 +103,12 @@ export const snapshotOperations = {
     input: { ...retention.partial().shape, password },
     output: retention.shape,
     async run(call, input) {
-      const { snapshots, ledger } = call.box;
+      const { snapshots } = call.box;
       const current = snapshots.retention();
       const next = retention.parse({ ...current, ...input });
       if (retention.keyof().options.some((period) => next[period] < current[period]))
         await call.requirePassword(input.password);
-      ledger.setSetting('retention', next);
+      snapshots.setRetention(next);
       return next;
     },
   }),
@@ -127,22 +126,19 @@ export const snapshotOperations = {
       ),
     },
     async run({ box, lease }) {
-      const branches = box.branches
-        .inState('active', 'expired', 'discarded')
-        .filter(({ tree, used_bytes }) => tree === lease.tree && used_bytes > 0)
-        .map((each) => ({
-          branch_id: each.id,
-          branch: each.name,
-          state: each.state,
-          lease_id: each.lease_id,
-          bytes: box.quota.held(each),
-        }));
-      const { head, earlier } = await sizesOf(box.ledger, box.mainline.tree(lease.tree).layer);
-      const trash_bytes = box.trash.list(lease.tree).reduce((sum, { bytes }) => sum + bytes, 0);
+      const { main, trash, snapshots, branches } = await box.usage.of(lease.tree);
       return {
-        available_bytes: (await box.engine.usage()).availableBytes,
-        ...{ main_bytes: head, trash_bytes, snapshot_bytes: Math.max(0, earlier - trash_bytes) },
-        branches: branches.sort((a, b) => b.bytes - a.bytes),
+        available_bytes: await box.usage.available(),
+        main_bytes: main,
+        trash_bytes: trash,
+        snapshot_bytes: snapshots,
+        branches: branches.map(({ branch: { id, name, state, lease_id }, bytes }) => ({
+          branch_id: id,
+          branch: name,
+          state,
+          lease_id,
+          bytes,
+        })),
       };
     },
   }),

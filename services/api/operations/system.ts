@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { invalid, NasError } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { boxName, layout, newPassphrase, poolGuid, POOL_STATES } from '../../keeper/protocol.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { boxName, layout, newPassphrase, poolGuid, POOL_STATES } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
-import { operation, type System } from '../operation.ts';
+import { operation } from '../operation.ts';
 import { logIn, recoveryCode, session } from './accounts.ts';
+import type { System } from '../host.ts';
 
 const { password } = field;
 const strings = z.array(z.string());
@@ -85,7 +86,11 @@ export const systemOperations = {
     output: {
       disks: z.array(
         z.object({
-          ...{ name: z.string(), model: z.string(), serial: z.string(), size: field.count, contents: strings },
+          name: z.string(),
+          model: z.string(),
+          serial: z.string(),
+          size: field.count,
+          contents: strings,
           unusable: z.string().optional(),
           confirmation: z.string().describe('The words that allow erasing it'),
           pool: z.object({ name: z.string(), guid: z.string() }).optional(),
@@ -172,8 +177,8 @@ export const systemOperations = {
       const wanted = input.disabled ? false : input.enabled;
       if (wanted && !browser?.secure)
         throw invalid('enabled', 'set it over HTTPS, which shows that you will not be locked out.');
-      if (wanted !== undefined) box.ledger.setSetting('https_only', wanted);
-      return { enabled: box.ledger.setting<boolean>('https_only') ?? false, port: host.ports.https };
+      if (wanted !== undefined) box.transport.httpsOnly = wanted;
+      return { enabled: box.transport.httpsOnly, port: host.ports.https };
     },
   }),
 

@@ -1,9 +1,8 @@
 /** A2A: tasks, deliverables, handoffs and Agent Cards. */
 import { z } from 'zod';
-import { cardOf, type Profile } from '../../core/a2a/card.ts';
-import { deliver, handOff, parseTask, submit } from '../../core/a2a/tasks.ts';
-import { invalid, NasError } from '../../core/errors.ts';
-import { LIMITS } from '../../core/limits.ts';
+import { parseTask } from '../../core/features/a2a/tasks.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import { isOwner } from '../../core/trust/leases.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
@@ -34,8 +33,6 @@ function roleOf({ lease }: Call, given: string | undefined): string {
   return given ?? lease.role;
 }
 
-const settingOf = (name: string): string => `role ${name}`;
-
 export const taskOperations = {
   'tasks/submit': operation({
     summary: "Store an incoming A2A task in a role's inbox",
@@ -44,8 +41,7 @@ export const taskOperations = {
     output: { path: z.string(), merged: z.boolean() },
     async run(call, input) {
       const { branch } = await call.reader(input.branch);
-      const { path, held } = await submit(
-        call.box,
+      const { path, held } = await call.box.tasks.submit(
         call.lease,
         branch,
         roleOf(call, input.role),
@@ -63,7 +59,7 @@ export const taskOperations = {
     output: { path: z.string() },
     async run(call, input) {
       const { branch } = await call.reader(input.branch);
-      return unmerged(call, { path: await deliver(call.box, agentLease(call), branch, parseTask(input.task)) });
+      return unmerged(call, { path: await call.box.tasks.deliver(agentLease(call), branch, parseTask(input.task)) });
     },
   }),
 
@@ -84,7 +80,7 @@ export const taskOperations = {
     output: { ...issued, path: z.string(), task },
     async run(call, input) {
       const { branch } = await call.reader(input.branch);
-      const { issued, ...made } = await handOff(call.box, agentLease(call), branch, input);
+      const { issued, ...made } = await call.box.tasks.handOff(agentLease(call), branch, input);
       return { ...issuedBy(call, issued), ...made };
     },
   }),
@@ -99,22 +95,9 @@ export const taskOperations = {
     output: { card: json },
     run(call, { endpoint: url, binding, ...input }) {
       const { box, lease, host } = call;
-      const name = roleOf(call, input.role);
-      if (!isOwner(lease) && name !== lease.role)
-        throw new NasError('forbidden', "A lease makes only its own role's card.");
-      const leases = isOwner(lease)
-        ? box.leases
-            .list({ tree: lease.tree, top: true })
-            .filter((each) => each.role === name && box.trust.oversees(lease, each.id))
-        : [lease];
-      const facts = {
-        tree: lease.tree,
-        grants: leases.flatMap((each) => each.terms.grants),
-        version: host.status().version,
-        url,
-        binding,
+      return {
+        card: box.roles.card(lease, roleOf(call, input.role), { version: host.status().version, url, binding }),
       };
-      return { card: cardOf(name, box.ledger.setting<Profile>(settingOf(name)) ?? {}, facts) };
     },
   }),
 
@@ -123,11 +106,6 @@ export const taskOperations = {
     writes: true,
     input: { role: field.word, description: field.prose.optional(), skills: skills.optional() },
     output: { description: z.string().optional(), skills: skills.optional() },
-    run({ box: { ledger } }, { role: name, description, skills }) {
-      const earlier = ledger.setting<Profile>(settingOf(name));
-      const profile = { description: description ?? earlier?.description, skills: skills ?? earlier?.skills };
-      ledger.setSetting(settingOf(name), profile);
-      return profile;
-    },
+    run: ({ box }, input) => box.roles.describe(input.role, input),
   }),
 };

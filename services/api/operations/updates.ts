@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { webAddress } from '../../keeper/protocol.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { webAddress } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
@@ -8,7 +8,10 @@ import { jobOf, started } from './jobs.ts';
 
 const { password } = field;
 const shown = {
-  ...{ version: z.string(), board: z.string(), slot: z.string(), url: z.string().optional() },
+  version: z.string(),
+  board: z.string(),
+  slot: z.string(),
+  url: z.string().optional(),
   last: z.object({ version: z.string(), kept: z.boolean(), time: field.time }).optional().describe('The latest update'),
 };
 

@@ -1,12 +1,12 @@
 /** The owner's settings of the system. */
 import { BlockList } from 'node:net';
 import { z } from 'zod';
-import { invalid } from '../../core/errors.ts';
-import { fingerprintOf, parseKey } from '../../core/git/keys.ts';
-import { newToken, sha256 } from '../../core/ids.ts';
-import { staticAddress } from '../../keeper/protocol.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { fingerprintOf, parseKey } from '../../core/features/git/keys.ts';
+import { staticAddress } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
-import { operation, type System } from '../operation.ts';
+import { operation } from '../operation.ts';
+import type { System } from '../host.ts';
 
 const { password } = field;
 const trimmed = z.string().trim();
@@ -104,10 +104,10 @@ export const upkeepOperations = {
     writes: true,
     input: { turn: z.enum(['on', 'off']).optional() },
     output: { enabled: z.boolean(), token: z.string().optional().describe('Shown once. It opens nothing else') },
-    run({ box: { ledger } }, { turn }) {
-      const token = turn === 'on' ? newToken('nas_metrics') : undefined;
-      if (turn) ledger.setSetting('metrics_token', token ? sha256(token) : null);
-      return { enabled: Boolean(ledger.setting('metrics_token')), token };
+    run({ box: { metricsToken } }, { turn }) {
+      if (turn === 'off') metricsToken.revoke();
+      const token = turn === 'on' ? metricsToken.issue() : undefined;
+      return { enabled: metricsToken.exists, token };
     },
   }),
 

@@ -1,8 +1,8 @@
-import type { Commit } from '../catalog/catalog.ts';
-import { NasError, present } from '../errors.ts';
+import type { Commit, Catalog } from '../catalog/catalog.ts';
+import { NasError, present } from '../base/errors.ts';
 import type { Clock, Deadline } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { Locks } from '../locks.ts';
+import { Locks } from '../base/locks.ts';
 
 export const MAIN = 'main';
 
@@ -33,12 +33,14 @@ export type NewBranch = Pick<Branch, 'name' | 'lease_id' | 'run_id' | 'kind' | '
 /** The record of branches, and the queue of each. */
 export class Branches {
   readonly #ledger: Ledger;
+  readonly #catalog: Catalog;
   readonly #clock: Clock;
   readonly #queues = new Locks();
   /** Branches that may hold snapshots or volumes that nothing needs. */
   readonly untidy = new Set<number>();
 
-  constructor(ledger: Ledger, clock: Clock) {
+  constructor(ledger: Ledger, catalog: Catalog, clock: Clock) {
+    this.#catalog = catalog;
     this.#ledger = ledger;
     this.#clock = clock;
   }
@@ -74,10 +76,10 @@ export class Branches {
     this.requireFreeName(base.tree, fields.name);
     return this.#ledger.transaction(() => {
       const { tree } = base;
-      const layer = this.#ledger.insert('layers', { tree, base: base.id, seq: 1 });
+      const layer = this.#catalog.addLayer({ tree, base: base.id, seq: 1 });
       const times = { touched_at: this.#clock.now(), ...this.#clock.after(fields.ttl) };
       const id = this.#ledger.insert('branches', { ...fields, ...times, tree, layer, state: 'active', used_bytes: 0 });
-      this.#ledger.update('layers', layer, { branch: id });
+      this.#catalog.updateLayer(layer, { branch: id });
       return this.get(id);
     });
   }

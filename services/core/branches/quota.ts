@@ -1,11 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import type { Engine } from '../../storage/engine.ts';
-import { requireFewEnough, type Difference, type Entry } from '../catalog/entry.ts';
+import { requireFewEnough } from '../catalog/tree.ts';
+import type { Difference, Entry } from '../catalog/entry.ts';
 import type { LayerState } from '../catalog/layer-state.ts';
-import { NasError } from '../errors.ts';
+import { NasError } from '../base/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { LIMITS } from '../limits.ts';
+import { LIMITS } from '../base/limits.ts';
 import type { Branch, Branches } from './branches.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Holdings } from '../catalog/holdings.ts';
+import { filter } from '../../storage/slices.ts';
 
 /** The owner may write this much into the reserve of a full box, which is enough to resolve a conflict. */
 const OWNER_ALLOWANCE = 16 * 2 ** 20;
@@ -17,31 +21,25 @@ const OWNER_ALLOWANCE = 16 * 2 ** 20;
 export class Quota {
   readonly #ledger: Ledger;
   readonly #engine: Engine;
+  readonly #catalog: Catalog;
+  readonly #holdings: Holdings;
   readonly #branches: Branches;
   /** By layer, no fewer than the paths that it has touched. */
   readonly #paths = new LRUCache<number, number>({ max: 1000 });
 
-  constructor(ledger: Ledger, engine: Engine, branches: Branches) {
-    this.#ledger = ledger;
-    this.#engine = engine;
-    this.#branches = branches;
+  constructor(parts: { ledger: Ledger; engine: Engine; catalog: Catalog; holdings: Holdings; branches: Branches }) {
+    this.#ledger = parts.ledger;
+    this.#engine = parts.engine;
+    this.#catalog = parts.catalog;
+    this.#holdings = parts.holdings;
+    this.#branches = parts.branches;
   }
 
   /** Leaves out a file that is about to be replaced. */
-  held({ id, tree, layer }: Branch, replaced?: Entry): number {
-    const row = this.#ledger.get<{ bytes: number }>(
-      `SELECT total(size) AS bytes FROM (
-         SELECT DISTINCT node, hash, size FROM layers JOIN entries AS own ON own.layer = layers.id
-         WHERE branch = @id AND kept AND hash IS NOT NULL
-           AND ((own.layer = @layer AND until IS NULL AND node IS NOT @replaced)
-             OR EXISTS (SELECT 1 FROM checkpoints JOIN commits ON commits.id = commit_id WHERE checkpoints.branch = @id
-                        AND commits.layer = own.layer AND commits.seq >= since AND commits.seq < coalesce(until, 1e18)))
-           AND NOT EXISTS (SELECT 1 FROM entries AS main INDEXED BY entries_by_node
-                           WHERE main.layer = (SELECT layer FROM trees WHERE trees.id = @tree)
-                           AND main.node = own.node AND main.hash = own.hash))`,
-      { id, tree, layer, replaced: replaced?.node },
-    );
-    return row?.bytes ?? 0;
+  held(branch: Branch, replaced?: Entry): number {
+    const sql = 'SELECT commit_id FROM checkpoints WHERE branch = @id';
+    const checkpoints = this.#ledger.all<{ commit_id: string }>(sql, { id: branch.id }).map((row) => row.commit_id);
+    return this.#holdings.ofBranch(branch, checkpoints, replaced?.node);
   }
 
   /** How many more bytes fit. A cheap answer may be low, but then it is at least `wanted`. */
@@ -51,9 +49,7 @@ export class Quota {
     this.#ledger.lazily(() => {
       this.#branches.update(id, { used_bytes: this.held(branch) });
       // Snapshots that only pointers need are not counted, so they make way.
-      const sql =
-        'UPDATE commits SET cited = 1 WHERE cited = 2 AND layer IN (SELECT id FROM layers WHERE branch = @id AND kept)';
-      this.#ledger.run(sql, { id });
+      for (const commit of this.#catalog.cited(id)) this.#catalog.updateCommit(commit.id, { cited: 1 });
     });
     this.#branches.untidy.add(id);
     return quota_bytes - this.held(branch, replaced);
@@ -69,10 +65,10 @@ export class Quota {
   }
 
   /** A path that the branch has already touched can always change again. */
-  requirePaths(state: LayerState, differences: Difference[]): void {
+  async requirePaths(state: LayerState, differences: Difference[]): Promise<void> {
     let paths = (this.#paths.get(state.layer) ?? Infinity) + differences.length;
     if (paths > LIMITS.changedPaths) {
-      const added = differences.filter(({ key }) => !state.touches(key)).length;
+      const added = (await filter(differences, (slot) => !state.touches(slot))).length;
       if (added === 0) return;
       paths = state.countTouched() + added;
       requireFewEnough(paths, 'Propose what the branch holds, and go on in smaller steps.');

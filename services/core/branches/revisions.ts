@@ -1,23 +1,26 @@
 import type { Catalog, Commit, Layer } from '../catalog/catalog.ts';
 import type { LayerState } from '../catalog/layer-state.ts';
-import { inverse, netChanges, type Change } from '../catalog/changes.ts';
+import { netChanges, inverses, type Change } from '../catalog/changes.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { sameContent, type TreeState } from '../catalog/entry.ts';
-import { NasError } from '../errors.ts';
+import { sameContent, type Difference } from '../catalog/entry.ts';
+import { between, type TreeState } from '../catalog/tree.ts';
+import { NasError, present } from '../base/errors.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { LIMITS } from '../limits.ts';
-import type { Mainline } from '../mainline/mainline.ts';
+import { LIMITS } from '../base/limits.ts';
+import type { Mainline } from '../history/mainline.ts';
 import { conflictError, type Resolution } from '../merge/conflicts.ts';
-import type { Mergers } from '../merge/mergers.ts';
+import type { Mergers } from '../formats/mergers.ts';
 import { planMerge, type MergeInput, type Plan } from '../merge/plan.ts';
-import type { PathKey } from '../paths.ts';
-import type { Lease } from '../trust/leases.ts';
+import type { Lease, Leases } from '../trust/leases.ts';
 import type { Reads } from '../trust/reads.ts';
 import type { Branch } from './branches.ts';
 import type { Freeze } from './freeze.ts';
-import type { Workspace } from './workspace.ts';
+import type { Workspace, Rebuilt } from './workspace.ts';
+import type { Idempotency } from '../ledger/idempotency.ts';
+import { changesIn, type Unmerged } from './unmerged.ts';
+import { each, gather } from '../../storage/slices.ts';
 
 export interface Checkpoint {
   name: string;
@@ -25,12 +28,17 @@ export interface Checkpoint {
   created_at: number;
 }
 
+type Undoing = Pick<MergeInput, 'changes' | 'source'>;
+
 interface Parts {
   ledger: Ledger;
   catalog: Catalog;
   clock: Clock;
   mainline: Mainline;
   workspace: Workspace;
+  unmerged: Unmerged;
+  leases: Leases;
+  idempotency: Idempotency;
   freeze: Freeze;
   mergers: Mergers;
   reads: Reads;
@@ -55,6 +63,9 @@ export class Revisions {
   }
 
   async createCheckpoint(branch: Branch, name: string): Promise<Commit> {
+    const { catalog, workspace, idempotency } = this.#parts;
+    const made = idempotency.recall<string>('checkpoint');
+    if (made) return catalog.commit(made);
     const existing = this.checkpoints(branch);
     if (existing.some((checkpoint) => checkpoint.name === name)) {
       throw new NasError('already_exists', `The branch already has a checkpoint ${name}. Use another name.`);
@@ -62,8 +73,11 @@ export class Revisions {
     if (existing.length >= LIMITS.checkpointsPerBranch) {
       throw new NasError('quota_exceeded', `A branch holds at most ${existing.length} checkpoints. Delete one first.`);
     }
-    const commit = await this.#parts.workspace.seal(branch);
-    this.nameCommit(branch, name, commit.id);
+    const commit = await workspace.seal(branch);
+    idempotency.step('checkpoint', () => {
+      this.nameCommit(branch, name, commit.id);
+      return commit.id;
+    });
     return commit;
   }
 
@@ -77,120 +91,118 @@ export class Revisions {
   }
 
   deleteCheckpoint(branch: Branch, name: string): Commit {
-    const commit = this.checkpoint(branch, name);
-    this.#parts.ledger.run('DELETE FROM checkpoints WHERE branch = @id AND name = @name', { id: branch.id, name });
-    return commit;
+    return this.#parts.idempotency.step('checkpoint', () => {
+      const commit = this.checkpoint(branch, name);
+      this.#parts.ledger.run('DELETE FROM checkpoints WHERE branch = @id AND name = @name', { id: branch.id, name });
+      return commit;
+    });
   }
 
   /** Moves the branch to main's head, or to `onto`, with its unmerged work merged over it. */
   async update(lease: Lease, branch: Branch, resolutions: Resolution[] = [], onto?: Commit): Promise<Branch> {
-    const { workspace, mainline, catalog } = this.#parts;
+    return this.#update(lease, branch, await this.#parts.unmerged.differences(branch), resolutions, onto);
+  }
+
+  /** Updates a branch that has nothing unmerged. */
+  async moveUp(lease: Lease, branch: Branch): Promise<Branch> {
+    const differences = await this.#parts.unmerged.differences(branch);
+    return (await changesIn(differences)).length ? branch : this.#update(lease, branch, differences, []);
+  }
+
+  /** Undoes what the branch itself changed since the checkpoint, newest first, and keeps what came from main. */
+  async restore(lease: Lease, branch: Branch, name: string, resolutions: Resolution[] = []): Promise<Commit> {
+    const undoings: Undoing[] = [];
+    for (const { start, end } of this.#ownStretches(branch, this.checkpoint(branch, name)).reverse())
+      undoings.push({
+        changes: await netChanges(await between(end, start, start.touched(), end.touched())),
+        source: start,
+      });
+    return this.#parts.workspace.seal(await this.#undo(lease, branch, undoings, resolutions));
+  }
+
+  /** Takes a denied proposal's changes out of its branch. `also` joins the last transaction. */
+  async withdrawChanges(lease: Lease, branch: Branch, changes: Change[], also: () => void): Promise<Branch> {
+    const source = new Draft(this.#parts.workspace.state(branch));
+    await each(changes, ({ after }) => after && source.remove(after));
+    // Other work may have taken a name that comes back. Both stay.
+    const keepBoth = await gather(
+      changes,
+      ({ before }) => before && { key: source.put(before).key, take: 'both' as const },
+    );
+    return this.#undo(lease, branch, [{ changes: await inverses(changes), source }], keepBoth, also);
+  }
+
+  async #update(
+    lease: Lease,
+    branch: Branch,
+    differences: Difference[],
+    resolutions: Resolution[],
+    onto?: Commit,
+  ): Promise<Branch> {
+    const { workspace, mainline, catalog, freeze, leases } = this.#parts;
     const head = onto ?? mainline.head(branch.tree);
-    if (head.id === workspace.base(branch).id && workspace.bases(branch).size === 0) return branch;
+    if (head.id === workspace.base(branch).id && !workspace.hasBases(branch)) return branch;
     await using contents = workspace.contents(branch.tree, branch);
-    const differences = workspace.differences(branch);
     const target = catalog.stateAt(head);
-    const frozen = this.#parts.freeze.of(branch);
-    for (const { key, before } of differences) {
-      if (frozen.has(key) && !sameContent(before, target.get(key))) this.#parts.freeze.requireThawed(branch, key);
-    }
-    const input = { changes: netChanges(differences), source: workspace.state(branch), target, resolutions };
-    const { draft, conflicts } = await this.#plan(lease, contents, input);
+    await each(freeze.any(branch) ? differences : [], ({ before, after }) => {
+      const { key } = present(before ?? after, 'entry');
+      if (!sameContent(before, target.get(key))) freeze.requireThawed(branch, key);
+    });
+    const input = { changes: await netChanges(differences), source: workspace.state(branch), target, resolutions };
+    const { draft, conflicts } = await this.#plan(leases.asOf(leases.get(lease.id), head.seq), contents, input);
     if (conflicts.length) {
       throw conflictError(
         conflicts,
         'Read main\'s side with branch "main", then update again with "resolve" for each path.',
       );
     }
-    const keys = draft.differences().map(({ key }) => key);
-    return await this.#move(branch, { base: head, state: draft, keys, bases: new Map() }, contents);
-  }
-
-  /** Updates a branch that has nothing unmerged. */
-  async moveUp(lease: Lease, branch: Branch): Promise<Branch> {
-    return this.#parts.workspace.unmerged(branch).length ? branch : this.update(lease, branch);
-  }
-
-  /** Undoes what the branch itself changed since the checkpoint, newest first, and keeps what came from main. */
-  async restore(lease: Lease, branch: Branch, name: string, resolutions: Resolution[] = []): Promise<Commit> {
-    const { workspace } = this.#parts;
-    const stretches = this.#ownStretches(branch, this.checkpoint(branch, name)).reverse();
-    const undoings = stretches.map(({ start, end }) => {
-      const keys = new Set([...start.touched(), ...end.touched()]);
-      const changes = netChanges([...keys].map((key) => ({ key, before: end.get(key), after: start.get(key) })));
-      return { changes, source: start };
-    });
-    return workspace.seal(await this.#undo(lease, branch, undoings, resolutions));
-  }
-
-  /** Takes a denied proposal's changes out of its branch. `also` joins the last transaction. */
-  async withdrawChanges(lease: Lease, branch: Branch, changes: Change[], also: () => void): Promise<Branch> {
-    const { workspace } = this.#parts;
-    const source = new Draft(workspace.state(branch));
-    for (const { after } of changes) if (after) source.set(after.key, undefined);
-    for (const { before } of changes) if (before) source.set(before.key, before);
-    // Other work may have taken a name that comes back. Both stay.
-    const keepBoth = changes.flatMap(({ before }) => (before ? [{ key: before.key, take: 'both' as const }] : []));
-    return this.#undo(lease, branch, [{ changes: changes.map(inverse), source }], keepBoth, also);
+    return await this.#move(branch, draft, { base: head, differences: await draft.differences(), bases: [] }, contents);
   }
 
   async #undo(
     lease: Lease,
     branch: Branch,
-    undoings: Pick<MergeInput, 'changes' | 'source'>[],
+    undoings: Undoing[],
     resolutions: Resolution[],
     denial?: () => void,
   ): Promise<Branch> {
     const { workspace, reads } = this.#parts;
     await using contents = workspace.contents(branch.tree, branch);
-    const present = workspace.state(branch);
-    const undone = new Set<PathKey>();
-    let state: TreeState = present;
+    const current = workspace.state(branch);
+    const whole = new Draft(current);
     for (const undoing of undoings) {
-      const { draft, conflicts } = await this.#plan(lease, contents, {
-        ...undoing,
-        target: state,
-        resolutions,
-        undo: true,
-      });
+      const input = { ...undoing, target: whole, resolutions, undo: true };
+      const { draft, conflicts } = await this.#plan(workspace.leaseOn(lease, branch), contents, input);
       if (conflicts.length) {
         throw conflictError(
           conflicts,
           'Restore again with "resolve": take main to keep the file, branch for the checkpoint\'s.',
         );
       }
-      for (const { key } of draft.differences()) undone.add(key);
-      state = draft;
+      await each(await draft.differences(), (difference) => whole.set(difference, difference.after));
     }
-    if (undone.size === 0 && !denial) return branch;
+    const undone = await whole.differences();
+    if (undone.length === 0 && !denial) return branch;
     const to = {
       base: workspace.base(branch),
-      state,
-      keys: [...present.touched(), ...undone],
-      bases: workspace.bases(branch),
+      differences: await between(present(current.base, 'base'), whole, current.touched(), undone),
+      bases: await workspace.basesOf(branch),
     };
     if (denial) return await workspace.rebuild(branch, to, contents, denial);
-    return await this.#move(branch, to, contents, () =>
-      undone.forEach((key) => reads.noteOwn(lease, key, state.get(key))),
-    );
+    const moved = await this.#move(branch, whole, to, contents);
+    await reads.noteOwn(lease, workspace.state(moved), undone);
+    return moved;
   }
 
   /** A proposal that stopped on a conflict was pinned to the old layer, so it no longer stands for the branch. */
-  #move(
-    branch: Branch,
-    to: Parameters<Workspace['rebuild']>[1],
-    contents: Contents,
-    also?: () => void,
-  ): Promise<Branch> {
+  async #move(branch: Branch, state: TreeState, to: Rebuilt, contents: Contents): Promise<Branch> {
     const { workspace, freeze, ledger } = this.#parts;
-    const present = workspace.state(branch);
-    for (const key of freeze.of(branch).keys()) {
-      if (!sameContent(present.get(key), to.state.get(key))) freeze.requireThawed(branch, key);
-    }
-    return workspace.rebuild(branch, to, contents, () => {
-      supersedeConflicted(ledger, branch);
-      also?.();
-    });
+    const current = workspace.state(branch);
+    await each(
+      freeze.of(branch),
+      ({ key }) => sameContent(current.get(key), state.get(key)) || freeze.requireThawed(branch, key),
+    );
+    return workspace.rebuild(branch, to, contents, () => supersedeConflicted(ledger, branch));
   }
 
   /** Consecutive layers over one base differ only by the branch's own doing. Between bases, main's changes came in. */

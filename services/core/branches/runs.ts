@@ -1,18 +1,21 @@
 import type { Catalog, Commit } from '../catalog/catalog.ts';
-import { invalid, NasError } from '../errors.ts';
-import { newId } from '../ids.ts';
+import { invalid, NasError, present } from '../base/errors.ts';
+import { newId } from '../base/ids.ts';
 import type { Audit } from '../ledger/audit.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { DEFAULTS, LIMITS } from '../limits.ts';
-import type { Mainline } from '../mainline/mainline.ts';
-import type { Trash } from '../mainline/trash.ts';
+import { DEFAULTS, LIMITS } from '../base/limits.ts';
+import type { Mainline } from '../history/mainline.ts';
+import type { Trash } from '../history/trash.ts';
 import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Trust } from '../trust/trust.ts';
 import { MAIN, type Branch, type Branches } from './branches.ts';
 import type { Freeze } from './freeze.ts';
 import type { Revisions } from './revisions.ts';
 import type { Workspace } from './workspace.ts';
+import { between } from '../catalog/tree.ts';
+import type { Idempotency } from '../ledger/idempotency.ts';
+import type { Unmerged } from './unmerged.ts';
 
 interface Parts {
   ledger: Ledger;
@@ -25,6 +28,8 @@ interface Parts {
   trash: Trash;
   branches: Branches;
   workspace: Workspace;
+  unmerged: Unmerged;
+  idempotency: Idempotency;
   revisions: Revisions;
   freeze: Freeze;
 }
@@ -67,13 +72,17 @@ export class Runs {
 
   /** The named branch, or the current one. Undefined stands for main. */
   async open(lease: Lease, name: string | undefined, notify: (notice: string) => void): Promise<Branch | undefined> {
-    const { branches, clock, revisions, ledger } = this.#parts;
+    const { branches, clock, revisions, ledger, workspace, unmerged } = this.#parts;
     if (name === MAIN) return undefined;
     let branch = name === undefined ? this.#current(lease, notify) : this.named(lease, name);
     if (branch?.lease_id !== lease.id) return branch;
     const idle = clock.now() - branch.touched_at;
-    if (idle >= DEFAULTS.moveUpAfterIdle)
+    const isBehindGrants = (found: Branch): boolean =>
+      lease.moved_seq > 0 && lease.moved_seq > workspace.base(found).seq;
+    if (idle >= DEFAULTS.moveUpAfterIdle || (isBehindGrants(branch) && !unmerged.mayHave(branch)))
       branch = await branches.queue(branch.id, (now) => revisions.moveUp(lease, now));
+    if (isBehindGrants(branch))
+      notify('A folder of this lease has moved in main. This branch has it under its old name until it is updated.');
     if (Math.abs(idle) >= 1000) {
       const { id, kind, ttl } = branch;
       ledger.lazily(() => branches.update(id, { touched_at: clock.now(), ...(kind !== 'run' && clock.after(ttl)) }));
@@ -95,7 +104,9 @@ export class Runs {
 
   /** With `attempts`, makes NAME/1 to NAME/N. The first becomes the current branch. */
   async create(lease: Lease, request: BranchRequest): Promise<Branch[]> {
-    const { ledger, branches, leases, workspace, trust } = this.#parts;
+    const { ledger, branches, leases, workspace, trust, idempotency } = this.#parts;
+    const made = idempotency.recall<number[]>('branches');
+    if (made) return made.map((id) => branches.get(id));
     const { name, from = MAIN, ttl = DEFAULTS.branchTtl, attempts, kind = 'run' } = request;
     trust.authorizeAnywhere(lease, 'write');
     const most = lease.terms.quota_bytes;
@@ -118,25 +129,30 @@ export class Runs {
         return names.map((each) => branches.insert({ ...shared, name: each }, base));
       });
 
+    const conclude = (created: Branch[]): Branch[] =>
+      idempotency
+        .step('branches', () => {
+          if (kind === 'run') leases.update(lease.id, { branch: created[0]?.id ?? null });
+          return created.map(({ id }) => id);
+        })
+        .map((id) => branches.get(id));
+
     const origin = this.#origin(lease, from);
-    const created =
-      'seq' in origin
-        ? insert(origin)
-        : await branches.queue(origin.id, async (parent) => {
-            const state = workspace.state(parent);
-            const to = { base: workspace.base(parent), state, keys: state.touched(), bases: workspace.bases(parent) };
-            await using contents = workspace.contents(lease.tree, parent);
-            const empty = insert(to.base);
-            try {
-              for (const { id } of empty) await branches.queue(id, (branch) => workspace.rebuild(branch, to, contents));
-            } catch (error) {
-              for (const branch of empty) this.end(branch, 'discarded');
-              throw error;
-            }
-            return empty.map(({ id }) => branches.get(id));
-          });
-    if (kind === 'run') leases.update(lease.id, { branch: created[0]?.id ?? null });
-    return created;
+    if ('seq' in origin) return ledger.transaction(() => conclude(insert(origin)));
+    return branches.queue(origin.id, async (parent) => {
+      const state = workspace.state(parent);
+      const differences = await between(present(state.base, 'base'), state, state.touched());
+      const to = { base: workspace.base(parent), differences, bases: await workspace.basesOf(parent) };
+      await using contents = workspace.contents(lease.tree, parent);
+      const empty = insert(to.base);
+      try {
+        for (const { id } of empty) await branches.queue(id, (branch) => workspace.rebuild(branch, to, contents));
+      } catch (error) {
+        for (const branch of empty) this.end(branch, 'discarded');
+        throw error;
+      }
+      return conclude(empty);
+    });
   }
 
   switch(lease: Lease, name: string): Branch | undefined {
@@ -205,7 +221,7 @@ export class Runs {
   }
 
   #holdsWork(branch: Branch): boolean {
-    return this.#parts.workspace.unmerged(branch).length > 0 || this.#parts.revisions.checkpoints(branch).length > 0;
+    return this.#parts.unmerged.mayHave(branch) || this.#parts.revisions.checkpoints(branch).length > 0;
   }
 
   /** A branch does not expire while a gate waits on it. */

@@ -1,31 +1,53 @@
-import type { Engine, Staged } from '../../storage/engine.ts';
+import { SIMPLE_BATCH, type Engine, type Staged } from '../../storage/engine.ts';
 import type { Catalog, Commit, Layer } from '../catalog/catalog.ts';
 import type { LayerState } from '../catalog/layer-state.ts';
-import { netChanges, type Change } from '../catalog/changes.ts';
 import { Contents } from '../catalog/contents.ts';
-import { identical, isLitterEntry, newNode, sameContent } from '../catalog/entry.ts';
-import type { Difference, Entry, TreeState } from '../catalog/entry.ts';
-import { present } from '../errors.ts';
-import { newCommitId } from '../ids.ts';
+import { newNode, type Difference, type Entry } from '../catalog/entry.ts';
+import { present } from '../base/errors.ts';
+import { newCommitId } from '../base/ids.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { DEFAULTS } from '../limits.ts';
-import type { Mainline } from '../mainline/mainline.ts';
-import type { Mounts } from '../mounts/mounts.ts';
-import { byKey, parentOf, type PathKey } from '../paths.ts';
+import { DEFAULTS } from '../base/limits.ts';
+import type { Mainline } from '../history/mainline.ts';
 import type { Branch, Branches } from './branches.ts';
+import type { Bases } from '../catalog/bases.ts';
+import type { Write, Rows } from '../catalog/rows.ts';
+import type { Receipt, Idempotency } from '../ledger/idempotency.ts';
+import type { Lease, Leases } from '../trust/leases.ts';
+import { each, gather } from '../../storage/slices.ts';
 
-/** Paths whose merge base is not the layer's base commit, because a merge took them since. */
-export type Bases = Map<PathKey, Entry | undefined>;
+/** The write in progress. Without `differences` it is whole: it began at a commit, to which the volume returns if it fails. */
+interface Intent {
+  differences?: Difference[];
+  receipt?: Receipt;
+}
+
+/** What a branch is to be: a commit of main, how it differs from that, and the merge bases that still hold. */
+export interface Rebuilt {
+  base: Commit;
+  differences: Difference[];
+  bases: Write[];
+}
+
+interface Writing {
+  /** Joins the transaction that records the change. */
+  also?: () => void;
+  /** Names its maker to the observers. */
+  by?: string;
+  receipt?: Receipt;
+}
 
 interface Parts {
   ledger: Ledger;
   engine: Engine;
   catalog: Catalog;
+  rows: Rows;
+  bases: Bases;
+  idempotency: Idempotency;
   clock: Clock;
   mainline: Mainline;
+  leases: Leases;
   branches: Branches;
-  mounts: Mounts;
   report: (error: unknown) => void;
 }
 
@@ -33,6 +55,22 @@ interface Parts {
 function storageQuota({ quota_bytes }: Branch): number | undefined {
   const bytes = 3 * quota_bytes + 64 * 2 ** 20;
   return Number.isSafeInteger(bytes) ? bytes : undefined;
+}
+
+/** Whether a write can be recorded as far as it got, if it is cut short. One with a key must be all or nothing. */
+function isSimple(differences: Difference[], receipt: Receipt | undefined): boolean {
+  const isFolder = (entry: Entry | undefined): entry is Entry => entry?.type === 'directory';
+  if (differences.length > SIMPLE_BATCH / 2) return false;
+  if (receipt && differences.filter(({ before, after }) => before ?? !isFolder(after)).length > 1) return false;
+  const leaving = differences.some(
+    ({ before, after }) => isFolder(before) && (before.node !== after?.node || before.path !== after.path),
+  );
+  return (
+    !leaving ||
+    !differences.some(
+      ({ before, after }) => isFolder(after) && (after.node !== before?.node || before.path !== after.path),
+    )
+  );
 }
 
 /**
@@ -44,9 +82,15 @@ export class Workspace {
   readonly #timers = new Map<number, NodeJS.Timeout>();
   readonly #sealing = new Set<number>();
   readonly #uploads = new Map<string, number>();
+  readonly #observers: ((branch: number, by?: string) => void)[] = [];
 
   constructor(parts: Parts) {
     this.#parts = parts;
+  }
+
+  /** An observer runs after each change to what a branch holds. */
+  observe(observer: (branch: number, by?: string) => void): void {
+    this.#observers.push(observer);
   }
 
   state(branch: Branch): LayerState {
@@ -57,54 +101,29 @@ export class Workspace {
     return this.#parts.catalog.commit(this.#parts.catalog.layer(branch.layer).base);
   }
 
+  /** The lease with its grants named as they are in this branch, which may be older than a move of them. */
+  leaseOn(lease: Lease, { id }: Branch): Lease {
+    const { leases, branches } = this.#parts;
+    return lease.moved_seq === 0 ? lease : leases.asOf(lease, this.base(branches.get(id)).seq);
+  }
+
   layers(branch: Branch): Layer[] {
-    return this.#parts.ledger.all('SELECT * FROM layers WHERE branch = @id AND kept ORDER BY id', { id: branch.id });
+    return this.#parts.catalog.layersOf(branch.id);
   }
 
   contents(tree: string, ...branches: Branch[]): Contents {
-    const { ledger, engine, mainline } = this.#parts;
+    const { ledger, catalog, engine, mainline } = this.#parts;
     const layers = branches.flatMap((branch) => this.layers(branch).map(({ id }) => id)).reverse();
-    return new Contents(ledger, engine, [...layers, mainline.tree(tree).layer]);
+    return new Contents(ledger, catalog, engine, [...layers, mainline.tree(tree).layer]);
   }
 
-  bases({ layer }: Branch): Bases {
-    const sql = 'SELECT key, entry FROM bases WHERE layer = @layer';
-    const rows = this.#parts.ledger.all<{ key: PathKey; entry: string | null }>(sql, { layer });
-    return new Map(rows.map(({ key, entry }) => [key, entry === null ? undefined : (JSON.parse(entry) as Entry)]));
+  hasBases(branch: Branch): boolean {
+    return this.#parts.bases.any(this.#parts.catalog.layer(branch.layer));
   }
 
-  /** Call inside a transaction. */
-  setBases(layer: number, bases: Bases): void {
-    for (const [key, entry] of bases) {
-      const row = { layer, key, entry: entry && JSON.stringify(entry) };
-      this.#parts.ledger.run('INSERT OR REPLACE INTO bases VALUES (@layer, @key, @entry)', row);
-    }
-  }
-
-  /** Each path that differs from its merge base, litter included. */
-  differences(branch: Branch): Difference[] {
-    const state = this.state(branch);
-    const bases = this.bases(branch);
-    return [...new Set([...state.touched(), ...bases.keys()])]
-      .map((key) => ({ key, before: bases.has(key) ? bases.get(key) : state.base?.get(key), after: state.get(key) }))
-      .filter(({ before, after }) => !identical(before, after))
-      .sort(byKey);
-  }
-
-  /** Whether the branch has an unmerged change at this path. */
-  differsAt(branch: Branch, key: PathKey): boolean {
-    const state = this.state(branch);
-    if (!state.touches(key)) return false;
-    const bases = this.bases(branch);
-    return !sameContent(bases.has(key) ? bases.get(key) : state.base?.get(key), state.get(key));
-  }
-
-  unmerged(branch: Branch): Change[] {
-    const visible = (entry: Entry | undefined): Entry | undefined =>
-      entry && isLitterEntry(entry) ? undefined : entry;
-    return netChanges(
-      this.differences(branch).map((d) => ({ ...d, before: visible(d.before), after: visible(d.after) })),
-    );
+  /** The merge bases that a merge has set since the layer began. */
+  basesOf(branch: Branch): Promise<Write[]> {
+    return gather(this.#parts.bases.of(this.#parts.catalog.layer(branch.layer)), (write) => write);
   }
 
   /** Stores bytes beside the branch. The queue is not held meanwhile, so a slow upload blocks nobody. */
@@ -132,96 +151,100 @@ export class Workspace {
     return this.#uploads.has(volume ?? '');
   }
 
-  /** `also` joins the transaction that records the change. `by` is the mount that makes it, if one does. */
-  async apply(
-    branch: Branch,
-    differences: Difference[],
-    contents: Contents,
-    also: () => void,
-    by?: string,
-  ): Promise<void> {
-    const { ledger, engine } = this.#parts;
-    if (differences.length === 0) return ledger.transaction(also);
+  async apply(branch: Branch, differences: Difference[], contents: Contents, writing: Writing = {}): Promise<void> {
+    const { ledger, engine, catalog, rows, idempotency } = this.#parts;
+    const { also, by, receipt } = writing;
+    const finish = (): void => {
+      idempotency.keep(receipt);
+      also?.();
+    };
+    if (differences.length === 0) return ledger.transaction(finish);
     const volume = await this.#volume(branch);
+    const isWhole = !isSimple(differences, receipt);
+    if (isWhole) await this.seal(branch, true);
     const edits = await contents.edits(volume, differences);
-    ledger.update('layers', branch.layer, { intent: JSON.stringify(differences) });
+    const intent: Intent = isWhole ? {} : { differences, receipt };
+    catalog.updateLayer(branch.layer, { intent: JSON.stringify(intent) });
     try {
+      if (isWhole) await rows.stage(branch.layer, catalog.layer(branch.layer).seq, differences);
       await engine.apply(volume, edits);
+      ledger.transaction(() => {
+        this.#record(branch, isWhole ? [] : differences);
+        finish();
+      });
     } catch (error) {
       await this.reconcile(branch).catch(this.#parts.report);
       throw error;
     }
-    ledger.transaction(() => {
-      this.#record(branch, differences);
-      also();
-    });
-    this.#parts.mounts.changed(branch.id, by);
+    for (const observer of this.#observers) observer(branch.id, by);
   }
 
-  /** After a write was cut short, records the part of it that reached the volume. */
+  /** After a write was cut short, takes it back if it was whole, and otherwise records the part that reached the volume. */
   async reconcile(branch: Branch): Promise<void> {
-    const { ledger, engine, catalog } = this.#parts;
-    const { intent, volume } = catalog.layer(branch.layer);
+    const { ledger, engine, catalog, rows, idempotency } = this.#parts;
+    const { id, intent, volume, seq } = catalog.layer(branch.layer);
     if (!intent || !volume) return;
-    const actual = new Map<PathKey, Entry | undefined>();
+    const { differences, receipt } = JSON.parse(intent) as Intent;
+    if (!differences) {
+      await engine.rollback({ volume, snapshot: present(catalog.commitAt(id, seq - 1), 'commit').id });
+      await rows.unstage(id, seq);
+      return catalog.updateLayer(id, { intent: null });
+    }
+    const missing = new Set<string>();
     const isStored = async (entry: Entry | undefined): Promise<boolean> => {
-      const parent = entry && parentOf(entry.key);
-      if (!entry || (parent && actual.has(parent) && actual.get(parent)?.type !== 'directory')) return false;
+      if (!entry || missing.has(entry.parent)) return false;
       const found = await engine.inspect({ volume, path: entry.path });
       return found?.type === entry.type && (found.type !== 'file' || found.hash === entry.hash);
     };
-    const differences = JSON.parse(intent) as Difference[];
-    for (const { key, before, after } of differences) {
-      actual.set(key, (await isStored(after)) ? after : (await isStored(before)) ? before : undefined);
-    }
+    const actual: (Entry | undefined)[] = [];
+    await each(differences, async ({ before, after }) => {
+      const stored = (await isStored(after)) ? after : (await isStored(before)) ? before : undefined;
+      for (const entry of [before, after])
+        if (entry?.type === 'directory' && entry.node !== stored?.node) missing.add(entry.node);
+      actual.push(stored);
+    });
     // A move that placed its file but did not yet remove the old name leaves two entries, which need two nodes.
-    const arrived = new Set(
-      differences.flatMap(({ key, after }) => (after && actual.get(key) === after ? after.node : [])),
-    );
-    const outcome = differences.map(({ key, before }) => {
-      const entry = actual.get(key);
+    const arrived = new Set(differences.flatMap(({ after }, at) => (after && actual[at] === after ? after.node : [])));
+    const outcome = differences.map(({ parent, name, before }, at) => {
+      const entry = actual[at];
       return {
-        key,
+        parent,
+        name,
         after: entry && entry === before && arrived.has(entry.node) ? { ...entry, node: newNode() } : entry,
       };
     });
-    ledger.transaction(() => this.#record(branch, outcome));
+    ledger.transaction(() => {
+      this.#record(branch, outcome);
+      if (differences.every(({ after }, at) => actual[at] === after)) idempotency.keep(receipt);
+    });
   }
 
-  /** The commit that holds the branch as it is now, made if need be. */
-  async seal(branch: Branch): Promise<Commit> {
+  /** The commit that holds the branch as it is now, made if need be. With `stored`, one that has a snapshot. */
+  async seal(branch: Branch, stored = false): Promise<Commit> {
     const { ledger, engine, catalog, clock, branches } = this.#parts;
     await this.reconcile(branch);
     const layer = catalog.layer(branch.layer);
     const last = layer.dirty ? undefined : catalog.commitAt(layer.id, layer.seq - 1);
-    if (last) return last;
+    if (last && (last.kept || !stored)) return last;
     const id = newCommitId();
     if (layer.volume) await engine.seal({ volume: layer.volume, snapshot: id });
     ledger.transaction(() => {
       const kept = Number(layer.volume !== null);
-      ledger.insert('commits', { id, tree: layer.tree, layer: layer.id, seq: layer.seq, time: clock.now(), kept });
-      ledger.update('layers', layer.id, { seq: layer.seq + 1, dirty: 0 });
+      catalog.addCommit({ id, tree: layer.tree, layer: layer.id, seq: layer.seq, time: clock.now(), kept });
+      catalog.updateLayer(layer.id, { seq: layer.seq + 1, dirty: 0 });
     });
     branches.untidy.add(branch.id);
     return catalog.commit(id);
   }
 
   /**
-   * Moves the branch to a new layer over `base`, with `state`'s version of each of `keys`. Nothing changes until the
-   * last transaction, which `also` joins; a fork that a crash leaves behind is swept at start-up.
+   * Moves the branch to a new layer. Nothing changes until the last transaction, which `also` joins; the fork and the
+   * rows that a crash leaves behind are swept.
    */
-  async rebuild(
-    branch: Branch,
-    to: { base: Commit; state: TreeState; keys: Iterable<PathKey>; bases: Bases },
-    contents: Contents,
-    also?: () => void,
-  ): Promise<Branch> {
-    const { ledger, engine, catalog, clock, mainline, branches } = this.#parts;
-    const under = catalog.stateAt(to.base);
-    const differences = [...new Set(to.keys)]
-      .map((key) => ({ key, before: under.get(key), after: to.state.get(key) }))
-      .filter(({ before, after }) => !identical(before, after))
-      .sort(byKey);
+  async rebuild(branch: Branch, to: Rebuilt, contents: Contents, also?: () => void): Promise<Branch> {
+    const { ledger, engine, catalog, rows, bases, clock, mainline, branches } = this.#parts;
+    const { differences } = to;
+    const { tree } = branch;
     const volume = differences.length ? await engine.fork(mainline.snapshotOf(to.base), storageQuota(branch)) : null;
     const commit = newCommitId();
     try {
@@ -229,17 +252,17 @@ export class Workspace {
         await engine.apply(volume, await contents.edits(volume, differences));
         await engine.seal({ volume, snapshot: commit });
       }
+      const unpublished = { tree, branch: branch.id, base: to.base.id, volume, seq: 1, kept: 0, doomed: 1 };
+      const layer = ledger.lazily(() => catalog.addLayer(unpublished));
+      await rows.stage(layer, 0, differences);
+      if (to.bases.length) await bases.stage(catalog.layer(layer), to.bases);
+      let used_bytes = branch.used_bytes;
+      await each(differences, ({ after }) => (used_bytes += after?.size ?? 0));
       ledger.transaction(() => {
-        const { tree } = branch;
-        const layer = ledger.insert('layers', { tree, branch: branch.id, base: to.base.id, volume, seq: 1 });
-        catalog.record(layer, 0, differences);
-        if (volume) ledger.insert('commits', { id: commit, tree, layer, seq: 0, time: clock.now() });
-        this.setBases(layer, to.bases);
-        const carried = differences.reduce((sum, { after }) => sum + (after?.size ?? 0), 0);
-        branches.update(branch.id, {
-          layer,
-          used_bytes: Math.min(branch.used_bytes + carried, Number.MAX_SAFE_INTEGER),
-        });
+        catalog.updateLayer(layer, { kept: 1, doomed: 0 });
+        bases.publish(catalog.layer(layer));
+        if (volume) catalog.addCommit({ id: commit, tree, layer, seq: 0, time: clock.now() });
+        branches.update(branch.id, { layer, used_bytes: Math.min(used_bytes, Number.MAX_SAFE_INTEGER) });
         also?.();
       });
     } catch (error) {
@@ -247,8 +270,19 @@ export class Workspace {
       throw error;
     }
     branches.untidy.add(branch.id);
-    this.#parts.mounts.changed(branch.id);
+    for (const observer of this.#observers) observer(branch.id);
     return branches.get(branch.id);
+  }
+
+  /** The branches that were being written to, or had not been sealed, when the box stopped. */
+  async recover(): Promise<void> {
+    const { catalog, branches } = this.#parts;
+    for (const layer of catalog.branchLayers().filter(({ dirty, intent }) => dirty || intent)) {
+      const branch = branches.get(present(layer.branch, 'branch'));
+      if (branch.layer !== layer.id) continue;
+      await this.reconcile(branch);
+      this.sealWhenQuiet(branch.id);
+    }
   }
 
   /** Seals the branch once it has been quiet for a while. */
@@ -279,10 +313,10 @@ export class Workspace {
     for (const timer of this.#timers.values()) clearTimeout(timer);
   }
 
-  #record(branch: Branch, differences: Pick<Difference, 'key' | 'after'>[]): void {
-    const { ledger, catalog } = this.#parts;
-    catalog.record(branch.layer, catalog.layer(branch.layer).seq, differences);
-    ledger.update('layers', branch.layer, { intent: null, dirty: 1 });
+  #record(branch: Branch, writes: Write[]): void {
+    const { catalog, rows } = this.#parts;
+    rows.record(branch.layer, catalog.layer(branch.layer).seq, writes);
+    catalog.updateLayer(branch.layer, { intent: null, dirty: 1 });
     this.sealWhenQuiet(branch.id);
   }
 
@@ -290,7 +324,7 @@ export class Workspace {
     const { ledger, engine, catalog, mainline } = this.#parts;
     if (!catalog.layer(branch.layer).volume) {
       const volume = await engine.fork(mainline.snapshotOf(this.base(branch)), storageQuota(branch));
-      ledger.lazily(() => ledger.update('layers', branch.layer, { volume }));
+      ledger.lazily(() => catalog.updateLayer(branch.layer, { volume }));
     }
     return present(catalog.layer(branch.layer).volume, 'volume');
   }

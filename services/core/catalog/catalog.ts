@@ -1,16 +1,21 @@
 /**
  * The ledger's index of every tree: which version is at which path, in which commit. Listing, diffing and planning a
- * merge read only this, so they cost the same on any engine and do not grow with the tree.
+ * merge read only this, so they cost the same on any engine and do not grow with the tree. All SQL on its tables is in
+ * this folder.
  *
- * A *layer* is the history of one volume. Main's layer has a row for every path; a branch's has rows only for the paths
- * that it touched, over a base commit of main. A row holds from `since` up to, but not including, `until`. These count
- * the layer's commits, and `seq` is the number that its next commit will take.
+ * A *layer* is the history of one volume. A row stands in a *slot*, which is a name under its folder's node, so a folder
+ * moves as one row. Main's layer has a row for every entry; a branch's has rows only for the slots that it touched, over
+ * a base commit of main. A row holds from `since` up to, but not including, `until`. These count the layer's commits, and
+ * `seq` is the number that its next commit will take.
+ *
+ * Nobody reads main at `seq`, nor a branch unless it is `dirty`. So a large change is written there in slices, and
+ * published by one small transaction.
  */
-import { present } from '../errors.ts';
+import { present } from '../base/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { byKey, ROOT, type PathKey } from '../paths.ts';
-import type { Difference, Entry } from './entry.ts';
-import { address, AT_KEY, COLUMNS, keyOfRow, LayerState, toEntry, type Row } from './layer-state.ts';
+import type { Difference, Slot } from './entry.ts';
+import { AFTER_SLOT, FIRST_SLOT, LayerState, type Row } from './layer-state.ts';
+import { between } from './tree.ts';
 
 export interface Layer {
   id: number;
@@ -24,6 +29,11 @@ export interface Layer {
   /** Whether it has changed since its last commit. */
   dirty: number;
   kept: number;
+  /** Its rows are of no use, and have yet to be deleted. */
+  doomed: number;
+  /** The last published batch of its merge bases. */
+  bases: number;
+  /** The write in progress. */
   intent: string | null;
 }
 
@@ -37,6 +47,9 @@ export interface Commit {
   kept: number;
   /** 1 once a pointer has named it, 2 while its snapshot is also kept for that. */
   cited: number;
+  /** When it stopped being main's head. */
+  superseded_at: number | null;
+  superseded_age: number | null;
   run_id: string | null;
   lease_id: string | null;
   principal: string | null;
@@ -45,8 +58,17 @@ export interface Commit {
   approved_by: string | null;
 }
 
-const NOTHING = { path: null, node: null, type: null, hash: null, size: null, mode: null, mtime: null, target: null };
+/** A tree's id is its name. */
+export interface Tree {
+  id: string;
+  layer: number;
+  head: string;
+  created_at: number;
+  /** The merge in progress. */
+  intent: string | null;
+}
 
+/** The record of trees, layers and commits, and the state of each. */
 export class Catalog {
   readonly #ledger: Ledger;
 
@@ -54,8 +76,47 @@ export class Catalog {
     this.#ledger = ledger;
   }
 
+  trees(): Tree[] {
+    return this.#ledger.all('SELECT * FROM trees ORDER BY id');
+  }
+
+  findTree(id: string): Tree | undefined {
+    return this.#ledger.get('SELECT * FROM trees WHERE id = @id', { id });
+  }
+
+  addTree(tree: Omit<Tree, 'intent'>): void {
+    this.#ledger.insert('trees', tree);
+  }
+
+  updateTree(id: string, fields: Partial<Tree>): void {
+    this.#ledger.update('trees', id, fields);
+  }
+
   layer(id: number): Layer {
     return present(this.#ledger.get<Layer>('SELECT * FROM layers WHERE id = @id', { id }), `layer ${id}`);
+  }
+
+  addLayer(layer: Partial<Layer>): number {
+    return this.#ledger.insert('layers', layer);
+  }
+
+  updateLayer(id: number, fields: Partial<Layer>): void {
+    this.#ledger.update('layers', id, fields);
+  }
+
+  /** Those that are kept, oldest first. */
+  layersOf(branch: number): Layer[] {
+    return this.#ledger.all('SELECT * FROM layers WHERE branch = @branch AND kept ORDER BY id', { branch });
+  }
+
+  /** The kept layers of every branch. */
+  branchLayers(): Layer[] {
+    return this.#ledger.all('SELECT * FROM layers WHERE kept AND branch IS NOT NULL');
+  }
+
+  /** The kept layers that start from a commit of main. */
+  layersOver(commit: string): Layer[] {
+    return this.#ledger.all('SELECT * FROM layers WHERE base = @commit AND kept', { commit });
   }
 
   findCommit(id: string): Commit | undefined {
@@ -70,101 +131,47 @@ export class Catalog {
     return this.#ledger.get('SELECT * FROM commits WHERE layer = @layer AND seq = @seq', { layer, seq });
   }
 
-  /** By default, with the changes that no commit holds yet. */
-  state(layer: Layer, seq = layer.seq): LayerState {
-    const base = layer.base === null ? undefined : this.commit(layer.base);
-    const under = base && new LayerState(this.#ledger, base.layer, base.seq, undefined);
-    return new LayerState(this.#ledger, layer.id, seq, under);
+  addCommit(commit: Pick<Commit, 'id' | 'tree' | 'layer' | 'seq' | 'time'> & Partial<Commit>): void {
+    this.#ledger.insert('commits', commit);
   }
 
-  stateAt(commit: Commit): LayerState {
-    return this.state(this.layer(commit.layer), commit.seq);
+  updateCommit(id: string, fields: Partial<Commit>): void {
+    this.#ledger.update('commits', id, fields);
   }
 
-  /** Call inside a transaction. */
-  record(layer: number, seq: number, differences: Pick<Difference, 'key' | 'after'>[]): void {
-    for (const { key, after } of differences) {
-      const row = { ...(after ?? NOTHING), ...address(key), layer, seq };
-      this.#ledger.run(`UPDATE entries SET until = @seq WHERE ${AT_KEY} AND until IS NULL AND since < @seq`, row);
-      this.#ledger.run(
-        `INSERT OR REPLACE INTO entries (layer, since, ${COLUMNS}) VALUES (@layer, @seq, ${COLUMNS.replace(/\w+/g, '@$&')})`,
-        row,
-      );
-    }
+  /** Oldest first. Both ends are included. */
+  commitsBetween(layer: number, first: number, last: number): IteratorObject<Commit> {
+    const sql = 'SELECT * FROM commits WHERE layer = @layer AND seq > @seq AND seq <= @last ORDER BY seq LIMIT @limit';
+    return this.#ledger.pages<Commit>(sql, { layer, last }, { seq: first - 1 });
   }
 
-  /** What a layer has had at a path, newest first. Without `entry`, the path was deleted. */
-  rowsAt(layer: number, key: PathKey): { entry?: Entry; since: number; until: number | null }[] {
-    const sql = `SELECT ${COLUMNS}, since, until FROM entries WHERE ${AT_KEY} ORDER BY since DESC`;
-    return this.#ledger
-      .all<Row & { since: number; until: number | null }>(sql, { layer, ...address(key) })
-      .map((row) => ({ entry: toEntry(row), since: row.since, until: row.until }));
+  /** Those whose snapshots exist, oldest first. `until` is not included. */
+  keptCommits(layer: number, since = 0, until: number | null = null): IteratorObject<Commit> {
+    const sql = `SELECT * FROM commits INDEXED BY commits_kept
+                 WHERE layer = @layer AND kept AND seq > @seq AND seq < coalesce(@until, 1e18) ORDER BY seq LIMIT @limit`;
+    return this.#ledger.pages<Commit>(sql, { layer, until }, { seq: since - 1 });
   }
 
-  /** The paths that a layer's commits after `seq` deleted. */
-  deletedSince(layer: number, seq: number): PathKey[] {
-    const sql = `SELECT DISTINCT parent, name FROM entries INDEXED BY entries_by_since
-                 WHERE layer = @layer AND since + 0 > @seq AND type IS NULL`;
-    return this.#ledger.all<Row>(sql, { layer, seq }).map(keyOfRow);
+  /** The newest of the same. */
+  lastKept(layer: number, since: number, until: number | null): Commit | undefined {
+    const sql = `SELECT * FROM commits INDEXED BY commits_kept
+                 WHERE layer = @layer AND kept AND seq >= @since AND seq < coalesce(@until, 1e18) ORDER BY seq DESC LIMIT 1`;
+    return this.#ledger.get(sql, { layer, since, until });
   }
 
-  /** The paths at or beneath `key` that a layer's commits after `seq` changed, folders first. */
-  changedSince(layer: number, seq: number, key: PathKey, limit: number): PathKey[] {
-    const within = `AND (parent = @key OR (parent > @key || '/' AND parent < @key || '0') OR (parent = @parent AND name = @name))`;
-    const sql = `SELECT DISTINCT parent, name FROM entries INDEXED BY entries_by_since
-                 WHERE layer = @layer AND since + 0 > @seq ${key === ROOT ? '' : within} ORDER BY parent LIMIT @limit`;
-    return this.#ledger.all<Row>(sql, { layer, seq, key, limit, ...address(key) }).map(keyOfRow);
+  /** The kept commits after `after` that stopped being the head before `before`, and that no layer starts from. */
+  superseded(layer: number, after: number, before: { now: number; age: number }): IteratorObject<Commit> {
+    const sql = `SELECT * FROM commits INDEXED BY commits_kept WHERE layer = @layer AND kept AND seq > @seq
+      AND superseded_at <= @now AND superseded_age <= @age
+      AND NOT EXISTS (SELECT 1 FROM layers WHERE base = commits.id AND layers.kept) ORDER BY seq LIMIT @limit`;
+    return this.#ledger.pages<Commit>(sql, { layer, ...before }, { seq: after });
   }
 
-  /** Each time that main took these bytes, as this file or at this path. */
-  mergesOf(layer: number, { hash, node, key }: Entry): { entry: Entry; commit: Commit }[] {
-    const sql = `SELECT ${COLUMNS}, since FROM entries INDEXED BY entries_by_hash
-                 WHERE layer = @layer AND hash = @hash AND (node = @node OR (parent = @parent AND name = @name))`;
-    return this.#ledger.all<Row & { since: number }>(sql, { layer, hash, node, ...address(key) }).map((row) => ({
-      entry: present(toEntry(row), 'entry'),
-      commit: present(this.commitAt(layer, row.since), 'commit'),
-    }));
-  }
-
-  /** Every version that a path has had in a tree, on main or any branch, and each under any other name. */
-  versions(tree: string, key: PathKey): (Entry & { layer: number; since: number; until: number | null })[] {
-    const layers = 'SELECT id FROM layers WHERE tree = @tree';
-    const sql = `SELECT ${COLUMNS}, layer, since, until FROM entries INDEXED BY entries_by_node
-      WHERE layer IN (${layers}) AND node IN (
-        SELECT node FROM entries WHERE layer IN (${layers}) AND parent = @parent AND fold = @fold AND name = @name)`;
-    return this.#ledger
-      .all<Row & { layer: number; since: number; until: number | null }>(sql, { tree, ...address(key) })
-      .map((row) => ({ ...present(toEntry(row), 'entry'), layer: row.layer, since: row.since, until: row.until }));
-  }
-
-  /** Makes versions absent from every commit that had them. Call inside a transaction. */
-  forget(tree: string, versions: ReturnType<Catalog['versions']>): void {
-    const blank = Object.keys(NOTHING).map((column) => `${column} = NULL`);
-    for (const { key, layer, since } of versions) {
-      const row = { tree, key, layer, since, ...address(key) };
-      this.#ledger.run(`UPDATE entries SET ${blank.join(', ')} WHERE ${AT_KEY} AND since = @since`, row);
-      this.#ledger.run('UPDATE bases SET entry = NULL WHERE layer = @layer AND key = @key', row);
-      this.#ledger.run('INSERT OR IGNORE INTO forgotten VALUES (@tree, @key)', row);
-    }
-  }
-
-  isForgotten(tree: string, key: PathKey): boolean {
-    return this.#ledger.get('SELECT 1 FROM forgotten WHERE tree = @tree AND key = @key', { tree, key }) !== undefined;
-  }
-
-  /** What a commit of main changed. */
-  differencesOf(commit: Commit): Difference[] {
-    const layer = this.layer(commit.layer);
-    const before = this.state(layer, commit.seq - 1);
-    return this.#ledger
-      .all<Row>(
-        `SELECT ${COLUMNS} FROM entries INDEXED BY entries_by_since WHERE layer = @layer AND since + 0 = @seq`,
-        {
-          ...commit,
-        },
-      )
-      .map((row) => ({ key: keyOfRow(row), before: before.get(keyOfRow(row)), after: toEntry(row) }))
-      .sort(byKey);
+  /** The commits of a branch that are kept for pointers, newest first. */
+  cited(branch: number, limit = -1): Commit[] {
+    const sql = `SELECT commits.* FROM layers JOIN commits ON commits.layer = layers.id
+                 WHERE branch = @branch AND layers.kept AND cited = 2 ORDER BY time DESC LIMIT @limit`;
+    return this.#ledger.all(sql, { branch, limit });
   }
 
   /** A run's merges, newest first. */
@@ -174,18 +181,46 @@ export class Catalog {
     return this.#ledger.all(sql, { layer, run_id, lease_id });
   }
 
-  /** The merges that touched a path, what lies beneath it, or its file under an earlier name; newest first. */
-  history(layer: number, key: PathKey, before: number, limit: number): Commit[] {
-    const touching = `AND seq IN (
-      SELECT since FROM entries WHERE ${AT_KEY}
-      UNION SELECT since FROM entries WHERE layer = @layer AND parent = @key
-      UNION SELECT since FROM entries WHERE layer = @layer AND parent > @key || '/' AND parent < @key || '0'
-      UNION SELECT since FROM entries INDEXED BY entries_by_node WHERE layer = @layer
-        AND node = (SELECT node FROM entries WHERE ${AT_KEY} AND node IS NOT NULL ORDER BY since DESC LIMIT 1))`;
-    return this.#ledger.all(
-      `SELECT * FROM commits WHERE layer = @layer AND seq > 0 AND seq < @before ${key === ROOT ? '' : touching}
-       ORDER BY seq DESC LIMIT @limit`,
-      { layer, key, before, limit, ...address(key) },
-    );
+  /** The merges after a time, of one lease or of all, newest first. */
+  mergesAfter(layer: number, time: number, lease: string | undefined, limit: number): Commit[] {
+    const sql = `SELECT * FROM commits INDEXED BY commits_by_time WHERE layer = @layer AND time > @time
+      AND lease_id IS NOT NULL AND (@lease IS NULL OR lease_id = @lease) ORDER BY time DESC LIMIT @limit`;
+    return this.#ledger.all(sql, { layer, time, lease, limit });
+  }
+
+  /** How many merges fell in each period, counted from a time on. */
+  countMerges(layer: number, time: number, length: number): { period: number; merges: number; auto_merged: number }[] {
+    const sql = `SELECT CAST((time - @time) / @length AS INTEGER) AS period, count(*) AS merges,
+      sum(approved_by IS NULL) AS auto_merged FROM commits WHERE layer = @layer AND time >= @time AND seq > 0 GROUP BY period`;
+    return this.#ledger.all(sql, { layer, time, length });
+  }
+
+  /** By default all that is published, with the changes that no commit holds yet. */
+  state(layer: Layer, seq = layer.dirty ? layer.seq : layer.seq - 1): LayerState {
+    const base = layer.base === null ? undefined : this.commit(layer.base);
+    const under = base && new LayerState(this.#ledger, base.layer, base.seq, undefined);
+    return new LayerState(this.#ledger, layer.id, seq, under);
+  }
+
+  stateAt({ layer, seq }: Pick<Commit, 'layer' | 'seq'>): LayerState {
+    return this.state(this.layer(layer), seq);
+  }
+
+  /** The slots that a layer's commits from `first` to `last` wrote, once for each. */
+  *writtenIn(layer: number, first: number, last = first): Generator<Slot> {
+    const sql = `SELECT parent, fold, name FROM entries INDEXED BY entries_by_since
+      WHERE layer = @layer AND since + 0 = @seq AND ${AFTER_SLOT} ORDER BY parent, fold, name LIMIT @limit`;
+    for (let seq = first; seq <= last; seq++) yield* this.#ledger.pages<Row>(sql, { layer, seq }, FIRST_SLOT);
+  }
+
+  /** What a commit of main changed. */
+  differencesOf({ layer, seq }: Pick<Commit, 'layer' | 'seq'>): Promise<Difference[]> {
+    return between(this.stateAt({ layer, seq: seq - 1 }), this.stateAt({ layer, seq }), this.writtenIn(layer, seq));
+  }
+
+  /** How main differs between two of its commits, in either order. */
+  differencesBetween(from: Pick<Commit, 'layer' | 'seq'>, to: Pick<Commit, 'layer' | 'seq'>): Promise<Difference[]> {
+    const slots = this.writtenIn(from.layer, Math.min(from.seq, to.seq) + 1, Math.max(from.seq, to.seq));
+    return between(this.stateAt(from), this.stateAt(to), slots);
   }
 }

@@ -1,7 +1,11 @@
-import { repositoryOf, type PathKey, type TreePath } from '../paths.ts';
-import { sameBytes, sameContent, type Difference, type Entry } from './entry.ts';
+import { each, filter, sorted, gather } from '../../storage/slices.ts';
+import { nameOf, parentOf, repositoryOf, type PathKey, type TreePath } from '../base/paths.ts';
+import { idOf, sameBytes, sameContent, type Difference, type Entry } from './entry.ts';
 
-/** What happened to one file or folder, wherever it went. */
+/**
+ * What happened to one file or folder. A folder that is `renamed` takes along all that it holds, which makes no further
+ * change; an entry that was `modified` in it has another path before than after.
+ */
 export type Change =
   | { kind: 'added'; before?: undefined; after: Entry }
   | { kind: 'deleted'; before: Entry; after?: undefined }
@@ -13,13 +17,27 @@ export function subjectOf(change: Change): Entry {
 }
 
 export function keysOf({ before, after }: Change): PathKey[] {
-  return [...new Set([before?.key, after?.key])].filter((key) => key !== undefined);
+  return before && after && before.key !== after.key ? [before.key, after.key] : [(after ?? before).key];
 }
 
-export function inverse(change: Change): Change {
+function inverse(change: Change): Change {
   if (change.kind === 'added') return { kind: 'deleted', before: change.after };
   if (change.kind === 'deleted') return { kind: 'added', after: change.before };
   return { kind: change.kind, before: change.after, after: change.before };
+}
+
+/** What undoes these changes, folders first. */
+export async function inverses(changes: Change[]): Promise<Change[]> {
+  return sorted(await gather(changes, inverse), inOrder);
+}
+
+export function isFolderMove(change: Change): change is Change & { kind: 'renamed'; before: Entry; after: Entry } {
+  return change.kind === 'renamed' && change.after.type === 'directory' && !staysBehind(change);
+}
+
+/** Whether it keeps its path while the folder that it was in moves away. */
+export function staysBehind({ kind, before, after }: Change): boolean {
+  return kind === 'renamed' && before.key === after.key;
 }
 
 export function isEmptied({ before, after }: Change): boolean {
@@ -34,40 +52,62 @@ export function isDeletion(change: Change): boolean {
 
 /** A file moved into a `.git` folder could later vanish unseen, so that move counts as deleting it. */
 function mayBeRename(before: Entry, after: Entry): boolean {
-  return before.type === after.type && (!repositoryOf(after.key) || repositoryOf(before.key) !== undefined);
+  if (before.type !== after.type) return false;
+  return before.type === 'directory' || !repositoryOf(after.key) || repositoryOf(before.key) !== undefined;
 }
 
 /**
- * Pairs what left with what arrived: by node (a move), then by path (an edit, however the editor saved it), then by
- * bytes (a copy whose original was deleted). What stays single was deleted or added.
+ * Pairs what left with what arrived: by node (a move), then by place (an edit, however the editor saved it), then by
+ * bytes (a copy whose original was deleted). What stays single was deleted or added. `differences` come folders first.
  */
-export function netChanges(differences: Difference[]): Change[] {
-  const left = new Set(differences.flatMap(({ before }) => before ?? []));
-  const arrived = new Set(differences.flatMap(({ after }) => after ?? []));
-  const changes: Change[] = [];
-
-  const pairBy = (trait: (entry: Entry) => string | null): void => {
-    const waiting = Map.groupBy([...left].reverse(), trait);
-    waiting.delete(null);
-    for (const after of arrived) {
-      const before = waiting.get(trait(after))?.pop();
-      if (!before || !mayBeRename(before, after)) continue;
+export async function netChanges(differences: Pick<Difference, 'before' | 'after'>[]): Promise<Change[]> {
+  const [left, arrived] = [new Set<Entry>(), new Set<Entry>()];
+  await each(differences, ({ before, after }) => {
+    if (before) left.add(before);
+    if (after) arrived.add(after);
+  });
+  const pairs: [Entry, Entry][] = [];
+  /** A folder that was made again where one was deleted stands for that one. */
+  const earlier = new Map<string, string>();
+  const pairBy = async (
+    trait: (entry: Entry) => string | null,
+    wanted: (entry: Entry) => string | null = trait,
+  ): Promise<void> => {
+    if (left.size === 0 || arrived.size === 0) return;
+    const waiting = new Map<string | null, Entry[]>();
+    await each([...left].reverse(), (entry) => {
+      const name = trait(entry);
+      if (name !== null && !waiting.get(name)?.push(entry)) waiting.set(name, [entry]);
+    });
+    await each(arrived, (after) => {
+      const before = waiting.get(wanted(after))?.pop() ?? waiting.get(trait(after))?.pop();
+      if (!before || !mayBeRename(before, after)) return;
       left.delete(before);
       arrived.delete(after);
-      if (before.key !== after.key) changes.push({ kind: 'renamed', before, after });
-      else if (!sameContent(before, after)) changes.push({ kind: 'modified', before, after });
-    }
+      if (before.type === 'directory' && before.node !== after.node) earlier.set(after.node, before.node);
+      pairs.push([before, after]);
+    });
   };
-  pairBy((entry) => entry.node);
-  pairBy((entry) => entry.key);
-  pairBy((entry) => (entry.size > 0 ? entry.hash : null));
+  const place = ({ parent, key }: Entry): string => idOf({ parent, name: nameOf(key) });
+  const earlierPlace = ({ parent, key }: Entry): string =>
+    idOf({ parent: earlier.get(parent) ?? parent, name: nameOf(key) });
+  await pairBy((entry) => entry.node);
+  await pairBy(place, earlierPlace);
+  await pairBy((entry) => (entry.size > 0 ? entry.hash : null));
 
-  for (const before of left) changes.push({ kind: 'deleted', before });
-  for (const after of arrived) changes.push({ kind: 'added', after });
-  return changes.sort((a, b) => {
-    const [first, second] = [subjectOf(a).key, subjectOf(b).key];
-    return first === second ? Number(b.kind === 'deleted') - Number(a.kind === 'deleted') : first < second ? -1 : 1;
+  const changes: Change[] = [];
+  await each(pairs, ([before, after]) => {
+    if (![place(after), earlierPlace(after)].includes(place(before))) changes.push({ kind: 'renamed', before, after });
+    else if (!sameContent(before, after)) changes.push({ kind: 'modified', before, after });
   });
+  await each(left, (before) => changes.push({ kind: 'deleted', before }));
+  await each(arrived, (after) => changes.push({ kind: 'added', after }));
+  return sorted(changes, inOrder);
+}
+
+export function inOrder(a: Change, b: Change): number {
+  const [first, second] = [subjectOf(a).key, subjectOf(b).key];
+  return first === second ? Number(b.kind === 'deleted') - Number(a.kind === 'deleted') : first < second ? -1 : 1;
 }
 
 export interface ChangeSummary {
@@ -79,6 +119,7 @@ export interface ChangeSummary {
   mode?: { from: number; to: number };
   emptied?: true;
   same_bytes?: true;
+  stays?: true;
   target?: string;
 }
 
@@ -90,24 +131,29 @@ export function summarize(change: Change): ChangeSummary {
   return {
     path,
     kind,
-    from: kind === 'renamed' ? before.path : undefined,
+    from: before && after && before.key !== after.key ? before.path : undefined,
     type,
     size,
     mode,
     emptied: isEmptied(change) || undefined,
     same_bytes,
+    stays: staysBehind(change) || undefined,
     target: after?.target ?? undefined,
   };
 }
 
 /**
- * The changes worth showing: a folder that came, went or moved together with its contents is implied by them, while an
- * empty one is a change of its own.
+ * The changes worth showing: a folder that came or went together with its contents is implied by them, while an empty
+ * one is a change of its own.
  */
-export function withoutImpliedFolders(changes: Change[]): Change[] {
-  const parents = new Set(changes.flatMap(keysOf).map((key) => key.slice(0, key.lastIndexOf('/'))));
-  return changes.filter(
-    (change) =>
-      change.kind === 'modified' || subjectOf(change).type !== 'directory' || !parents.has(subjectOf(change).key),
-  );
+export async function withoutImpliedFolders(changes: Change[]): Promise<Change[]> {
+  const [left, entered] = [new Set<PathKey>(), new Set<PathKey>()];
+  await each(changes, ({ before, after }) => {
+    if (before) left.add(parentOf(before.key));
+    if (after) entered.add(parentOf(after.key));
+  });
+  return filter(changes, (change) => {
+    const { type, key } = subjectOf(change);
+    return type !== 'directory' || (change.before && change.after) || !(change.after ? entered : left).has(key);
+  });
 }

@@ -1,9 +1,14 @@
 import type { Readable } from 'node:stream';
 import type { ByteRange, Edit, Engine, Location, Source, Staged } from '../../storage/engine.ts';
-import { NasError } from '../errors.ts';
-import { sha256 } from '../ids.ts';
+import { each } from '../../storage/slices.ts';
+import { NasError } from '../base/errors.ts';
+import { sha256 } from '../base/ids.ts';
+import { nameOf } from '../base/paths.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Catalog } from './catalog.ts';
 import type { Difference, Entry } from './entry.ts';
+import type { LayerState } from './layer-state.ts';
+import { movedFolders } from './tree.ts';
 
 /**
  * Finds the bytes of a version by their hash, wherever the given layers still keep them, and turns differences into an
@@ -11,14 +16,17 @@ import type { Difference, Entry } from './entry.ts';
  */
 export class Contents implements AsyncDisposable {
   readonly #ledger: Ledger;
+  readonly #catalog: Catalog;
   readonly #engine: Engine;
   readonly #layers: number[];
   readonly #made = new Map<string, Buffer>();
   readonly #staged = new Map<string, Staged[]>();
   readonly #releases: Staged[] = [];
+  readonly #states = new Map<string, LayerState>();
 
-  constructor(ledger: Ledger, engine: Engine, layers: number[]) {
+  constructor(ledger: Ledger, catalog: Catalog, engine: Engine, layers: number[]) {
     this.#ledger = ledger;
+    this.#catalog = catalog;
     this.#engine = engine;
     this.#layers = layers;
   }
@@ -51,21 +59,29 @@ export class Contents implements AsyncDisposable {
 
   /** `differences` are against the volume as it is now. */
   async edits(volume: string, differences: Difference[]): Promise<Edit[]> {
-    const leaving = new Map(differences.flatMap(({ before }) => (before ? [[before.node, before] as const] : [])));
+    const moved = await movedFolders(differences);
+    const leaving = new Map<string, Entry>();
+    await each(differences, ({ before }) => before?.type === 'file' && leaving.set(before.node, before));
     const edits: Edit[] = [];
-    for (const { before, after } of differences) {
-      if (before && before.path !== after?.path) edits.push({ path: before.path, type: 'absent' });
-      if (!after) continue;
+    await each(differences, async ({ before, after }) => {
+      // A file that stays a file, under the same spelling, is replaced where it is.
+      const isReplaced =
+        before &&
+        after &&
+        nameOf(before.path) === nameOf(after.path) &&
+        (before.type === 'directory' ? before.node === after.node : after.type !== 'directory');
+      if (before && !isReplaced && !moved.has(before.node)) edits.push({ path: before.path, type: 'absent' });
+      if (!after) return;
       const { path, type, mode, mtime } = after;
-      if (type === 'directory') edits.push({ path, type, mode, mtime });
+      if (type === 'directory') edits.push({ path, type, mode, mtime, from: moved.get(after.node)?.from.path });
       else if (type === 'symlink') edits.push({ path, type, mode, mtime, target: after.target ?? '' });
       else edits.push({ path, type, mode, mtime, source: await this.#source(volume, after, leaving) });
-    }
+    });
     return edits;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    for (const staged of this.#releases) await staged.release();
+    await each(this.#releases, (staged) => staged.release());
   }
 
   async #source(volume: string, entry: Entry, leaving: Map<string, Entry>): Promise<Source> {
@@ -90,9 +106,9 @@ export class Contents implements AsyncDisposable {
   #find(entry: Entry): Location | undefined {
     for (const layer of this.#layers) {
       // A branch's newest rows are read from its volume. Main's volume may be mid-merge, so it is never read.
-      const found = this.#ledger.get<{ volume: string; path: string; snapshot: string | null }>(
+      const found = this.#ledger.get<{ volume: string; node: string; snapshot: string | null }>(
         `SELECT * FROM (
-           SELECT volume, path, until IS NULL AND base IS NOT NULL AS live, CASE WHEN until IS NOT NULL OR base IS NULL THEN
+           SELECT volume, node, until IS NULL AND base IS NOT NULL AS live, CASE WHEN until IS NOT NULL OR base IS NULL THEN
              (SELECT id FROM commits INDEXED BY commits_kept WHERE layer = @layer AND kept AND seq >= entries.since
               AND seq < coalesce(entries.until, 1e18) ORDER BY seq DESC LIMIT 1) END AS snapshot
            FROM entries INDEXED BY entries_by_hash JOIN layers ON layers.id = layer
@@ -100,8 +116,18 @@ export class Contents implements AsyncDisposable {
          ) WHERE live OR snapshot IS NOT NULL LIMIT 1`,
         { layer, hash: entry.hash },
       );
-      if (found) return { volume: found.volume, path: found.path, snapshot: found.snapshot ?? undefined };
+      const snapshot = found?.snapshot ?? undefined;
+      const path = found && this.#state(layer, snapshot).byNode(found.node)?.path;
+      if (path) return { volume: found.volume, path, snapshot };
     }
     return undefined;
+  }
+
+  /** A commit's state is kept, with the folders that it has found. A volume's own may change between two uses. */
+  #state(layer: number, snapshot: string | undefined): LayerState {
+    if (!snapshot) return this.#catalog.state(this.#catalog.layer(layer));
+    const state = this.#states.get(snapshot) ?? this.#catalog.stateAt(this.#catalog.commit(snapshot));
+    this.#states.set(snapshot, state);
+    return state;
   }
 }

@@ -1,81 +1,204 @@
-import { notADirectory } from '../errors.ts';
-import { byKey, checkLength, childOf, foldOf, keyOf, nameOf, parentOf, type PathKey, type TreePath } from '../paths.ts';
-import { identical, newDirectory, placed, type Difference, type Entry, type TreeState } from './entry.ts';
+import { each } from '../../storage/slices.ts';
+import { notADirectory } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
+import {
+  checkLength,
+  foldOf,
+  keyOf,
+  nameOf,
+  namesOf,
+  parentOf,
+  ROOT,
+  type PathKey,
+  type TreePath,
+} from '../base/paths.ts';
+import {
+  idOf,
+  inside,
+  newDirectory,
+  newNode,
+  ROOT_ENTRY,
+  slotOf,
+  type Difference,
+  type Entry,
+  type Slot,
+} from './entry.ts';
+import { between, holdsAny, movedFolders, walk, type TreeState } from './tree.ts';
 
-/** Edits to a tree, held in memory until they are applied as one. */
+/**
+ * Edits to a tree, held in memory until they are applied as one. A folder that is removed keeps what it holds, out of
+ * reach, and brings it along when it is placed again. To delete one, remove what it holds first.
+ */
 export class Draft implements TreeState {
   readonly under: TreeState;
-  readonly #edits = new Map<PathKey, Entry | undefined>();
-  readonly #originals = new Map<PathKey, Entry | undefined>();
-  readonly #nodes = new Map<string, PathKey>();
-  /** Edited keys by folder, then by folded name. */
-  readonly #folders = new Map<PathKey, Map<string, Set<PathKey>>>();
+  /** By folder, then by name. An entry here has the path that it had when it was set. */
+  readonly #edits = new Map<string, Map<string, Entry | undefined>>();
+  /** The names of the entries that were set, by folder and folded name. */
+  readonly #spellings = new Map<string, string[]>();
+  readonly #nodes = new Map<string, Slot>();
+  /** The folders that have been passed, by key and by node, and the slots that those answers rest on. */
+  readonly #folders = new Map<string, Entry | undefined>();
+  readonly #passed = new Set<string>();
 
   constructor(under: TreeState) {
     this.under = under;
   }
 
   get(key: PathKey): Entry | undefined {
-    return this.#edits.has(key) ? this.#edits.get(key) : this.#original(key);
+    if (key === ROOT) return ROOT_ENTRY;
+    const above = parentOf(key);
+    const folder = this.#folder(above, () => this.get(above));
+    return folder && this.child(folder, nameOf(key));
   }
 
   byNode(node: string): Entry | undefined {
-    const key = this.#nodes.get(node);
-    const edited = key && this.#edits.get(key);
-    if (edited?.node === node) return edited;
-    const entry = this.under.byNode(node);
-    return entry && !this.#edits.has(entry.key) ? entry : undefined;
+    if (node === ROOT_ENTRY.node) return ROOT_ENTRY;
+    const entry = this.#slotted(node);
+    const folder = entry && this.#folder(entry.parent, () => this.byNode(entry.parent));
+    return folder && inside(folder, entry);
   }
 
-  children(key: PathKey): Entry[] {
-    const edited = [...(this.#folders.get(key)?.values() ?? [])].flatMap((keys) => [...keys]);
-    return this.#over(this.under.children(key), edited);
+  /** In a folder that is out of reach, an entry that was set here is given as it was set. */
+  at({ parent, name }: Slot): Entry | undefined {
+    const folder = this.#folder(parent, () => this.byNode(parent));
+    return folder ? this.child(folder, name) : this.#edits.get(parent)?.get(name);
   }
 
-  /** Looks no further than the first entry that stays. */
-  isEmpty(key: PathKey): boolean {
-    const edited = [...(this.#folders.get(key)?.values() ?? [])].flatMap((keys) => [...keys]);
-    if (edited.some((each) => this.get(each))) return false;
-    return Iterator.from(this.under.list?.(key) ?? this.under.children(key)).every((each) => this.#edits.has(each.key));
+  child(folder: Entry, name: string): Entry | undefined {
+    const edits = this.#edits.get(folder.node);
+    if (!edits?.has(name)) return this.under.child(folder, name);
+    const entry = edits.get(name);
+    return entry && inside(folder, entry);
   }
 
-  namesakes(key: PathKey): Entry[] {
-    const edited = this.#folders.get(parentOf(key))?.get(foldOf(nameOf(key))) ?? [];
-    return this.#over(this.under.namesakes(key), [...edited]);
+  *scan(folder: Entry): Generator<Entry | undefined> {
+    for (const entry of this.under.scan(folder)) yield entry && this.#isEdited(entry) ? undefined : entry;
+    for (const entry of this.#edits.get(folder.node)?.values() ?? []) yield entry && inside(folder, entry);
   }
 
-  set(key: PathKey, entry: Entry | undefined): void {
-    this.#edits.set(key, entry);
-    if (entry) this.#nodes.set(entry.node, key);
-    const folder = this.#folders.get(parentOf(key)) ?? new Map<string, Set<PathKey>>();
-    const fold = foldOf(nameOf(key));
-    this.#folders.set(parentOf(key), folder.set(fold, (folder.get(fold) ?? new Set()).add(key)));
+  namesakes(folder: Entry, name: string): Entry[] {
+    const edited = this.#spellings.get(idOf({ parent: folder.node, name: foldOf(name) })) ?? [];
+    const kept = this.under.namesakes(folder, name).filter((entry) => !this.#isEdited(entry));
+    return [...kept, ...edited.flatMap((spelling) => this.child(folder, spelling) ?? [])];
+  }
+
+  depthOf(folder: Entry): number {
+    return this.under.depthOf(folder);
+  }
+
+  /** Whether a slot has this node, within reach or not. */
+  holds(node: string): boolean {
+    return this.#slotted(node) !== undefined;
+  }
+
+  /** `entry` must have the slot's name and parent. */
+  set(slot: Slot, entry: Entry | undefined): void {
+    const edits = this.#edits.get(slot.parent) ?? new Map<string, Entry | undefined>();
+    this.#edits.set(slot.parent, edits.set(slot.name, entry));
+    if (this.#passed.has(idOf(slot)) || (entry && this.#folders.has(entry.node))) {
+      this.#folders.clear();
+      this.#passed.clear();
+    }
+    if (!entry) return;
+    this.#nodes.set(entry.node, slot);
+    const fold = idOf({ parent: slot.parent, name: foldOf(slot.name) });
+    const spellings = this.#spellings.get(fold) ?? [];
+    if (!spellings.includes(slot.name)) this.#spellings.set(fold, [...spellings, slot.name]);
+  }
+
+  /** In the slot that it names. */
+  put(entry: Entry): Entry {
+    this.set(slotOf(entry), entry);
+    return entry;
+  }
+
+  remove(entry: Entry): void {
+    this.set(slotOf(entry), undefined);
+  }
+
+  /** Removes entries that are given folders first. A folder that still holds something stays. */
+  removeAll(entries: Entry[]): Promise<void> {
+    const removeIfEmpty = async (folder: Entry): Promise<void> =>
+      (await holdsAny(this, folder)) ? undefined : this.remove(folder);
+    return each(entries.toReversed(), (entry) =>
+      entry.type === 'directory' ? removeIfEmpty(entry) : this.remove(entry),
+    );
   }
 
   /** Puts an entry at a path, keeping the spelling of whatever is already there, and makes missing parents. */
   place(entry: Entry, path: TreePath, now: number): Entry {
-    const parent = this.get(keyOf(parentOf(path))) ?? this.place(newDirectory(path, now), parentOf(path), now);
-    if (parent.type !== 'directory') throw notADirectory(parent);
-    const result = placed(entry, this.get(keyOf(path))?.path ?? childOf(parent.path, nameOf(path)));
+    const above = keyOf(parentOf(path));
+    const folder = this.#folder(above, () => this.get(above)) ?? this.#makeFolders(parentOf(path), now);
+    const result = inside(folder, entry, nameOf(this.child(folder, nameOf(keyOf(path)))?.path ?? path));
     checkLength(result.path);
-    this.set(result.key, result);
-    return result;
+    return this.put(result);
+  }
+
+  /** The entry under a node that nothing here has. A folder with a new node is empty. */
+  unique(entry: Entry): Entry {
+    return this.holds(entry.node) ? { ...entry, node: newNode() } : entry;
+  }
+
+  *slots(): Generator<Slot> {
+    for (const [parent, edits] of this.#edits) for (const name of edits.keys()) yield { parent, name };
   }
 
   /** Against the state beneath, folders first. */
-  differences(): Difference[] {
-    return [...this.#edits]
-      .map(([key, after]) => ({ key, before: this.#original(key), after }))
-      .filter(({ before, after }) => !identical(before, after))
-      .sort(byKey);
+  async differences(): Promise<Difference[]> {
+    const differences = await between(this.under, this, this.slots());
+    const moved = await movedFolders(differences);
+    await each(differences, ({ before, after }) => {
+      if (after && moved.size) checkLength(after.path);
+      return (
+        before?.type === 'directory' &&
+        before.node !== after?.node &&
+        !moved.has(before.node) &&
+        this.#requireEmptied(before)
+      );
+    });
+    await each(moved.values(), ({ from, to }) => {
+      const length = Buffer.byteLength(to.path);
+      const mayBeTooLong = length + this.depthOf(to) + 1 + LIMITS.nameBytes > LIMITS.pathBytes;
+      const grew = length > Buffer.byteLength(from.path);
+      return grew && mayBeTooLong && each(walk(this, to), (entry) => entry && checkLength(entry.path));
+    });
+    return differences;
   }
 
-  #original(key: PathKey): Entry | undefined {
-    if (!this.#originals.has(key)) this.#originals.set(key, this.under.get(key));
-    return this.#originals.get(key);
+  /** The last guard against a fault that would drop a folder's files without their being deleted. */
+  async #requireEmptied(folder: Entry): Promise<void> {
+    if (await holdsAny(this, folder)) throw new Error('A folder was taken out of the tree with entries in it.');
   }
 
-  #over(entries: Entry[], edited: PathKey[]): Entry[] {
-    return [...entries.filter(({ key }) => !this.#edits.has(key)), ...edited.flatMap((key) => this.get(key) ?? [])];
+  #makeFolders(path: TreePath, now: number): Entry {
+    let folder = ROOT_ENTRY;
+    for (const name of namesOf(path)) {
+      folder = this.child(folder, name.normalize()) ?? this.put(inside(folder, newDirectory(ROOT, now), name));
+      if (folder.type !== 'directory') throw notADirectory(folder);
+    }
+    return folder;
+  }
+
+  #isEdited({ parent, key }: Entry): boolean {
+    return this.#edits.get(parent)?.has(nameOf(key)) ?? false;
+  }
+
+  #slotted(node: string): Entry | undefined {
+    const slot = this.#nodes.get(node);
+    const edited = slot && this.#edits.get(slot.parent)?.get(slot.name);
+    if (edited?.node === node) return edited;
+    const entry = this.under.byNode(node);
+    return entry && !this.#isEdited(entry) ? entry : undefined;
+  }
+
+  #folder(id: string, find: () => Entry | undefined): Entry | undefined {
+    if (this.#folders.has(id)) return this.#folders.get(id);
+    // Until it is found it is missing, which ends the walk up folders that were set into each other.
+    this.#folders.set(id, undefined);
+    const found = find();
+    if (found?.type !== 'directory') return void this.#folders.delete(id);
+    this.#folders.set(id, found).set(found.node, found);
+    this.#passed.add(idOf(slotOf(found)));
+    return found;
   }
 }

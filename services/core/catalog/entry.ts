@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { NasError } from '../errors.ts';
-import { LIMITS } from '../limits.ts';
-import { isLitter, keyOf, nameOf, ROOT, type PathKey, type TreePath } from '../paths.ts';
+import { childOf, isLitter, keyOf, nameOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
 
 export type EntryType = 'file' | 'directory' | 'symlink';
 
-/** One version of one path. */
+/** One version of a file or folder. `key` and `path` are not stored: they are where it stands in the tree that gave it. */
 export interface Entry {
   key: PathKey;
   path: TreePath;
   /** Stays the same through edits and moves, which is how a rename is told from a deletion. */
   node: string;
+  /** The node of its folder. */
+  parent: string;
   type: EntryType;
   /** SHA-256 of a file's bytes. */
   hash: string | null;
@@ -20,20 +20,45 @@ export interface Entry {
   target: string | null;
 }
 
+/** A name, in NFC, in a folder. It is the same slot wherever the folder goes. */
+export interface Slot {
+  parent: string;
+  name: string;
+}
+
+/** What one slot held and what it holds. If a folder above it moved, the two have different paths. */
+export interface Difference extends Slot {
+  before?: Entry;
+  after?: Entry;
+}
+
+export function slotOf({ parent, key }: Entry): Slot {
+  return { parent, name: nameOf(key) };
+}
+
+export function idOf({ parent, name }: Slot): string {
+  return `${parent}/${name}`;
+}
+
 export function newNode(): string {
   // From the cached pool of randomUUID: 72 random bits.
   return Buffer.from(randomUUID().replace(/-.{4}-.{4}-.{4}-/, ''), 'hex').toString('base64url', 0, 9);
 }
 
+/** It gets its parent when it is placed. */
 export function newDirectory(path: TreePath, mtime: number): Entry {
-  const key = keyOf(path);
-  return { key, path, node: newNode(), type: 'directory', hash: null, size: 0, mode: 0o755, mtime, target: null };
+  const [key, node] = [keyOf(path), newNode()];
+  return { key, path, node, parent: '', type: 'directory', hash: null, size: 0, mode: 0o755, mtime, target: null };
 }
 
 export const ROOT_ENTRY: Entry = { ...newDirectory(ROOT, 0), node: 'root' };
 
-export function placed(entry: Entry, path: TreePath): Entry {
-  return { ...entry, path, key: keyOf(path) };
+/** The entry as it stands in a folder, by default under the name that it has. */
+export function inside(folder: Entry, entry: Entry, name = nameOf(entry.path)): Entry {
+  const path = childOf(folder.path, name);
+  return path === entry.path && folder.node === entry.parent
+    ? entry
+    : { ...entry, parent: folder.node, path, key: keyOf(path) };
 }
 
 export function sameBytes(a: Entry, b: Entry): boolean {
@@ -45,47 +70,12 @@ export function sameContent(a: Entry | undefined, b: Entry | undefined): boolean
   return a && b ? sameBytes(a, b) && a.mode === b.mode : a === b;
 }
 
+/** Whether two entries of one slot are the same in all that is stored. */
 export function identical(a: Entry | undefined, b: Entry | undefined): boolean {
-  return sameContent(a, b) && a?.path === b?.path && a?.node === b?.node && a?.mtime === b?.mtime;
+  if (!a || !b) return a === b;
+  return sameContent(a, b) && a.node === b.node && a.mtime === b.mtime && nameOf(a.path) === nameOf(b.path);
 }
 
 export function isLitterEntry(entry: Entry): boolean {
   return entry.type === 'file' && isLitter(nameOf(entry.key));
-}
-
-/** A whole tree at one moment. */
-export interface TreeState {
-  get(key: PathKey): Entry | undefined;
-  byNode(node: string): Entry | undefined;
-  children(key: PathKey): Entry[];
-  /** The same, fetched as they are needed. */
-  list?(key: PathKey): Iterable<Entry>;
-  /** The entries of the same folder whose names differ from this one in case at most. */
-  namesakes(key: PathKey): Entry[];
-}
-
-export function requireFewEnough(paths: number, advice: string): void {
-  const limit = LIMITS.changedPaths;
-  if (paths <= limit) return;
-  const message = `That takes more than ${limit} paths at once, which is all that this box has memory for. ${advice}`;
-  throw new NasError('too_large', message, { limit });
-}
-
-/** An entry and all beneath it, each folder before its contents. `enter` prunes the walk. */
-export function subtree(state: TreeState, key: PathKey, enter: (entry: Entry) => boolean = () => true): Entry[] {
-  const top = state.get(key);
-  const found = top && enter(top) ? [top] : [];
-  for (const entry of found) {
-    if (entry.type !== 'directory') continue;
-    for (const child of state.children(entry.key)) if (enter(child)) found.push(child);
-    requireFewEnough(found.length, `Take the folders of ${top?.path} one at a time.`);
-  }
-  return found;
-}
-
-/** What one path was and what it is. */
-export interface Difference {
-  key: PathKey;
-  before?: Entry;
-  after?: Entry;
 }

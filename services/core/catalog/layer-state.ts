@@ -1,26 +1,28 @@
 /** The rows of the catalog's `entries`, and a tree read from them. */
-import { present } from '../errors.ts';
+import { present } from '../base/errors.ts';
+import { childOf, foldOf, nameOf, parentOf, ROOT, type PathKey } from '../base/paths.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { childOf, foldOf, nameOf, parentOf, ROOT, type PathKey } from '../paths.ts';
-import { ROOT_ENTRY, type Entry, type TreeState } from './entry.ts';
+import { ROOT_ENTRY, type Entry, type Slot } from './entry.ts';
+import type { TreeState } from './tree.ts';
 
-/** A row without a `type` marks a deletion. */
-export type Row = Omit<Entry, 'key' | 'type'> & {
-  parent: PathKey;
+/** A row without a `type` marks a deletion. `spelled` is the name as it was typed, if that is not `name`. */
+export type Row = Omit<Entry, 'key' | 'path' | 'type'> & {
   fold: string;
   name: string;
+  spelled: string | null;
   type: Entry['type'] | null;
 };
 
-export const COLUMNS = 'parent, fold, name, path, node, type, hash, size, mode, mtime, target';
-const VALID = 'since <= @seq AND (until IS NULL OR until > @seq)';
-export const AT_KEY = 'layer = @layer AND parent = @parent AND fold = @fold AND name = @name';
-/** The last name of `path`, which keeps the user's spelling as `name` does not, and a slash if it is a folder's. */
-const SPELLED = `iif(substr(path, -length(name) - 1) = '/' || name, name,
-  substr(path, length(rtrim(path, replace(path, '/', ''))) + 1)) || iif(type = 'directory', '/', '')`;
+export const COLUMNS = 'parent, fold, name, spelled, node, type, hash, size, mode, mtime, target';
+export const VALID = 'since <= @seq AND (until IS NULL OR until > @seq)';
+export const AT_SLOT = 'layer = @layer AND parent = @parent AND fold = @fold AND name = @name';
+export const AFTER_SLOT = '(parent, fold, name) > (@parent, @fold, @name)';
+export const FIRST_SLOT = { parent: '', fold: '', name: '' };
 
-export function address(key: PathKey): { parent: PathKey; fold: string; name: string } {
-  return { parent: parentOf(key), fold: foldOf(nameOf(key)), name: nameOf(key) };
+const MOST_FOLDERS = 20_000;
+
+export function address({ parent, name }: Slot): Slot & { fold: string } {
+  return { parent, fold: foldOf(name), name };
 }
 
 /** A layer's rows in one folder, and its base's wherever it has none of its own. */
@@ -33,22 +35,25 @@ function inFolder(condition: string): string {
                       AND name = base.name AND since <= @seq)`;
 }
 
-export function keyOfRow(row: { parent: PathKey; name: string }): PathKey {
-  return childOf(row.parent, row.name) as PathKey;
-}
-
-export function toEntry(row: Row | undefined): Entry | undefined {
+export function toEntry(folder: Entry, row: Row | undefined): Entry | undefined {
   if (!row?.type) return undefined;
-  const { path, node, type, hash, size, mode, mtime, target } = row;
-  return { key: keyOfRow(row), path, node, type, hash, size, mode, mtime, target };
+  const { parent, node, type, hash, size, mode, mtime, target } = row;
+  const key = childOf(folder.key, row.name) as PathKey;
+  const path = row.spelled === null && folder.path === folder.key ? key : childOf(folder.path, row.spelled ?? row.name);
+  return { key, path, node, parent, type, hash, size, mode, mtime, target };
 }
 
-/** A layer as of one commit number. */
+/**
+ * A layer as of one commit number. It remembers the folders that it has passed, so the state of a branch that is being
+ * written to is not kept past a write.
+ */
 export class LayerState implements TreeState {
   readonly layer: number;
   readonly seq: number;
   readonly base: LayerState | undefined;
   readonly #ledger: Ledger;
+  /** By key and by node. Only a key starts with a slash. */
+  readonly #folders = new Map<string, Entry | undefined>();
 
   constructor(ledger: Ledger, layer: number, seq: number, base: LayerState | undefined) {
     this.#ledger = ledger;
@@ -59,57 +64,80 @@ export class LayerState implements TreeState {
 
   get(key: PathKey): Entry | undefined {
     if (key === ROOT) return ROOT_ENTRY;
-    const row = this.#own(key);
-    return row ? toEntry(row) : this.base?.get(key);
+    const above = parentOf(key);
+    const folder = this.#folder(above, () => this.get(above));
+    return folder && this.child(folder, nameOf(key));
   }
 
   byNode(node: string): Entry | undefined {
     if (node === ROOT_ENTRY.node) return ROOT_ENTRY;
-    const { layer, seq } = this;
-    const sql = `SELECT ${COLUMNS} FROM entries INDEXED BY entries_by_node WHERE layer = @layer AND node = @node AND ${VALID}`;
-    const own = toEntry(this.#ledger.get<Row>(sql, { layer, seq, node }));
-    if (own) return own;
-    const inherited = this.base?.byNode(node);
-    return inherited && !this.#own(inherited.key) ? inherited : undefined;
+    const row = this.#rowOf(node);
+    const folder = row && this.folder(row.parent);
+    return folder && toEntry(folder, row);
   }
 
-  children(key: PathKey): Entry[] {
-    return this.#select('', { parent: key }, -1).flatMap((row) => toEntry(row) ?? []);
+  folder(node: string): Entry | undefined {
+    return this.#folder(node, () => this.byNode(node));
   }
 
-  namesakes(key: PathKey): Entry[] {
-    return this.#select('AND fold = @fold', address(key), -1).flatMap((row) => toEntry(row) ?? []);
+  at({ parent, name }: Slot): Entry | undefined {
+    const folder = this.folder(parent);
+    return folder && this.child(folder, name);
   }
 
-  /** A folder's entries by name, starting after `name`, fetched as they are needed. */
-  *list(parent: PathKey, name = ''): Generator<Entry> {
-    for (;;) {
-      const rows = this.#select('AND (fold, name) > (@fold, @name)', { parent, fold: foldOf(name), name }, 500);
-      yield* rows.flatMap((row) => toEntry(row) ?? []);
-      const last = rows.at(-1);
-      if (!last) return;
-      name = last.name;
-    }
+  child(folder: Entry, name: string): Entry | undefined {
+    const slot = { parent: folder.node, name };
+    return toEntry(folder, this.#own(slot) ?? (this.base && this.base.#own(slot)));
+  }
+
+  namesakes(folder: Entry, name: string): Entry[] {
+    return this.#ledger
+      .all<Row>(inFolder('AND fold = @fold'), { ...this.#bounds(folder), fold: foldOf(name) })
+      .flatMap((row) => toEntry(folder, row) ?? []);
+  }
+
+  /** By name, starting after `name`. */
+  scan(folder: Entry, name = ''): IteratorObject<Entry | undefined> {
+    const sql = `${inFolder('AND (fold, name) > (@fold, @name)')} ORDER BY fold, name LIMIT @limit`;
+    return this.#ledger
+      .pages<Row>(sql, this.#bounds(folder), { fold: foldOf(name), name })
+      .map((row) => toEntry(folder, row));
+  }
+
+  /** The same without the gaps. */
+  list(folder: Entry, name = ''): IteratorObject<Entry> {
+    return this.scan(folder, name).filter((entry) => entry !== undefined);
   }
 
   /** The same in the order of their bytes, from `start` on, with a slash after a folder's name. No index has that order. */
-  *listByBytes(parent: PathKey, start: string): Generator<Entry & { spelled: string }> {
+  *listByBytes(folder: Entry, start: string): Generator<Entry & { spelled: string }> {
     for (let limit = 1024; ; limit *= 4) {
-      const rows = this.#ledger.all<Row & { spelled: string }>(
-        `SELECT *, ${SPELLED} AS spelled FROM (${inFolder('')}) WHERE spelled >= @start ORDER BY spelled LIMIT @limit`,
-        { ...this.#bounds(), parent, start, limit: limit + 1 },
+      const rows = this.#ledger.all<Row & { shown: string }>(
+        `SELECT *, coalesce(spelled, name) || iif(type = 'directory', '/', '') AS shown FROM (${inFolder('')})
+         WHERE type IS NOT NULL AND shown >= @start ORDER BY shown LIMIT @limit`,
+        { ...this.#bounds(folder), start, limit: limit + 1 },
       );
-      for (const row of rows.slice(0, limit)) yield { ...present(toEntry(row), 'entry'), spelled: row.spelled };
+      for (const row of rows.slice(0, limit)) yield { ...present(toEntry(folder, row), 'entry'), spelled: row.shown };
       const next = rows[limit];
       if (!next) return;
-      start = next.spelled;
+      start = next.shown;
     }
   }
 
-  /** The paths that this layer has rows for. */
-  touched(): PathKey[] {
-    const sql = `SELECT parent, name FROM entries WHERE layer = @layer AND ${VALID}`;
-    return this.#ledger.all<Row>(sql, { layer: this.layer, seq: this.seq }).map(keyOfRow);
+  depthOf({ node }: Entry): number {
+    return this.#ledger.get<{ bytes: number }>('SELECT bytes FROM depths WHERE node = @node', { node })?.bytes ?? 0;
+  }
+
+  /** The slots that this layer has rows for. */
+  touched(): IteratorObject<Slot> {
+    const sql = `SELECT parent, fold, name FROM entries WHERE layer = @layer AND ${AFTER_SLOT} AND ${VALID}
+                 ORDER BY parent, fold, name LIMIT @limit`;
+    return this.#ledger.pages<Row>(sql, { layer: this.layer, seq: this.seq }, FIRST_SLOT);
+  }
+
+  /** Whether this layer has no rows of its own. */
+  isBare(): boolean {
+    return !this.#ledger.get('SELECT 1 FROM entries WHERE layer = @layer', { layer: this.layer });
   }
 
   countTouched(): number {
@@ -117,28 +145,46 @@ export class LayerState implements TreeState {
     return this.#ledger.get<{ paths: number }>(sql, { layer: this.layer, seq: this.seq })?.paths ?? 0;
   }
 
-  touches(key: PathKey): boolean {
-    return this.#own(key) !== undefined;
+  touches(slot: Slot): boolean {
+    return this.#own(slot) !== undefined;
   }
 
-  /** The number of the commit that brought this layer's version of a path. */
-  since(key: PathKey): number | undefined {
-    return this.#own(key)?.since;
+  /** The number of the commit that brought this layer's version of a slot. */
+  since(slot: Slot): number | undefined {
+    return this.#own(slot)?.since;
   }
 
-  #own(key: PathKey): (Row & { since: number }) | undefined {
+  #folder(id: string, find: () => Entry | undefined): Entry | undefined {
+    if (this.#folders.has(id)) return this.#folders.get(id);
+    if (this.#folders.size > MOST_FOLDERS) this.#folders.clear();
+    // Until it is found it is missing, which ends the walk up a damaged ledger's loop of folders.
+    this.#folders.set(id, undefined);
+    const found = find();
+    if (found?.type !== 'directory') return undefined;
+    this.#folders.set(id, found);
+    return found;
+  }
+
+  #own(slot: Slot): (Row & { since: number }) | undefined {
     return this.#ledger.get(
-      `SELECT ${COLUMNS}, since FROM entries WHERE ${AT_KEY} AND since <= @seq ORDER BY since DESC LIMIT 1`,
-      { layer: this.layer, seq: this.seq, ...address(key) },
+      `SELECT ${COLUMNS}, since FROM entries WHERE ${AT_SLOT} AND since <= @seq ORDER BY since DESC LIMIT 1`,
+      { layer: this.layer, seq: this.seq, parent: slot.parent, fold: foldOf(slot.name), name: slot.name },
     );
   }
 
-  #select(condition: string, parameters: object, limit: number): Row[] {
-    const sql = `${inFolder(condition)} ORDER BY fold, name LIMIT @limit`;
-    return this.#ledger.all(sql, { ...parameters, ...this.#bounds(), limit });
+  #rowOf(node: string): Row | undefined {
+    const { layer, seq, base } = this;
+    const last = this.#ledger.get<Row & { until: number | null }>(
+      `SELECT ${COLUMNS}, until FROM entries INDEXED BY entries_by_node
+       WHERE layer = @layer AND node = @node AND since <= @seq ORDER BY since DESC LIMIT 1`,
+      { layer, seq, node },
+    );
+    if (last && (last.until ?? Infinity) > seq) return last;
+    const inherited = base && base.#rowOf(node);
+    return inherited && !this.#own(inherited) ? inherited : undefined;
   }
 
-  #bounds(): Record<string, number | undefined> {
-    return { layer: this.layer, seq: this.seq, baseLayer: this.base?.layer, baseSeq: this.base?.seq };
+  #bounds({ node }: Entry): Record<string, number | string | undefined> {
+    return { layer: this.layer, seq: this.seq, baseLayer: this.base?.layer, baseSeq: this.base?.seq, parent: node };
   }
 }

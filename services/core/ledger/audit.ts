@@ -1,4 +1,4 @@
-import { sha256 } from '../ids.ts';
+import { sha256 } from '../base/ids.ts';
 import type { Clock } from './clock.ts';
 import type { Ledger } from './ledger.ts';
 

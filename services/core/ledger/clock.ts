@@ -54,7 +54,3 @@ export class Clock {
     return { now: this.now(), age: this.age() };
   }
 }
-
-export function rfc3339(time: number): string {
-  return new Date(time).toISOString();
-}

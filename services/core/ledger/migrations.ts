@@ -169,4 +169,51 @@ export const MIGRATIONS = [
    CREATE TABLE s3_objects (
      lease_id TEXT, key TEXT, read TEXT, wrote TEXT, hash TEXT, facts TEXT, PRIMARY KEY (lease_id, key)
    ) STRICT, WITHOUT ROWID`,
+
+  // This sets the old rows aside, and format-4/ converts them in slices, for as long as the table `conversion` exists. It
+  // also swaps the indexes of `entries`. A later migration must wait for it.
+  `CREATE TABLE conversion (step INTEGER NOT NULL, mark TEXT NOT NULL, done INTEGER NOT NULL, rows INTEGER) STRICT;
+   INSERT INTO conversion VALUES (0, '{}', 0, NULL);
+
+   ALTER TABLE entries RENAME TO old_entries;
+   CREATE TABLE entries (
+     layer INTEGER, parent TEXT, fold TEXT, name TEXT, since INTEGER, until INTEGER,
+     spelled TEXT, node TEXT, type TEXT, hash TEXT, size INTEGER, mode INTEGER, mtime INTEGER, target TEXT,
+     PRIMARY KEY (layer, parent, fold, name, since)
+   ) STRICT, WITHOUT ROWID;
+   CREATE TABLE depths (node TEXT PRIMARY KEY, bytes INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+   ALTER TABLE bases RENAME TO old_bases;
+   CREATE TABLE bases (
+     layer INTEGER, parent TEXT, name TEXT, batch INTEGER, entry TEXT, PRIMARY KEY (layer, parent, name, batch)
+   ) STRICT, WITHOUT ROWID;
+   ALTER TABLE layers ADD COLUMN bases INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE layers ADD COLUMN doomed INTEGER NOT NULL DEFAULT 0;
+   CREATE INDEX layers_doomed ON layers (doomed) WHERE doomed;
+
+   CREATE TABLE anchors (
+     id INTEGER PRIMARY KEY, anchor TEXT NOT NULL, tree TEXT NOT NULL, grip TEXT NOT NULL,
+     key TEXT NOT NULL, path TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER
+   ) STRICT;
+   CREATE INDEX anchors_by_anchor ON anchors (anchor);
+   CREATE INDEX anchors_by_key ON anchors (tree, key) WHERE until IS NULL;
+   CREATE INDEX anchors_clinging ON anchors (tree, anchor) WHERE grip = 'clings';
+   ALTER TABLE labels RENAME TO old_labels;
+   ALTER TABLE policies ADD COLUMN anchors TEXT NOT NULL DEFAULT '{}';
+
+   CREATE TABLE freezes (gate_id TEXT PRIMARY KEY, branch INTEGER NOT NULL, active INTEGER NOT NULL) STRICT;
+   CREATE INDEX freezes_by_branch ON freezes (branch);
+   ALTER TABLE frozen ADD COLUMN beneath INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE proposal_changes ADD COLUMN declined INTEGER NOT NULL DEFAULT 0;
+
+   DROP INDEX trash_by_key;
+   DROP INDEX trash_by_commit;
+   ALTER TABLE trash RENAME TO old_trash;
+   CREATE TABLE trash (
+     id TEXT PRIMARY KEY, tree TEXT NOT NULL, key TEXT NOT NULL, path TEXT NOT NULL, type TEXT NOT NULL,
+     files INTEGER NOT NULL, bytes INTEGER NOT NULL, held_in TEXT NOT NULL REFERENCES commits,
+     deleted_by TEXT NOT NULL, deleted_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, expires_age INTEGER NOT NULL
+   ) STRICT;
+   CREATE INDEX trash_by_key ON trash (tree, key);
+   CREATE INDEX trash_by_commit ON trash (held_in)`,
 ];

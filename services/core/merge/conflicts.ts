@@ -1,6 +1,6 @@
 import type { Entry } from '../catalog/entry.ts';
-import { NasError } from '../errors.ts';
-import type { PathKey, TreePath } from '../paths.ts';
+import { NasError } from '../base/errors.ts';
+import type { PathKey, TreePath } from '../base/paths.ts';
 
 export const CONFLICTS = {
   content: 'both sides changed the same lines',
@@ -13,7 +13,7 @@ export const CONFLICTS = {
   deleted_in_branch: 'the branch deleted it, and main changed or moved it',
   renamed_both: 'the two sides moved it to different places',
   parent_deleted: 'main deleted its folder',
-  directory_changed: 'the branch deleted or moved this folder, and main added to it',
+  directory_changed: 'the branch deleted this folder, and main added to it',
   moved_outside: 'main moved it beyond what this lease may change, so the owner must decide',
   repository: 'both sides changed this .git folder',
 } as const;

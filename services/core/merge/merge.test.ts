@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { lines, startBox } from '../../../test/support/box.ts';
-import { mergeJson } from './json.ts';
+import { mergeJson } from '../formats/json.ts';
 
 const write = (files) => (agent) => agent.write(files);
 const move = (from, to) => (agent) => agent.move(from, to);
@@ -48,6 +48,34 @@ describe.each([
     write({ '/d/a': 'm' }),
     move('/d', '/e'),
     { '/e/a': 'm' },
+  ],
+  [
+    'a folder renamed while main adds to it',
+    { '/d/a': 'a' },
+    write({ '/d/n': 'n' }),
+    move('/d', '/e'),
+    { '/e/a': 'a', '/e/n': 'n' },
+  ],
+  [
+    'a swap of folders while main edits one',
+    { '/d/a': 'a', '/e/a': 'b' },
+    write({ '/d/a': 'm' }),
+    steps(move('/d', '/t'), move('/e', '/d'), move('/t', '/e')),
+    { '/e/a': 'm', '/d/a': 'b' },
+  ],
+  [
+    'a folder and its parent that change places',
+    { '/d/e/a': 'a', '/d/b': 'b' },
+    write({ '/d/e/n': 'n' }),
+    steps(move('/d/e', '/e'), move('/d', '/e/d')),
+    { '/e/a': 'a', '/e/n': 'n', '/e/d/b': 'b' },
+  ],
+  [
+    'a repository that moves while main commits to it',
+    { '/r/.git/HEAD': '0', '/r/a': 'a' },
+    write({ '/r/.git/HEAD': '1' }),
+    move('/r', '/s'),
+    { '/s/.git/HEAD': '1', '/s/a': 'a' },
   ],
   [
     'a swap',
@@ -189,12 +217,40 @@ describe.each([
     { main: { '/old/n': 'n' }, branch: {} },
   ],
   [
-    'directory_changed',
-    '/d',
-    { '/d/a': 'a' },
-    write({ '/d/n': 'n' }),
+    'deleted_in_main',
+    '/e',
+    { '/d/a': 'a', '/d/s/b': 'b' },
+    remove('/d'),
     move('/d', '/e'),
-    { branch: { '/e/a': 'a', '/e/n': 'n' } },
+    { main: {}, branch: { '/e/a': 'a', '/e/s/b': 'b' } },
+  ],
+  [
+    'renamed_both',
+    '/e',
+    { '/d/a': 'a' },
+    move('/d', '/m'),
+    move('/d', '/e'),
+    { main: { '/m/a': 'a' }, branch: { '/e/a': 'a' }, both: { '/m/a': 'a', '/e/a': 'a' } },
+  ],
+  [
+    'renamed_both',
+    '/e/d',
+    { '/d/a': 'a', '/e/b': 'b' },
+    move('/e', '/d/e'),
+    move('/d', '/e/d'),
+    { main: { '/d/a': 'a', '/d/e/b': 'b' }, branch: { '/e/d/a': 'a', '/e/d/e/b': 'b' } },
+  ],
+  [
+    'added_both',
+    '/e',
+    { '/d/a': 'a' },
+    write({ '/e/n': 'n' }),
+    move('/d', '/e'),
+    {
+      main: { '/d/a': 'a', '/e/n': 'n' },
+      branch: { '/e/a': 'a' },
+      both: { '/e/n': 'n', '/e (branch)/a': 'a' },
+    },
   ],
 ])('the conflict %s at %s', (kind, path, base, main, branch, results) => {
   test.each(Object.entries(results))('is resolved by taking %s', async (take, result) => {
@@ -290,7 +346,7 @@ test("an editor's save by renaming is one modification, with unbroken history", 
 
 test('a registered merger is used for its format', async () => {
   const { box, agent } = await diverge({ '/a.yaml': '0' }, write({ '/a.yaml': 'm' }), write({ '/a.yaml': 'b' }));
-  box.core().mergers.register(['.yaml'], (base, main, branch) => [base, main, branch].join());
+  box.core().mergers.register(['.yaml'], (base, main, branch) => Buffer.from([base, main, branch].join()));
   await agent.propose();
   expect(await box.main()).toEqual({ '/a.yaml': '0,m,b' });
 });

@@ -2,22 +2,28 @@
  * Works out what applying a set of changes does to a tree that may have moved on. Merging, updating a branch, restoring
  * a checkpoint, denying a proposal and reverting a merge are all this, with different changes and targets. In the names
  * here the target is "main" and the changes are "the branch's".
+ *
+ * First all that goes or moves is lifted out of the draft, a folder with whatever main has in it. Then each arrival is
+ * put into the folder that stands for its own, wherever that has come to be.
  */
-import { extname } from 'node:path';
-import { keysOf, netChanges, subjectOf, type Change } from '../catalog/changes.ts';
+import { subjectOf, staysBehind, type Change } from '../catalog/changes.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { isLitterEntry, newDirectory, newNode, sameBytes, sameContent, subtree } from '../catalog/entry.ts';
-import type { Difference, Entry, TreeState } from '../catalog/entry.ts';
-import { NasError } from '../errors.ts';
-import { sha256 } from '../ids.ts';
-import { LIMITS } from '../limits.ts';
-import { childOf, keyOf, nameOf, parentOf, rebase, repositoryOf, ROOT, type PathKey, type TreePath } from '../paths.ts';
+import { isLitterEntry, newNode, sameBytes, sameContent, slotOf, idOf, inside, type Entry } from '../catalog/entry.ts';
+import { subtree, holdsAny, type TreeState } from '../catalog/tree.ts';
+import { present } from '../base/errors.ts';
+import { sha256 } from '../base/ids.ts';
+import { childOf, keyOf, nameOf, parentOf, byKey, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Scope } from '../trust/scope.ts';
 import type { Conflict, ConflictKind, Resolution } from './conflicts.ts';
-import type { Mergers } from './mergers.ts';
+import type { Mergers } from '../formats/mergers.ts';
+import { withRepositoriesWhole } from './repositories.ts';
+import { inPlaceOf, mergeVersions } from './versions.ts';
+import { Placer } from './placing.ts';
+import { each, some, sorted } from '../../storage/slices.ts';
 
 export interface MergeInput {
+  /** Folders first. */
   changes: Change[];
   /** The tree that the changes led to. */
   source: TreeState;
@@ -25,6 +31,8 @@ export interface MergeInput {
   /** The lease's. What it cannot see stays and is not reported; where it cannot write, a moved file is not followed. */
   scope: Scope;
   resolutions?: Resolution[];
+  /** Entries of the source that stay where main has them, though a folder above them moves. */
+  kept?: Entry[];
   /** The resolutions are the owner's, and may reach outside the scope. */
   byOwner?: boolean;
   /** For undoing: a folder that gained other files stays, and one that is needed comes back. */
@@ -44,15 +52,15 @@ export function planMerge(input: MergeInput): Promise<Plan> {
   return new Planner(input).run();
 }
 
-/** Where a folder of the source is in the target. `fate` is set when main took it away. */
-interface Folder {
+/** Where something of the source belongs in the draft. `fate` is set when its folder is not there. */
+interface Place {
   path: TreePath;
   fate?: 'parent_deleted' | 'moved_outside' | 'dropped';
 }
 
-/** Something to put at its new place. `origin` is where it returns if that fails. */
+/** Something to put where the source has `subject`. `origin` is where it returns if that fails. */
 interface Arrival {
-  change: Change;
+  subject: Entry;
   entry: Entry;
   origin?: Entry;
   beside?: boolean;
@@ -61,40 +69,48 @@ interface Arrival {
 class Planner {
   readonly #in: MergeInput;
   readonly #draft: Draft;
+  readonly #placer: Placer;
   readonly #conflicts = new Map<PathKey, Conflict>();
   readonly #resolutions: Map<PathKey, Resolution[]>;
-  readonly #folders = new Map<PathKey, Folder>();
-  /** Folders that stay where main has them. */
-  readonly #settled = new Set<PathKey>();
-  readonly #arrivingFolders = new Set<PathKey>();
+  /** By the source's node: main's folder that stands for it, where it has come to be, and those still on their way. */
+  readonly #counterparts = new Map<string, Entry | undefined>();
+  readonly #places = new Map<string, Place>();
+  readonly #awaited = new Set<string>();
+  /** Main's folders that have been lifted and not put down. */
+  readonly #lifted = new Set<string>();
   readonly #arrivals: Arrival[] = [];
-  readonly #leavingFolders: { change: Change; current: Entry }[] = [];
-  /** Main's entries that the changes account for. Any other, in a folder that leaves, is a newcomer. */
-  readonly #accounted = new Set<PathKey>();
-  readonly #carried: { change: Change; entries: Entry[]; from: TreePath }[] = [];
+  readonly #deletedFolders: { before: Entry; current: Entry }[] = [];
+  /** Main's nodes that the changes account for. Any other, in a folder that is deleted, is a newcomer. */
+  readonly #accounted = new Set<string>();
+  /** By the source's node. */
+  readonly #kinds = new Map<string, Change['kind']>();
+  readonly #staying = new Map<PathKey, Entry>();
 
   constructor(input: MergeInput) {
     this.#in = input;
     this.#draft = new Draft(input.target);
+    this.#placer = new Placer(this.#draft, input);
     this.#resolutions = Map.groupBy(input.resolutions ?? [], ({ key }) => key);
   }
 
   async run(): Promise<Plan> {
-    const changes = this.#withRepositoriesWhole(this.#in.changes);
-    for (const { kind, after } of changes) {
-      if (after?.type === 'directory' && kind !== 'modified') this.#arrivingFolders.add(after.key);
-    }
-    for (const change of changes) await this.#leave(change);
-    this.#leavingFolders.sort((a, b) => b.current.key.length - a.current.key.length);
-    for (const { change, current } of this.#leavingFolders) this.#removeFolder(change, current);
-    // Folders may now land elsewhere than was assumed while deciding what leaves.
-    for (const key of this.#folders.keys()) if (!this.#settled.has(key)) this.#folders.delete(key);
-    const turnedBack = this.#arrivals.filter((arrival) => !this.#arrive(arrival));
-    for (const { origin } of turnedBack) if (origin) this.#placeSafely(origin, origin.path);
-    for (const { change, entries, from } of this.#carried) {
-      const to = this.#folder(subjectOf(change).key).path;
-      for (const entry of entries) this.#placeSafely(entry, rebase(entry.path, from, to));
-    }
+    const { source, target, scope } = this.#in;
+    const { changes, beside } = await withRepositoriesWhole(this.#in.changes, {
+      source,
+      target,
+      scope,
+      counterpart: (node) => this.#counterpart(node),
+      decide: (subject, main, branch) => this.#decide(subject, 'repository', main, branch),
+    });
+    await each(changes, ({ kind, after }) => after && this.#kinds.set(after.node, kind));
+    for (const top of beside) await this.#copy({ subject: top, entry: top, beside: true }, () => true);
+    await each(changes, (change) => this.#leave(change));
+    await each(this.#in.kept ?? [], ({ node }) => this.#keep(target.byNode(node)));
+    await each(await sorted(this.#deletedFolders, (a, b) => b.current.key.length - a.current.key.length), (folder) =>
+      this.#deleteFolder(folder),
+    );
+    await each(await sorted([...this.#staying.values()], byKey), (entry) => this.#placer.place(entry, entry.path));
+    await this.#arriveAll();
     return { draft: this.#draft, conflicts: [...this.#conflicts.values()] };
   }
 
@@ -114,238 +130,243 @@ class Planner {
     return { ...entry, type: 'file', target: null, ...this.#in.contents.add(Buffer.from(content ?? '', 'base64')) };
   }
 
-  /** A `.git` folder is sound only as a whole, so if main changed one too, it is all of one side or the other. */
-  #withRepositoriesWhole(changes: Change[]): Change[] {
-    const { source, target, scope } = this.#in;
-    const units = new Set(changes.flatMap(keysOf).flatMap((key) => repositoryOf(key) ?? []));
-    for (const unit of units) {
-      const inUnit = (entry: Entry | undefined): entry is Entry => !!entry && repositoryOf(entry.key) === unit;
-      const index = (state: TreeState): Map<PathKey, Entry> =>
-        new Map(subtree(state, unit, (entry) => scope.sees(entry) && !isLitterEntry(entry)).map((e) => [e.key, e]));
-      const [theirs, ours] = [index(source), index(target)];
-      const base = new Map(theirs);
-      for (const { after } of changes) if (inUnit(after)) base.delete(after.key);
-      for (const { before } of changes) if (inUnit(before)) base.set(before.key, before);
-      const subject = theirs.get(unit) ?? base.get(unit);
-      if (!subject || compare(base, ours).length === 0 || compare(ours, theirs).length === 0) continue;
+  /** Main's folder for one of the source: the same node or, failing that, a stranger of its name. */
+  #counterpart(node: string): Entry | undefined {
+    if (this.#counterparts.has(node)) return this.#counterparts.get(node);
+    const { source, target } = this.#in;
+    let found = target.byNode(node);
+    const own = found ? undefined : source.byNode(node);
+    const above = own && this.#counterpart(own.parent);
+    const namesake = above && target.child(above, nameOf(own.key));
+    if (namesake?.type === 'directory' && !source.byNode(namesake.node)) found = namesake;
+    this.#counterparts.set(node, found);
+    return found;
+  }
 
-      const { take } = this.#decide(subject, 'repository', [...ours.values()], theirs.get(unit));
-      changes = changes.flatMap((change): Change[] => {
-        const { before, after } = change;
-        if (!inUnit(before) && !inUnit(after)) return [change];
-        return after && !inUnit(after) ? [{ kind: 'added', after }] : [];
-      });
-      if (take === 'branch') changes = [...changes, ...netChanges(compare(ours, theirs))];
-      const copy = this.#freeName(subject.path);
-      for (const entry of take === 'both' ? theirs.values() : []) {
-        this.#placeSafely(entry, rebase(entry.path, subject.path, copy));
-      }
-    }
-    return changes;
+  /** Main's entry for one of the merge base: the same node or, failing that, what has taken its place. */
+  #find(before: Entry): Entry | undefined {
+    const { source, target } = this.#in;
+    const same = target.byNode(before.node);
+    if (same) return same;
+    const heir = target.at(slotOf(before)) ?? target.get(before.key);
+    return heir?.type === before.type && !(heir.type === 'directory' && source.byNode(heir.node)) ? heir : undefined;
   }
 
   /** Finds a change's entry in the target, settles its content, and takes it from its place if it goes. */
   async #leave(change: Change): Promise<void> {
-    const { target, scope, byOwner } = this.#in;
-    if (change.kind === 'added') return void this.#arrivals.push({ change, entry: change.after });
+    const { scope, byOwner } = this.#in;
+    if (change.kind === 'added') return this.#await({ subject: change.after, entry: change.after });
     const { before, after } = change;
+    if (staysBehind(change) && scope.excludes(before.key)) return this.#keepHidden(before.key);
     const subject = subjectOf(change);
-    const isFolder = before.type === 'directory';
-    const atPath = target.get(before.key);
-    const current = target.byNode(before.node) ?? (atPath?.type === before.type ? atPath : undefined);
-    const addInstead = (entry: Entry): void => void this.#arrivals.push({ change, entry });
-
-    if (!current) {
-      if (!after || (isFolder && change.kind === 'modified')) return;
-      if (isFolder || sameContent(target.get(after.key), after)) return addInstead(after);
-      const resolution = this.#decide(subject, 'deleted_in_main', [], after);
-      return resolution.take === 'main' ? undefined : addInstead(this.#withContent(after, resolution));
-    }
-    this.#accounted.add(current.key);
-    const mainMoved = current.key !== before.key;
-    if (mainMoved && !scope.allows('write', current.key)) {
+    const current = this.#find(before);
+    if (!current) return this.#leaveDeleted(change);
+    this.#accounted.add(current.node);
+    if (after?.type === 'directory') this.#counterparts.set(after.node, current);
+    const isElsewhere = current.key !== before.key;
+    const keepBoth = (entry: Entry): Promise<void> =>
+      this.#copy({ subject, entry }, ({ node }) => ['modified', undefined].includes(this.#kinds.get(node)));
+    if (isElsewhere && !scope.allows('write', current.key)) {
       const resolution = this.#decide(subject, 'moved_outside', [current], after);
       if (resolution.take === 'main') return;
-      if (resolution.take === 'both' || !byOwner) return after && addInstead(this.#withContent(after, resolution));
-      if (resolution.take === 'content') return this.#draft.set(current.key, this.#withContent(current, resolution));
+      if (resolution.take === 'both' || !byOwner) return after && keepBoth(this.#withContent(after, resolution));
+      if (resolution.take === 'content') return void this.#draft.put(this.#withContent(current, resolution));
     }
 
     if (!after) {
-      if (isFolder) return mainMoved ? undefined : void this.#leavingFolders.push({ change, current });
-      const untouched = !mainMoved && sameContent(current, before);
+      if (before.type === 'directory')
+        return isElsewhere ? undefined : void this.#deletedFolders.push({ before, current });
+      const untouched = !isElsewhere && sameContent(current, before);
       const resolution = untouched ? undefined : this.#decide(subject, 'deleted_in_branch', [current], undefined);
       const kept = resolution && resolution.take !== 'branch' ? this.#withContent(current, resolution) : undefined;
-      return this.#draft.set(current.key, kept);
+      return this.#draft.set(slotOf(current), kept);
     }
 
-    let entry = await this.#mergeContent(change, current);
-    let moves = change.kind === 'renamed' && keyOf(this.#destination(after).path) !== current.key;
-    if (moves && mainMoved) {
+    let entry = await this.#mergeContent(before, current, after);
+    const isThere = (): boolean =>
+      nameOf(after.key) === nameOf(current.key) && this.#counterpart(after.parent)?.node === current.parent;
+    let moves = change.kind === 'renamed' && !isThere();
+    if (moves && isElsewhere && idOf(slotOf(current)) !== idOf(slotOf(before))) {
       const resolution = this.#decide(subject, 'renamed_both', [current], after);
-      if (resolution.take === 'both') return addInstead(after);
+      if (resolution.take === 'both') return keepBoth(after);
       entry = this.#withContent(entry, resolution);
       moves = resolution.take === 'branch';
     }
-    if (!moves) {
-      if (isFolder) {
-        this.#folders.set(after.key, { path: current.path });
-        this.#settled.add(after.key);
-      }
-      return this.#draft.set(current.key, entry);
+    if (!moves) return void this.#draft.put(entry);
+    this.#draft.remove(current);
+    if (current.type === 'directory') {
+      this.#lifted.add(current.node);
+      for (const key of scope.hiddenIn(current.key)) this.#keepHidden(key);
     }
-    if (isFolder) this.#leavingFolders.push({ change, current });
-    else this.#draft.set(current.key, undefined);
-    this.#arrivals.push({ change, entry, origin: current });
+    this.#await({ subject, entry, origin: current });
   }
 
-  /** The entry as it should be, still at main's path. */
-  async #mergeContent(change: Change & { before: Entry; after: Entry }, current: Entry): Promise<Entry> {
-    const { before, after } = change;
-    const theirs = { ...after, key: current.key, path: current.path, node: current.node };
-    const mode = after.mode === before.mode ? current.mode : after.mode;
-    let kind: ConflictKind = 'mode';
-    if ([before.mode, mode].includes(current.mode)) {
-      if (sameBytes(after, before) || sameBytes(after, current)) return { ...current, mode };
-      if (sameBytes(current, before)) return { ...theirs, mode };
-      const merged = await this.#mergeBytes(before, current, after);
-      if (typeof merged !== 'string')
-        return { ...current, ...this.#in.contents.add(merged), mode, mtime: this.#in.now };
-      kind = merged;
-    }
-    const resolution = this.#decide(after, kind, [current], after);
-    if (resolution.take === 'both') this.#arrivals.push({ change, entry: { ...after, node: newNode() }, beside: true });
-    return resolution.take === 'branch' ? theirs : this.#withContent(current, resolution);
-  }
-
-  async #mergeBytes(before: Entry, current: Entry, after: Entry): Promise<Buffer | ConflictKind> {
-    const { contents, mergers } = this.#in;
-    if ([before, current, after].some(({ type, size }) => type !== 'file' || size > LIMITS.textBytes)) {
-      return mergers.conflictKind(after.path) === 'structured' ? 'structured' : 'binary';
-    }
-    try {
-      const versions = await Promise.all([contents.load(before), contents.load(current), contents.load(after)]);
-      return await mergers.merge(after.path, ...versions);
-    } catch (error) {
-      if (error instanceof NasError && error.code === 'evidence_expired') return 'content';
-      throw error;
-    }
-  }
-
-  #removeFolder(change: Change, current: Entry): void {
-    const { source, scope, undo } = this.#in;
-    const newcomers = this.#draft
-      .children(current.key)
-      .filter((entry) => !this.#accounted.has(entry.key) && scope.sees(entry));
-    if (newcomers.length && !undo && source.get(current.key)?.type !== 'directory') {
-      const entries = newcomers.flatMap(({ key }) => subtree(this.#draft, key, (entry) => scope.sees(entry)));
-      if (this.#decide(change.before ?? current, 'directory_changed', entries, change.after).take === 'branch') {
-        for (const { key } of entries.toReversed()) this.#removeIfEmpty(key);
-        if (change.after) this.#carried.push({ change, entries, from: current.path });
-      }
-    }
-    this.#removeIfEmpty(current.key);
-  }
-
-  #removeIfEmpty(key: PathKey): void {
-    if (this.#draft.children(key).length === 0) this.#draft.set(key, undefined);
-  }
-
-  #folder(key: PathKey): Folder {
-    if (key === ROOT) return { path: ROOT };
-    const known = this.#folders.get(key);
-    if (known) return known;
+  /** The same for an entry that main has deleted. */
+  async #leaveDeleted({ kind, after }: Change): Promise<void> {
     const { source, target, scope } = this.#in;
-    const entry = source.get(key);
-    const current =
-      entry && !this.#arrivingFolders.has(key) ? (target.byNode(entry.node) ?? target.get(key)) : undefined;
-    let folder: Folder;
-    if (current?.type === 'directory') {
-      const outside = current.key !== key && !scope.allows('write', current.key);
-      folder = { path: current.path, fate: outside ? 'moved_outside' : undefined };
-    } else {
-      const { path, fate } = this.#destination(entry ?? { key, path: key });
-      folder = { path, fate: fate ?? (this.#arrivingFolders.has(key) ? undefined : 'parent_deleted') };
+    if (!after || (after.type === 'directory' && kind === 'modified')) return;
+    const wasLost = (entry: Entry): boolean =>
+      !this.#kinds.has(entry.node) && !target.byNode(entry.node) && scope.sees(entry);
+    const folder = this.#counterpart(after.parent);
+    const losesNothing =
+      after.type === 'directory'
+        ? !(await holdsAny(source, after, wasLost))
+        : sameContent(folder && target.child(folder, nameOf(after.key)), after);
+    if (losesNothing) return this.#await({ subject: after, entry: after });
+    const resolution = this.#decide(after, 'deleted_in_main', [], after);
+    if (resolution.take !== 'main')
+      await this.#copy({ subject: after, entry: this.#withContent(after, resolution) }, wasLost);
+  }
+
+  async #mergeContent(before: Entry, current: Entry, after: Entry): Promise<Entry> {
+    const merged = await mergeVersions(before, current, after, this.#in);
+    if (typeof merged !== 'string') return merged;
+    const resolution = this.#decide(after, merged, [current], after);
+    if (resolution.take === 'both' && after.type !== 'directory')
+      this.#await({ subject: after, entry: { ...after, node: newNode() }, beside: true });
+    return resolution.take === 'branch' ? inPlaceOf(current, after) : this.#withContent(current, resolution);
+  }
+
+  /** What the lease cannot see keeps its path, whatever becomes of the folders above it. */
+  #keepHidden(key: PathKey): void {
+    if (!this.#in.scope.excludes(parentOf(key))) this.#keep(this.#in.target.get(key));
+  }
+
+  #keep(entry: Entry | undefined): void {
+    if (!entry) return;
+    this.#staying.set(entry.key, entry);
+    this.#draft.remove(entry);
+  }
+
+  async #deleteFolder({ before, current }: { before: Entry; current: Entry }): Promise<void> {
+    const { scope, undo } = this.#in;
+    const draft = this.#draft;
+    const isNewcomer = (entry: Entry): boolean => !this.#accounted.has(entry.node) && scope.sees(entry);
+    if (!undo && (await holdsAny(draft, current, isNewcomer))) {
+      const isAtStake = (entry: Entry): boolean =>
+        entry === current || (entry.parent === current.node ? isNewcomer(entry) : scope.sees(entry));
+      const entries = (await subtree(draft, current, isAtStake)).slice(1);
+      if (this.#decide(before, 'directory_changed', entries, undefined).take === 'branch')
+        await draft.removeAll(entries);
     }
-    this.#folders.set(key, folder);
-    return folder;
+    await draft.removeAll([current]);
   }
 
-  #destination({ key, path }: Pick<Entry, 'key' | 'path'>): Folder {
-    const parent = this.#folder(parentOf(key));
-    return { path: childOf(parent.path, nameOf(path)), fate: parent.fate };
+  #await(arrival: Arrival): void {
+    this.#arrivals.push(arrival);
+    if (arrival.entry.type === 'directory') this.#awaited.add(arrival.subject.node);
   }
 
-  /** False if it did not land. */
-  #arrive(arrival: Arrival): boolean {
-    const { key } = subjectOf(arrival.change);
-    const path = this.#land(arrival);
-    if (arrival.entry.type === 'directory') this.#folders.set(key, path ? { path } : { path: key, fate: 'dropped' });
-    return path !== undefined;
+  /** Adds an entry of the source as a new one, with those of its contents that are wanted. */
+  async #copy(top: Arrival, isWanted: (entry: Entry) => boolean): Promise<void> {
+    const { source, target, scope } = this.#in;
+    const asNew = (entry: Entry): Entry => (target.byNode(entry.node) ? { ...entry, node: newNode() } : entry);
+    this.#await({ ...top, entry: asNew(top.entry) });
+    const all = await subtree(
+      source,
+      top.subject,
+      (entry) => entry === top.subject || (scope.sees(entry) && isWanted(entry)),
+    );
+    await each(all.slice(1), (subject) => this.#await({ subject, entry: asNew(subject) }));
   }
 
-  #land({ change, entry, beside }: Arrival): TreePath | undefined {
+  /** In rounds, since an arrival's folder may be inside another that has yet to land. */
+  async #arriveAll(): Promise<void> {
+    let waiting = this.#arrivals;
+    const turnedBack: Entry[] = [];
+    while (waiting.length || turnedBack.length) {
+      const later: Arrival[] = [];
+      await each(waiting, async (arrival) => {
+        const place = this.#placeOf(arrival.subject);
+        if (!place) return later.push(arrival);
+        return this.#settle(arrival, await this.#land(arrival, place), turnedBack);
+      });
+      const isStuck = later.length === waiting.length;
+      waiting = later;
+      if (!isStuck) continue;
+      if (turnedBack.length === 0) waiting = await this.#breakLoop(waiting, turnedBack);
+      await each(await sorted(turnedBack.splice(0), byKey), (origin) => {
+        const folder = this.#draft.byNode(origin.parent);
+        this.#lifted.delete(origin.node);
+        return this.#placer.place(origin, folder ? inside(folder, origin).path : origin.path);
+      });
+    }
+  }
+
+  #settle({ subject, entry, origin }: Arrival, landed: Entry | undefined, turnedBack: Entry[]): void {
+    if (!landed && origin) turnedBack.push(origin);
+    if (entry.type !== 'directory') return;
+    this.#awaited.delete(subject.node);
+    if (landed) this.#lifted.delete(entry.node);
+    if (landed) this.#places.set(subject.node, { path: landed.path });
+    else if (!origin) this.#places.set(subject.node, { path: subject.path, fate: 'dropped' });
+  }
+
+  /** Each side has moved a folder into the other's. */
+  async #breakLoop(waiting: Arrival[], turnedBack: Entry[]): Promise<Arrival[]> {
+    const looped = present(
+      waiting.find(({ origin }) => origin?.type === 'directory'),
+      'folder in a loop',
+    );
+    const { subject, entry, origin } = looped;
+    const { take } = this.#decide(subject, 'renamed_both', [present(origin, 'origin')], subject);
+    this.#settle(looped, take === 'main' ? undefined : await this.#placer.place(entry, subject.path), turnedBack);
+    return waiting.filter((arrival) => arrival !== looped);
+  }
+
+  /** Undefined while its folder is on its way. */
+  #placeOf({ parent, path }: Entry): Place | undefined {
+    const folder = this.#places.get(parent) ?? this.#findFolder(parent);
+    if (folder) this.#places.set(parent, folder);
+    return folder && { path: childOf(folder.path, nameOf(path)), fate: folder.fate };
+  }
+
+  #findFolder(node: string): Place | undefined {
+    if (this.#awaited.has(node)) return undefined;
+    const counterpart = this.#counterpart(node);
+    const current = counterpart && this.#draft.byNode(counterpart.node);
+    if (current) return { path: current.path };
+    if (counterpart && this.#isOnItsWay(counterpart)) return undefined;
+    const place = this.#placeOf(present(this.#in.source.byNode(node), 'folder of the source'));
+    return place && { path: place.path, fate: place.fate ?? 'parent_deleted' };
+  }
+
+  /** Whether a folder of main that is out of reach was lifted, by itself or inside another, rather than deleted. */
+  #isOnItsWay({ node }: Entry): boolean {
+    return this.#draft.holds(node) || this.#lifted.has(node);
+  }
+
+  async #land({ subject, entry, origin, beside }: Arrival, place: Place): Promise<Entry | undefined> {
     const { source, scope, undo, byOwner, now } = this.#in;
-    const subject = subjectOf(change);
-    const destination = this.#destination(subject);
-    let { path, fate } = destination;
+    const [draft, placer] = [this.#draft, this.#placer];
+    let { path, fate } = place;
     if (fate === 'dropped') return undefined;
-    if (!fate && keyOf(path) !== subject.key && !scope.allows('write', keyOf(path))) fate = 'moved_outside';
+    if (keyOf(path) !== subject.key && !scope.allows('write', keyOf(path))) fate = 'moved_outside';
     if (fate === 'moved_outside' || (fate && (!undo || isLitterEntry(entry)))) {
       const resolution = this.#decide(subject, fate, [], subject);
       if (resolution.take === 'main') return undefined;
       if (fate === 'moved_outside' && (resolution.take === 'both' || !byOwner)) path = subject.path;
       entry = this.#withContent(entry, resolution);
     }
-    if (beside || fate) return this.#placeSafely(entry, path).path;
+    if (beside || fate) return placer.place(entry, beside && draft.get(keyOf(path)) ? placer.freeName(path) : path);
 
-    const occupant = this.#draft.get(keyOf(path));
-    if (occupant && (entry.type === 'directory' ? sameBytes : sameContent)(occupant, entry)) return occupant.path;
-    const isStranger = ({ key }: Entry): boolean => !source.get(keyOf(childOf(parentOf(subject.key), nameOf(key))));
-    const rival = occupant ?? (undo ? undefined : this.#draft.namesakes(keyOf(path)).find(isStranger));
+    const occupant = draft.get(keyOf(path));
+    const carries = origin?.type === 'directory';
+    if (occupant && carries && (await placer.makesWay(occupant))) return placer.absorb(entry, occupant);
+    if (occupant && !carries && (entry.type === 'directory' ? sameBytes : sameContent)(occupant, entry))
+      return occupant;
+    const isStranger = ({ key }: Entry): boolean => !source.at({ parent: subject.parent, name: nameOf(key) });
+    const rival = occupant ?? (undo ? undefined : placer.namesakes(path).find(isStranger));
     if (rival) {
-      const rivals = subtree(this.#draft, rival.key);
+      const rivals = await subtree(draft, rival);
       const resolution = this.#decide(subject, occupant ? 'added_both' : 'name_clash', rivals, subject);
-      const joinable = rival.type === 'directory' && entry.type === 'directory' && scope.allows('write', rival.key);
-      if (resolution.take === 'main') return joinable ? rival.path : undefined;
+      const joinable = rival.type === 'directory' && entry.type === 'directory' && !carries;
+      if (resolution.take === 'main') return joinable && scope.allows('write', rival.key) ? rival : undefined;
       entry = this.#withContent(entry, resolution);
-      if (resolution.take === 'both' || !rivals.every(({ key }) => scope.allows('write', key)))
-        path = this.#freeName(path);
-      else for (const { key } of rivals) this.#draft.set(key, undefined);
+      if (resolution.take === 'both' || (await some(rivals, ({ key }) => !scope.allows('write', key))))
+        path = placer.freeName(path);
+      else await draft.removeAll(rivals);
     }
-    return this.#draft.place(this.#unique(entry), path, now).path;
+    return draft.place(draft.unique(entry), path, now);
   }
-
-  /** Places an entry without replacing anything: where a name is taken, by it or a parent, it uses another. */
-  #placeSafely(entry: Entry, path: TreePath): Entry {
-    const parent = this.#draft.get(keyOf(parentOf(path)));
-    if (parent?.type !== 'directory') {
-      const like = this.#in.source.get(keyOf(parentOf(path)));
-      const folder = like?.type === 'directory' ? like : newDirectory(parentOf(path), this.#in.now);
-      path = childOf(this.#placeSafely(folder, parentOf(path)).path, nameOf(path));
-    }
-    const occupant = this.#draft.get(keyOf(path));
-    if (occupant?.type === 'directory' && entry.type === 'directory') return occupant;
-    return this.#draft.place(this.#unique(entry), occupant ? this.#freeName(path) : path, this.#in.now);
-  }
-
-  #unique(entry: Entry): Entry {
-    return this.#draft.byNode(entry.node) ? { ...entry, node: newNode() } : entry;
-  }
-
-  /** "plan (branch).md", then "plan (branch 2).md". */
-  #freeName(path: TreePath): TreePath {
-    const extension = extname(path);
-    const stem = path.slice(0, path.length - extension.length);
-    for (let count = 1; ; count++) {
-      const candidate = `${stem} (branch${count > 1 ? ` ${count}` : ''})${extension}` as TreePath;
-      const key = keyOf(candidate);
-      if (this.#draft.namesakes(key).length === 0 && !this.#in.source.get(key)) return candidate;
-    }
-  }
-}
-
-function compare(from: Map<PathKey, Entry>, to: Map<PathKey, Entry>): Difference[] {
-  return [...new Set([...from.keys(), ...to.keys()])]
-    .map((key) => ({ key, before: from.get(key), after: to.get(key) }))
-    .filter(({ before, after }) => !sameContent(before, after));
 }

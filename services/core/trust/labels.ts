@@ -1,7 +1,9 @@
-import type { Change } from '../catalog/changes.ts';
+import { keysOf, isFolderMove, type Change } from '../catalog/changes.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { foldersAbove, isWithin, keyOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
-import type { Lease, Leases } from './leases.ts';
+import { foldersAbove, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
+import type { Lease } from './leases.ts';
+import type { Anchor, Anchors } from '../catalog/anchors.ts';
+import { each } from '../../storage/slices.ts';
 
 const TAINTING = ['external', 'quarantine'];
 
@@ -10,20 +12,25 @@ function isInInbox(key: PathKey): boolean {
   return /^\/agents\/[^/]+\/inbox(\/|$)/.test(key);
 }
 
+const PREFIX = 'label ';
+const anchorOf = (label: string): Anchor => `${PREFIX}${label}` as Anchor;
+const labelOf = (anchor: Anchor): string => anchor.slice(PREFIX.length);
+
 /** Labels sit on paths and are inherited. Reading what came from outside taints a lease's whole circle. */
 export class Labels {
   readonly #ledger: Ledger;
-  readonly #leases: Leases;
+  readonly #anchors: Anchors;
 
-  constructor(ledger: Ledger, leases: Leases) {
+  constructor(ledger: Ledger, anchors: Anchors) {
     this.#ledger = ledger;
-    this.#leases = leases;
+    this.#anchors = anchors;
   }
 
   set(tree: string, key: PathKey, labels: string[]): void {
-    const row = { tree, key, labels: JSON.stringify([...new Set(labels)].sort()) };
-    if (labels.length) this.#ledger.run('INSERT OR REPLACE INTO labels VALUES (@tree, @key, @labels)', row);
-    else this.#ledger.run('DELETE FROM labels WHERE tree = @tree AND key = @key', row);
+    this.#ledger.transaction(() => {
+      for (const label of this.on(tree, [key])) this.#anchors.remove(anchorOf(label), tree, key);
+      for (const label of labels) this.#anchors.add(anchorOf(label), tree, 'clings', key);
+    });
   }
 
   /** Every label on these paths or above them. */
@@ -32,49 +39,37 @@ export class Labels {
     return keys.some(isInInbox) ? [...new Set([...set, 'external'])].sort() : set;
   }
 
+  /** Every label that these changes touch, with those beneath a folder that moves, as far as a lease sees. */
+  async touchedBy({ tree, scope }: Lease, changes: Change[]): Promise<string[]> {
+    const labelsOf = this.reader(tree);
+    const found = new Set<string>();
+    await each(changes, (change) => {
+      const inner = isFolderMove(change) ? this.within(tree, change.before.key) : [];
+      for (const label of labelsOf(...[...keysOf(change), ...inner].filter((key) => !scope.excludes(key))))
+        found.add(label);
+    });
+    return [...found].sort();
+  }
+
   /** The paths that carry a tainting label themselves. */
   tainting(tree: string): PathKey[] {
-    return this.#ledger
-      .all<{ key: PathKey; labels: string }>('SELECT key, labels FROM labels WHERE tree = @tree', { tree })
-      .flatMap(({ key, labels }) =>
-        (JSON.parse(labels) as string[]).some((each) => TAINTING.includes(each)) ? key : [],
-      );
+    const places = this.#anchors.clinging(tree, ROOT).filter(({ anchor }) => TAINTING.includes(labelOf(anchor)));
+    return [...new Set(places.map(({ key }) => key))];
+  }
+
+  /** The paths at or beneath a folder that carry a label themselves. */
+  within(tree: string, folder: PathKey): PathKey[] {
+    return [...new Set(this.#anchors.clinging(tree, folder).map(({ key }) => key))];
   }
 
   any(tree: string): boolean {
-    return this.#ledger.get('SELECT 1 FROM labels WHERE tree = @tree', { tree }) !== undefined;
+    return this.#anchors.anyClinging(tree);
   }
 
   /** For asking about many paths: in a tree with no labels it asks the ledger once. */
   reader(tree: string): (...keys: PathKey[]) => string[] {
     const any = this.any(tree);
     return (...keys) => (any || keys.some(isInInbox) ? this.of(tree, keys) : []);
-  }
-
-  /**
-   * Carries labels and exclusions to the new names of what a merge moved. They stay on the old names too, which older
-   * branches still show.
-   */
-  followMoves(tree: string, changes: Change[]): void {
-    const moves = changes.flatMap(({ kind, before, after }) => (kind === 'renamed' ? [{ before, after }] : []));
-    if (moves.length === 0) return;
-    const labelsOf = this.reader(tree);
-    for (const { key, labels } of moves.map(({ before, after }) => ({
-      key: after.key,
-      labels: labelsOf(before.key),
-    }))) {
-      const held = labelsOf(key);
-      const lost = labels.filter((label) => !held.includes(label));
-      if (lost.length) this.set(tree, key, [...this.on(tree, [key]), ...lost]);
-    }
-    for (const { id, terms } of this.#leases.withExclusions(tree)) {
-      const followed = terms.exclude.flatMap((excluded) => {
-        const move = moves.filter(({ before }) => isWithin(keyOf(excluded), before.key));
-        return move.map(({ before, after }) => rebase(excluded, before.path, after.path));
-      });
-      if (followed.length === 0) continue;
-      this.#leases.update(id, { terms: { ...terms, exclude: [...new Set([...terms.exclude, ...followed])] } });
-    }
   }
 
   noteRead(lease: Lease, path: TreePath, labels: string[]): void {
@@ -100,10 +95,6 @@ export class Labels {
 
   /** The labels set on exactly these paths. */
   on(tree: string, keys: PathKey[]): string[] {
-    const rows = this.#ledger.all<{ labels: string }>(
-      'SELECT labels FROM labels WHERE tree = @tree AND key IN (SELECT value FROM json_each(@keys))',
-      { tree, keys: JSON.stringify(keys) },
-    );
-    return [...new Set(rows.flatMap((row) => JSON.parse(row.labels) as string[]))].sort();
+    return this.#anchors.on(tree, 'clings', keys).map(labelOf).sort();
   }
 }

@@ -1,27 +1,15 @@
-import { NasError, present } from '../errors.ts';
-import { newId, newToken, sha256 } from '../ids.ts';
+import { NasError, present } from '../base/errors.ts';
+import { newId, newToken, sha256 } from '../base/ids.ts';
 import type { Clock, Deadline } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { ROOT, type TreePath } from '../paths.ts';
-import { ACTIONS, Scope, type Grant } from './scope.ts';
+import { ROOT } from '../base/paths.ts';
+import { ACTIONS, Scope } from './scope.ts';
+import type { Anchors } from '../catalog/anchors.ts';
+import { storeTerms, loadTerms, type Budgets, type Terms } from './terms.ts';
 
 export const LEASE_TOKEN = 'nas_lease';
 
 export const OWNER = 'owner';
-
-export const BUDGETS = ['requests', 'read_bytes', 'write_bytes'] as const;
-export type Budgets = Record<(typeof BUDGETS)[number], number>;
-
-export interface Terms {
-  grants: Grant[];
-  exclude: TreePath[];
-  budgets: Budgets;
-  quota_bytes: number;
-  requests_per_minute: number;
-  egress: string[];
-  /** The folder of its role's notes, which it may write and propose besides its grants. */
-  memory?: TreePath;
-}
 
 /** The budget fields hold what was spent in the day numbered `period`. */
 interface Row extends Deadline, Budgets {
@@ -48,6 +36,8 @@ interface Row extends Deadline, Budgets {
 export type Lease = Omit<Row, 'terms'> & {
   terms: Terms;
   scope: Scope;
+  /** The number of the last commit of main that moved one of its grants, or 0. */
+  moved_seq: number;
   /** It has just expired, and is used by a mount that may still read. */
   inGrace?: true;
 };
@@ -60,9 +50,8 @@ const NEVER = Date.UTC(9999, 0);
 /** For a query's `lease_id IN`: revoked, or expired before `@before`. Until then a lease may yet be renewed. */
 export const LONG_GONE = `(SELECT id FROM leases WHERE id = lease_id AND (state = 'revoked' OR (state = 'expired' AND expires_at < @before)))`;
 
-function hydrate(row: Row): Lease {
-  const terms = JSON.parse(row.terms) as Terms;
-  return { ...row, terms, scope: new Scope(terms.grants, terms.exclude, terms.memory) };
+function ownerId({ tree, principal }: Pick<Row, 'tree' | 'principal'>): string {
+  return `ls_${principal}_${tree}`;
 }
 
 export function isOwner(lease: Lease): boolean {
@@ -78,19 +67,28 @@ export function isMember(lease: Lease): boolean {
 export class Leases {
   readonly #ledger: Ledger;
   readonly #clock: Clock;
+  readonly #anchors: Anchors;
 
-  constructor(ledger: Ledger, clock: Clock) {
+  constructor(ledger: Ledger, clock: Clock, anchors: Anchors) {
+    this.#anchors = anchors;
     this.#ledger = ledger;
     this.#clock = clock;
   }
 
   find(id: string): Lease | undefined {
-    const row = this.#ledger.get<Row>('SELECT * FROM leases WHERE id = @id', { id });
-    return row && hydrate(row);
+    const row = this.#row(id);
+    return row && this.#hydrate(row);
   }
 
   get(id: string): Lease {
     return present(this.find(id), `lease ${id}`);
+  }
+
+  /** For looking at main's commit number `seq`, or at a branch over it, where its grants may have had other names. */
+  asOf(lease: Lease, seq: number): Lease {
+    if (lease.moved_seq === 0) return lease;
+    const { terms, scope } = this.#hydrate(present(this.#row(lease.id), 'lease'), seq);
+    return { ...lease, terms, scope };
   }
 
   /** For an id that the operator typed. */
@@ -102,7 +100,7 @@ export class Leases {
 
   byToken(token: string): Lease | undefined {
     const row = this.#ledger.get<Row>('SELECT * FROM leases WHERE token_hash = @hash', { hash: sha256(token) });
-    return row && hydrate(row);
+    return row && this.#hydrate(row);
   }
 
   /** A lease, then its parent, and so on. */
@@ -130,12 +128,7 @@ export class Leases {
           limit,
         },
       )
-      .map((row) => ({ ...hydrate(row), position: row.position }));
-  }
-
-  withExclusions(tree: string): Lease[] {
-    const sql = `SELECT * FROM leases WHERE state = 'active' AND tree = @tree AND json_array_length(terms, '$.exclude')`;
-    return this.#ledger.all<Row>(sql, { tree }).map(hydrate);
+      .map((row) => ({ ...this.#hydrate(row), position: row.position }));
   }
 
   familySize(family: string): number {
@@ -146,13 +139,13 @@ export class Leases {
   /** Leases that `parent` started as runs, oldest first. */
   runsOf(parent: string): Lease[] {
     const sql = `SELECT * FROM leases WHERE parent = @parent AND circle = id AND state = 'active' ORDER BY rowid`;
-    return this.#ledger.all<Row>(sql, { parent }).map(hydrate);
+    return this.#ledger.all<Row>(sql, { parent }).map((row) => this.#hydrate(row));
   }
 
   /** Every lease that a person has given, and their children. */
   ofPrincipal(principal: string): Lease[] {
     const sql = `SELECT * FROM leases WHERE principal = @principal AND state != 'owner'`;
-    return this.#ledger.all<Row>(sql, { principal }).map(hydrate);
+    return this.#ledger.all<Row>(sql, { principal }).map((row) => this.#hydrate(row));
   }
 
   hasToken(hash: string): boolean {
@@ -163,6 +156,7 @@ export class Leases {
   create({ parent, terms, run_id, clean, token_hash, ...fields }: NewLease): { lease: Lease; token: string } {
     const id = newId('ls');
     const token = newToken(LEASE_TOKEN);
+    const stored = storeTerms(this.#anchors, fields.tree, terms, this.#row(parent?.id ?? ownerId(fields))?.terms);
     this.#ledger.insert('leases', {
       ...fields,
       id,
@@ -171,7 +165,7 @@ export class Leases {
       family: parent?.family ?? id,
       circle: parent && !clean ? parent.circle : id,
       run_id: run_id ?? newId('run'),
-      terms: JSON.stringify(terms),
+      terms: stored,
       state: 'active',
       created_at: this.#clock.now(),
     });
@@ -179,7 +173,7 @@ export class Leases {
   }
 
   owner(tree: string, principal: string): Lease {
-    const id = `ls_${principal}_${tree}`;
+    const id = ownerId({ tree, principal });
     const existing = this.find(id);
     if (existing) return existing;
     const terms: Terms = {
@@ -201,12 +195,17 @@ export class Leases {
       state: 'owner',
     };
     const times = { created_at: this.#clock.now(), expires_at: NEVER, expires_age: NEVER };
-    this.#ledger.insert('leases', { ...identity, ...times, terms: JSON.stringify(terms), granted_seq: 0 });
+    this.#ledger.transaction(() => {
+      const stored = storeTerms(this.#anchors, tree, terms, undefined);
+      this.#ledger.insert('leases', { ...identity, ...times, terms: stored, granted_seq: 0 });
+    });
     return this.get(id);
   }
 
-  update(id: string, { terms, ...fields }: Partial<Omit<Lease, 'scope'>>): void {
-    this.#ledger.update('leases', id, terms ? { ...fields, terms: JSON.stringify(terms) } : fields);
+  update(id: string, { terms, ...fields }: Partial<Omit<Lease, 'scope' | 'moved_seq'>>): void {
+    if (!terms) return this.#ledger.update('leases', id, fields);
+    const { tree, terms: earlier } = present(this.#row(id), 'lease');
+    this.#ledger.update('leases', id, { ...fields, terms: storeTerms(this.#anchors, tree, terms, earlier) });
   }
 
   /** Returns the ids of the lease and of its descendants. */
@@ -226,5 +225,18 @@ export class Leases {
       `UPDATE leases SET state = 'expired' WHERE state = 'active' AND (expires_at <= @now OR expires_age <= @age)`,
       this.#clock.reading(),
     );
+  }
+
+  #row(id: string): Row | undefined {
+    return this.#ledger.get('SELECT * FROM leases WHERE id = @id', { id });
+  }
+
+  #hydrate(row: Row, seq = Infinity): Lease {
+    const giver = (): Scope | undefined => {
+      const above = row.state === 'owner' ? undefined : this.#row(row.parent ?? ownerId(row));
+      return above && this.#hydrate(above, seq).scope;
+    };
+    const { terms, moved_seq } = loadTerms(this.#anchors, row.terms, seq, giver);
+    return { ...row, terms, moved_seq, scope: new Scope(terms.grants, terms.exclude, terms.memory) };
   }
 }

@@ -1,8 +1,9 @@
-import { NasError } from '../errors.ts';
+import { NasError } from '../base/errors.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { DAY, MINUTE } from '../limits.ts';
-import { BUDGETS, isOwner, type Budgets, type Lease, type Leases } from './leases.ts';
+import { DAY, MINUTE } from '../base/limits.ts';
+import { BUDGETS, type Budgets } from './terms.ts';
+import { isOwner, type Lease, type Leases } from './leases.ts';
 
 const NOTHING: Budgets = { requests: 0, read_bytes: 0, write_bytes: 0 };
 

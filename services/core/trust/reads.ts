@@ -1,9 +1,11 @@
-import type { Entry } from '../catalog/entry.ts';
-import { NasError } from '../errors.ts';
+import type { Entry, Difference } from '../catalog/entry.ts';
+import { NasError } from '../base/errors.ts';
 import type { Audit } from '../ledger/audit.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { PathKey, TreePath } from '../paths.ts';
+import { endOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { isOwner, type Lease } from './leases.ts';
+import { movedFolders, type TreeState } from '../catalog/tree.ts';
+import { each } from '../../storage/slices.ts';
 
 export interface ReadSummary {
   files: number;
@@ -62,9 +64,23 @@ export class Reads {
     throw new NasError('stale_read', message, { path });
   }
 
-  /** A lease knows what it wrote itself. */
-  noteOwn(lease: Lease, key: PathKey, version: Entry | undefined): void {
-    if (this.#versions(lease, key).length) this.#know(lease, key, version);
+  /** A lease knows what it wrote itself. `state` is the branch after these differences. */
+  async noteOwn(lease: Lease, state: TreeState, differences: Difference[]): Promise<void> {
+    if (!this.#ledger.get('SELECT 1 FROM seen WHERE lease_id = @id', { id: lease.id })) return;
+    const known = new Set<PathKey>();
+    await each(differences, ({ before, after }) => {
+      for (const key of new Set([before?.key, after?.key]))
+        if (key && this.#versions(lease, key).length) known.add(key);
+    });
+    const sql = `SELECT DISTINCT key FROM seen WHERE lease_id = @id AND key > @key AND key < @end ORDER BY key LIMIT @limit`;
+    for (const { from, to } of (await movedFolders(differences)).values()) {
+      for (const { key: folder } of [from, to]) {
+        const range = { id: lease.id, end: endOf(folder) };
+        const seen = this.#ledger.pages<{ key: PathKey }>(sql, range, { key: `${folder}/` as PathKey });
+        await each(seen, ({ key }) => known.add(key));
+      }
+    }
+    await this.#ledger.inSlices(known, (key) => this.#know(lease, key, state.get(key)));
   }
 
   #versions(lease: Lease, key: PathKey): string[] {

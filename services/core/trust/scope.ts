@@ -1,4 +1,4 @@
-import { isWithin, keyOf, ROOT, type PathKey, type TreePath } from '../paths.ts';
+import { isWithin, keyOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
 
 export const ACTIONS = ['list', 'read', 'write', 'propose'] as const;
 export type Action = (typeof ACTIONS)[number];
@@ -53,6 +53,11 @@ export class Scope {
 
   sees(entry: { key: PathKey; type: string }): boolean {
     return this.allows('list', entry.key) || (entry.type === 'directory' && this.leadsIn(entry.key));
+  }
+
+  /** The exclusions beneath a folder. */
+  hiddenIn(folder: PathKey): PathKey[] {
+    return this.#excluded.filter((key) => key !== folder && isWithin(key, folder));
   }
 
   excludes(key: PathKey): boolean {

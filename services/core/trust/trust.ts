@@ -14,15 +14,17 @@
  *   read /docs/tax/a.pdf    not_found, exactly as for a path that does not exist
  *   write to main           protected_tree, as for everyone
  */
-import { NasError, notFound } from '../errors.ts';
-import { sha256 } from '../ids.ts';
+import { NasError, notFound } from '../base/errors.ts';
+import { sha256 } from '../base/ids.ts';
 import type { Audit } from '../ledger/audit.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { LIMITS } from '../limits.ts';
-import { keyOf, type PathKey, type TreePath } from '../paths.ts';
+import { LIMITS } from '../base/limits.ts';
+import { keyOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { isMember, isOwner, OWNER, type Lease, type Leases } from './leases.ts';
 import type { Action } from './scope.ts';
+import type { Difference } from '../catalog/entry.ts';
+import { each } from '../../storage/slices.ts';
 
 export { OWNER };
 
@@ -121,6 +123,10 @@ export class Trust {
       !!entry && !scope.allows('write', entry.key) && !(entry.type === 'directory' && scope.leadsIn(entry.key));
     if (isMember(person) && entries.some(isOutside))
       throw new NasError('forbidden', 'That reaches outside your folders. Ask the owner.');
+  }
+
+  async authorizeDifferences(person: Lease, differences: Difference[]): Promise<void> {
+    if (isMember(person)) await each(differences, ({ before, after }) => this.authorizePerson(person, [before, after]));
   }
 
   authorize(lease: Lease, action: Action, path: TreePath): void {

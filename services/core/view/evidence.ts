@@ -1,5 +1,5 @@
 import { digest } from '../../storage/files.ts';
-import type { Documents } from '../documents/documents.ts';
+import type { Documents } from '../formats/documents.ts';
 import type { Pointer } from './pointers.ts';
 import type { Reader } from './reader.ts';
 import { read, type Reading, type ReadRequest } from './readings.ts';

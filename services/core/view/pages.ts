@@ -1,7 +1,7 @@
 /** Cuts pages that join to a source's exact text. One page is held in memory, however large the source. */
-import { invalid, type NasError } from '../errors.ts';
-import { LIMITS } from '../limits.ts';
-import { countLineEnds, countLines, decodeAs, encodeText, type Charset } from '../text.ts';
+import { invalid, type NasError } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
+import { countLineEnds, countLines, decodeAs, encodeText, type Charset } from '../base/text.ts';
 import { fitTokens, tooSmall } from './tokens.ts';
 
 /** A file's bytes, or a text that was made from them. */
@@ -126,7 +126,9 @@ export async function textSlice(source: Source, request: PageRequest): Promise<S
   const nextLine = first + countLineEnds(content);
   const more = !complete || content.length < text.length;
   return {
-    ...{ content, tokens: fit.tokens, bytes },
+    content,
+    tokens: fit.tokens,
+    bytes,
     lines: content ? { first, last: nextLine - Number(content.endsWith('\n')) } : undefined,
     next: more ? { offset: offset + bytes, line: nextLine, lastLine } : undefined,
   };
@@ -164,7 +166,10 @@ export async function tailSlice(source: Source, count: number, budget = Infinity
   }
   const first = lineEnds - countLineEnds(content) + 1;
   return {
-    ...{ content, tokens: fit.tokens, bytes: Buffer.byteLength(content), whole: content.length === length },
+    content,
+    tokens: fit.tokens,
+    bytes: Buffer.byteLength(content),
+    whole: content.length === length,
     lines: content ? { first, last: first + countLines(content) - 1 } : undefined,
   };
 }

@@ -1,5 +1,5 @@
-import { invalid } from '../errors.ts';
-import { namesOf, parsePath, type TreePath } from '../paths.ts';
+import { invalid } from '../base/errors.ts';
+import { namesOf, parsePath, type TreePath } from '../base/paths.ts';
 import type { Lines } from './pages.ts';
 
 /** nas://BOX/PATH@COMMIT#L1-L40. The commit identifies the box, so a pointer outlives a change of its name. */

@@ -1,18 +1,45 @@
 import type { Readable } from 'node:stream';
 import type { ByteRange } from '../../storage/engine.ts';
-import type { Box } from '../box.ts';
-import type { Branch } from '../branches/branches.ts';
-import type { Commit } from '../catalog/catalog.ts';
+import type { Branch, Branches } from '../branches/branches.ts';
+import type { Commit, Catalog } from '../catalog/catalog.ts';
 import type { LayerState } from '../catalog/layer-state.ts';
-import { keysOf, type Change } from '../catalog/changes.ts';
+import type { Change } from '../catalog/changes.ts';
 import type { Contents } from '../catalog/contents.ts';
-import { sameContent, type Entry } from '../catalog/entry.ts';
-import type { Version } from '../documents/documents.ts';
-import { invalid, NasError, notADirectory, notFound } from '../errors.ts';
-import { ancestorsOf, keyOf, nameOf, parentOf, type PathKey, type TreePath } from '../paths.ts';
-import { isOwner, type Lease } from '../trust/leases.ts';
+import { sameContent, slotOf, identical, type Entry } from '../catalog/entry.ts';
+import type { Version } from '../formats/documents.ts';
+import { invalid, NasError, notADirectory, notFound } from '../base/errors.ts';
+import { keyOf, nameOf, parentOf, type PathKey, type TreePath } from '../base/paths.ts';
+import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Lines } from './pages.ts';
 import { formatPointer, type Pointer } from './pointers.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Trust } from '../trust/trust.ts';
+import type { Meter } from '../trust/meter.ts';
+import type { Labels } from '../trust/labels.ts';
+import type { Reads } from '../trust/reads.ts';
+import type { Mainline } from '../history/mainline.ts';
+import type { Workspace } from '../branches/workspace.ts';
+import type { Past } from '../catalog/past.ts';
+import { trailTo, blockerOf } from '../catalog/tree.ts';
+import type { Unmerged } from '../branches/unmerged.ts';
+import type { Scope } from '../trust/scope.ts';
+import { filter, gather } from '../../storage/slices.ts';
+
+export interface ReaderParts {
+  ledger: Ledger;
+  catalog: Catalog;
+  past: Past;
+  leases: Leases;
+  unmerged: Unmerged;
+  trust: Trust;
+  meter: Meter;
+  labels: Labels;
+  reads: Reads;
+  mainline: Mainline;
+  branches: Branches;
+  workspace: Workspace;
+  name: () => string;
+}
 
 export interface Listed {
   entry: Entry;
@@ -32,6 +59,9 @@ export interface Located extends Version {
   open(range: ByteRange): Promise<Readable>;
 }
 
+/** So few are looked up within one slice, and need not wait for a write. */
+const FEW_PATHS = 20;
+
 function unknownCommit(id: string): NasError {
   return new NasError('not_found', `There is no commit ${id}. Use one from a pointer, a checkpoint or a merge.`);
 }
@@ -48,31 +78,41 @@ function looksLike(name: string): string {
 
 /** The reading half of a view: a branch, or main, as one lease may see it. */
 export class Reader {
+  /** With its grants named as they are in this view. */
   readonly lease: Lease;
   /** Undefined for main. */
   readonly branch: Branch | undefined;
-  readonly #box: Box;
+  readonly #parts: ReaderParts;
 
-  constructor(box: Box, lease: Lease, branch: Branch | undefined) {
-    this.#box = box;
-    this.lease = lease;
+  constructor(parts: ReaderParts, lease: Lease, branch: Branch | undefined) {
+    this.#parts = parts;
+    this.lease = branch ? parts.workspace.leaseOn(lease, branch) : parts.leases.asOf(lease, Infinity);
     this.branch = branch;
   }
 
   /** Undefined for what is missing or not granted. */
-  stat(path: TreePath): Entry | undefined {
-    const entry = this.state().get(keyOf(path));
+  stat(path: TreePath, state = this.state()): Entry | undefined {
+    const entry = state.get(keyOf(path));
     return entry && this.lease.scope.allows('list', entry.key) ? entry : undefined;
+  }
+
+  /** Of many paths, as they are at one moment. */
+  statAll(paths: TreePath[]): Promise<(Entry | null)[]> {
+    const look = (): Promise<(Entry | null)[]> => {
+      const state = this.state();
+      return gather(paths, (path) => this.stat(path, state) ?? null);
+    };
+    return this.branch && paths.length > FEW_PATHS ? this.#parts.branches.queue(this.branch.id, look) : look();
   }
 
   /** A folder's entries after the name `after`. A file lists as itself, and a folder that is only the way in is bare. */
   *list(path: TreePath, after?: string, commit?: string): Generator<Listed> {
-    const { scope } = this.lease;
     const past = commit === undefined ? undefined : this.#commit(commit);
-    const state = past ? this.#box.catalog.stateAt(past) : this.state();
+    const { scope } = this.leaseAt(past);
+    const state = past ? this.#parts.catalog.stateAt(past) : this.state();
     const top = this.#find(state, 'list', path, past);
     const labelsOf = this.labelReader(state);
-    for (const entry of top.type === 'directory' ? state.list(top.key, after) : [top]) {
+    for (const entry of top.type === 'directory' ? state.list(top, after) : [top]) {
       if (!scope.sees(entry) || !this.#survivedUntilGrant(entry, past)) continue;
       if (scope.allows('list', entry.key)) {
         yield { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) };
@@ -82,7 +122,7 @@ export class Reader {
 
   /** The version of a file that this view has, or had in `commit`, in a commit that a pointer may name. */
   async locate(path: TreePath, commit?: string): Promise<Located> {
-    const { catalog, branches, workspace, mainline } = this.#box;
+    const { catalog, branches, workspace, mainline } = this.#parts;
     if (commit !== undefined) {
       const past = this.#commit(commit);
       return this.#located(this.#file(catalog.stateAt(past), path, past), past);
@@ -91,8 +131,9 @@ export class Reader {
     return branches.queue(this.branch.id, async (branch) => {
       const state = workspace.state(branch);
       const entry = this.#file(state, path);
-      const since = state.since(entry.key);
-      return this.#located(entry, since === undefined ? workspace.base(branch) : await this.#cite(branch, since));
+      if (identical(state.base?.get(entry.key), entry)) return this.#located(entry, workspace.base(branch));
+      const since = Math.max(...trailTo(state, entry.key).map((step) => state.since(slotOf(step)) ?? 0));
+      return this.#located(entry, await this.#cite(branch, since));
     });
   }
 
@@ -111,21 +152,22 @@ export class Reader {
 
   /** The version that a pointer names. One from another lease's branch exists only if it reached main. */
   follow({ path, commit: id }: Pointer): Located {
-    const { catalog, branches, trust, mainline } = this.#box;
+    const { catalog, past, branches, trust, mainline } = this.#parts;
     const key = keyOf(path);
     const commit = catalog.findCommit(id);
-    trust.authorize(this.lease, 'read', path);
+    trust.authorize(this.leaseAt(commit?.tree === this.lease.tree ? commit : undefined), 'read', path);
     if (commit?.tree !== this.lease.tree) throw unknownCommit(id);
     const { branch } = catalog.layer(commit.layer);
     const entry = catalog.stateAt(commit).get(key);
-    if (!entry && catalog.isForgotten(commit.tree, key)) {
+    if (!entry && past.isForgotten(commit.tree, key)) {
       throw new NasError('evidence_expired', `${path} was forgotten at the owner's wish.`, { path });
     }
     if (branch === null || trust.seesBranch(this.lease, branches.get(branch)))
       return this.#located(this.#file(catalog.stateAt(this.#commit(id)), path, commit), commit);
-    const merged = entry && catalog.mergesOf(mainline.tree(commit.tree).layer, entry);
+    const merged = entry && past.mergesOf(mainline.tree(commit.tree).layer, entry);
     const isKnown = (version: { entry: Entry; commit: Commit }): boolean =>
-      this.lease.scope.allows('read', version.entry.key) && this.#survivedUntilGrant(version.entry, version.commit);
+      this.leaseAt(version.commit).scope.allows('read', version.entry.key) &&
+      this.#survivedUntilGrant(version.entry, version.commit);
     if (!entry || !merged?.some(isKnown)) throw unknownCommit(id);
     return this.#located(entry, commit);
   }
@@ -137,9 +179,12 @@ export class Reader {
 
   /** The view that has the latest version of a path: this one, or main. */
   holder(key: PathKey): Reader {
-    const { workspace, branches } = this.#box;
-    const isOwn = this.branch && workspace.differsAt(branches.get(this.branch.id), key);
-    return isOwn ? this : new Reader(this.#box, this.lease, undefined);
+    const { unmerged, branches, leases } = this.#parts;
+    // Main may have something else, which is not this lease's, under the name that a granted folder has here.
+    const hasMovedAway =
+      !leases.asOf(this.lease, Infinity).scope.allows('list', key) && this.lease.scope.allows('list', key);
+    const isOwn = this.branch && (hasMovedAway || unmerged.at(branches.get(this.branch.id), key));
+    return isOwn ? this : new Reader(this.#parts, this.lease, undefined);
   }
 
   /**
@@ -147,7 +192,7 @@ export class Reader {
    * `account`, and destroys the streams.
    */
   open(path: TreePath, options: { commit?: string; ranges: (entry: Entry) => ByteRange[] }): Promise<OpenFile> {
-    const { catalog } = this.#box;
+    const { catalog } = this.#parts;
     const past = options.commit === undefined ? undefined : this.#commit(options.commit);
     return this.#withContents(past ? catalog.layer(past.layer).branch : this.branch?.id, async (contents) => {
       const entry = this.#file(past ? catalog.stateAt(past) : this.state(), path, past);
@@ -159,7 +204,7 @@ export class Reader {
 
   /** Charges bytes that leave the box to the lease's budget, its run's read manifest and its taint. */
   account(entry: Entry, bytes: number, glimpse = false): void {
-    const { ledger, meter, reads, labels } = this.#box;
+    const { ledger, meter, reads, labels } = this.#parts;
     if (isOwner(this.lease)) return;
     ledger.lazily(() => {
       meter.spend(this.lease, 'read_bytes', bytes);
@@ -171,23 +216,39 @@ export class Reader {
   /** A stream's chunks, for as long as the lease stands. */
   async *whileValid(stream: Readable): AsyncGenerator<Buffer> {
     for await (const chunk of stream) {
-      this.#box.trust.reconfirm(this.lease);
+      this.#parts.trust.reconfirm(this.lease);
       yield chunk as Buffer;
     }
   }
 
-  visible(changes: Change[]): Change[] {
-    const { scope } = this.lease;
-    return changes.filter((change) => keysOf(change).every((key) => scope.allows('list', key) || scope.leadsIn(key)));
+  /** Of this view's changes, or of those that a commit of main made. */
+  visible(changes: Change[], commit?: Commit): Promise<Change[]> {
+    const [earlier, later] = [1, 0].map(
+      (back) => (commit ? this.#parts.leases.asOf(this.lease, commit.seq - back) : this.lease).scope,
+    );
+    const sees = (scope: Scope | undefined, entry: Entry | undefined): boolean =>
+      !entry || !!scope?.allows('list', entry.key) || !!scope?.leadsIn(entry.key);
+    return filter(changes, ({ before, after }) => sees(earlier, before) && sees(later, after));
+  }
+
+  leaseIn(commit: string | undefined): Lease {
+    return commit === undefined || this.lease.moved_seq === 0 ? this.lease : this.leaseAt(this.#commit(commit));
+  }
+
+  /** With its grants named as they are in a commit, of main or of a branch. */
+  leaseAt(commit: Commit | undefined): Lease {
+    if (!commit || this.lease.moved_seq === 0) return this.lease;
+    const state = this.#parts.catalog.stateAt(commit);
+    return this.#parts.leases.asOf(this.lease, (state.base ?? state).seq);
   }
 
   pointer({ path }: Entry, commit: Commit, lines?: Lines): string {
-    return formatPointer(this.#box.name(), { path, commit: commit.id, lines });
+    return formatPointer(this.#parts.name(), { path, commit: commit.id, lines });
   }
 
   /** Unfiltered: whoever looks at it asks the lease's scope. */
   state(): LayerState {
-    const { workspace, branches, catalog, mainline } = this.#box;
+    const { workspace, branches, catalog, mainline } = this.#parts;
     return this.branch
       ? workspace.state(branches.get(this.branch.id))
       : catalog.stateAt(mainline.head(this.lease.tree));
@@ -195,7 +256,7 @@ export class Reader {
 
   /** A commit of this tree's main, or of a branch that the lease may see. */
   #commit(id: string): Commit {
-    const { catalog, branches, trust } = this.#box;
+    const { catalog, branches, trust } = this.#parts;
     const commit = catalog.findCommit(id);
     const layer = commit && catalog.layer(commit.layer);
     if (
@@ -212,28 +273,32 @@ export class Reader {
 
   /** History shows a lease no file that was deleted before it was granted. */
   #survivedUntilGrant(entry: Entry, past: Commit | undefined): boolean {
-    const { catalog } = this.#box;
+    const { catalog, leases } = this.#parts;
     const layer = past && catalog.layer(past.layer);
     if (!past || !layer || layer.branch !== null || past.seq >= this.lease.granted_seq) return true;
     const then = catalog.state(layer, this.lease.granted_seq).byNode(entry.node);
-    return then !== undefined && this.lease.scope.sees(then) && (then.size > 0 || entry.size === 0);
+    return (
+      then !== undefined &&
+      leases.asOf(this.lease, this.lease.granted_seq).scope.sees(then) &&
+      (then.size > 0 || entry.size === 0)
+    );
   }
 
   #find(state: LayerState, action: 'list' | 'read', path: TreePath, past: Commit | undefined): Entry {
+    const lease = this.leaseAt(past);
     const sees = (entry: Entry | undefined): entry is Entry =>
-      entry !== undefined && this.lease.scope.sees(entry) && this.#survivedUntilGrant(entry, past);
+      entry !== undefined && lease.scope.sees(entry) && this.#survivedUntilGrant(entry, past);
     const key = keyOf(path);
     const entry = state.get(key);
-    const isWayIn = !this.lease.scope.allows('list', key) && this.lease.scope.leadsIn(key);
-    if (!isWayIn || sees(entry)) this.#box.trust.authorize(this.lease, action, path);
+    const isWayIn = !lease.scope.allows('list', key) && lease.scope.leadsIn(key);
+    if (!isWayIn || sees(entry)) this.#parts.trust.authorize(lease, action, path);
     if (sees(entry)) return entry;
 
-    const blocker = ancestorsOf(key)
-      .map((each) => state.get(each))
-      .find((each) => each?.type !== 'directory');
+    const blocker = blockerOf(state, key);
     if (sees(blocker)) throw notADirectory(blocker);
+    const folder = state.get(parentOf(key));
     let budget = 5000;
-    for (const sibling of state.list(parentOf(key))) {
+    for (const sibling of folder ? state.list(folder) : []) {
       if (budget-- === 0) break;
       if (looksLike(nameOf(sibling.key)) !== looksLike(nameOf(key)) || !sees(sibling)) continue;
       const message = `${path} was not found. Did you mean ${sibling.path}? Copy that name exactly.`;
@@ -242,20 +307,24 @@ export class Reader {
     throw notFound(path);
   }
 
-  /** A file that the branch moved still has the labels of where it came from. */
+  /** What the branch moved, by itself or in its folder, still has the labels of where it came from. */
   labelReader(state = this.state()): (entry: Pick<Entry, 'key' | 'node'>) => string[] {
-    const labelsOf = this.#box.labels.reader(this.lease.tree);
-    return ({ key, node }) => labelsOf(key, (state.base && state.touches(key) && state.base.byNode(node)?.key) || key);
+    const { labels } = this.#parts;
+    const labelsOf = labels.reader(this.lease.tree);
+    const base = state.base && !state.isBare() ? state.base : undefined;
+    return ({ key, node }) => labelsOf(key, base?.byNode(node)?.key ?? key);
   }
 
   reviewStatus(entry: Entry, state = this.state()): Listed['reviewStatus'] {
-    const { catalog, mainline } = this.#box;
-    let main = state.base ?? state;
-    if (state.base && state.touches(entry.key)) {
+    const { catalog, mainline } = this.#parts;
+    let [main, slot] = [state.base ?? state, slotOf(entry)];
+    if (state.base && state.touches(slot)) {
       main = catalog.stateAt(mainline.head(this.lease.tree));
-      if (!sameContent(main.get(entry.key), entry)) return 'unreviewed';
+      const merged = main.get(entry.key);
+      if (!merged || !sameContent(merged, entry)) return 'unreviewed';
+      slot = slotOf(merged);
     }
-    return catalog.commitAt(main.layer, main.since(entry.key) ?? 0)?.approved_by ? 'approved' : 'auto_merged';
+    return catalog.commitAt(main.layer, main.since(slot) ?? 0)?.approved_by ? 'approved' : 'auto_merged';
   }
 
   #file(state: LayerState, path: TreePath, past?: Commit): Entry {
@@ -268,9 +337,10 @@ export class Reader {
   }
 
   #located(entry: Entry, commit: Commit): Located {
-    const { branch } = this.#box.catalog.layer(commit.layer);
+    const { branch } = this.#parts.catalog.layer(commit.layer);
     return {
-      ...{ entry, commit },
+      entry,
+      commit,
       open: (range) => this.#withContents(branch, (contents) => contents.open(entry, range)),
       load: () => this.#withContents(branch, (contents) => contents.load(entry)),
     };
@@ -278,16 +348,16 @@ export class Reader {
 
   /** In the branch's queue, since a write must not replace a file between finding its row and opening it. */
   #withContents<Result>(id: number | null | undefined, work: (contents: Contents) => Promise<Result>): Promise<Result> {
-    const { branches, workspace } = this.#box;
+    const { branches, workspace } = this.#parts;
     const { tree } = this.lease;
     return id ? branches.queue(id, (branch) => work(workspace.contents(tree, branch))) : work(workspace.contents(tree));
   }
 
   async #cite(branch: Branch, since: number): Promise<Commit> {
-    const { catalog, workspace, ledger } = this.#box;
+    const { catalog, workspace, ledger } = this.#parts;
     const last = catalog.commitAt(branch.layer, catalog.layer(branch.layer).seq - 1);
     const commit = last && last.seq >= since ? last : await workspace.seal(branch);
-    if (commit.cited !== 2) ledger.lazily(() => ledger.update('commits', commit.id, { cited: 2 }));
+    if (commit.cited !== 2) ledger.lazily(() => catalog.updateCommit(commit.id, { cited: 2 }));
     return commit;
   }
 }

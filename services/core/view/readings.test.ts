@@ -16,7 +16,9 @@ describe('outlines', () => {
     const box = await startBox({ files: { '/acme.md': text } });
     expect(await box.owner.call('files/read', { path: '/acme.md', view: 'outline', budget_tokens: 400 })).toMatchObject(
       {
-        ...{ view: 'outline', generated: false, truncated: false },
+        view: 'outline',
+        generated: false,
+        truncated: false,
         content: '# Acme\n## Renewal (L12-L18)\n## Contacts (L19-L31)\n## Open issues (L32-L40)',
         evidence: [{ pointer: expect.stringMatching(/^nas:\/\/home-box\/acme\.md@\w+#L1-L40$/) }],
       },

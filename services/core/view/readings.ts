@@ -1,13 +1,13 @@
 /** `files/read`: one version of a file, in the view that was asked for and within a budget. */
 import { extname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { problemOf, type Documents, type Extract } from '../documents/documents.ts';
-import { HEAD_BYTES, kindOf, type Kind } from '../documents/kinds.ts';
-import { PIXELS_PER_TOKEN, type Picture } from '../documents/picture.ts';
-import { invalid, NasError } from '../errors.ts';
-import { rfc3339 } from '../ledger/clock.ts';
-import { DEFAULTS, LIMITS } from '../limits.ts';
-import { charsetOf, countLines, decodeText } from '../text.ts';
+import { problemOf, type Documents, type Extract } from '../formats/documents.ts';
+import { HEAD_BYTES, kindOf, type Kind } from '../formats/kinds.ts';
+import { PIXELS_PER_TOKEN, type Picture } from '../formats/picture.ts';
+import { invalid, NasError } from '../base/errors.ts';
+import { rfc3339 } from '../base/time.ts';
+import { DEFAULTS, LIMITS } from '../base/limits.ts';
+import { charsetOf, countLines, decodeText } from '../base/text.ts';
 import { base64Slice, inMemory, notText, tailSlice, textSlice } from './pages.ts';
 import type { PageRequest, Position, Slice, Source } from './pages.ts';
 import type { Located, Reader } from './reader.ts';
@@ -74,7 +74,11 @@ export async function read(documents: Documents, reader: Reader, file: Located, 
   const tellsOfContent = !result.generated || view === 'outline' || result.picture;
   if (tellsOfContent) reader.account(entry, bytes + (result.picture?.bytes.length ?? 0));
   return {
-    ...{ generated: false, truncated: next !== undefined, ...result, view, mediaType: kind.mediaType },
+    generated: false,
+    truncated: next !== undefined,
+    ...result,
+    view,
+    mediaType: kind.mediaType,
     pointer: reader.pointer(entry, commit, lines),
     next: next && { ...next, hash, view: view === 'full' ? undefined : view },
   };

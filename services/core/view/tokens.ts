@@ -1,4 +1,4 @@
-import { invalid, type NasError } from '../errors.ts';
+import { invalid, type NasError } from '../base/errors.ts';
 
 /** Byte-pair encoding is quadratic in a run with no spaces, so text is counted a piece at a time. */
 const PIECE = /[^]{1,1024}$|[^]{1,1023}\S(?= \S)|[^]{1,1024}/gu;

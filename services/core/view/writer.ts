@@ -1,15 +1,47 @@
-import type { Box } from '../box.ts';
-import type { Branch } from '../branches/branches.ts';
-import type { Bases } from '../branches/workspace.ts';
+import type { Branch, Branches } from '../branches/branches.ts';
+import type { Bases } from '../catalog/bases.ts';
+import type { Workspace } from '../branches/workspace.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { newDirectory, newNode, requireFewEnough, subtree, type Entry, type TreeState } from '../catalog/entry.ts';
-import { boxIsFull, invalid, NasError, notADirectory, notFound, present } from '../errors.ts';
-import { LIMITS } from '../limits.ts';
-import { ancestorsOf, isWithin, keyOf, parentOf, rebase, ROOT, type PathKey, type TreePath } from '../paths.ts';
-import { decodeText, encodeText } from '../text.ts';
+import { newDirectory, slotOf, type Entry } from '../catalog/entry.ts';
+import { subtree, blockerOf, holdsAny, type TreeState } from '../catalog/tree.ts';
+import { boxIsFull, invalid, NasError, notADirectory, notFound } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
+import { isWithin, keyOf, parentOf, ROOT, nameOf, type PathKey, type TreePath } from '../base/paths.ts';
+import { decodeText, encodeText } from '../base/text.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
-import { exhausted } from '../trust/meter.ts';
+import { exhausted, type Meter } from '../trust/meter.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Clock } from '../ledger/clock.ts';
+import type { Trust } from '../trust/trust.ts';
+import type { Labels } from '../trust/labels.ts';
+import type { Reads } from '../trust/reads.ts';
+import type { Quota } from '../branches/quota.ts';
+import type { Freeze } from '../branches/freeze.ts';
+import type { Write } from '../catalog/rows.ts';
+import type { Past } from '../catalog/past.ts';
+import type { Idempotency } from '../ledger/idempotency.ts';
+import type { Unmerged } from '../branches/unmerged.ts';
+import { Pace, each, filter } from '../../storage/slices.ts';
+import { moveEntry } from './moving.ts';
+
+export interface WriterParts {
+  catalog: Catalog;
+  past: Past;
+  bases: Bases;
+  idempotency: Idempotency;
+  unmerged: Unmerged;
+  clock: Clock;
+  trust: Trust;
+  meter: Meter;
+  labels: Labels;
+  reads: Reads;
+  branches: Branches;
+  workspace: Workspace;
+  quota: Quota;
+  freeze: Freeze;
+  written: (branch: Branch) => void;
+}
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -32,21 +64,26 @@ export type Step = { known?: string[] } & (
   | { type: 'move'; path: TreePath; from: TreePath }
 );
 
+/** A mount, Git or S3 keeps track of what its client has seen, so its saves are not refused as stale. */
+export interface Gateway {
+  /** Who writes, so that it is not told of its own change. */
+  mount?: string;
+}
+
 type Stored<Base = Item> = Base & { hash?: string; size?: number };
 
 /** The writing half of a view. Each call changes the branch wholly or not at all. */
 export class Writer {
-  readonly #box: Box;
+  readonly #parts: WriterParts;
   readonly #branch: Branch;
-  /** A mount, Git or S3 keeps track of what its client has seen, so its saves are not refused as stale. */
-  readonly #gateway: { mount?: string } | undefined;
+  readonly #gateway: Gateway | undefined;
   #lease: Lease;
 
-  constructor(box: Box, lease: Lease, branch: Branch | undefined, gateway?: { mount?: string }) {
+  constructor(parts: WriterParts, lease: Lease, branch: Branch | undefined, gateway?: Gateway) {
     this.#gateway = gateway;
-    this.#box = box;
-    this.#lease = lease;
-    this.#branch = box.trust.authorizeBranchWrite(lease, branch);
+    this.#parts = parts;
+    this.#branch = parts.trust.authorizeBranchWrite(lease, branch);
+    this.#lease = parts.workspace.leaseOn(lease, this.#branch);
   }
 
   /** Missing parents are made. `guard` may refuse at the last moment, and `also` joins the transaction that records it. */
@@ -55,7 +92,9 @@ export class Writer {
     intent?: string,
     { guard, also }: { guard?: (state: TreeState) => void; also?: () => void } = {},
   ): Promise<Entry[]> {
-    const { workspace, branches, quota, meter } = this.#box;
+    const { catalog, bases, workspace, branches, quota, meter, idempotency } = this.#parts;
+    const made = idempotency.recall<Entry[]>('write');
+    if (made) return made;
     await using contents = workspace.contents(this.#branch.tree, this.#branch);
     const room = { box: await quota.roomOnBox(isOwner(this.#lease)), budget: meter.remaining(this.#lease).write_bytes };
     const stored: Stored<Step>[] = [];
@@ -63,9 +102,11 @@ export class Writer {
     const trial = new Draft(workspace.state(branches.get(this.#branch.id)));
     let total = 0;
     let inQuota = 0;
+    const pace = new Pace();
     for await (const item of items) {
+      if (pace.isDue) await pace.rest();
       const replaced = trial.under.get(keyOf(item.path));
-      this.#step(trial, item);
+      await this.#step(trial, item);
       if (item.type !== 'file') {
         stored.push(item);
         continue;
@@ -87,16 +128,19 @@ export class Writer {
       item.verify?.(staged.hash);
       stored.push({ ...item, hash: staged.hash, size: staged.size });
     }
-    const bases: Bases = new Map();
-    const edit = (draft: Draft): Entry[] => {
+    const seen: Write[] = [];
+    const edit = async (draft: Draft): Promise<Entry[]> => {
       guard?.(draft.under);
-      return stored.flatMap((step) => {
-        if (step.known) this.#rebase(draft, step.path, step.known, bases);
-        return this.#step(draft, step) ?? [];
+      const entries: Entry[] = [];
+      await each(stored, async (step) => {
+        if (step.known) seen.push(...this.#rebase(draft, step.path, step.known));
+        const entry = await this.#step(draft, step);
+        if (entry) entries.push(entry);
       });
+      return entries;
     };
     const record = (branch: Branch): void => {
-      workspace.setBases(branch.layer, bases);
+      for (const write of seen) bases.set(catalog.layer(branch.layer), write);
       also?.();
     };
     return await this.#change(edit, { contents, intent, record });
@@ -123,13 +167,13 @@ export class Writer {
         ];
         const at = text.indexOf(from);
         // Whether text occurs says something of the file, so an edit taints as a read does.
-        this.#box.labels.noteRead(this.#lease, entry.path, this.#box.labels.of(this.#branch.tree, [entry.key]));
+        this.#parts.labels.noteRead(this.#lease, entry.path, this.#parts.labels.of(this.#branch.tree, [entry.key]));
         if (at < 0)
           throw invalid('old_text', `it does not occur in ${path}. Read the file, and copy the text exactly.`);
         if (text.includes(from, at + 1))
           throw invalid('old_text', `it occurs more than once in ${path}. Add the text around it.`);
         const bytes = encodeText(text.slice(0, at) + to + text.slice(at + from.length), charset);
-        if (bytes.length > (await this.#box.quota.roomOnBox(isOwner(this.#lease)))) throw boxIsFull();
+        if (bytes.length > (await this.#parts.quota.roomOnBox(isOwner(this.#lease)))) throw boxIsFull();
         return this.#putOne(draft, { path, type: 'file', bytes: [], ...contents.add(bytes) });
       },
       { intent },
@@ -139,13 +183,13 @@ export class Writer {
   /** Hidden entries stay, with the folders that hold them, and are not reported. */
   delete(path: TreePath, recursive: boolean, intent?: string): Promise<number> {
     return this.#change(
-      (draft) => {
+      async (draft) => {
         const top = this.#existing(draft, path);
         if (top.key === ROOT) throw invalid('path', 'the top folder cannot be deleted. Delete what is in it.');
-        const entries = subtree(draft, top.key, (entry) => this.#lease.scope.sees(entry));
-        if (entries.length > 1 && !recursive)
+        if (!recursive && (await holdsAny(draft, top, (entry) => this.#lease.scope.sees(entry))))
           throw invalid('recursive', `${path} is not empty. Set it to delete the contents too.`);
-        this.#removeAll(draft, entries);
+        const entries = await subtree(draft, top, (entry) => this.#lease.scope.sees(entry));
+        await draft.removeAll(entries);
         return entries.length;
       },
       { intent },
@@ -156,7 +200,7 @@ export class Writer {
     return this.#change((draft) => this.#move(draft, from, to), { intent });
   }
 
-  #move(draft: Draft, from: TreePath, to: TreePath): Entry {
+  async #move(draft: Draft, from: TreePath, to: TreePath): Promise<Entry> {
     const top = this.#existing(draft, from, false);
     this.#authorize(draft, to);
     if (draft.get(keyOf(to))) {
@@ -165,31 +209,25 @@ export class Writer {
       });
     }
     if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot move into itself.');
-    const entries = subtree(draft, top.key, (entry) => this.#lease.scope.sees(entry));
-    requireFewEnough(2 * entries.length, `A move counts twice. Move what is in ${from} in parts.`);
-    this.#removeAll(draft, entries);
-    for (const entry of entries) {
-      const path = rebase(entry.path, top.path, to);
-      this.#box.trust.authorize(this.#lease, 'write', path);
-      draft.place(draft.get(entry.key) ? { ...entry, node: newNode() } : entry, path, this.#box.clock.now());
-    }
-    return present(draft.get(keyOf(to)), 'moved entry');
+    if (top.type === 'directory') this.#parts.freeze.requireThawedBeneath(this.#branch, top.key);
+    const authorize = (path: TreePath): void => this.#parts.trust.authorize(this.#lease, 'write', path);
+    return moveEntry(draft, top, to, { scope: this.#lease.scope, authorize, now: this.#parts.clock.now() });
   }
 
-  #step(draft: Draft, step: Stored<Step>): Entry | undefined {
+  async #step(draft: Draft, step: Stored<Step>): Promise<Entry | undefined> {
     if (step.type === 'file' || step.type === 'directory' || step.type === 'symlink') return this.#putOne(draft, step);
     const { path } = step;
-    if (step.type === 'prune') return void this.#prune(draft, keyOf(path));
+    if (step.type === 'prune') return void (await this.#prune(draft, keyOf(path)));
     this.#authorize(draft, path);
     const entry = draft.get(keyOf(path));
     if (step.type === 'attributes') {
       if (entry && entry.key !== ROOT)
-        draft.set(entry.key, { ...entry, mode: step.mode ?? entry.mode, mtime: step.mtime ?? entry.mtime });
+        draft.put({ ...entry, mode: step.mode ?? entry.mode, mtime: step.mtime ?? entry.mtime });
       return undefined;
     }
-    if (entry && (entry.key === ROOT || draft.children(entry.key).some((child) => this.#lease.scope.sees(child))))
+    if (entry && (entry.key === ROOT || (await holdsAny(draft, entry, (child) => this.#lease.scope.sees(child)))))
       throw new NasError('already_exists', `${path} is not empty.`, { path, errno: 'ENOTEMPTY' });
-    if (entry) this.#removeAll(draft, [entry]);
+    if (entry) await draft.removeAll([entry]);
     return step.type === 'move' ? this.#move(draft, step.from, path) : undefined;
   }
 
@@ -197,61 +235,55 @@ export class Writer {
    * A save over a version that its client never saw would lose that version. Making the one that it did see the path's
    * merge base turns the save into a merge or a conflict.
    */
-  #rebase(draft: Draft, path: TreePath, known: string[], bases: Bases): void {
-    const { workspace, branches, catalog } = this.#box;
+  #rebase(draft: Draft, path: TreePath, known: string[]): Write[] {
+    const { workspace, branches, catalog, past, bases, unmerged } = this.#parts;
     const key = keyOf(path);
     const branch = branches.get(this.#branch.id);
     const state = workspace.state(branch);
     const stored = state.get(key);
+    const folder = state.get(parentOf(key));
     // An editor may have moved the old file aside first.
-    const current = stored ?? state.base?.get(key);
-    if (current?.type !== 'file' || !this.#lease.scope.allows('write', key) || current.hash === known[0]) return;
-    if (draft.get(key)?.hash === known[0] || (!stored && workspace.bases(branch).has(key))) return;
-    if (stored && workspace.differsAt(branch, key)) {
+    const current = stored ?? (folder ? state.base?.child(folder, nameOf(key)) : undefined);
+    if (current?.type !== 'file' || !this.#lease.scope.allows('write', key) || current.hash === known[0]) return [];
+    if (draft.get(key)?.hash === known[0] || (!stored && bases.at(catalog.layer(branch.layer), slotOf(current))))
+      return [];
+    if (stored && unmerged.at(branch, key)) {
       const message = `${path} changed in this branch since the mount read it. Read it again, then redo the change.`;
       throw new NasError('stale_read', message, { path, errno: 'ESTALE' });
     }
     const main = workspace.base(branch).layer;
-    const [seen] = known.flatMap((hash) => catalog.mergesOf(main, { ...current, hash }));
-    bases.set(key, seen && { ...current, hash: seen.entry.hash, size: seen.entry.size });
+    const [seen] = known.flatMap((hash) => past.mergesOf(main, { ...current, hash }));
+    return [{ ...slotOf(current), after: seen && { ...current, hash: seen.entry.hash, size: seen.entry.size } }];
   }
 
-  #prune(draft: Draft, key: PathKey): void {
-    const { scope } = this.#lease;
-    const isSpare = draft.get(key)?.type === 'directory' && key !== ROOT && scope.allows('write', parentOf(key));
-    if (isSpare && !this.#box.freeze.of(this.#branch).has(key) && draft.isEmpty(key)) draft.set(key, undefined);
-  }
-
-  #removeAll(draft: Draft, entries: Entry[]): void {
-    for (const { key, type } of entries.toReversed()) {
-      if (type !== 'directory' || draft.children(key).length === 0) draft.set(key, undefined);
-    }
+  async #prune(draft: Draft, key: PathKey): Promise<void> {
+    const folder = draft.get(key);
+    if (folder?.type !== 'directory' || key === ROOT || !this.#lease.scope.allows('write', parentOf(key))) return;
+    if (!this.#parts.freeze.gateAt(this.#branch, key)) await draft.removeAll([folder]);
   }
 
   /** A file in the way that the lease cannot see must not be named in an error. */
   #authorize(draft: Draft, path: TreePath): void {
     const key = keyOf(path);
-    this.#box.trust.authorize(this.#lease, 'write', path);
-    const blocker = ancestorsOf(key)
-      .map((each) => draft.get(each))
-      .find((entry) => entry?.type !== 'directory');
+    this.#parts.trust.authorize(this.#lease, 'write', path);
+    const blocker = draft.get(parentOf(key))?.type === 'directory' ? undefined : blockerOf(draft, key);
     if (blocker && !this.#lease.scope.sees(blocker)) throw notFound(path);
     if (blocker) throw notADirectory(blocker);
-    this.#box.freeze.requireThawed(this.#branch, key);
+    this.#parts.freeze.requireThawed(this.#branch, key);
   }
 
   #existing(draft: Draft, path: TreePath, mustBeFresh = true): Entry {
     this.#authorize(draft, path);
     const entry = draft.get(keyOf(path));
     if (!entry) throw notFound(path);
-    if (mustBeFresh) this.#box.reads.requireFresh(this.#lease, entry.key, path, entry);
+    if (mustBeFresh) this.#parts.reads.requireFresh(this.#lease, entry.key, path, entry);
     return entry;
   }
 
   #putOne(draft: Draft, item: Stored): Entry {
     const { path, type } = item;
     const key = keyOf(path);
-    const now = this.#box.clock.now();
+    const now = this.#parts.clock.now();
     this.#authorize(draft, path);
     const existing = draft.get(key);
     if (existing && existing.type !== type) {
@@ -261,7 +293,7 @@ export class Writer {
       throw new NasError('already_exists', `${path} is ${what}. Delete it first, or use another path.`, { path });
     }
     if (existing?.key === ROOT) return existing;
-    if (type === 'file' && !this.#gateway) this.#box.reads.requireFresh(this.#lease, key, path, draft.under.get(key));
+    if (type === 'file' && !this.#gateway) this.#parts.reads.requireFresh(this.#lease, key, path, draft.under.get(key));
     const fresh = { ...newDirectory(path, now), type, mode: { file: 0o644, directory: 0o755, symlink: 0o777 }[type] };
     const entry = { ...(existing ?? fresh), hash: item.hash ?? null, size: item.size ?? 0 };
     if (type === 'symlink') Object.assign(entry, { target: item.target, size: Buffer.byteLength(item.target) });
@@ -274,9 +306,11 @@ export class Writer {
     edit: (draft: Draft, contents: Contents) => Promise<Result> | Result,
     options: { contents?: Contents; intent: string | undefined; record?: (branch: Branch) => void },
   ): Promise<Result> {
-    const { branches, workspace, trust, freeze, quota, meter, reads } = this.#box;
+    const { branches, workspace, trust, freeze, quota, meter, reads, idempotency } = this.#parts;
     return branches.queue(this.#branch.id, async (branch) => {
-      this.#lease = trust.reconfirm(this.#lease);
+      const made = idempotency.recall<Result>('write');
+      if (made !== undefined) return made;
+      this.#lease = workspace.leaseOn(trust.reconfirm(this.#lease), branch);
       trust.authorizeBranchWrite(this.#lease, branches.requireActive(branch));
       await workspace.reconcile(branch);
       await using own = workspace.contents(branch.tree, branch);
@@ -284,23 +318,27 @@ export class Writer {
       const state = workspace.state(branch);
       const draft = new Draft(state);
       const result = await edit(draft, contents);
-      const differences = draft.differences();
-      quota.requirePaths(state, differences);
-      if (freeze.any(branch)) for (const { key } of differences) freeze.requireThawed(branch, key);
-
-      const moved = new Map(differences.flatMap(({ before }) => (before ? [[before.node, before.hash] as const] : [])));
-      const written = differences.filter(({ after }) => after?.hash && moved.get(after.node) !== after.hash);
+      const differences = await draft.differences();
+      await quota.requirePaths(state, differences);
+      const leaving = new Map<string, string | null>();
+      const anyFrozen = freeze.any(branch);
+      await each(differences, ({ before, after }) => {
+        if (before) leaving.set(before.node, before.hash);
+        for (const entry of anyFrozen ? [before, after] : []) if (entry) freeze.requireThawed(branch, entry.key);
+      });
+      const written = await filter(differences, ({ after }) => after?.hash && leaving.get(after.node) !== after.hash);
       const bytes = written.reduce((sum, { after }) => sum + (after?.size ?? 0), 0);
       quota.require(branch, bytes, written.length === 1 ? written[0]?.before : undefined);
       meter.spend(this.#lease, 'write_bytes', bytes);
-      const record = (): void => {
+      const also = (): void => {
         quota.charge(branch, bytes);
         if (options.intent) branches.update(branch.id, { intent: options.intent });
-        for (const { key, after } of differences) reads.noteOwn(this.#lease, key, after);
         options.record?.(branch);
       };
-      await workspace.apply(branch, differences, contents, record, this.#gateway?.mount);
-      if (branch.kind === 'personal') this.#box.personal.written(branch.id);
+      const receipt = idempotency.receipt('write', result);
+      await workspace.apply(branch, differences, contents, { also, by: this.#gateway?.mount, receipt });
+      await reads.noteOwn(this.#lease, workspace.state(branch), differences);
+      this.#parts.written(branch);
       return result;
     });
   }

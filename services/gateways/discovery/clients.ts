@@ -82,8 +82,17 @@ export const SERVER_NAME = 'nas';
 
 /** Every key by which some client reaches a server. One that is left over from an earlier entry could win over ours. */
 export const CONNECTION_KEYS = [
-  ...['type', 'command', 'args', 'env', 'url', 'httpUrl', 'headers', 'headersHelper'],
-  ...['http_headers', 'env_http_headers', 'bearer_token_env_var'],
+  'type',
+  'command',
+  'args',
+  'env',
+  'url',
+  'httpUrl',
+  'headers',
+  'headersHelper',
+  'http_headers',
+  'env_http_headers',
+  'bearer_token_env_var',
 ];
 
 /** The stdio bridge, or the box's own address with a lease's token. */

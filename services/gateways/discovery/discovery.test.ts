@@ -109,12 +109,10 @@ test('one line installs a nas that works, under a home folder with a space', SLO
   symlinkSync(process.execPath, join(tools, 'node'));
   symlinkSync(onPath('npm')[0], join(tools, 'npm'));
   const env = {
-    ...{
-      HOME: home,
-      PATH: `${tools}:${process.env.PATH}`,
-      NAS_PREFIX: undefined,
-      NAS_TOKEN: (await box.agent()).token,
-    },
+    HOME: home,
+    PATH: `${tools}:${process.env.PATH}`,
+    NAS_PREFIX: undefined,
+    NAS_TOKEN: (await box.agent()).token,
     // npm keeps the user's registry and cache.
     npm_config_userconfig: process.env.npm_config_userconfig ?? join(homedir(), '.npmrc'),
     npm_config_cache: (await execa('npm', ['config', 'get', 'cache'])).stdout,

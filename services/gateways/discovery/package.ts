@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import tar from 'tar-stream';
-import { NasError } from '../../core/errors.ts';
+import { NasError } from '../../core/base/errors.ts';
 
 export const PACKAGE_ROUTE = '/agent-nas.tgz';
 

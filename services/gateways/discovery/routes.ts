@@ -1,9 +1,9 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import type { Host } from '../../api/operation.ts';
 import { openApi } from '../http/openapi.ts';
 import { CARD_TYPE, catalog, CATALOG_TYPE, llmsText, serverCard, type Identity } from './documents.ts';
 import { powershellInstaller, shellInstaller } from './installers.ts';
 import { PACKAGE_ROUTE, packageTarball } from './package.ts';
+import type { Host } from '../../api/host.ts';
 
 const TEXT = 'text/plain; charset=utf-8';
 

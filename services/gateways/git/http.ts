@@ -2,7 +2,7 @@
 import { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { invalid } from '../../core/errors.ts';
+import { invalid } from '../../core/base/errors.ts';
 import { packetLine, runService, SERVICES, withErrorLine, type Session } from './service.ts';
 
 async function serve(request: FastifyRequest, reply: FastifyReply, service: Session['service']): Promise<FastifyReply> {
@@ -18,7 +18,10 @@ async function serve(request: FastifyRequest, reply: FastifyReply, service: Sess
       : raw.iterator({ destroyOnReturn: false })
   ) as AsyncIterable<Buffer>;
   const output = await runService(call, {
-    ...{ service, protocol, signal: gone.signal, input: isAdvertisement ? [] : body },
+    service,
+    protocol,
+    signal: gone.signal,
+    input: isAdvertisement ? [] : body,
     flags: ['--stateless-rpc', ...(isAdvertisement ? ['--advertise-refs'] : [])],
   });
   const isVersion2 = protocol === 'version=2' && service === 'git-upload-pack';

@@ -6,12 +6,12 @@ import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import type { Call } from '../../api/call.ts';
 import { failure } from '../../api/invoke.ts';
-import { ByteReader } from '../../core/byte-reader.ts';
-import { NasError } from '../../core/errors.ts';
-import { acceptPush, type Push } from '../../core/git/push.ts';
-import { PUSH_NAMESPACE } from '../../core/git/repository.ts';
-import { newId } from '../../core/ids.ts';
-import { LIMITS } from '../../core/limits.ts';
+import { ByteReader } from '../../core/base/byte-reader.ts';
+import { NasError } from '../../core/base/errors.ts';
+import { acceptPush, type Push } from '../../core/features/git/push.ts';
+import { PUSH_NAMESPACE } from '../../core/features/git/repository.ts';
+import { newId } from '../../core/base/ids.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 
 export const SERVICES = ['git-upload-pack', 'git-receive-pack'] as const;
 
@@ -58,7 +58,7 @@ async function answerHook(call: Call, child: ChildProcess, bytes: () => number):
   const { box, lease } = call;
   try {
     await box.git.use(lease, async (mirror) => {
-      hook.end(`0\n${printable(await acceptPush(box, mirror, push))}\n`);
+      hook.end(`0\n${printable(await acceptPush(mirror, push))}\n`);
       await exited;
       await box.git.update(mirror, true);
     });

@@ -1,7 +1,7 @@
 /** Git over SSH. OpenSSH runs as nasd's own user, and only while some lease has a key. */
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer, isIPv6, type Socket } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
 import { extname, join } from 'node:path';
@@ -11,11 +11,12 @@ import { fileURLToPath } from 'node:url';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
 import { Call } from '../../api/call.ts';
-import type { GitOverSsh, Host } from '../../api/operation.ts';
-import { ByteReader } from '../../core/byte-reader.ts';
-import { NasError } from '../../core/errors.ts';
+import { ByteReader } from '../../core/base/byte-reader.ts';
+import { NasError } from '../../core/base/errors.ts';
+import { writeWhole } from '../../plumbing/write-whole.ts';
 import { unknownToken } from '../../core/trust/trust.ts';
 import { runService, SERVICES, withErrorLine } from './service.ts';
+import type { GitOverSsh, Host } from '../../api/host.ts';
 
 const SSHD = '/usr/sbin/sshd';
 const COMMAND = fileURLToPath(new URL(`ssh-command${extname(import.meta.url)}`, import.meta.url));
@@ -85,8 +86,7 @@ export class SshServer implements GitOverSsh, AsyncDisposable {
         .map(({ id, public_key }) => `restrict,command="${words(id).replaceAll('"', '\\"')}" ${public_key}\n`)
         .join('');
       if (keys !== this.#keys) {
-        writeFileSync(join(this.#dir, 'new'), keys);
-        renameSync(join(this.#dir, 'new'), join(this.#dir, 'keys'));
+        writeWhole(join(this.#dir, 'keys'), keys);
         this.#keys = keys;
       }
       await (keys ? this.#start() : this.#stop());
@@ -111,15 +111,18 @@ export class SshServer implements GitOverSsh, AsyncDisposable {
     const settings = [
       ...addresses.map((address) => `ListenAddress ${isIPv6(address) ? `[${address}]` : address}:${this.port}`),
       `AuthorizedKeysFile ${JSON.stringify(join(this.#dir, 'keys').replaceAll('%', '%%'))}`,
-      ...[`AllowUsers ${this.user}`, 'AuthenticationMethods publickey', 'PermitRootLogin forced-commands-only'],
-      ...[
-        'DisableForwarding yes',
-        'PermitTTY no',
-        'PermitUserRC no',
-        'AcceptEnv GIT_PROTOCOL',
-        'ClientAliveInterval 60',
-      ],
-      ...['UsePAM no', 'StrictModes no', 'PidFile none', 'PrintLastLog no'],
+      `AllowUsers ${this.user}`,
+      'AuthenticationMethods publickey',
+      'PermitRootLogin forced-commands-only',
+      'DisableForwarding yes',
+      'PermitTTY no',
+      'PermitUserRC no',
+      'AcceptEnv GIT_PROTOCOL',
+      'ClientAliveInterval 60',
+      'UsePAM no',
+      'StrictModes no',
+      'PidFile none',
+      'PrintLastLog no',
     ];
     const words = ['-D', '-e', '-f', '/dev/null', '-h', this.#hostKey, ...settings.flatMap((each) => ['-o', each])];
     const sshd = (this.#sshd = spawn(SSHD, words, { env: {}, stdio: ['ignore', 'ignore', 'pipe'] }));

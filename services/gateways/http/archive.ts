@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
 import tar from 'tar-stream';
-import { invalid, NasError } from '../../core/errors.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { parsePath, type TreePath } from '../../core/paths.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { parsePath, type TreePath } from '../../core/base/paths.ts';
 import type { Item } from '../../core/view/writer.ts';
 
 function damaged(error: unknown): unknown {

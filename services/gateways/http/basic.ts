@@ -3,9 +3,9 @@ import { createHmac, randomBytes } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { Call } from '../../api/call.ts';
 import { personName } from '../../api/fields.ts';
-import type { Host } from '../../api/operation.ts';
 import { checkPassword } from '../../api/operations/accounts.ts';
-import { NasError } from '../../core/errors.ts';
+import { NasError } from '../../core/base/errors.ts';
+import type { Host } from '../../api/host.ts';
 
 const KEY = randomBytes(32);
 

@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Browser } from '../../api/call.ts';
-import { LIMITS } from '../../core/limits.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 
 /** A cookie is shared by every port of a host, so two boxes on one computer need two names. */
 export function browserOf(request: FastifyRequest, reply: FastifyReply): Browser {

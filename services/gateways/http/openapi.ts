@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isForOperator } from '../../api/invoke.ts';
 import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
-import { ERRORS } from '../../core/errors.ts';
+import { ERRORS } from '../../core/base/errors.ts';
 
 const error = z.object({
   error: z.object({

@@ -3,13 +3,11 @@ import cookie from '@fastify/cookie';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { Call } from '../../api/call.ts';
 import { failure, invoke, isForOperator } from '../../api/invoke.ts';
-import type { Host } from '../../api/operation.ts';
 import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
-import { ERRORS, invalid, NasError } from '../../core/errors.ts';
-import { newId } from '../../core/ids.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { SHARE_TOKEN } from '../../core/mounts/shares.ts';
-import { JOB_TOKEN } from '../../core/trust/sessions.ts';
+import { ERRORS, invalid, NasError } from '../../core/base/errors.ts';
+import { newId } from '../../core/base/ids.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { JOB_TOKEN } from '../../core/access/sessions.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
 import { discoveryRoutes } from '../discovery/routes.ts';
 import { gitRoutes } from '../git/http.ts';
@@ -21,6 +19,8 @@ import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
 import { checkHostAndOrigin } from './origin.ts';
 import { upkeepRoutes } from './upkeep.ts';
+import type { Host } from '../../api/host.ts';
+import { SHARE_TOKEN } from '../../core/access/authentication.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -59,7 +59,7 @@ function asMount({ method, headers }: FastifyRequest, route: string): Call['moun
 /** Where to go instead, if the owner has turned plain HTTP off. */
 function httpsOnlyHome(host: Host, { hostname }: FastifyRequest): string | undefined {
   const port = host.system && host.ports.https;
-  return port && host.box()?.ledger.setting('https_only') ? new URL(`https://${hostname}:${port}`).href : undefined;
+  return port && host.box()?.transport.httpsOnly ? new URL(`https://${hostname}:${port}`).href : undefined;
 }
 
 function fromFramework(error: FastifyError, request: FastifyRequest): unknown {

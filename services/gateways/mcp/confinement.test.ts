@@ -20,8 +20,12 @@ test('no reply of any tool holds a name or a byte from outside the lease', { tim
   const box = await startBox({
     files: {
       ...Object.fromEntries(hidden.map((path) => [path, secret])),
-      ...{ '/docs/a.md': 'garden plan\n', '/docs/sub/b.md': 'plan b\n', '/docs/leaving.md': 'plan c\n' },
-      ...{ '/deep/in/c.json': '{}', '/listed/d.md': secret, [`/${MARK}.pdf`]: await pdf(secret) },
+      '/docs/a.md': 'garden plan\n',
+      '/docs/sub/b.md': 'plan b\n',
+      '/docs/leaving.md': 'plan c\n',
+      '/deep/in/c.json': '{}',
+      '/listed/d.md': secret,
+      [`/${MARK}.pdf`]: await pdf(secret),
       [`/${MARK}.json`]: JSON.stringify({ required: [MARK] }),
     },
   });
@@ -44,14 +48,10 @@ test('no reply of any tool holds a name or a byte from outside the lease', { tim
   await parent.read(hidden[0]);
   const writable = ['write', 'propose'];
   const grants = [
-    ...[
-      { path: '/docs', actions: writable },
-      { path: '/deep/in', actions: ['read'] },
-    ],
-    ...[
-      { path: '/listed', actions: ['list'] },
-      { path: '/agents/cleo/memory/notes', actions: writable },
-    ],
+    { path: '/docs', actions: writable },
+    { path: '/deep/in', actions: ['read'] },
+    { path: '/listed', actions: ['list'] },
+    { path: '/agents/cleo/memory/notes', actions: writable },
   ];
   const { token } = await parent.call('leases/attenuate', { grants, exclude: [`/docs/${MARK}`, hidden[2]] });
   const { use, client } = await connectMcp(box.url(), token);

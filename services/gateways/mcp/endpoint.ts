@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { Call } from '../../api/call.ts';
-import type { Host } from '../../api/operation.ts';
 import type { mcpHandler } from './handler.ts';
+import type { Host } from '../../api/host.ts';
 
 export function mcpRoute(app: FastifyInstance, host: Host, headersOf: (call: Call) => Record<string, number>): void {
   let handler: Promise<ReturnType<typeof mcpHandler>> | undefined;

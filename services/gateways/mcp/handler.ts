@@ -10,8 +10,8 @@ import {
 import type { Call } from '../../api/call.ts';
 import { failure, invoke } from '../../api/invoke.ts';
 import { OPERATIONS, type Reply } from '../../api/table.ts';
-import { invalid } from '../../core/errors.ts';
-import { newId } from '../../core/ids.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { newId } from '../../core/base/ids.ts';
 import { isPointer } from '../../core/view/pointers.ts';
 import { INSTRUCTIONS, toolListing, TOOLS } from './tools.ts';
 

@@ -65,8 +65,12 @@ describe.each(['initialize', 'server/discover'])('a client that uses %s', (hands
     expect((await box.owner.call('operator/explain', { path: '/b.md' })).history).toMatchObject([
       { change: { kind: 'renamed', from: '/a.md' }, role: 'other', tainted_by: [] },
       {
-        ...{ change: { kind: 'modified' }, role: 'cleo', intent: 'Tidy', approved_by: 'owner' },
-        ...{ reads: { paths: ['/inbox/offer.eml'] }, tainted_by: [{ path: '/inbox/offer.eml', labels: ['external'] }] },
+        change: { kind: 'modified' },
+        role: 'cleo',
+        intent: 'Tidy',
+        approved_by: 'owner',
+        reads: { paths: ['/inbox/offer.eml'] },
+        tainted_by: [{ path: '/inbox/offer.eml', labels: ['external'] }],
       },
       { change: { kind: 'added' } },
     ]);

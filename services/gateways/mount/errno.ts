@@ -1,5 +1,5 @@
 import { ApiError } from '../../api/client.ts';
-import { ERRORS, NasError } from '../../core/errors.ts';
+import { ERRORS, NasError } from '../../core/base/errors.ts';
 
 export class Errno extends Error {
   readonly code: string;

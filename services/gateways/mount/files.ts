@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { LRUCache } from 'lru-cache';
-import { sha256 } from '../../core/ids.ts';
-import { keyOf } from '../../core/paths.ts';
+import { sha256 } from '../../core/base/ids.ts';
+import { keyOf } from '../../core/base/paths.ts';
 import { BLOCK_BYTES, Blocks } from './blocks.ts';
 import { Errno } from './errno.ts';
 import type { Link } from './link.ts';

@@ -3,8 +3,8 @@
  * box. It refuses at once what the box would refuse, but the box decides.
  */
 import { constants } from 'node:fs';
-import { DEFAULTS } from '../../core/limits.ts';
-import { keyOf, nameOf, parentOf, parsePath, type TreePath } from '../../core/paths.ts';
+import { DEFAULTS } from '../../core/base/limits.ts';
+import { keyOf, nameOf, parentOf, parsePath, ancestorsOf, type TreePath } from '../../core/base/paths.ts';
 import { Errno } from './errno.ts';
 import { Files, type Handle } from './files.ts';
 import type { Link } from './link.ts';
@@ -262,12 +262,13 @@ export class FileSystem {
   }
 
   #requireWritable(path: string): void {
-    const { expiredAt, state, frozen } = this.link;
+    const { expiredAt, state, frozen, frozenFolders } = this.link;
     if (expiredAt !== undefined) throw new Errno(performance.now() - expiredAt < STALE_MS ? 'ESTALE' : 'EROFS');
     if (this.#settings.readOnly || state.branch === 'main' || `${path}/`.startsWith(`${NOTES}/`))
       throw new Errno('EROFS');
     this.#require('write', path);
-    if (frozen.has(path.normalize())) throw new Errno('EACCES');
+    const key = keyOf(path as TreePath);
+    if (frozen.has(key) || ancestorsOf(key).some((folder) => frozenFolders.has(folder))) throw new Errno('EACCES');
   }
 
   async #requireEmpty(node: Node): Promise<void> {

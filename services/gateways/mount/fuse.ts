@@ -46,8 +46,16 @@ function operationsOf(library: typeof Fuse, fs: FileSystem, uid: number, gid: nu
   const count = (done: (result: number) => void, work: Promise<number>): void =>
     void work.then(done, (error) => done(fail(error)));
   const describe = ({ type, mode, size, mtime, ctime }: Node): Fuse.Stats => ({
-    ...{ mode: TYPES[type] | mode, uid, gid, size, nlink: 1, blocks: Math.ceil(size / 512), blksize: 2 ** 17 },
-    ...{ atime: mtime, mtime, ctime },
+    mode: TYPES[type] | mode,
+    uid,
+    gid,
+    size,
+    nlink: 1,
+    blocks: Math.ceil(size / 512),
+    blksize: 2 ** 17,
+    atime: mtime,
+    mtime,
+    ctime,
   });
   const opened = (path: string) => (fd: number) => ({ fd, directIO: path.startsWith('/.nas/') });
   const refuse = (...given: unknown[]): void => (given.at(-1) as Done<never>)(library.EPERM);
@@ -167,8 +175,13 @@ export async function mountFuse(
     dir,
     { ...operations, destroy: (done) => (onGone(), done(0)) },
     {
-      ...{ fsname: 'agent-nas', subtype: 'nas', defaultPermissions: true, force: true, maxConcurrency: 16 },
-      ...{ entryTimeout: CACHE_SECONDS, attrTimeout: CACHE_SECONDS },
+      fsname: 'agent-nas',
+      subtype: 'nas',
+      defaultPermissions: true,
+      force: true,
+      maxConcurrency: 16,
+      entryTimeout: CACHE_SECONDS,
+      attrTimeout: CACHE_SECONDS,
       // Every wait in the file system has its own limit, and a large file may take long to deliver.
       timeout: false,
       ...(servedAs && { allowOther: true, noforget: true }),

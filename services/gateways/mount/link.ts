@@ -6,7 +6,7 @@ import { finished, pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { ApiError, dataRoute, errorOf, type Client } from '../../api/client.ts';
 import type { OperationName, Reply, Request } from '../../api/table.ts';
-import { parsePath, type PathKey } from '../../core/paths.ts';
+import { parsePath, type PathKey } from '../../core/base/paths.ts';
 import { Scope, type Action } from '../../core/trust/scope.ts';
 import { Errno } from './errno.ts';
 
@@ -33,6 +33,7 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
   state!: State;
   scope!: Scope;
   frozen!: Set<string>;
+  frozenFolders!: Set<string>;
   expiredAt: number | undefined;
   /** Why it has ended, once it has. */
   ended: string | undefined;
@@ -152,6 +153,7 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
       [],
     );
     this.frozen = new Set(state.frozen as PathKey[]);
+    this.frozenFolders = new Set(state.frozen_folders as PathKey[]);
     this.expiredAt = state.expired ? (this.expiredAt ?? performance.now()) : undefined;
     if (previous) this.emit('state', previous);
   }

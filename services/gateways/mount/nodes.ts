@@ -1,6 +1,6 @@
 import type { Reply } from '../../api/table.ts';
-import { LIMITS } from '../../core/limits.ts';
-import { childOf, ROOT, type TreePath } from '../../core/paths.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { childOf, ROOT, type TreePath } from '../../core/base/paths.ts';
 import { Errno } from './errno.ts';
 import type { Link } from './link.ts';
 import type { Outbox, Parcel } from './outbox.ts';

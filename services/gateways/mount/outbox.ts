@@ -1,9 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import { ApiError } from '../../api/client.ts';
-import type { Batch, Receipt } from '../http/steps.ts';
+import type { Batch } from '../http/steps.ts';
 import { Errno, errnoOf } from './errno.ts';
 import type { Link } from './link.ts';
 import type { Spool } from './spool.ts';
+import type { Receipt } from '../../core/features/mounts/steps.ts';
 
 type Step = Batch['steps'][number];
 export type NewStep = Step extends infer Each ? (Each extends Step ? Omit<Each, 'number'> : never) : never;
@@ -65,7 +66,12 @@ export class Outbox {
   ): Parcel {
     const { promise: outcome, resolve } = Promise.withResolvers<string | undefined>();
     const parcel: Parcel = {
-      ...{ step: { ...step, number: ++this.#number }, content, sent: false, settled: false, awaited: 0, outcome },
+      step: { ...step, number: ++this.#number },
+      content,
+      sent: false,
+      settled: false,
+      awaited: 0,
+      outcome,
       settle: (hash, errno) => {
         parcel.settled = true;
         this.bytes -= sizeOf(parcel);

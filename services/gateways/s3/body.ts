@@ -1,7 +1,7 @@
 /** A request's body, without its `aws-chunked` framing, and held to every checksum that came with it. */
 import { createHash } from 'node:crypto';
-import { ByteReader } from '../../core/byte-reader.ts';
-import { sha256 } from '../../core/ids.ts';
+import { ByteReader } from '../../core/base/byte-reader.ts';
+import { sha256 } from '../../core/base/ids.ts';
 import { hasherFor, isChecksum, type Hasher } from './checksums.ts';
 import { notImplemented, S3Error } from './errors.ts';
 import { UNSIGNED, type Claim } from './signature.ts';
@@ -94,7 +94,8 @@ export async function bodyOf(
     if (seen < size) throw incomplete();
   }
   const body: Body = {
-    ...{ size, bytes: bytes() },
+    size,
+    bytes: bytes(),
     finish(hash) {
       if (isDigest && hash !== payload.toLowerCase())
         throw new S3Error('XAmzContentSHA256Mismatch', 'The body does not have the digest in x-amz-content-sha256.');

@@ -1,4 +1,4 @@
-import { ERRORS, type NasError } from '../../core/errors.ts';
+import { ERRORS, type NasError } from '../../core/base/errors.ts';
 
 /** The codes that only S3 has, and those whose status differs from the box's own. */
 const STATUSES: Record<string, number> = {

@@ -4,10 +4,10 @@ import type { Element } from '@xmldom/xmldom';
 import type { Call } from '../../api/call.ts';
 import { MAIN } from '../../core/branches/branches.ts';
 import type { Entry } from '../../core/catalog/entry.ts';
-import { NasError } from '../../core/errors.ts';
-import { sha256 } from '../../core/ids.ts';
-import { parsePath, type TreePath } from '../../core/paths.ts';
-import { bucketOf } from '../../core/s3/buckets.ts';
+import { NasError } from '../../core/base/errors.ts';
+import { sha256 } from '../../core/base/ids.ts';
+import { parsePath, type TreePath } from '../../core/base/paths.ts';
+import { bucketOf } from '../../core/features/s3/buckets.ts';
 import type { Reader } from '../../core/view/reader.ts';
 import { parseXml } from '../xml.ts';
 import type { Body } from './body.ts';
@@ -55,7 +55,10 @@ export function pathOf(key: string): TreePath {
 }
 
 /** The MD5, if this lease stored the object in one piece and it was worked out, and else the SHA-256. */
-export function etagOf({ box, lease }: Call, entry: Entry): string | undefined {
+export function etagOf(
+  { call: { box }, reader: { lease } }: Pick<Exchange, 'call' | 'reader'>,
+  entry: Entry,
+): string | undefined {
   if (!entry.hash) return '"d41d8cd98f00b204e9800998ecf8427e"';
   return lease.scope.allows('read', entry.key) ? `"${box.s3Objects.facts(lease, entry).md5 ?? entry.hash}"` : undefined;
 }

@@ -1,6 +1,6 @@
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { keyOf } from '../../core/paths.ts';
-import type { Part, Upload } from '../../core/s3/uploads.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { keyOf } from '../../core/base/paths.ts';
+import type { Part, Upload } from '../../core/features/s3/uploads.ts';
 import { childrenOf, textOf } from '../xml.ts';
 import { CHECKSUM, hasherFor, isChecksum } from './checksums.ts';
 import { S3Error } from './errors.ts';
@@ -110,10 +110,18 @@ export function listParts(exchange: Exchange): Answer {
   const rest = [...upload.parts].filter(([number]) => number > after).sort(([a], [b]) => a - b);
   return {
     ListPartsResult: {
-      ...{ Bucket: bucket, Key: key, UploadId: upload.id, PartNumberMarker: after, MaxParts: most },
-      ...{ IsTruncated: rest.length > most, NextPartNumberMarker: rest.slice(0, most).at(-1)?.[0] },
+      Bucket: bucket,
+      Key: key,
+      UploadId: upload.id,
+      PartNumberMarker: after,
+      MaxParts: most,
+      IsTruncated: rest.length > most,
+      NextPartNumberMarker: rest.slice(0, most).at(-1)?.[0],
       Part: rest.slice(0, most).map(([PartNumber, part]) => ({
-        ...{ PartNumber, ETag: `"${part.hash}"`, Size: part.size, LastModified: rfc3339(part.time) },
+        PartNumber,
+        ETag: `"${part.hash}"`,
+        Size: part.size,
+        LastModified: rfc3339(part.time),
         ...checksumFields(part),
       })),
     },

@@ -4,10 +4,9 @@ import { contentType } from 'mime-types';
 import { parse as parseRange } from 'range-parser';
 import type { Call } from '../../api/call.ts';
 import type { Entry } from '../../core/catalog/entry.ts';
-import { NasError } from '../../core/errors.ts';
-import { keyOf, nameOf } from '../../core/paths.ts';
+import { NasError } from '../../core/base/errors.ts';
+import { keyOf, nameOf } from '../../core/base/paths.ts';
 import type { Located, Reader } from '../../core/view/reader.ts';
-import { versionsOf } from '../../core/view/versions.ts';
 import { isChecksum } from './checksums.ts';
 import { notImplemented, S3Error } from './errors.ts';
 import { etagOf, openBucket, pathOf, type Answer, type Exchange } from './exchange.ts';
@@ -22,18 +21,22 @@ const OVERRIDES = [
   'expires',
 ];
 
-export function matches(call: Call, entry: Entry | undefined, tags: string): boolean {
-  const own = entry?.type === 'file' ? ['*', etagOf(call, entry)?.slice(1, -1), entry.hash] : [];
+export function matches(exchange: Pick<Exchange, 'call' | 'reader'>, entry: Entry | undefined, tags: string): boolean {
+  const own = entry?.type === 'file' ? ['*', etagOf(exchange, entry)?.slice(1, -1), entry.hash] : [];
   return tags.split(',').some((tag) => own.includes(tag.trim().replaceAll('"', '')));
 }
 
 /** Whether the client's copy is current. Throws if the object is not the one that it wants. */
-function isUnchanged(call: Call, entry: Entry, condition: (name: string) => string | undefined): boolean {
+function isUnchanged(
+  exchange: Pick<Exchange, 'call' | 'reader'>,
+  entry: Entry,
+  condition: (name: string) => string | undefined,
+): boolean {
   const [match, noneMatch] = [condition('if-match'), condition('if-none-match')];
   const seconds = Math.floor(entry.mtime / 1000) * 1000;
-  if (match ? !matches(call, entry, match) : seconds > Date.parse(condition('if-unmodified-since') ?? ''))
+  if (match ? !matches(exchange, entry, match) : seconds > Date.parse(condition('if-unmodified-since') ?? ''))
     throw new S3Error('PreconditionFailed', 'The object is not the version that the request names.');
-  return noneMatch ? matches(call, entry, noneMatch) : seconds <= Date.parse(condition('if-modified-since') ?? '');
+  return noneMatch ? matches(exchange, entry, noneMatch) : seconds <= Date.parse(condition('if-modified-since') ?? '');
 }
 
 async function locate(reader: Reader, key: string, version: string | null): Promise<Located> {
@@ -55,7 +58,7 @@ async function locate(reader: Reader, key: string, version: string | null): Prom
 
 /** The commit that brought this version, which stays the same for as long as the object does. */
 export function versionIdOf(call: Call, reader: Reader, { entry, commit }: Located): string {
-  const [newest] = versionsOf(call.box, reader, entry.key);
+  const [newest] = call.box.versions.of(reader, entry.key);
   return newest?.entry?.hash === entry.hash ? newest.commit.id : commit.id;
 }
 
@@ -66,7 +69,7 @@ export async function getObject(exchange: Exchange): Promise<Answer> {
     const modified = new Date(folder.mtime).toUTCString();
     response
       .writeHead(200, {
-        etag: etagOf(call, folder),
+        etag: etagOf(exchange, folder),
         'last-modified': modified,
         'content-type': 'application/x-directory',
         'content-length': 0,
@@ -78,14 +81,14 @@ export async function getObject(exchange: Exchange): Promise<Answer> {
   const file = await locate(reader, key, version);
   const { entry } = file;
   const own = {
-    etag: etagOf(call, entry),
+    etag: etagOf(exchange, entry),
     'last-modified': new Date(entry.mtime).toUTCString(),
     'x-amz-version-id': version ?? versionIdOf(call, reader, file),
   };
-  if (isUnchanged(call, entry, (name) => headers[name])) return void response.writeHead(304, own).end();
+  if (isUnchanged(exchange, entry, (name) => headers[name])) return void response.writeHead(304, own).end();
   const asked = parseRange(
     entry.size,
-    headers['if-range'] && !matches(call, entry, headers['if-range']) ? '' : (headers.range ?? ''),
+    headers['if-range'] && !matches(exchange, entry, headers['if-range']) ? '' : (headers.range ?? ''),
   );
   if (asked.code === 2 && asked.ranges.length === 0) {
     response.setHeader('content-range', `bytes */${entry.size}`);
@@ -111,7 +114,9 @@ export async function getObject(exchange: Exchange): Promise<Answer> {
   response.writeHead(range ? 206 : 200, {
     'content-type': contentType(`file.${nameOf(entry.path).split('.').slice(1).at(-1)}`) || 'application/octet-stream',
     ...Object.fromEntries([...stored.filter(([name]) => wantsChecksums || !isChecksum(name)), ...overrides]),
-    ...{ ...own, 'content-length': length, 'accept-ranges': 'bytes' },
+    ...own,
+    'content-length': length,
+    'accept-ranges': 'bytes',
     ...(range && { 'content-range': `bytes ${range.start}-${range.end}/${entry.size}` }),
   });
   await pipeline(stream ? reader.whileValid(stream) : [], response);
@@ -133,7 +138,7 @@ export async function copySource({
   const version = new URLSearchParams(query).get('versionId');
   const file = await locate(reader, key, version);
   const { entry } = file;
-  if (isUnchanged(call, entry, (name) => headers[`x-amz-copy-source-${name}`]))
+  if (isUnchanged({ call, reader }, entry, (name) => headers[`x-amz-copy-source-${name}`]))
     throw new S3Error('PreconditionFailed', 'The source is the version that the request rules out.');
   const part = headers['x-amz-copy-source-range'];
   const [start = NaN, end = NaN] = part

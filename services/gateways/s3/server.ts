@@ -3,15 +3,15 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { TLSSocket } from 'node:tls';
 import { Call } from '../../api/call.ts';
 import { failure } from '../../api/invoke.ts';
-import type { Host } from '../../api/operation.ts';
-import { newId } from '../../core/ids.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
+import { newId } from '../../core/base/ids.ts';
+import { rfc3339 } from '../../core/base/time.ts';
 import { toXml } from '../xml.ts';
 import { bodyOf } from './body.ts';
 import { notImplemented, S3Error } from './errors.ts';
 import { bucketsOf, openBucket, type Answer, type Exchange } from './exchange.ts';
 import { handlerFor } from './routes.ts';
 import { claimOf, uriDecode } from './signature.ts';
+import type { Host } from '../../api/host.ts';
 
 const NAMESPACE = 'http://s3.amazonaws.com/doc/2006-03-01/';
 const DECLARATION = /^<\?xml.*?\?>/;
@@ -36,7 +36,7 @@ async function answer(call: Call, request: IncomingMessage, response: ServerResp
   const [rawPath = '', search] = url.split(/\?(.*)/s);
   const query = new URLSearchParams(search);
   const { box } = call;
-  if (!(request.socket instanceof TLSSocket) && call.host.system && box.ledger.setting('https_only'))
+  if (!(request.socket instanceof TLSSocket) && call.host.system && box.transport.httpsOnly)
     throw new S3Error('AccessDenied', 'This box takes HTTPS only. Get credentials over HTTPS, and use their endpoint.');
   const claim = claimOf({ method, rawPath, query, headers: request.headersDistinct }, box.clock.now());
   const { lease, secret } = box.s3Credentials.open(claim.accessKey, claim.token);

@@ -1,7 +1,7 @@
 /** AWS Signature Version 4, in a header or in a presigned URL. */
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { sha256 } from '../../core/ids.ts';
-import { DAY, MINUTE } from '../../core/limits.ts';
+import { sha256 } from '../../core/base/ids.ts';
+import { DAY, MINUTE } from '../../core/base/limits.ts';
 import { S3Error } from './errors.ts';
 
 const ALGORITHM = 'AWS4-HMAC-SHA256';
@@ -109,10 +109,13 @@ export function claimOf(request: Signed, now: number): Claim {
   const rest = [
     pairs.sort().join('&').replaceAll('\0', '='),
     signed.map((name) => `${name}:${valueOf(name)}\n`).join(''),
-    ...[SignedHeaders, payload],
+    SignedHeaders,
+    payload,
   ];
   return {
-    ...{ accessKey, token, payload },
+    accessKey,
+    token,
+    payload,
     verify(secret) {
       const key = scope.reduce<Buffer>(
         (earlier, part) => createHmac('sha256', earlier).update(part).digest(),

@@ -1,17 +1,18 @@
 /** PutObject, CopyObject and both ways to delete. */
 import { failure } from '../../api/invoke.ts';
 import type { Branch } from '../../core/branches/branches.ts';
-import type { Entry, TreeState } from '../../core/catalog/entry.ts';
-import { NasError, present } from '../../core/errors.ts';
-import { rfc3339 } from '../../core/ledger/clock.ts';
-import { ancestorsOf, keyOf, type TreePath } from '../../core/paths.ts';
-import type { Facts } from '../../core/s3/objects.ts';
-import { Writer, type Step } from '../../core/view/writer.ts';
+import type { Entry } from '../../core/catalog/entry.ts';
+import type { TreeState } from '../../core/catalog/tree.ts';
+import { rfc3339 } from '../../core/base/time.ts';
+import { keyOf, type TreePath } from '../../core/base/paths.ts';
+import type { Facts } from '../../core/features/s3/objects.ts';
+import type { Step } from '../../core/view/writer.ts';
 import { childrenOf, textOf } from '../xml.ts';
 import { isChecksum } from './checksums.ts';
 import { notImplemented, S3Error } from './errors.ts';
 import { etagOf, pathOf, xmlOf, type Answer, type Exchange } from './exchange.ts';
 import { copySource, matches, versionIdOf } from './reads.ts';
+import { removalOf } from '../../core/features/s3/writes.ts';
 
 const KEPT = /^(content-(type|disposition|encoding|language)|cache-control|expires|x-amz-meta-.*)$/;
 const METADATA_BYTES = 4096;
@@ -33,28 +34,21 @@ export function headersToKeep({ headers }: Exchange): Facts['headers'] {
   return Object.fromEntries(kept);
 }
 
-/** Every path outside the lease gets this same refusal, whether or not something is there. */
 export function writable({ call, reader }: Exchange, key: string): { branch: Branch; path: TreePath } {
   const { box, lease } = call;
   const branch = box.trust.authorizeBranchWrite(lease, reader.branch);
   const path = pathOf(key);
-  if (!lease.scope.allows('write', keyOf(path)))
-    throw new NasError(
-      'forbidden',
-      `This lease may not write ${path}. Work within its grants, or request more authority.`,
-      { path, action: 'write' },
-    );
-  box.freeze.requireThawed(branch, keyOf(path));
+  box.s3Writes.requireWritable(lease, branch, path);
   return { branch, path };
 }
 
-function guardOf({ call, headers }: Exchange, path: TreePath): (state: TreeState) => void {
+function guardOf({ call, reader, headers }: Exchange, path: TreePath): (state: TreeState) => void {
   const { 'if-match': match, 'if-none-match': noneMatch } = headers;
   if ((noneMatch ?? '*') !== '*') throw notImplemented('If-None-Match with anything but * on a write');
   return (state) => {
     const entry = state.get(keyOf(path));
     if (match && !entry) throw new S3Error('NoSuchKey', 'There is no such key.');
-    if ((match && !matches(call, entry, match)) || (noneMatch && entry))
+    if ((match && !matches({ call, reader }, entry, match)) || (noneMatch && entry))
       throw new S3Error('PreconditionFailed', 'The object is not as the condition of this write requires.');
   };
 }
@@ -76,24 +70,15 @@ export async function store(
     throw new S3Error('InvalidArgument', 'A key that ends in "/" is a folder, and holds no bytes.');
   const guard = guardOf(exchange, path);
   guard(reader.state());
-  // Within its own branch the last write wins, as in S3. Over main's file, the base is the one that this client saw.
-  const known =
-    headers['if-match'] || box.workspace.differsAt(branch, keyOf(path))
-      ? undefined
-      : box.s3Objects.known(lease, keyOf(path));
   const seconds = Number(source.headers['x-amz-meta-mtime']);
   const mtime = Math.abs(seconds) < 1e11 ? Math.floor(seconds * 1000) : undefined;
-  let record = (): void => undefined;
-  const verify = (hash: string): void => {
+  const finish = (hash: string): Facts => {
     const found = source.finish?.(hash);
-    const facts = { md5: found?.md5, headers: { ...source.headers, ...found?.headers } };
-    record = () => box.s3Objects.noteWritten(lease, keyOf(path), hash, facts);
+    return { md5: found?.md5, headers: { ...source.headers, ...found?.headers } };
   };
-  const step: Step = { type: 'file', path, size: source.size, bytes: source.bytes, mtime, known, verify };
-  const entry = present(
-    (await new Writer(box, lease, branch, {}).put([step], undefined, { guard, also: () => record() }))[0],
-    'written entry',
-  );
+  const { size, bytes } = source;
+  const namesVersion = Boolean(headers['if-match']);
+  const entry = await box.s3Writes.put(lease, branch, { path, size, bytes, mtime, namesVersion, guard, finish });
   const now = await reader.locate(path).catch(() => undefined);
   return { entry, version: now?.entry.hash === entry.hash ? versionIdOf(call, reader, now) : undefined };
 }
@@ -103,8 +88,8 @@ export async function putObject(exchange: Exchange): Promise<Answer> {
   const body = await exchange.body();
   if (key.endsWith('/') && body.size === 0) {
     const { branch, path } = writable(exchange, key);
-    const [folder] = await new Writer(call.box, call.lease, branch, {}).put([{ type: 'directory', path }]);
-    return void response.writeHead(200, { etag: folder && etagOf(call, folder) }).end();
+    const [folder] = await call.box.views.writer(call.lease, branch, {}).put([{ type: 'directory', path }]);
+    return void response.writeHead(200, { etag: folder && etagOf(exchange, folder) }).end();
   }
   let checksums = {};
   const finish = (hash: string): Facts => ({ headers: (checksums = body.finish(hash)), md5: body.md5 });
@@ -131,34 +116,20 @@ export async function copyObject(exchange: Exchange): Promise<Answer> {
   if (source.size !== source.entry.size) throw notImplemented('copying a range, except as a part');
   const { entry, version } = await store(exchange, { ...source, headers: kept, finish: () => ({ md5: facts.md5 }) });
   if (version && !response.headersSent) response.setHeader('x-amz-version-id', version);
-  return { CopyObjectResult: { ETag: etagOf(call, entry), LastModified: rfc3339(entry.mtime) } };
+  return { CopyObjectResult: { ETag: etagOf(exchange, entry), LastModified: rfc3339(entry.mtime) } };
 }
 
-/** Nothing for a key that is not there. A folder goes with its last key, as a prefix would. */
-function removalOf(exchange: Exchange, key: string, version: string | null | undefined): Step[] {
+function stepsToDelete(exchange: Exchange, key: string, version: string | null | undefined): Step[] {
   const { path } = writable(exchange, key);
   if (version && version !== 'null')
     throw new S3Error('AccessDenied', 'A version is a commit, which no lease may delete.');
-  const type = exchange.reader.stat(path)?.type;
-  if (!type || (type === 'directory') !== key.endsWith('/')) return [];
-  const folders = ancestorsOf(path)
-    .reverse()
-    .map((each) => ({ type: 'prune', path: each }) as const);
-  return [{ type: type === 'directory' ? 'prune' : 'remove', path }, ...folders];
-}
-
-async function remove(
-  { call: { box, lease }, reader }: Exchange,
-  steps: Step[],
-  guard?: (state: TreeState) => void,
-): Promise<void> {
-  const also = (): void => steps.forEach(({ path }) => box.s3Objects.noteDeleted(lease, keyOf(path)));
-  await new Writer(box, lease, reader.branch, {}).put(steps, undefined, { guard, also });
+  return removalOf(exchange.reader, path, key.endsWith('/'));
 }
 
 export async function deleteObject(exchange: Exchange): Promise<Answer> {
-  const { key, query, response } = exchange;
-  await remove(exchange, removalOf(exchange, key, query.get('versionId')), guardOf(exchange, pathOf(key)));
+  const { call, reader, key, query, response } = exchange;
+  const steps = stepsToDelete(exchange, key, query.get('versionId'));
+  await call.box.s3Writes.remove(call.lease, reader.branch, steps, guardOf(exchange, pathOf(key)));
   return void response.writeHead(204).end();
 }
 
@@ -174,7 +145,7 @@ export async function deleteObjects(exchange: Exchange): Promise<Answer> {
     const Key = textOf(object, 'Key') ?? '';
     try {
       if (textOf(object, 'ETag')) throw notImplemented('a condition in a batch deletion');
-      steps.push(...removalOf(exchange, Key, textOf(object, 'VersionId')));
+      steps.push(...stepsToDelete(exchange, Key, textOf(object, 'VersionId')));
       deleted.push({ Key });
     } catch (cause) {
       const { code, message } =
@@ -182,6 +153,6 @@ export async function deleteObjects(exchange: Exchange): Promise<Answer> {
       errors.push({ Key, Code: code, Message: message });
     }
   }
-  await remove(exchange, steps);
+  await call.box.s3Writes.remove(call.lease, reader.branch, steps);
   return { DeleteResult: { Deleted: textOf(request, 'Quiet') === 'true' ? [] : deleted, Error: errors } };
 }

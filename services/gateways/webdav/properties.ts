@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { lookup } from 'mime-types';
-import { sha256 } from '../../core/ids.ts';
-import type { Place } from '../../core/view/activity.ts';
+import { sha256 } from '../../core/base/ids.ts';
+import type { Place } from '../../core/features/activity/activity.ts';
 import { childrenOf, parseXml, toXml } from '../xml.ts';
 
 const DAV = 'DAV:';
@@ -19,7 +19,9 @@ function propertiesOf(place: Place): Record<string, unknown> {
   if (place.kind === 'folder') return { ...common, resourcetype: { 'D:collection': {} } };
   const isReadable = place.kind === 'text' || place.reader.lease.scope.allows('read', place.entry.key);
   return {
-    ...{ ...common, resourcetype: {}, getcontenttype: lookup(place.name) || 'application/octet-stream' },
+    ...common,
+    resourcetype: {},
+    getcontenttype: lookup(place.name) || 'application/octet-stream',
     getcontentlength: place.kind === 'text' ? Buffer.byteLength(place.text) : place.entry.size,
     ...(isReadable && { getetag: `"${place.kind === 'text' ? sha256(place.text) : place.entry.hash}"` }),
   };

@@ -2,19 +2,19 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { invalid, NasError } from '../../core/errors.ts';
-import { Activity, type Place } from '../../core/view/activity.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
+import type { Place } from '../../core/features/activity/activity.ts';
 import { sendFile } from '../http/data.ts';
 
 const READING = ['OPTIONS', 'PROPFIND', 'GET', 'HEAD'];
 export const DAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'COPY', 'MOVE', 'LOCK', 'UNLOCK'];
 const BODY_BYTES = 64 * 1024;
 
-function find(request: FastifyRequest): { place: Place; names: string[] } {
+async function find(request: FastifyRequest): Promise<{ place: Place; names: string[] }> {
   const { call } = request;
   call.admit();
   const names = ((request.params as { '*'?: string })['*'] ?? '').split('/').filter(Boolean);
-  const place = new Activity(call.box, call.lease).find(names);
+  const place = await call.box.activity.find(call.lease, names);
   if (!place) throw new NasError('not_found', 'There is no such file or folder.');
   return { place, names };
 }
@@ -22,7 +22,7 @@ function find(request: FastifyRequest): { place: Place; names: string[] } {
 async function list(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
   const { multistatus, FINITE_DEPTH } = await import('./properties.ts');
   const { depth = 'infinity', 'content-length': length = 0 } = request.headers;
-  const { place, names } = find(request);
+  const { place, names } = await find(request);
   void reply.type('application/xml; charset=utf-8');
   if (depth !== '0' && depth !== '1' && place.kind === 'folder') return reply.code(403).send(FINITE_DEPTH);
   let size = 0;
@@ -36,7 +36,7 @@ async function list(request: FastifyRequest, reply: FastifyReply): Promise<Fasti
       }
     })(),
   );
-  const children = depth === '1' && place.kind === 'folder' ? place.children() : [];
+  const children = depth === '1' && place.kind === 'folder' ? await place.children() : [];
   const document = multistatus(body, [
     { place, names },
     ...children.map((child) => ({ place: child, names: [...names, child.name] })),
@@ -51,15 +51,9 @@ async function handle(request: FastifyRequest, reply: FastifyReply): Promise<Fas
   if (request.method === 'OPTIONS')
     return reply.headers({ dav: '1', allow: READING.join(', '), 'ms-author-via': 'DAV' }).send();
   if (request.method === 'PROPFIND') return list(request, reply);
-  const { place } = find(request);
+  const { place } = await find(request);
   if (place.kind === 'file') return sendFile(request, reply, place.reader, place.entry.path, place.commit);
-  const text =
-    place.kind === 'text'
-      ? place.text
-      : place
-          .children()
-          .map(({ name }) => `${name}\n`)
-          .join('');
+  const text = place.kind === 'text' ? place.text : (await place.children()).map(({ name }) => `${name}\n`).join('');
   return reply.type('text/plain; charset=utf-8').send(text);
 }
 

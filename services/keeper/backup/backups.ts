@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { Mutex } from 'async-mutex';
 import type { Alerts, Trouble } from '../alerts.ts';
+import type { Importer } from '../intake/import.ts';
 import type { Jobs, Report } from '../jobs.ts';
 import type { Pool } from '../pool.ts';
-import { KeeperError, type BackupState, type Input, type Output } from '../protocol.ts';
+import { KeeperError, type BackupState, type Input, type Output } from '../../protocol/verbs.ts';
 import { RecordFile } from '../record.ts';
 import { ensureKey } from '../system/settings.ts';
 import { finishRestore, forgetBackup, keyFor, readManifest, receiveBackup, sendBackup } from './full.ts';
@@ -19,6 +20,7 @@ interface Parts {
   alerts: Alerts;
   name: () => string;
   reboot: () => void;
+  importer: Importer;
 }
 
 type Backup = BackupState & { place: Place };
@@ -135,12 +137,12 @@ export class Backups {
   }
 
   async restore({ id, version, passphrase, door }: Input<'restoreBackup'>): Promise<void> {
-    const { pool, jobs, reboot } = this.#parts;
+    const { pool, jobs, reboot, importer } = this.#parts;
     const { place } = this.#get(id);
     const { pool: name } = pool.datasets;
     jobs.requireIdle('backup', 'restore', 'update');
     const restore = await this.#using(place, async (target) => {
-      if (target instanceof Restic) return (report: Report) => target.restore(version, door, report);
+      if (target instanceof Restic) return (report: Report) => target.restore(version, importer, door, report);
       const manifest = await readManifest(target);
       if (!manifest) throw new KeeperError('missing', 'There is no finished backup there.');
       const key = await keyFor(name, manifest, passphrase);

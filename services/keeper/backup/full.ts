@@ -12,7 +12,7 @@ import { command, rowsOf, zfsProperty } from '../command.ts';
 import { AGE, topOf } from '../datasets.ts';
 import { keyFrom, loadKey, WRAPPED_KEY } from '../encryption.ts';
 import type { Report } from '../jobs.ts';
-import { KeeperError } from '../protocol.ts';
+import { KeeperError } from '../../protocol/verbs.ts';
 import { copyDataset, ZfsHost, type Side } from './zfs-host.ts';
 
 const MANIFEST = 'agent-nas:backup';

@@ -5,7 +5,7 @@ import { poolStatus } from '../care/pool-status.ts';
 import { command } from '../command.ts';
 import { BACKUP_POOL, confirmed, erase } from '../disks.ts';
 import { importedName, makePool, POOL_OPTIONS } from '../pool.ts';
-import type { Disk, NewPlace } from '../protocol.ts';
+import type { Disk, NewPlace } from '../../protocol/verbs.ts';
 import { Restic } from './restic.ts';
 import { ZfsHost, type Side } from './zfs-host.ts';
 
@@ -41,10 +41,17 @@ export function whereOf(place: Place): string {
 
 function sshTo({ login, port }: { login: string; port: number }, state: string): string[] {
   const options = [
-    ...['BatchMode=yes', 'IdentitiesOnly=yes', 'ConnectTimeout=30', 'ServerAliveInterval=30', 'LogLevel=ERROR'],
+    'BatchMode=yes',
+    'IdentitiesOnly=yes',
+    'ConnectTimeout=30',
+    'ServerAliveInterval=30',
+    'LogLevel=ERROR',
     // A run is dozens of commands, which share one connection.
-    ...['ControlMaster=auto', 'ControlPersist=20', 'ControlPath=/run/agent-nas-ssh-%C'],
-    ...['StrictHostKeyChecking=accept-new', `UserKnownHostsFile=${join(state, 'known_hosts')}`],
+    'ControlMaster=auto',
+    'ControlPersist=20',
+    'ControlPath=/run/agent-nas-ssh-%C',
+    'StrictHostKeyChecking=accept-new',
+    `UserKnownHostsFile=${join(state, 'known_hosts')}`,
   ];
   return ['-i', backupKey(state), '-p', String(port), ...options.flatMap((each) => ['-o', each]), login];
 }

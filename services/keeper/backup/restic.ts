@@ -5,10 +5,10 @@ import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import { command, outputOf, start, type Child } from '../command.ts';
 import { topOf, type Datasets } from '../datasets.ts';
-import { ensureTree, importFolder } from '../intake/import.ts';
+import { runImport, type Importer } from '../intake/import.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
-import { KeeperError, type Door, type Output } from '../protocol.ts';
+import { KeeperError, type Door, type Output } from '../../protocol/verbs.ts';
 
 const TREES = join(WORK, 'trees');
 const NO_REPOSITORY = 10;
@@ -81,7 +81,7 @@ export class Restic {
   }
 
   /** The files arrive by merge, straight from the repository, so they need no room twice. */
-  async restore(version: string | undefined, door: Door, report: Report): Promise<string> {
+  async restore(version: string | undefined, importer: Importer, door: Door, report: Report): Promise<string> {
     const found = (await this.versions()).find(({ id }) => !version || version.startsWith(id));
     if (!found) throw new KeeperError('missing', 'The backup has no such version.');
     await using undo = new AsyncDisposableStack();
@@ -96,8 +96,8 @@ export class Restic {
     const top = join(dir, 'ids', found.id, TREES);
     const outcomes = [];
     for (const tree of await readdir(top)) {
-      await ensureTree(door, tree);
-      outcomes.push(`${tree}: ${await importFolder(door, join(top, tree), tree, '/', report)}`);
+      const order = { door, folder: join(top, tree), tree, into: '/', makeTree: true };
+      outcomes.push(`${tree}: ${await runImport(importer, order, report)}`);
     }
     return outcomes.join(' ');
   }

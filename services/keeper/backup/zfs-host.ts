@@ -1,7 +1,7 @@
 /** A computer with ZFS, this one or another, and copying a dataset's snapshots from one to another. */
 import { pipeline } from 'node:stream/promises';
 import { outputOf, rowsOf, start, type Child } from '../command.ts';
-import type { KeeperFault } from '../protocol.ts';
+import type { KeeperFault } from '../../protocol/verbs.ts';
 
 /** A snapshot, or a bookmark that stands for one which is gone. */
 export interface Point {
@@ -40,7 +40,9 @@ export class ZfsHost {
   async points(dataset: string, types = 'snapshot'): Promise<Point[]> {
     const args = ['list', '-Hp', '-d', '1', '-t', types, '-s', 'createtxg', '-o', 'name,guid,createtxg', dataset];
     return rowsOf(await this.run(args, ['missing'])).map(([name = '', guid = '', txg]) => ({
-      ...{ name: name.slice(dataset.length), guid, txg: Number(txg) },
+      name: name.slice(dataset.length),
+      guid,
+      txg: Number(txg),
     }));
   }
 

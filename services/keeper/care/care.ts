@@ -3,7 +3,7 @@ import type { Alerts, Trouble } from '../alerts.ts';
 import { command, start } from '../command.ts';
 import { confirmed, counting, erase } from '../disks.ts';
 import type { Pool } from '../pool.ts';
-import { KeeperError, type Input, type PoolHealth } from '../protocol.ts';
+import { KeeperError, type Input, type PoolHealth } from '../../protocol/verbs.ts';
 import { RecordFile } from '../record.ts';
 import { poolStatus } from './pool-status.ts';
 

@@ -1,5 +1,5 @@
 import { command } from '../command.ts';
-import type { Member, PoolHealth } from '../protocol.ts';
+import type { Member, PoolHealth } from '../../protocol/verbs.ts';
 
 /** With -p and without --json-int every number is exact, as a string. */
 interface Vdev extends Partial<

@@ -5,14 +5,21 @@ import { command, rowsOf, zfsProperty, zfsRows } from '../command.ts';
 import { flatten, isSystemDisk, physicalDisks, type Device } from '../disks.ts';
 import { mountAt, WORK } from '../mounted.ts';
 import { POOL_OPTIONS } from '../pool.ts';
-import { KeeperError, type Output, type Source } from '../protocol.ts';
+import { KeeperError, type Output, type Source } from '../../protocol/verbs.ts';
 
 const READ_ONLY = 'ro,nosuid,nodev,noexec';
 const MODES = 'fmask=133,dmask=022';
 /** By file system. A journal is not replayed, since that writes. */
 const OPTIONS: Record<string, string> = {
-  ...{ exfat: MODES, vfat: `${MODES},utf8`, ntfs: MODES, hfsplus: 'nls=utf8' },
-  ...{ ext2: '', ext3: 'noload', ext4: 'noload', xfs: 'norecovery', btrfs: 'rescue=nologreplay' },
+  exfat: MODES,
+  vfat: `${MODES},utf8`,
+  ntfs: MODES,
+  hfsplus: 'nls=utf8',
+  ext2: '',
+  ext3: 'noload',
+  ext4: 'noload',
+  xfs: 'norecovery',
+  btrfs: 'rescue=nologreplay',
 };
 const OWN = /^[^/]+\/agent-nas(-restoring|-backup)?(\/|$)/;
 
@@ -67,6 +74,11 @@ async function mountDataset(undo: AsyncDisposableStack, name: string, dir: strin
   ) {
     await command('zpool', ['import', '-f', '-N', '-o', 'readonly=on', ...POOL_OPTIONS, pool]);
     undo.defer(async () => void (await command('zpool', ['export', pool])));
+  }
+  if ((await zfsProperty(name, 'mounted')) === 'yes') {
+    // ZFS will not mount it a second time with other options.
+    const target = await command('findmnt', ['--first-only', '--noheadings', '--output=TARGET', '--source', name]);
+    return void (await mountAt(undo, dir, () => command('mount', ['--bind', '-o', READ_ONLY, target, dir])));
   }
   const options = (await zfsProperty(name, 'mountpoint')) === 'legacy' ? READ_ONLY : `${READ_ONLY},zfsutil`;
   await mountAt(undo, dir, () => command('mount', ['-t', 'zfs', '-o', options, name, dir]));

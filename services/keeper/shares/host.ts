@@ -1,13 +1,16 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, chownSync, mkdirSync, readdirSync, renameSync, rmdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, mkdirSync, readdirSync, rmdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { extname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
-import { KeeperError, type ShareSpec } from '../protocol.ts';
+import { writeWhole } from '../../plumbing/write-whole.ts';
+import { KeeperError, type ShareSpec } from '../../protocol/verbs.ts';
+import { end, isRunning, PATH } from './children.ts';
+import type { Daemon, ReloadingDaemon } from './daemon.ts';
 import { ganeshaSettings } from './ganesha.ts';
 import { accountFiles, sambaSettings, type Served } from './samba.ts';
 
@@ -17,26 +20,22 @@ export interface ShareHostSettings {
   /** Where files wait while they are written. It must be as roomy as the pool. */
   spool: string;
   address?: string;
-  ports: { smb?: number; nfs?: number };
+  smb: { daemon: Daemon; port: number };
+  nfs?: { daemon: ReloadingDaemon; port: number };
   /** With this, a box that has a person's share answers WS-Discovery under that name. */
-  name?: () => string;
+  discovery?: { daemon: Daemon; name: () => string };
 }
 
 const NAS = fileURLToPath(new URL(`../../cli/main${extname(import.meta.url)}`, import.meta.url));
-const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 const FIRST_UID = 2_000_000;
 const START_MS = 120_000;
 
-function isRunning(child: ChildProcess | undefined): child is ChildProcess {
-  return child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
-}
-
-/** Runs, as root, a mount for each share, and Samba, Ganesha and wsdd2 once a share needs them. */
+/** Runs, as root, a mount for each share. It writes the daemons' settings, and starts each once a share needs it. */
 export class ShareHost {
   readonly #settings: ShareHostSettings;
   readonly #turn = new Mutex();
   readonly #mounts = new Map<number, { share: Served; child: ChildProcess }>();
-  readonly #daemons = new Map<string, ChildProcess>();
+  readonly #needed = new Set<'smb' | 'nfs'>();
   readonly #written = new Map<string, string>();
 
   constructor(settings: ShareHostSettings) {
@@ -79,7 +78,7 @@ export class ShareHost {
 
   async stop(): Promise<void> {
     await this.sync('', []);
-    for (const program of ['smbd', 'ganesha.nfsd']) await this.#run(program, false, []);
+    for (const server of [this.#settings.smb, this.#settings.nfs]) await server?.daemon.stop();
   }
 
   async #mount(url: string, share: Served): Promise<ChildProcess> {
@@ -104,97 +103,62 @@ export class ShareHost {
   async #unmount({ name, path, ntHash }: Served, child: ChildProcess): Promise<void> {
     // Taking a share out of the settings leaves its connections working.
     if (ntHash) await this.#control('close-share', name);
-    await this.#end(child, 15_000);
+    await end(child, 15_000);
     await execa('umount', ['--lazy', path], { reject: false });
     for (const folder of [path, join(path, '..')]) if (readdirSync(folder).length === 0) rmdirSync(folder);
   }
 
   /** Samba and Ganesha outlive their last share, since a kernel's client waits without end for a server that has gone. */
   async #publish(): Promise<void> {
-    const { dir, address, ports, name } = this.#settings;
+    const { dir, address, smb, nfs, discovery } = this.#settings;
     const shares = [...this.#mounts.values()].map(({ share }) => share);
-    const [smb, nfs] = [shares.filter(({ ntHash }) => ntHash), shares.filter(({ clients }) => clients)];
-    if (ports.smb && (smb.length || this.#daemons.has('smbd'))) {
+    const [bySmb, byNfs] = [shares.filter(({ ntHash }) => ntHash), shares.filter(({ clients }) => clients)];
+    if (bySmb.length || this.#needed.has('smb')) {
       for (const folder of ['private', 'lock', 'state', 'cache', 'pid', 'ncalrpc'])
         mkdirSync(join(dir, folder), { recursive: true });
-      const files = { ...accountFiles(smb), 'smb.conf': sambaSettings(dir, ports.smb, address, smb) };
+      const files = { ...accountFiles(bySmb), 'smb.conf': sambaSettings(dir, smb.port, address, bySmb) };
       const changed = Object.entries(files).filter(([file, text]) => this.#write(file, text));
-      const accounts = {
-        LD_PRELOAD: 'libnss_wrapper.so',
-        NSS_WRAPPER_PASSWD: join(dir, 'passwd'),
-        NSS_WRAPPER_GROUP: join(dir, 'group'),
-      };
-      const words = ['--foreground', '--no-process-group', `--configfile=${join(dir, 'smb.conf')}`];
       if (changed.length) await this.#control('reload-config');
-      await this.#run('smbd', true, words, ports.smb, accounts);
+      this.#needed.add('smb');
+      await this.#serve('smbd', smb);
     }
-    if (ports.nfs && (nfs.length || this.#daemons.has('ganesha.nfsd'))) {
+    if (nfs && (byNfs.length || this.#needed.has('nfs'))) {
       mkdirSync(join(dir, 'nfs'), { recursive: true });
-      if (this.#write('ganesha.conf', ganeshaSettings(dir, ports.nfs, address, nfs)))
-        this.#daemons.get('ganesha.nfsd')?.kill('SIGHUP');
-      const words = ['-F', '-f', join(dir, 'ganesha.conf'), '-p', join(dir, 'ganesha.pid'), '-L', 'STDERR'];
-      await this.#run('ganesha.nfsd', true, words, ports.nfs);
+      if (this.#write('ganesha.conf', ganeshaSettings(dir, nfs.port, address, byNfs))) await nfs.daemon.reload();
+      this.#needed.add('nfs');
+      await this.#serve('ganesha.nfsd', nfs);
     }
-    if (name && (this.hasPersonalShare || this.#daemons.has('wsdd2'))) {
-      if (this.#write('name', name())) await this.#run('wsdd2', false, []);
-      await this.#run('wsdd2', this.hasPersonalShare, ['-w', '-H', name(), '-N', name(), '-G', 'WORKGROUP']);
-    }
+    if (!discovery) return;
+    if (!this.hasPersonalShare || this.#write('wsdd2.env', `NAME=${discovery.name()}\n`)) await discovery.daemon.stop();
+    if (this.hasPersonalShare) await discovery.daemon.start();
   }
 
   /** Whether it changed. */
   #write(name: string, text: string): boolean {
     if (this.#written.get(name) === text) return false;
-    const file = join(this.#settings.dir, name);
-    writeFileSync(`${file}.new`, text, { mode: name === 'smbpasswd' ? 0o600 : 0o644 });
-    renameSync(`${file}.new`, file);
+    writeWhole(join(this.#settings.dir, name), text, name === 'smbpasswd' ? 0o600 : 0o644);
     this.#written.set(name, text);
     return true;
   }
 
   async #control(...words: string[]): Promise<void> {
-    if (!isRunning(this.#daemons.get('smbd'))) return;
+    if (!this.#needed.has('smb')) return;
     await execa('smbcontrol', [`--configfile=${join(this.#settings.dir, 'smb.conf')}`, 'smbd', ...words], {
       env: { PATH },
       reject: false,
     });
   }
 
-  /** Starts or stops a daemon. With a port, starting waits until it listens. */
-  async #run(program: string, wanted: boolean, words: string[], port?: number, env: object = {}): Promise<void> {
-    const running = this.#daemons.get(program);
-    if (!wanted) {
-      this.#daemons.delete(program);
-      return running && this.#end(running, 3000, true);
-    }
-    if (isRunning(running)) return;
-    // smbd signals its whole process group when it ends.
-    const child = spawn(program, words, {
-      env: { PATH, ...env },
-      stdio: ['ignore', 'ignore', 'inherit'],
-      detached: true,
-    });
-    child.on('error', ({ message }) => console.error(message));
-    this.#daemons.set(program, child);
-    for (const end = performance.now() + START_MS; port; await setTimeout(100)) {
-      if (!isRunning(child) || performance.now() > end)
-        throw new KeeperError('unavailable', `${program} did not start. Is it installed, and is port ${port} free?`);
+  /** If the daemon has to be started, this waits until it listens. */
+  async #serve(program: string, { daemon, port }: { daemon: Daemon; port: number }): Promise<void> {
+    if (!(await daemon.start())) return;
+    const deadline = performance.now() + START_MS;
+    for (; performance.now() < deadline && (await daemon.isRunning()); await setTimeout(100)) {
       const probe = connect(port, this.#settings.address ?? '127.0.0.1');
-      if (
-        await once(probe, 'connect').then(
-          () => probe.destroy(),
-          () => undefined,
-        )
-      )
-        return;
+      if (await once(probe, 'connect').catch(() => false)) return void probe.destroy();
     }
-  }
-
-  async #end(child: ChildProcess, patience: number, withGroup = false): Promise<void> {
-    if (!isRunning(child)) return;
-    const exited = once(child, 'exit');
-    process.kill((withGroup ? -1 : 1) * (child.pid as number), 'SIGTERM');
-    const timer = globalThis.setTimeout(() => child.kill('SIGKILL'), patience);
-    await exited;
-    clearTimeout(timer);
+    // So that the next sync tries again, and fails in the same words.
+    await daemon.stop();
+    throw new KeeperError('unavailable', `${program} did not start. Is it installed, and is port ${port} free?`);
   }
 }

@@ -1,6 +1,6 @@
 /** Samba's settings and accounts, as text. */
 import { join } from 'node:path';
-import type { ShareSpec } from '../protocol.ts';
+import type { ShareSpec } from '../../protocol/verbs.ts';
 
 export type Served = ShareSpec & { uid: number; path: string };
 
@@ -37,32 +37,35 @@ export function sambaSettings(dir: string, port: number, address: string | undef
     'max log size = 256',
     `smb ports = ${port}`,
     ...(address ? [`interfaces = ${address}`, 'bind interfaces only = yes'] : []),
-    ...[
-      'server role = standalone server',
-      'server min protocol = SMB3',
-      'netbios name = AGENT-NAS',
-      'disable netbios = yes',
-    ],
-    ...[
-      'map to guest = never',
-      'restrict anonymous = 2',
-      'access based share enum = yes',
-      'multicast dns register = no',
-    ],
-    ...[
-      'load printers = no',
-      'disable spoolss = yes',
-      'printcap name = /dev/null',
-      'name cache timeout = 0',
-      'usershare path =',
-    ],
+    'server role = standalone server',
+    'server min protocol = SMB3',
+    'netbios name = AGENT-NAS',
+    'disable netbios = yes',
+    'map to guest = never',
+    'restrict anonymous = 2',
+    'access based share enum = yes',
+    'multicast dns register = no',
+    'load printers = no',
+    'disable spoolss = yes',
+    'printcap name = /dev/null',
+    'name cache timeout = 0',
+    'usershare path =',
     // An agent can store a link to anywhere.
     'follow symlinks = no',
     // The box changes files behind Samba's back, so no client may cache on Samba's word.
-    ...['oplocks = no', 'level2 oplocks = no', 'smb2 leases = no'],
-    ...['store dos attributes = no', 'map archive = no', 'create mask = 0644', 'read only = no'],
-    ...['vfs objects = fruit streams_xattr', 'fruit:metadata = stream', 'fruit:resource = file', 'fruit:nfs_aces = no'],
-    ...['fruit:model = RackMac', 'fruit:delete_empty_adfiles = yes'],
+    'oplocks = no',
+    'level2 oplocks = no',
+    'smb2 leases = no',
+    'store dos attributes = no',
+    'map archive = no',
+    'create mask = 0644',
+    'read only = no',
+    'vfs objects = fruit streams_xattr',
+    'fruit:metadata = stream',
+    'fruit:resource = file',
+    'fruit:nfs_aces = no',
+    'fruit:model = RackMac',
+    'fruit:delete_empty_adfiles = yes',
     // Samba would refuse names that start with "._", and a Mac could not unpack its own ZIP files.
     'fruit:veto_appledouble = no',
   ];

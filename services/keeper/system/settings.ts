@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:
 import { networkInterfaces, totalmem } from 'node:os';
 import { dirname, join } from 'node:path';
 import { command } from '../command.ts';
-import { KeeperError, type Output, type SystemSettings } from '../protocol.ts';
+import { KeeperError, type Output, type SystemSettings } from '../../protocol/verbs.ts';
 import { RecordFile } from '../record.ts';
 
 const GiB = 2 ** 30;

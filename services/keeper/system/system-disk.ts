@@ -5,7 +5,7 @@ import { command } from '../command.ts';
 import { DATA_PARTITION, erase, isSystemDisk, physicalDisks, type Device } from '../disks.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
-import { KeeperError, type Disk } from '../protocol.ts';
+import { KeeperError, type Disk } from '../../protocol/verbs.ts';
 import { bootedSlot, partition } from './boot-choice.ts';
 
 const GiB = 2 ** 30;

@@ -12,7 +12,7 @@ import { topOf } from '../datasets.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
 import type { Pool } from '../pool.ts';
-import { KeeperError, MOST_BUNDLE_BYTES, UPLOADED_BUNDLE, type Output } from '../protocol.ts';
+import { KeeperError, MOST_BUNDLE_BYTES, UPLOADED_BUNDLE, type Output } from '../../protocol/verbs.ts';
 import { RecordFile } from '../record.ts';
 import { bootedSlot, choose, partition, type Slot } from './boot-choice.ts';
 
@@ -120,6 +120,11 @@ export class Updates {
         rmSync(this.#bundle, { force: true });
       }
     };
+  }
+
+  /** nasd's migration of the ledger is making headway, so the trial's time starts again. */
+  async extendTrial(): Promise<void> {
+    if (this.onTrial) await command('systemctl', ['try-restart', '--no-block', TIMER]);
   }
 
   /** nasd is up, and has opened the ledger if it could. */

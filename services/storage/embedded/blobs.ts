@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import type { ByteRange, Staged } from '../engine.ts';
 import { digest, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes, type Digest } from '../files.ts';
+import { Pace } from '../slices.ts';
 import type { Database } from '../sqlite.ts';
 
 /** Up to this size bytes live in SQLite, where a whole batch of files costs one sync. */
@@ -21,7 +22,6 @@ export class Blobs {
     this.#dir = dir;
     rmSync(join(dir, 'incoming'), { recursive: true, force: true });
     mkdirSync(join(dir, 'incoming'), { recursive: true });
-    this.collect();
   }
 
   async stage(bytes: Bytes): Promise<Staged> {
@@ -37,19 +37,32 @@ export class Blobs {
     return Readable.from(inline.subarray(range?.start, (range?.end ?? Infinity) + 1), { objectMode: false });
   }
 
-  /** Deletes the blobs that lost their last name. Synchronous, so that no upload of the same bytes can interleave. */
-  collect(): void {
-    const dead = this.#db.transaction(() => {
-      this.#db.run('DELETE FROM suspects WHERE EXISTS (SELECT 1 FROM files WHERE files.hash = suspects.hash)');
-      const hashes = this.#db
-        .all<{ hash: string }>('SELECT hash FROM suspects')
-        .filter(({ hash }) => !this.#held.has(hash));
-      for (const hash of hashes) this.#db.run('DELETE FROM blobs WHERE hash = @hash', hash);
-      return hashes;
-    });
+  /** Deletes the blobs that lost their last name. */
+  async collect(): Promise<void> {
+    const sql = 'SELECT hash FROM suspects WHERE hash > @after ORDER BY hash LIMIT 200';
+    const pace = new Pace();
+    for (let after: string | undefined = ''; after !== undefined && this.#db.isOpen;) {
+      const suspects: string[] = this.#db.all<{ hash: string }>(sql, { after }).map(({ hash }) => hash);
+      if (suspects.length) this.#delete(suspects.filter((hash) => !this.#held.has(hash)));
+      after = suspects.at(-1);
+      if (pace.isDue) await pace.rest();
+    }
+  }
+
+  /** Synchronous, so that no upload of the same bytes can interleave. */
+  #delete(suspects: string[]): void {
+    const db = this.#db;
+    const isNamed = (hash: string): unknown => db.get('SELECT 1 FROM files WHERE hash = @hash', { hash });
+    const isInline = (hash: string): unknown =>
+      db.get('SELECT 1 FROM blobs WHERE hash = @hash AND bytes NOTNULL', { hash });
+    const dead = suspects.filter((hash) => !isNamed(hash));
+    const files = dead.filter((hash) => !isInline(hash));
+    const drop = (): void => dead.forEach((hash) => db.run('DELETE FROM blobs WHERE hash = @hash', { hash }));
     // The files go only once the loss of their names is durable.
-    for (const { hash } of dead) rmSync(this.#file(hash), { force: true });
-    this.#db.lazily(() => dead.forEach((hash) => this.#db.run('DELETE FROM suspects WHERE hash = @hash', hash)));
+    if (files.length) db.transaction(drop);
+    else db.lazily(drop);
+    for (const hash of files) rmSync(this.#file(hash), { force: true });
+    db.lazily(() => suspects.forEach((hash) => db.run('DELETE FROM suspects WHERE hash = @hash', { hash })));
   }
 
   async #stageFile(bytes: AsyncIterable<Uint8Array>): Promise<Staged> {

@@ -4,47 +4,32 @@ import { mkdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { ByteRange, Edit, Engine, Inspection, Location, Pin, Snapshot, Source, Staged } from '../engine.ts';
-import { StorageError } from '../engine.ts';
+import {
+  SIMPLE_BATCH,
+  StorageError,
+  type ByteRange,
+  type Edit,
+  type Engine,
+  type Inspection,
+  type Location,
+  type Pin,
+  type Snapshot,
+  type Source,
+  type Staged,
+} from '../engine.ts';
 import { digest } from '../files.ts';
+import { each, filter, sorted } from '../slices.ts';
 import { Database } from '../sqlite.ts';
 import { Blobs } from './blobs.ts';
-
-/**
- * A volume counts its snapshots in `epoch`. A row of `files` is a path from epoch `since` up to, but not including,
- * `until`. A fork has rows only for what differs from its origin, so it marks a deletion with the type `absent`.
- */
-const MIGRATIONS = [
-  `CREATE TABLE volumes (id TEXT PRIMARY KEY, origin TEXT, origin_epoch INTEGER, epoch INTEGER NOT NULL) STRICT;
-   CREATE INDEX volumes_by_origin ON volumes (origin, origin_epoch);
-   CREATE TABLE snapshots (volume TEXT, name TEXT, epoch INTEGER NOT NULL, PRIMARY KEY (volume, name)) STRICT;
-   CREATE INDEX snapshots_by_epoch ON snapshots (volume, epoch);
-   CREATE TABLE pins (volume TEXT, name TEXT, pin TEXT, PRIMARY KEY (volume, name, pin)) STRICT;
-   CREATE TABLE files (
-     volume TEXT, path TEXT, since INTEGER, until INTEGER, type TEXT NOT NULL, hash TEXT, target TEXT,
-     PRIMARY KEY (volume, path, since)
-   ) STRICT, WITHOUT ROWID;
-   CREATE INDEX files_by_hash ON files (hash) WHERE hash IS NOT NULL;
-   CREATE INDEX files_by_until ON files (volume, until) WHERE until IS NOT NULL;
-   CREATE TABLE blobs (hash TEXT PRIMARY KEY, size INTEGER NOT NULL, bytes BLOB) STRICT;
-   CREATE TABLE suspects (hash TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
-   CREATE TRIGGER suspect AFTER DELETE ON files WHEN old.hash IS NOT NULL
-     BEGIN INSERT OR IGNORE INTO suspects VALUES (old.hash); END`,
-];
+import { ABSENT, Manifest, MIGRATIONS, newDirectoryId, type Volume } from './manifest.ts';
 
 const RESERVED_BYTES = 128 * 2 ** 20;
 const COLLECT_EVERY_MS = 60_000;
 
-interface Volume {
-  origin: string | null;
-  origin_epoch: number | null;
-  epoch: number;
-}
-
-interface FileRow {
-  type: Edit['type'];
-  hash: string | null;
-  target: string | null;
+/** For `Database.drain`: the next few of a volume's rows that meet a condition. */
+function someOf(condition: string, index?: string): string {
+  return `volume = @volume AND (place, since) IN (SELECT place, since FROM files ${index ? `INDEXED BY ${index}` : ''}
+    WHERE volume = @volume AND ${condition} LIMIT @limit)`;
 }
 
 /** Runs in any folder: content-addressed blobs under a manifest in SQLite. Modes and times are the ledger's alone. */
@@ -53,7 +38,7 @@ export class EmbeddedEngine implements Engine {
   readonly #dir: string;
   readonly #db: Database;
   readonly #blobs: Blobs;
-  #collectedAt = performance.now();
+  #collectedAt = -Infinity;
 
   constructor(dir: string) {
     mkdirSync(dir, { recursive: true });
@@ -73,27 +58,45 @@ export class EmbeddedEngine implements Engine {
   }
 
   async stage(_volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
-    if (performance.now() - this.#collectedAt > COLLECT_EVERY_MS) this.#collect();
+    if (performance.now() - this.#collectedAt > COLLECT_EVERY_MS) this.#collect().catch(console.error);
     return this.#blobs.stage(bytes);
   }
 
   async apply(volume: string, edits: Edit[]): Promise<void> {
-    const { epoch, origin } = this.#volume(volume);
-    const rows = edits.map((edit) => ({
-      volume,
-      path: edit.path,
-      since: epoch,
-      type: edit.type,
-      hash: edit.type === 'file' ? this.#hashOf(volume, edit.source) : null,
-      target: edit.type === 'symlink' ? edit.target : null,
-    }));
-    this.#db.transaction(() => {
-      for (const row of rows) {
-        this.#db.run('DELETE FROM files WHERE volume = @volume AND path = @path AND since = @since', row);
-        this.#db.run('UPDATE files SET until = @since WHERE volume = @volume AND path = @path AND until IS NULL', row);
-        if (origin !== null || row.type !== 'absent') this.#db.insert('files', row);
-      }
+    const [before, after] = [this.#manifest({ volume }), this.#manifest({ volume })];
+    const steps: (() => void)[] = [];
+    // Whatever is named as it was is looked up before anything changes.
+    await each(edits, (edit) => {
+      const from = edit.type === 'absent' ? edit.path : edit.type === 'directory' ? edit.from : undefined;
+      const place = from === undefined ? undefined : before.placeOf(from);
+      if (place !== undefined) steps.push(() => after.write(place, ABSENT));
     });
+    const manifests = new Map<string, Manifest>();
+    const hashOf = (source: Source): string => {
+      if ('staged' in source) return source.staged.hash;
+      if ('moved' in source) return this.#hashIn(before, source.moved);
+      const name = `${source.copy.volume}@${source.copy.snapshot}`;
+      const manifest = manifests.get(name) ?? this.#manifest(source.copy);
+      manifests.set(name, manifest);
+      return this.#hashIn(manifest, source.copy.path);
+    };
+    const arrivals = await filter(edits, ({ type }) => type !== 'absent');
+    await each(await sorted(arrivals, (a, b) => a.path.length - b.path.length), (edit) => {
+      const row = {
+        type: edit.type,
+        hash: edit.type === 'file' ? hashOf(edit.source) : null,
+        target: edit.type === 'symlink' ? edit.target : null,
+        id: edit.type === 'directory' && edit.from ? (before.find(edit.from)?.id ?? null) : null,
+      };
+      steps.push(() => {
+        const place = after.placeOf(edit.path);
+        if (row.type === 'directory') row.id ??= after.at(place)?.id ?? newDirectoryId();
+        after.write(place, row);
+      });
+    });
+    const last = steps.splice(edits.length > SIMPLE_BATCH ? -1 : 0);
+    await this.#db.inSlices(steps, (step) => step());
+    this.#db.transaction(() => last.forEach((step) => step()));
   }
 
   async seal({ volume, snapshot }: Snapshot): Promise<void> {
@@ -106,18 +109,27 @@ export class EmbeddedEngine implements Engine {
 
   async rollback(snapshot: Snapshot): Promise<void> {
     const since = { volume: snapshot.volume, epoch: this.#epoch(snapshot) };
-    this.#db.transaction(() => {
-      this.#db.run('DELETE FROM files WHERE volume = @volume AND since > @epoch', since);
-      this.#db.run('UPDATE files SET until = NULL WHERE volume = @volume AND until > @epoch', since);
+    const rows = this.#db.pages<{ place: string; since: number }>(
+      `SELECT place, since FROM files WHERE volume = @volume AND (place, since) > (@place, @since)
+       ORDER BY place, since LIMIT @limit`,
+      since,
+      { place: '', since: 0 },
+    );
+    await this.#db.inSlices(rows, (row) => {
+      const sql = 'DELETE FROM files WHERE volume = @volume AND place = @place AND since = @since';
+      if (row.since > since.epoch) this.#db.run(sql, { ...row, ...since });
     });
+    await this.#db.drain(`UPDATE files SET until = NULL WHERE ${someOf('until > @epoch', 'files_by_until')}`, since);
+    // A synced write, which takes the others to the disk with it.
+    this.#db.update('volumes', snapshot.volume, { epoch: this.#volume(snapshot.volume).epoch + 1 });
   }
 
   async read(location: Location, range?: ByteRange): Promise<Readable> {
-    return this.#blobs.read(this.#hashOf(location.volume, { copy: location }), range);
+    return this.#blobs.read(this.#hashIn(this.#manifest(location), location.path), range);
   }
 
   async inspect(location: Location): Promise<Inspection | undefined> {
-    const row = this.#find(location);
+    const row = this.#manifest(location).find(location.path);
     if (row?.hash) return { type: 'file', ...(await digest(await this.#blobs.read(row.hash))) };
     if (row?.target) return { type: 'symlink', target: row.target };
     return row?.type === 'directory' ? { type: 'directory' } : undefined;
@@ -141,29 +153,25 @@ export class EmbeddedEngine implements Engine {
     );
     if (!found) return;
     if (found.needed) throw new StorageError('protected', `Snapshot ${snapshot.snapshot} is pinned or has forks.`);
-    this.#db.transaction(() => {
-      this.#db.run('DELETE FROM snapshots WHERE volume = @volume AND name = @snapshot', { ...snapshot });
-      // Only rows that ended before the next snapshot, and began after the one before, were this snapshot's alone.
-      this.#db.run(
-        `DELETE FROM files INDEXED BY files_by_until WHERE volume = @volume AND until > @epoch
-           AND until <= coalesce((SELECT min(epoch) FROM snapshots WHERE volume = @volume AND epoch > @epoch), 1e18)
-           AND since > coalesce((SELECT max(epoch) FROM snapshots WHERE volume = @volume AND epoch < @epoch), -1)`,
-        { volume: snapshot.volume, epoch: found.epoch },
-      );
-    });
-    this.#collect();
+    // Only rows that ended before the next snapshot, and began after the one before, were this snapshot's alone.
+    const alone = `until > @epoch
+      AND until <= coalesce((SELECT min(epoch) FROM snapshots WHERE volume = @volume AND epoch > @epoch), 1e18)
+      AND since > coalesce((SELECT max(epoch) FROM snapshots WHERE volume = @volume AND epoch < @epoch), -1)`;
+    await this.#db.drain(`DELETE FROM files WHERE ${someOf(alone, 'files_by_until')}`, { ...snapshot, ...found });
+    this.#db.run('DELETE FROM snapshots WHERE volume = @volume AND name = @snapshot', { ...snapshot });
+    await this.#collect();
   }
 
   async destroyFork(volume: string): Promise<void> {
     if (this.#db.get('SELECT 1 FROM volumes WHERE id = @volume AND origin IS NULL', { volume })) {
       throw new StorageError('protected', `Volume ${volume} is a tree's main.`);
     }
+    await this.#db.drain(`DELETE FROM files WHERE ${someOf('true')}`, { volume });
     this.#db.transaction(() => {
-      this.#db.run('DELETE FROM files WHERE volume = @volume', { volume });
       this.#db.run('DELETE FROM snapshots WHERE volume = @volume', { volume });
       this.#db.run('DELETE FROM volumes WHERE id = @volume', { volume });
     });
-    this.#collect();
+    await this.#collect();
   }
 
   async inventory(): Promise<{ volume: string; fork: boolean; snapshots: string[] }[]> {
@@ -187,9 +195,9 @@ export class EmbeddedEngine implements Engine {
     this.#db.close();
   }
 
-  #collect(): void {
+  #collect(): Promise<void> {
     this.#collectedAt = performance.now();
-    this.#blobs.collect();
+    return this.#blobs.collect();
   }
 
   #volume(id: string): Volume {
@@ -205,21 +213,14 @@ export class EmbeddedEngine implements Engine {
     return row.epoch;
   }
 
-  #find({ volume, snapshot, path }: Location): FileRow | undefined {
-    const { origin, origin_epoch, epoch } = this.#volume(volume);
-    const sql = `SELECT type, hash, target FROM files WHERE volume = @volume AND path = @path AND since <= @epoch
-                 AND (until IS NULL OR until > @epoch) ORDER BY since DESC LIMIT 1`;
-    return (
-      this.#db.get<FileRow>(sql, { volume, path, epoch: snapshot ? this.#epoch({ volume, snapshot }) : epoch }) ??
-      this.#db.get<FileRow>(sql, { volume: origin, path, epoch: origin_epoch })
-    );
+  #manifest({ volume, snapshot }: Omit<Location, 'path'>): Manifest {
+    const found = this.#volume(volume);
+    return new Manifest(this.#db, snapshot ? { ...found, epoch: this.#epoch({ volume, snapshot }) } : found);
   }
 
-  #hashOf(volume: string, source: Source): string {
-    if ('staged' in source) return source.staged.hash;
-    const location = 'copy' in source ? source.copy : { volume, path: source.moved };
-    const hash = this.#find(location)?.hash;
-    if (!hash) throw new StorageError('missing', `Volume ${location.volume} has no such file.`);
+  #hashIn(manifest: Manifest, path: string): string {
+    const hash = manifest.find(path)?.hash;
+    if (!hash) throw new StorageError('missing', 'The volume has no such file.');
     return hash;
   }
 }

@@ -1,81 +1,112 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, linkSync, lstatSync, lutimesSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
-import { copyFile, rm } from 'node:fs/promises';
+import { copyFile, rm, unlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import type { Edit, Location } from '../engine.ts';
+import { each, filter, gather, some, sorted } from '../slices.ts';
 
 /** A volume keeps the owner's files under `files`, and what is on its way there under `staging`. */
 export const FILES = 'files';
 export const STAGING = 'staging';
 
+/** Freeing a larger file takes long enough to be left to another thread. */
+const SMALL_BYTES = 2 ** 20;
+
+type Arrival = Exclude<Edit, { type: 'absent' }>;
+
 /** The ledger has the exact mode. On disk nasd must stay able to read and replace each entry, and nothing is set-id. */
-function stamp(path: string, edit: Exclude<Edit, { type: 'absent' }>): void {
+function stamp(path: string, edit: Arrival): void {
   if (edit.type !== 'symlink') chmodSync(path, (edit.mode & 0o777) | (edit.type === 'file' ? 0o600 : 0o700));
   // As a string, since Node takes a negative number of seconds for the present.
   const seconds = String(edit.mtime / 1000 + 5e-7);
   lutimesSync(path, seconds, seconds);
 }
 
+function remove(path: string): Promise<void> | void {
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (found?.isFile() && found.size > SMALL_BYTES) return unlink(path);
+  if (found) rmSync(path, { recursive: true });
+}
+
 /**
- * Applies a batch to a mounted volume, and returns the files and folders that must be synced to make it durable.
- * Every new file is first made ready in `staging`, a moved one as a second link, so none is lost between two names.
+ * Applies a batch to a mounted volume, and returns the files and folders that must be synced to make it durable, or
+ * undefined if only a sync of the pool will do. Every new file is first made ready in `staging`, a moved one as a
+ * second link, so none is lost between two names.
  */
 export async function applyEdits(
   mount: string,
   edits: Edit[],
   copy: (from: Location, to: string) => Promise<void>,
-): Promise<string[]> {
+): Promise<string[] | undefined> {
   const root = join(mount, FILES);
   const staging = join(mount, STAGING);
   const ready = new Map<Edit, string>();
-  const ordered = edits.toSorted((a, b) => a.path.length - b.path.length);
-  let steps = 0;
-  const breathe = async (): Promise<void> => (++steps % 64 ? undefined : setImmediate());
-  try {
-    for (const edit of ordered) {
-      if (edit.type !== 'file' && edit.type !== 'symlink') continue;
-      const temporary = join(staging, randomUUID());
-      ready.set(edit, temporary);
-      if (edit.type === 'symlink') symlinkSync(edit.target, temporary);
-      else if ('moved' in edit.source) linkSync(root + edit.source.moved, temporary);
-      else if ('copy' in edit.source) await copy(edit.source.copy, temporary);
-      else if (dirname(edit.source.staged.place) === staging) renameSync(edit.source.staged.place, temporary);
-      else await copyFile(edit.source.staged.place, temporary);
-      stamp(temporary, edit);
-      await breathe();
-    }
+  const touched = new Set<string>();
+  const placed = new Map<string, Arrival>();
+  const arrivals = await sorted(
+    await gather(edits, (edit) => (edit.type === 'absent' ? undefined : edit)),
+    (a, b) => a.path.length - b.path.length,
+  );
+  const departures = await sorted(
+    await gather(edits, (edit) => {
+      const path = edit.type === 'absent' ? edit.path : edit.type === 'directory' ? edit.from : undefined;
+      return path === undefined ? undefined : { path, edit };
+    }),
+    (a, b) => b.path.length - a.path.length,
+  );
 
-    // What lay beneath these went with them. Looking for it now could follow a link.
-    const cleared = new Set<string>();
-    const touched = new Set<string>();
-    for (const edit of ordered) {
-      if (edit.type === 'absent') continue;
-      const path = root + edit.path;
-      const existing = lstatSync(path, { throwIfNoEntry: false });
-      const retyped = existing && existing.isDirectory() !== (edit.type === 'directory');
-      if (retyped) await rm(path, { recursive: true });
-      const temporary = ready.get(edit);
-      if (temporary) renameSync(temporary, path);
-      else if (!existing || retyped) mkdirSync(path);
-      // Renaming a file onto another link to itself leaves both.
-      if (temporary && existing) rmSync(temporary, { force: true });
-      ready.delete(edit);
-      if (temporary) cleared.add(edit.path);
-      if (edit.type !== 'symlink') touched.add(path);
-      touched.add(dirname(path));
-      await breathe();
-    }
-    for (const { type, path } of ordered) {
-      if (type !== 'absent' || ancestors(path).some((ancestor) => cleared.has(ancestor))) continue;
-      await rm(root + path, { recursive: true, force: true });
-      cleared.add(path);
-      touched.add(dirname(root + path));
-    }
-    for (const edit of ordered) if (edit.type === 'directory') stamp(root + edit.path, edit);
-    return [...touched];
+  const prepare = async (edit: Arrival): Promise<void> => {
+    if (edit.type === 'directory') return;
+    const temporary = join(staging, randomUUID());
+    ready.set(edit, temporary);
+    if (edit.type === 'symlink') symlinkSync(edit.target, temporary);
+    else if ('moved' in edit.source) linkSync(root + edit.source.moved, temporary);
+    else if ('copy' in edit.source) await copy(edit.source.copy, temporary);
+    else if (dirname(edit.source.staged.place) === staging) renameSync(edit.source.staged.place, temporary);
+    else await copyFile(edit.source.staged.place, temporary);
+    stamp(temporary, edit);
+  };
+
+  const depart = ({ path, edit }: (typeof departures)[number]): Promise<void> | void => {
+    touched.delete(root + path);
+    touched.add(dirname(root + path));
+    if (edit.type === 'absent') return remove(root + path);
+    const temporary = join(staging, randomUUID());
+    renameSync(root + path, temporary);
+    ready.set(edit, temporary);
+  };
+
+  const arrive = async (edit: Arrival): Promise<void> => {
+    const path = root + edit.path;
+    const existing = lstatSync(path, { throwIfNoEntry: false });
+    const retyped = existing && existing.isDirectory() !== (edit.type === 'directory');
+    if (retyped) await rm(path, { recursive: true });
+    const temporary = ready.get(edit);
+    if (temporary) renameSync(temporary, path);
+    else if (!existing || retyped) mkdirSync(path);
+    // Renaming a file onto another link to itself leaves both.
+    if (temporary && existing) rmSync(temporary, { force: true });
+    ready.delete(edit);
+    placed.set(edit.path, edit);
+    if (edit.type !== 'symlink') touched.add(path);
+    touched.add(dirname(path));
+  };
+
+  // What lay beneath a folder that became a file went with it. Looking for it now could follow a link.
+  const isGone = (path: string): boolean =>
+    placed.has(path) || ancestors(path).some((above) => (placed.get(above)?.type ?? 'directory') !== 'directory');
+
+  try {
+    await each(arrivals, prepare);
+    // Without a folder's move the old names go last, so that a crash loses no file. With one, it is rolled back.
+    const movesFolders = await some(departures, ({ edit }) => edit.type === 'directory');
+    if (movesFolders) await each(departures, depart);
+    await each(arrivals, arrive);
+    if (!movesFolders) await each(await filter(departures, ({ path }) => !isGone(path)), depart);
+    await each(arrivals, (edit) => edit.type === 'directory' && stamp(root + edit.path, edit));
+    return movesFolders ? undefined : [...touched];
   } finally {
-    for (const temporary of ready.values()) rmSync(temporary, { force: true });
+    await each(ready.values(), (temporary) => rm(temporary, { recursive: true, force: true }));
   }
 }
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { KeeperClient } from '../../keeper/socket.ts';
+import type { KeeperClient } from '../../protocol/socket.ts';
 import type { Snapshot } from '../engine.ts';
 
 const QUIET_MS = 2000;

@@ -4,8 +4,8 @@ import { copyFile, lstat, open, readlink, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { LRUCache } from 'lru-cache';
-import { KeeperError, type Input, type Output, type Verb } from '../../keeper/protocol.ts';
-import type { KeeperClient } from '../../keeper/socket.ts';
+import { KeeperError, type Input, type Output, type Verb } from '../../protocol/verbs.ts';
+import type { KeeperClient } from '../../protocol/socket.ts';
 import { StorageError } from '../engine.ts';
 import type { ByteRange, Edit, Engine, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
 import { digest, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes } from '../files.ts';
@@ -77,7 +77,7 @@ export class ZfsEngine implements Engine {
     const touched = await applyEdits(await this.#mount(volume), edits, copy);
     // Main is rolled back unless it is sealed, and sealing syncs it.
     if (volume.startsWith('t')) return;
-    if (touched.length > MOST_PATH_SYNCS) return this.#ask('sync', {});
+    if (!touched || touched.length > MOST_PATH_SYNCS) return this.#ask('sync', {});
     for (const path of touched) await sync(path);
   }
 
@@ -157,7 +157,7 @@ export class ZfsEngine implements Engine {
     mount = this.#ask('mount', { volume }).then((path) => {
       const staging = join(path, STAGING);
       mkdirSync(staging, { recursive: true, mode: 0o700 });
-      for (const name of readdirSync(staging)) rmSync(join(staging, name), { force: true });
+      for (const name of readdirSync(staging)) rmSync(join(staging, name), { recursive: true, force: true });
       return path;
     });
     this.#mounts.set(volume, mount);

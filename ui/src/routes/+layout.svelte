@@ -46,6 +46,8 @@
     <Welcome title={$t('error.offline')}>
       <Button kind="primary" onclick={() => session.refresh()}>{$t('retry')}</Button>
     </Welcome>
+  {:else if box.migration}
+    {#await import('#lib/entry/Migrating.svelte') then { default: Migrating }}<Migrating {...box.migration} />{/await}
   {:else if needsSetup}
     {#await import('#lib/entry/Setup.svelte') then { default: Setup }}<Setup onskip={skip} />{/await}
   {:else if !box.person}<SignIn />

@@ -11,7 +11,8 @@
     (await pages('branches/diff', { branch, limit: 10_000 })).flatMap((page) => page.changes),
   );
   const sides = $derived({
-    ...{ before: MAIN, after: { branch } },
+    before: MAIN,
+    after: { branch },
     diffAt: async (at: string) => (await call('branches/diff', { branch, at, patch: true })).changes,
   });
 </script>

@@ -50,13 +50,13 @@
         <button type="button" class="plain row grow" aria-expanded={open} onclick={() => (toggled[at] = !open)}>
           {#if open}<ChevronDownIcon size={18} class="soft" />{:else}<ChevronRightIcon size={18} class="soft" />{/if}
           <span class="grow">
-            <strong><Text text={node.name} />{node.depth ? '/' : ''}</strong>
+            <strong><Text text={node.name} />{node.depth || change?.type === 'directory' ? '/' : ''}</strong>
             {#if !node.depth && change?.from}<small>{$t('change.from')} <Text text={change.from} /></small>{/if}
             {#if node.depth && !open}<Totals changes={node.changes} />{/if}
           </span>
-          {#if !node.depth && change}{const kind = $derived(change.emptied ? 'emptied' : change.kind)}<span
-              class="tag {kind}"
-            >
+          {#if !node.depth && change}{const kind = $derived(
+              change.emptied ? 'emptied' : change.stays ? 'stays' : change.kind,
+            )}<span class="tag {kind}">
               {$t(`change.${kind}`)}
             </span>{/if}
         </button>

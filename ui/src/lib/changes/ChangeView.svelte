@@ -26,7 +26,10 @@
 {#if change.mode}<p class="note warn">
     {$t('change.mode', { values: { from: change.mode.from.toString(8), to: change.mode.to.toString(8) } })}
   </p>{/if}
-{#if change.type === 'directory'}<p class="note">{$t('change.folder')}</p>
+{#if change.stays}<p class="note">{$t('change.stays_why')}</p>
+{:else if change.type === 'directory'}<p class="note">
+    {$t(change.kind === 'renamed' ? 'change.folder_moves' : 'change.folder')}
+  </p>
 {:else if change.type === 'symlink'}<p class="note warn">{$t('change.link')} <Text text={change.target ?? ''} /></p>
 {:else}
   <Load of={patch}>

@@ -7,7 +7,7 @@
     ['deleted', 'emptied', 'modified', 'renamed', 'added']
       .map((kind) => ({
         kind,
-        count: changes.filter((change) => (change.emptied ? 'emptied' : change.kind) === kind).length,
+        count: changes.filter((change) => !change.stays && (change.emptied ? 'emptied' : change.kind) === kind).length,
       }))
       .filter(({ count }) => count > 0),
   );

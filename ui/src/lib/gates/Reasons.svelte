@@ -12,7 +12,10 @@
   {#each codes as code (code)}
     <li class="row {code === 'deletes' ? 'bad' : 'warn'}">
       {#if code === 'deletes'}<TrashIcon size={18} />{:else}<CircleAlertIcon size={18} />{/if}
-      {$t(`reason.${code}`, { values: { count: gate.reason_counts[code] ?? 0, code: gate.code }, default: code })}
+      {$t(`reason.${code}${gate.reason_counts_exceeded.includes(code) ? '_beyond' : ''}`, {
+        values: { count: gate.reason_counts[code] ?? 0, code: gate.code },
+        default: code,
+      })}
     </li>
   {/each}
 </ul>

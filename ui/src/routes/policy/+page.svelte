@@ -37,15 +37,13 @@
     const { version, policy } = await call('operator/policy/show');
     [checks, maxFiles] = [policy.checks, policy.max_files];
     rules = policy.rules.map(({ path, roles = [], review = '', allow, checks: own = [], schema = '' }) => ({
-      ...{
-        path,
-        roles: roles.join(', '),
-        review,
-        waives: allow !== undefined,
-        allow: allow ?? [],
-        checks: own,
-        schema,
-      },
+      path,
+      roles: roles.join(', '),
+      review,
+      waives: allow !== undefined,
+      allow: allow ?? [],
+      checks: own,
+      schema,
     }));
     return version;
   });
@@ -54,8 +52,12 @@
     checks,
     max_files: maxFiles,
     rules: rules.map(({ path, roles, review, waives, allow, checks: own, schema }) => ({
-      ...{ path, roles: roles.trim() || undefined, review: review || undefined, allow: waives ? allow : undefined },
-      ...{ checks: own.length ? own : undefined, schema: schema.trim() || undefined },
+      path,
+      roles: roles.trim() || undefined,
+      review: review || undefined,
+      allow: waives ? allow : undefined,
+      checks: own.length ? own : undefined,
+      schema: schema.trim() || undefined,
     })),
   });
 

@@ -1,0 +1,3 @@
+export function rfc3339(time: number): string {
+  return new Date(time).toISOString();
+}

@@ -1,0 +1,77 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Commit } from './catalog.ts';
+
+const SLICE_ROWS = 1000;
+const AFTER = 'entries AS version INDEXED BY entries_by_node WHERE layer = @layer AND node > @after';
+
+const IN_HEAD = 'since <= @seq AND (until IS NULL OR until > @seq)';
+const ONLY_IN_SNAPSHOTS = `until <= @seq
+  AND EXISTS (SELECT 1 FROM commits WHERE layer = @layer AND kept AND seq >= since AND seq < until)
+  AND NOT EXISTS (SELECT 1 FROM entries INDEXED BY entries_by_node
+                  WHERE layer = @layer AND node = version.node AND hash = version.hash AND ${IN_HEAD})`;
+const ONLY_IN_THIS_COMMIT = `since <= @seq AND until > @seq AND NOT EXISTS (
+  SELECT 1 FROM entries AS same INDEXED BY entries_by_node JOIN commits ON commits.layer = @layer AND kept AND seq != @seq
+    AND seq >= same.since AND seq < coalesce(same.until, 1e18)
+  WHERE same.layer = @layer AND same.node = version.node AND same.hash = version.hash)`;
+
+export interface Amount {
+  files: number;
+  bytes: number;
+}
+
+/** How many bytes commits and layers hold. */
+export class Holdings {
+  readonly #ledger: Ledger;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  /** The bytes of main's files at its head, and of the other versions that its snapshots still hold. */
+  async ofMain(head: Commit): Promise<{ head: number; earlier: number }> {
+    return { head: (await this.#sum(head, IN_HEAD)).bytes, earlier: (await this.#sum(head, ONLY_IN_SNAPSHOTS)).bytes };
+  }
+
+  /** The versions that no other snapshot of main has. */
+  onlyIn(commit: Commit): Promise<Amount> {
+    return this.#sum(commit, ONLY_IN_THIS_COMMIT);
+  }
+
+  /** The bytes that a branch has now or at one of these commits, and that main never had. `replaced` is a node to leave out. */
+  ofBranch(branch: { id: number; layer: number; tree: string }, commits: string[], replaced?: string): number {
+    const row = this.#ledger.get<{ bytes: number }>(
+      `SELECT total(size) AS bytes FROM (
+         SELECT DISTINCT node, hash, size FROM layers JOIN entries AS own ON own.layer = layers.id
+         WHERE branch = @id AND kept AND hash IS NOT NULL
+           AND ((own.layer = @layer AND until IS NULL AND node IS NOT @replaced)
+             OR EXISTS (SELECT 1 FROM json_each(@commits) JOIN commits ON commits.id = value
+                        WHERE commits.layer = own.layer AND commits.seq >= since AND commits.seq < coalesce(until, 1e18)))
+           AND NOT EXISTS (SELECT 1 FROM entries AS main INDEXED BY entries_by_node
+                           WHERE main.layer = (SELECT layer FROM trees WHERE trees.id = @tree)
+                             AND main.node = own.node AND main.hash = own.hash))`,
+      { id: branch.id, tree: branch.tree, layer: branch.layer, commits: JSON.stringify(commits), replaced },
+    );
+    return row?.bytes ?? 0;
+  }
+
+  /** Other calls run between slices. */
+  async #sum({ layer, seq }: Commit, condition: string): Promise<Amount> {
+    const total = { files: 0, bytes: 0 };
+    for (let after = ''; ; await setImmediate()) {
+      const last = this.#ledger.get<{ node: string | null }>(
+        `SELECT max(node) AS node FROM (SELECT node FROM ${AFTER} ORDER BY node LIMIT ${SLICE_ROWS})`,
+        { layer, after },
+      )?.node;
+      if (!last) return total;
+      const slice = this.#ledger.get<Amount>(
+        `SELECT count(*) AS files, total(size) AS bytes
+         FROM (SELECT DISTINCT node, hash, size FROM ${AFTER} AND node <= @last AND hash IS NOT NULL AND ${condition})`,
+        { layer, seq, after, last },
+      );
+      total.files += slice?.files ?? 0;
+      total.bytes += slice?.bytes ?? 0;
+      after = last;
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { NasError } from '../../base/errors.ts';
+import { isWithin, type PathKey } from '../../base/paths.ts';
+import type { Commit, Catalog } from '../../catalog/catalog.ts';
+import { withoutImpliedFolders, netChanges, type Change } from '../../catalog/changes.ts';
+import type { Lease } from '../../trust/leases.ts';
+import type { Mainline } from '../../history/mainline.ts';
+import type { Views } from '../../view/views.ts';
+import type { Past } from '../../catalog/past.ts';
+
+interface Parts {
+  catalog: Catalog;
+  past: Past;
+  mainline: Mainline;
+  views: Views;
+}
+
+/** Main's merges, as far as they touch what a person may see. */
+export class CommitLog {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Those that touched `key` or what is beneath it, newest first. The first `most` are complete. */
+  touching(person: Lease, key: PathKey, before: number | undefined, most: number): Commit[] {
+    const { past, mainline } = this.#parts;
+    const { scope, tree } = person;
+    const { layer, seq } = mainline.head(tree);
+    const roots = scope.allows('read', key) ? [key] : scope.roots('read').filter((root) => isWithin(root, key));
+    const found = roots.flatMap((root) => past.history(layer, root, before ?? seq + 1, most));
+    return [...new Map(found.map((commit) => [commit.id, commit])).values()].sort((a, b) => b.seq - a.seq);
+  }
+
+  /** A merge whose every change is hidden does not exist. */
+  async show(person: Lease, id: string): Promise<{ commit: Commit; changes: Change[] }> {
+    const { catalog, mainline, views } = this.#parts;
+    const commit = mainline.commit(person.tree, id);
+    const all = await withoutImpliedFolders(await netChanges(await catalog.differencesOf(commit)));
+    const changes = await views.reader(person, undefined).visible(all, commit);
+    if (all.length && !changes.length)
+      throw new NasError('not_found', `main has no commit ${commit.id}. List the commits.`);
+    return { commit, changes };
+  }
+
+  /** Every merge of the run that made this one. */
+  ofRun(commit: Commit): Commit[] {
+    return this.#parts.catalog.ofRun(commit);
+  }
+}

@@ -1,0 +1,33 @@
+/** What the index's worker asks of the main thread, which alone has the engine, the sandbox and the callers' leases. */
+import type { ByteRange } from '../../../storage/engine.ts';
+import type { PathKey } from '../../base/paths.ts';
+import type { Entry } from '../../catalog/entry.ts';
+
+export interface IndexFiles {
+  index: string;
+  ledger: string;
+}
+
+/** A layer as of one commit number. */
+export interface Moment {
+  layer: number;
+  seq: number;
+}
+
+/** Where to look for a version's bytes. */
+export interface Source {
+  tree: string;
+  branch?: number;
+}
+
+/** A version that is `gone` was replaced meanwhile, and needs no index. One with a `problem` is still found by name. */
+export type Reading<Value> = { value: Value } | { problem: string } | { gone: true };
+
+export interface Host {
+  /** The index must not use up the room that is kept for the ledger. */
+  hasRoom(): Promise<boolean>;
+  read(source: Source, wanted: { entry: Entry; range?: ByteRange }[]): Promise<Reading<Uint8Array>[]>;
+  parse(source: Source, entry: Entry, kind: 'pdf' | 'docx'): Promise<Reading<string>>;
+  /** Which of these versions the caller of a search may be shown. */
+  admit(search: number, versions: { key: PathKey; hash: string }[]): boolean[];
+}

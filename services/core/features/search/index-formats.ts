@@ -1,0 +1,42 @@
+import { TOKENIZER } from './words.ts';
+
+/** The migrations of the index's file. They run at start-up, so a large table is only set aside here, and dropped by the worker. */
+export const FORMATS = [
+  `CREATE TABLE contents (hash TEXT PRIMARY KEY, problem TEXT) STRICT, WITHOUT ROWID;
+   CREATE TABLE parts (id INTEGER PRIMARY KEY AUTOINCREMENT, hash TEXT NOT NULL, line INTEGER NOT NULL, packed BLOB NOT NULL) STRICT;
+   CREATE INDEX parts_by_hash ON parts (hash);
+   CREATE TABLE places (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, hash TEXT NOT NULL, part INTEGER) STRICT;
+   CREATE INDEX places_by_hash ON places (hash, key);
+   CREATE VIRTUAL TABLE words USING fts5(name, folder, body, content = '', contentless_delete = 1, tokenize = "${TOKENIZER}");
+   CREATE TABLE vectors (
+     hash TEXT NOT NULL, part INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL, embedding BLOB NOT NULL
+   ) STRICT;
+   CREATE INDEX vectors_by_hash ON vectors (hash);
+   CREATE TABLE progress (id TEXT PRIMARY KEY, done INTEGER NOT NULL) STRICT`,
+  // The summary is polled during an import, so it must not scan the files.
+  `CREATE INDEX unreadable_contents ON contents (hash) WHERE problem IS NOT NULL;
+   INSERT INTO progress SELECT 'files', count(*) FROM places WHERE part IS NULL;
+   CREATE TRIGGER file_added AFTER INSERT ON places WHEN new.part IS NULL
+     BEGIN UPDATE progress SET done = done + 1 WHERE id = 'files'; END;
+   CREATE TRIGGER file_removed AFTER DELETE ON places WHEN old.part IS NULL
+     BEGIN UPDATE progress SET done = done - 1 WHERE id = 'files'; END`,
+  `DROP TRIGGER file_added;
+   DROP TRIGGER file_removed;
+   ALTER TABLE places RENAME TO retired_places;
+   ALTER TABLE words RENAME TO retired_words;
+   UPDATE progress SET done = 0 WHERE id != 'vectors';
+
+   CREATE TABLE places (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, parent TEXT NOT NULL, name TEXT NOT NULL, hash TEXT NOT NULL, part INTEGER
+   ) STRICT;
+   CREATE INDEX places_by_version ON places (hash, parent, name);
+   CREATE VIRTUAL TABLE words USING fts5(name, body, content = '', contentless_delete = 1, tokenize = "${TOKENIZER}");
+   CREATE TABLE folders (id INTEGER PRIMARY KEY AUTOINCREMENT, parent TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (parent, name)) STRICT;
+   CREATE VIRTUAL TABLE folder_words USING fts5(name, content = '', contentless_delete = 1, tokenize = "${TOKENIZER}");
+   CREATE TRIGGER file_added AFTER INSERT ON places WHEN new.part IS NULL
+     BEGIN UPDATE progress SET done = done + 1 WHERE id = 'files'; END;
+   CREATE TRIGGER file_removed AFTER DELETE ON places WHEN old.part IS NULL
+     BEGIN UPDATE progress SET done = done - 1 WHERE id = 'files'; END`,
+];
+
+export const RETIRED_TABLES = ['retired_words', 'retired_places'];

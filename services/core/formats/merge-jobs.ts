@@ -1,0 +1,23 @@
+/** The parts of a merge that take time in proportion to the files, and so may have to run in a `Sandbox`. */
+import { charsetOf, decodeText, encodeText, type Charset } from '../base/text.ts';
+import { mergeJson } from './json.ts';
+
+export type Sides = [base: Buffer, main: Buffer, branch: Buffer];
+
+/** Main's, unless the branch changed it. */
+export function mergedCharset([base, main, branch]: Sides): Charset {
+  const [was, theirs] = [charsetOf(base), charsetOf(branch)];
+  return theirs.name === was.name && theirs.bom === was.bom ? charsetOf(main) : theirs;
+}
+
+export function mergeJsonFiles(...sides: Sides): Buffer | undefined {
+  const [base, main, branch] = sides.map((bytes) => decodeText(bytes)?.text);
+  const merged = base && main && branch && mergeJson(base, main, branch);
+  return merged ? encodeText(merged, mergedCharset(sides)) : undefined;
+}
+
+/** Undefined for bytes that are not text. */
+export function recode(bytes: Buffer, charset: Charset): Buffer | undefined {
+  const decoded = decodeText(bytes);
+  return decoded && encodeText(decoded.text, charset);
+}

@@ -1,0 +1,163 @@
+import type { Parser } from '@lezer/common';
+import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
+import Papa from 'papaparse';
+import { countLines, lineFinder } from '../base/text.ts';
+import { parseMarkdown } from './markdown.ts';
+
+export interface Outline {
+  text: string;
+  /** Whether it describes the file in the box's words, rather than quoting its lines. */
+  generated: boolean;
+}
+
+const javascript = (dialect: string) => async () => (await import('@lezer/javascript')).parser.configure({ dialect });
+
+const GRAMMARS: [RegExp, () => Promise<Parser>][] = [
+  [/^\.([cm]?js|jsx)$/, javascript('jsx')],
+  [/^\.[cm]?ts$/, javascript('ts')],
+  [/^\.tsx$/, javascript('ts jsx')],
+  [/^\.pyi?$/, async () => (await import('@lezer/python')).parser],
+  [/^\.go$/, async () => (await import('@lezer/go')).parser],
+  [/^\.rs$/, async () => (await import('@lezer/rust')).parser],
+  [/^\.java$/, async () => (await import('@lezer/java')).parser],
+  [/^\.php$/, async () => (await import('@lezer/php')).parser],
+  [/^\.([ch](pp|xx)?|cc|hh)$/, async () => (await import('@lezer/cpp')).parser],
+];
+
+const CONTAINER = /^(Class|Interface|Namespace|Trait|Impl|Mod)(Declaration|Definition|Item|Specifier)$/;
+const DEFINITION =
+  /^(Function|Method|Constructor|Enum|Struct|TypeAlias|Type)(Declaration|Decl|Definition|Item|Specifier)$/;
+const VARIABLE = /^(VariableDeclaration|ConstDecl|ConstItem)$/;
+const JSON_DEPTH = 3;
+const JSON_KEYS = 200;
+
+function clip(text: string): string {
+  const words = text.slice(0, 1000).replace(/\s+/g, ' ').trim();
+  return words.length > 120 ? `${words.slice(0, 119).toWellFormed()}…` : words;
+}
+
+function span(first: number, last: number): string {
+  return `(L${first}-L${last})`;
+}
+
+function headings(text: string): string[] {
+  const tokens = parseMarkdown(text);
+  const end = countLines(text);
+  const sections: { level: number; title: string; first: number; last: number }[] = [];
+  const open: typeof sections = [];
+  for (const [index, { type, tag, map, level: nesting }] of tokens.entries()) {
+    if (type !== 'heading_open' || !map || nesting > 0) continue;
+    const section = { level: Number(tag[1]), title: tokens[index + 1]?.content ?? '', first: map[0] + 1, last: end };
+    for (let top; (top = open.at(-1)) && top.level >= section.level; open.pop()) top.last = section.first - 1;
+    sections.push(section);
+    open.push(section);
+  }
+  return sections.map(({ level, title, first, last }, index) => {
+    const isTitle = index === 0 && level === 1 && last === end && sections.length > 1;
+    return `${'#'.repeat(level)} ${clip(title)}${isTitle ? '' : ` ${span(first, last)}`}`;
+  });
+}
+
+function jsonShape(text: string): string[] {
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const lineAt = lineFinder(text);
+  if (errors[0])
+    throw new Error(`it is not JSON (${printParseErrorCode(errors[0].error)}, line ${lineAt(errors[0].offset)})`);
+  const describe = (label: string, { type, offset, length, children = [] }: Node, depth: number): string[] => {
+    const size = { object: ` of ${children.length} keys`, array: ` of ${children.length}` }[type as string] ?? '';
+    const own = `${'  '.repeat(depth)}${label}${type}${size} ${span(lineAt(offset), lineAt(offset + length - 1))}`;
+    if (depth === JSON_DEPTH) return [own];
+    if (type === 'array') return [own, ...(children[0] ? describe('[0]: ', children[0], depth + 1) : [])];
+    const members = children
+      .slice(0, JSON_KEYS)
+      .flatMap(({ children: [key, value] = [] }) =>
+        value ? describe(`${clip(String(key?.value))}: `, value, depth + 1) : [],
+      );
+    const more = children.length - JSON_KEYS;
+    return [own, ...members, ...(more > 0 ? [`${'  '.repeat(depth + 1)}and ${more} more keys`] : [])];
+  };
+  return root ? describe('', root, 0) : [];
+}
+
+/** Spreadsheets put a title, or `sep=;`, above the header, so the header is the first row that is as wide as most. */
+function tableShape(saved: string): string[] {
+  const text = saved.replaceAll('\r\n', '\n');
+  const lineAt = lineFinder(text);
+  const parse = (delimiter: string, preview = 0): { cells: string[]; first: number; last: number }[] => {
+    const rows: ReturnType<typeof parse> = [];
+    let start = 0;
+    const step = ({ data: cells, meta: { cursor } }: Papa.ParseStepResult<string[]>): void => {
+      if (cells.some((cell) => cell.trim())) rows.push({ cells, first: lineAt(start), last: lineAt(cursor - 1) });
+      start = cursor;
+    };
+    Papa.parse<string[]>(text, { delimiter, preview, step });
+    return rows.filter(({ cells }) => !/^sep=.?$/i.test(cells.join(delimiter)));
+  };
+  const [best] = [',', ';', '\t', '|']
+    .flatMap((delimiter) =>
+      [...Map.groupBy(parse(delimiter, 200), ({ cells }) => cells.length)].map(([width, { length }]) => ({
+        delimiter,
+        width,
+        score: width > 1 ? length + width / 1000 : 0,
+      })),
+    )
+    .sort((a, b) => b.score - a.score);
+  const rows = parse(best?.delimiter ?? ',');
+  const filled = ({ cells }: (typeof rows)[number]): number => cells.filter((cell) => cell.trim()).length;
+  const headerAt = rows.findIndex((row) => row.cells.length === best?.width && filled(row) * 2 > best.width);
+  const [header, ...body] = rows.slice(Math.max(0, headerAt));
+  if (!header) return [];
+  const extent = body[0] ? ` ${span(body[0].first, body.at(-1)?.last ?? 0)}` : '';
+  return [
+    `${header.cells.length} columns, separated by ${JSON.stringify(best?.delimiter)} ${span(header.first, header.last)}`,
+    ...header.cells.map((name, index) => {
+      const example = body.find(({ cells }) => cells[index]?.trim())?.cells[index];
+      return `  ${clip(name)}${example === undefined ? '' : `: such as ${clip(example)}`}`;
+    }),
+    `${body.length} rows${extent}`,
+  ];
+}
+
+function definitions(text: string, parser: Parser): string[] {
+  const lineAt = lineFinder(text);
+  const lines = text.split('\n');
+  const found: string[] = [];
+  let depth = 0;
+  parser.parse(text).iterate({
+    enter({ name, from, to, node }) {
+      const isVariable = VARIABLE.test(name) && /^(Script|ExportDeclaration|SourceFile)$/.test(node.parent?.name ?? '');
+      if (!CONTAINER.test(name) && !DEFINITION.test(name) && !isVariable) return true;
+      const last = lineAt(from + text.slice(from, to).trimEnd().length - 1);
+      const heading = clip(lines[lineAt(from) - 1] ?? '').replace(/\s*[{:]$/, '');
+      found.push(`${'  '.repeat(depth)}${heading} ${span(lineAt(from), last)}`);
+      return CONTAINER.test(name) && ++depth > 0;
+    },
+    leave: ({ name }) => void (depth -= Number(CONTAINER.test(name))),
+  });
+  return found;
+}
+
+/** For any other text: the first line of each paragraph or indented block. */
+function blocks(text: string): string[] {
+  const found: { title: string; first: number; last: number }[] = [];
+  const lines = text.split('\n');
+  const isIndented = (line = ''): boolean => /^\s+\S/.test(line);
+  for (const [index, line] of lines.entries()) {
+    const current = found.at(-1);
+    if (line.trim() === '') continue;
+    const starts = /^[^\s)}\]]/.test(line) && !/^(end|fi|done)\b/.test(line);
+    if (current && !(starts && (current.last < index || isIndented(lines[index + 1])))) current.last = index + 1;
+    else found.push({ title: line, first: index + 1, last: index + 1 });
+  }
+  return found.map(({ title, first, last }) => `${clip(title)} ${span(first, last)}`);
+}
+
+export async function outline(extension: string, text: string): Promise<Outline> {
+  if (/^\.(jsonc?|geojson|ipynb)$/.test(extension)) return { text: jsonShape(text).join('\n'), generated: true };
+  if (/^\.[ct]sv$/.test(extension)) return { text: tableShape(text).join('\n'), generated: true };
+  const grammar = GRAMMARS.find(([extensions]) => extensions.test(extension))?.[1];
+  let lines = grammar ? definitions(text, await grammar()) : [];
+  if (/^\.(md|markdown|mdx|docx)$/.test(extension)) lines = headings(text);
+  return { text: (lines.length ? lines : blocks(text)).join('\n'), generated: false };
+}

@@ -1,0 +1,24 @@
+/** What a `Sandbox` can run. Each library is loaded at first use, and only there. */
+export const JOBS = {
+  pdfText: async () => (await import('../pdf.ts')).pdfText,
+  pdfPage: async () => (await import('../pdf.ts')).pdfPage,
+  docxText: async () => (await import('../docx.ts')).docxText,
+  picture: async () => (await import('../pictures.ts')).picture,
+  outline: async () => (await import('../outlines.ts')).outline,
+  links: async () => (await import('../links.ts')).linksIn,
+  secrets: async () => (await import('../secrets.ts')).secretsIn,
+  syntax: async () => (await import('../schema.ts')).syntaxOf,
+  validate: async () => (await import('../schema.ts')).validate,
+  mergeJson: async () => (await import('../merge-jobs.ts')).mergeJsonFiles,
+  recode: async () => (await import('../merge-jobs.ts')).recode,
+};
+
+export type JobName = keyof typeof JOBS;
+export type Jobs = { [Name in JobName]: Awaited<ReturnType<(typeof JOBS)[Name]>> };
+
+export interface Request {
+  name: JobName;
+  input: unknown[];
+}
+
+export type Outcome = { result: unknown } | { problem: string };

@@ -1,0 +1,202 @@
+import { StorageError, type Engine, type Pin } from '../../storage/engine.ts';
+import type { Commit, Catalog } from '../catalog/catalog.ts';
+import { NasError } from '../base/errors.ts';
+import type { Clock } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { DAY, HOUR } from '../base/limits.ts';
+import type { Mainline } from './mainline.ts';
+import type { Trash, TrashEntry } from './trash.ts';
+import { rfc3339 } from '../base/time.ts';
+import type { Holdings } from '../catalog/holdings.ts';
+import type { Idempotency } from '../ledger/idempotency.ts';
+import { filter } from '../../storage/slices.ts';
+
+interface Parts {
+  ledger: Ledger;
+  engine: Engine;
+  clock: Clock;
+  mainline: Mainline;
+  trash: Trash;
+  catalog: Catalog;
+  holdings: Holdings;
+  idempotency: Idempotency;
+}
+
+export const PERIODS = { hourly: HOUR, daily: DAY, weekly: 7 * DAY, monthly: 30 * DAY };
+/** How many of each are kept. Counting, not dates, decides, so a wrong clock cannot end them all. */
+export type Retention = Record<keyof typeof PERIODS, number>;
+
+const RETENTION: Retention = { hourly: 0, daily: 30, weekly: 8, monthly: 12 };
+
+/** A name for a commit of main, which keeps its snapshot. */
+export interface OwnerSnapshot {
+  tree: string;
+  name: string;
+  kind: 'named' | keyof Retention;
+  commit_id: string;
+  created_at: number;
+}
+
+/** Which of main's snapshots are kept. */
+export class Snapshots {
+  readonly #parts: Parts;
+  /** When to ask again about a snapshot that the engine would not destroy. */
+  readonly #refused = new Map<string, number>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Newest first. */
+  list(tree: string): OwnerSnapshot[] {
+    return this.#parts.ledger.all('SELECT * FROM snapshots WHERE tree = @tree ORDER BY rowid DESC', { tree });
+  }
+
+  named(tree: string, name: string): OwnerSnapshot {
+    const found = this.list(tree).find((snapshot) => snapshot.name === name);
+    if (!found) throw new NasError('not_found', `There is no snapshot ${name}. List the snapshots.`);
+    return found;
+  }
+
+  create(tree: string, name: string, kind: OwnerSnapshot['kind'] = 'named'): Promise<OwnerSnapshot> {
+    const { ledger, engine, clock, mainline, idempotency } = this.#parts;
+    return mainline.queue(tree, async ({ head }) => {
+      const made = idempotency.recall<OwnerSnapshot>('snapshot');
+      if (made) return made;
+      if (this.list(tree).some((snapshot) => snapshot.name === name)) {
+        throw new NasError('already_exists', `There is already a snapshot ${name}. Use another name.`);
+      }
+      await engine.pin(mainline.snapshotOf(head), pinOf(kind));
+      const snapshot = { tree, name, kind, commit_id: head.id, created_at: clock.now() };
+      return idempotency.step('snapshot', () => {
+        ledger.insert('snapshots', snapshot);
+        return snapshot;
+      });
+    });
+  }
+
+  /** Drops the name. The bytes go when nothing else keeps them. */
+  delete({ tree, name, kind, commit_id }: OwnerSnapshot, password?: string): Promise<void> {
+    const { ledger, engine, mainline } = this.#parts;
+    return mainline.queue(tree, async () => {
+      const sharers = this.list(tree).filter(
+        (each) => each.commit_id === commit_id && pinOf(each.kind) === pinOf(kind),
+      );
+      const snapshot = mainline.snapshotOf(mainline.commit(tree, commit_id));
+      if (sharers.length === 1) await engine.unpin(snapshot, pinOf(kind), password);
+      ledger.run('DELETE FROM snapshots WHERE tree = @tree AND name = @name', { tree, name });
+    });
+  }
+
+  retention(): Retention {
+    return { ...RETENTION, ...this.#parts.ledger.setting<Retention>('retention') };
+  }
+
+  setRetention(retention: Retention): void {
+    this.#parts.ledger.setSetting('retention', retention);
+  }
+
+  /** Names the head once in each period in which main has changed, and drops the oldest past the count. */
+  async takeScheduled(): Promise<void> {
+    const { clock, mainline } = this.#parts;
+    for (const { id: tree } of mainline.trees()) {
+      for (const [kind, keep] of Object.entries(this.retention()) as [keyof Retention, number][]) {
+        const ofKind = (): OwnerSnapshot[] => this.list(tree).filter((snapshot) => snapshot.kind === kind);
+        const [last] = ofKind();
+        const head = mainline.head(tree);
+        const since = last?.created_at ?? mainline.tree(tree).created_at;
+        if (keep > 0 && head.seq > 0 && last?.commit_id !== head.id && Math.abs(clock.now() - since) >= PERIODS[kind]) {
+          await this.create(tree, `${kind}@${rfc3339(clock.now()).slice(0, 19)}Z`, kind);
+        }
+        for (const surplus of ofKind().slice(keep)) await this.delete(surplus);
+      }
+    }
+  }
+
+  /** What destroying a commit's snapshot now would free, and what would go with it. */
+  async stakes(commit: Commit): Promise<{ files: number; bytes: number; trash: TrashEntry[]; names: string[] }> {
+    return {
+      ...(await this.#parts.holdings.onlyIn(commit)),
+      trash: await this.#parts.trash.list(commit.tree, ({ held_in }) => held_in === commit.id),
+      names: this.list(commit.tree).flatMap(({ name, commit_id }) => (commit_id === commit.id ? name : [])),
+    };
+  }
+
+  /** The owner's way to free space early. */
+  purge(commit: Commit, password: string | undefined): Promise<void> {
+    const { ledger, engine, catalog, mainline, trash } = this.#parts;
+    return mainline.queue(commit.tree, async ({ head }) => {
+      const { id } = commit;
+      if (id === head.id || catalog.layersOver(id).length) {
+        const message = "That commit is main's head, or a branch starts from it. Update or purge those branches first.";
+        throw new NasError('invalid_request', message, { field: 'commit' });
+      }
+      const snapshot = mainline.snapshotOf(commit);
+      for (const pin of ['owner', 'schedule', 'trash'] as const) await engine.unpin(snapshot, pin, password);
+      await trash.remove(await trash.list(commit.tree, ({ held_in }) => held_in === id));
+      ledger.transaction(() => {
+        ledger.run('DELETE FROM snapshots WHERE commit_id = @id', { id });
+        catalog.updateCommit(id, { kept: 0 });
+      });
+      await engine.destroySnapshot(snapshot, password).catch((error: unknown) => {
+        catalog.updateCommit(id, { kept: 1 });
+        throw error;
+      });
+    });
+  }
+
+  /**
+   * Drops every trash entry, and destroys main's snapshots up to the newest that held one. Those that have a name, or
+   * that a branch starts from, stay, and are counted.
+   */
+  async emptyTrash(
+    tree: string,
+    password: string | undefined,
+  ): Promise<{ entries: number; destroyed: number; kept: number }> {
+    const { catalog, mainline, trash } = this.#parts;
+    const entries = await trash.list(tree);
+    const last = entries[0] ? catalog.commit(entries[0].held_in).seq : -1;
+    const commits = [...catalog.keptCommits(mainline.tree(tree).layer, 0, last + 1)];
+    const spare = await filter(commits, ({ id }) => catalog.layersOver(id).length === 0 && !this.#isNamed(id));
+    await trash.remove(entries);
+    for (const commit of spare) await this.purge(commit, password);
+    return { entries: entries.length, destroyed: spare.length, kept: commits.length - spare.length };
+  }
+
+  /** Frees the snapshots that stopped being the head more than the trash window ago, and that nothing needs. */
+  async thin(stopping: () => boolean): Promise<void> {
+    const { engine, catalog, clock, mainline, trash } = this.#parts;
+    for (const { id: tree, layer } of mainline.trees()) {
+      for (let after = -1; after < Infinity && !stopping();) {
+        after = await mainline.queue(tree, async () => {
+          const [{ now, age }, window] = [clock.reading(), trash.window()];
+          const commit = catalog
+            .superseded(layer, after, { now: now - window, age: age - window })
+            .find(({ id }) => !this.#isNamed(id) && !trash.holdsAnyIn(id));
+          if (!commit) return Infinity;
+          if ((this.#refused.get(commit.id) ?? 0) > clock.age()) return commit.seq;
+          this.#refused.delete(commit.id);
+          const snapshot = mainline.snapshotOf(commit);
+          catalog.updateCommit(commit.id, { kept: 0 });
+          try {
+            for (const pin of ['trash', 'schedule'] as const) await engine.unpin(snapshot, pin);
+            await engine.destroySnapshot(snapshot);
+          } catch (error) {
+            catalog.updateCommit(commit.id, { kept: 1 });
+            this.#refused.set(commit.id, clock.age() + HOUR);
+            if (!(error instanceof StorageError) || !['protected', 'busy'].includes(error.fault)) throw error;
+          }
+          return commit.seq;
+        });
+      }
+    }
+  }
+
+  #isNamed(commit: string): boolean {
+    return this.#parts.ledger.get('SELECT 1 FROM snapshots WHERE commit_id = @commit', { commit }) !== undefined;
+  }
+}
+
+export function pinOf(kind: OwnerSnapshot['kind']): Pin {
+  return kind === 'named' ? 'owner' : 'schedule';
+}

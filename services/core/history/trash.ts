@@ -1,0 +1,195 @@
+import type { Engine } from '../../storage/engine.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import { isDeletion, isEmptied, netChanges, type Change } from '../catalog/changes.ts';
+import { subtree, type TreeState } from '../catalog/tree.ts';
+import type { Entry } from '../catalog/entry.ts';
+import { NasError } from '../base/errors.ts';
+import { newId } from '../base/ids.ts';
+import type { Clock, Deadline } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { DEFAULTS } from '../base/limits.ts';
+import { isWithin, keyOf, type PathKey, type TreePath } from '../base/paths.ts';
+import type { Landing, Mainline } from './mainline.ts';
+import type { Lease, Leases } from '../trust/leases.ts';
+import { each, gather, filter, sorted } from '../../storage/slices.ts';
+
+/** A deleted file or folder: a path in the snapshot from just before the deletion, not a copy. */
+export interface TrashEntry extends Deadline {
+  position: number;
+  id: string;
+  tree: string;
+  key: PathKey;
+  path: TreePath;
+  type: Entry['type'];
+  files: number;
+  bytes: number;
+  held_in: string;
+  deleted_by: string;
+  deleted_at: number;
+}
+
+/** Part or all of a trash entry, folders first. */
+export interface Salvage {
+  entry: TrashEntry;
+  members: Entry[];
+}
+
+function lossOf(change: Change): Entry | undefined {
+  return change.kind === 'deleted' || isEmptied(change) ? change.before : undefined;
+}
+
+export class Trash {
+  readonly #ledger: Ledger;
+  readonly #engine: Engine;
+  readonly #catalog: Catalog;
+  readonly #clock: Clock;
+  readonly #mainline: Mainline;
+  readonly #leases: Leases;
+
+  constructor(parts: {
+    ledger: Ledger;
+    engine: Engine;
+    catalog: Catalog;
+    clock: Clock;
+    mainline: Mainline;
+    leases: Leases;
+  }) {
+    this.#leases = parts.leases;
+    this.#ledger = parts.ledger;
+    this.#engine = parts.engine;
+    this.#catalog = parts.catalog;
+    this.#clock = parts.clock;
+    this.#mainline = parts.mainline;
+  }
+
+  /** How long what main loses stays recoverable. */
+  window(): number {
+    return this.#ledger.setting<number>('trash_window') ?? DEFAULTS.trashWindow;
+  }
+
+  setWindow(window: number): void {
+    this.#ledger.setSetting('trash_window', window);
+  }
+
+  /** Makes one entry for each topmost thing that a merge deletes. Those held in the head are not shown yet. */
+  async collect({ commit, previous, changes }: Landing): Promise<void> {
+    const lost = await gather(changes, (change) => {
+      const entry = lossOf(change);
+      return entry && { entry, counts: isDeletion(change) };
+    });
+    if (lost.length === 0) return;
+    const tops: { top: Entry; files: number; bytes: number }[] = [];
+    const topOf = new Map<string, (typeof tops)[number]>();
+    await each(await sorted(lost, (a, b) => a.entry.key.length - b.entry.key.length), ({ entry, counts }) => {
+      const above = topOf.get(entry.parent);
+      if (!above && !counts) return;
+      const totals = above ?? { top: entry, files: 0, bytes: 0 };
+      if (!above) tops.push(totals);
+      if (entry.type === 'directory') topOf.set(entry.node, totals);
+      else totals.files++;
+      totals.bytes += entry.size;
+    });
+    const earlierTry = 'DELETE FROM trash WHERE rowid IN (SELECT rowid FROM trash WHERE held_in = @id LIMIT @limit)';
+    await this.#ledger.drain(earlierTry, { id: previous.id });
+    const deadline = this.#clock.after(this.window());
+    await this.#ledger.inSlices(tops, ({ top: { key, path, type }, files, bytes }) =>
+      this.#ledger.insert('trash', {
+        id: newId('tr'),
+        tree: commit.tree,
+        key,
+        path,
+        type,
+        files,
+        bytes,
+        held_in: previous.id,
+        deleted_by: commit.id,
+        deleted_at: commit.time,
+        ...deadline,
+      }),
+    );
+  }
+
+  /** Newest first. */
+  visibleTo(person: Lease, before: number | undefined, limit: number): TrashEntry[] {
+    return this.entries(person.tree, before)
+      .filter((entry) => this.keeperOf(person, entry).scope.allows('read', entry.key))
+      .take(limit)
+      .toArray();
+  }
+
+  /** A person's lease, with their folders named as they were when this entry was deleted. */
+  keeperOf(person: Lease, { held_in }: TrashEntry): Lease {
+    return this.#leases.asOf(person, this.#catalog.commit(held_in).seq);
+  }
+
+  /** Newest first, fetched as they are needed. */
+  entries(tree: string, before = Number.MAX_SAFE_INTEGER): IteratorObject<TrashEntry> {
+    const sql = `SELECT rowid AS position, * FROM trash NOT INDEXED
+                 WHERE tree = @tree AND rowid < @position AND held_in != @head ORDER BY rowid DESC LIMIT @limit`;
+    return this.#ledger.pages<TrashEntry>(sql, { tree, head: this.#mainline.tree(tree).head }, { position: before });
+  }
+
+  list(tree: string, test: (entry: TrashEntry) => boolean = () => true): Promise<TrashEntry[]> {
+    return filter(this.entries(tree), test);
+  }
+
+  holdsAnyIn(commit: string): boolean {
+    return this.#ledger.get('SELECT 1 FROM trash WHERE held_in = @commit', { commit }) !== undefined;
+  }
+
+  async byId(tree: string, id: string): Promise<Salvage[]> {
+    const entry = this.#ledger.get<TrashEntry>('SELECT * FROM trash WHERE tree = @tree AND id = @id', { tree, id });
+    if (!entry) throw new NasError('not_found', `The trash has no entry ${id}. List the trash.`);
+    return [await this.#salvager()(entry, entry.key)];
+  }
+
+  /** The newest entry that is or holds the path or, failing that, the newest of each one beneath it. */
+  async byPath(tree: string, path: TreePath): Promise<Salvage[]> {
+    const key = keyOf(path);
+    const salvage = this.#salvager();
+    for (const entry of await this.list(tree, (holder) => isWithin(key, holder.key))) {
+      const found = await salvage(entry, key);
+      if (found.members.length) return [found];
+    }
+    const beneath = new Map<PathKey, TrashEntry>();
+    await each(this.entries(tree), (entry) => {
+      if (isWithin(entry.key, key) && !beneath.has(entry.key)) beneath.set(entry.key, entry);
+    });
+    if (beneath.size === 0) throw new NasError('not_found', `${path} is not in the trash. List the trash.`, { path });
+    const found: Salvage[] = [];
+    await each(await sorted([...beneath.values()], (a, b) => a.key.length - b.key.length), async (entry) =>
+      found.push(await salvage(entry, entry.key)),
+    );
+    return found;
+  }
+
+  async remove(entries: Pick<TrashEntry, 'id' | 'held_in'>[]): Promise<void> {
+    await this.#ledger.inSlices(entries, ({ id }) => this.#ledger.run('DELETE FROM trash WHERE id = @id', { id }));
+    for (const commit of new Set(entries.map(({ held_in }) => held_in))) {
+      if (this.holdsAnyIn(commit)) continue;
+      await this.#engine.unpin(this.#mainline.snapshotOf(this.#catalog.commit(commit)), 'trash');
+    }
+  }
+
+  async expire(): Promise<void> {
+    const sql = 'SELECT id, held_in FROM trash WHERE expires_at <= @now AND expires_age <= @age LIMIT 10000';
+    await this.remove(this.#ledger.all(sql, this.#clock.reading()));
+  }
+
+  /** Leaves out what the same merge moved away rather than deleted. */
+  #salvager(): (entry: TrashEntry, key: PathKey) => Promise<Salvage> {
+    const catalog = this.#catalog;
+    const merges = new Map<string, { state: TreeState; lost: Set<string> }>();
+    const read = async ({ deleted_by, held_in }: TrashEntry): Promise<{ state: TreeState; lost: Set<string> }> => {
+      const lost = new Set<string>();
+      const changes = await netChanges(await catalog.differencesOf(catalog.commit(deleted_by)));
+      await each(changes, (change) => lost.add(lossOf(change)?.node ?? ''));
+      return { state: catalog.stateAt(catalog.commit(held_in)), lost };
+    };
+    return async (entry, key) => {
+      const merge = merges.get(entry.deleted_by) ?? (await read(entry));
+      merges.set(entry.deleted_by, merge);
+      return { entry, members: await subtree(merge.state, merge.state.get(key), ({ node }) => merge.lost.has(node)) };
+    };
+  }
+}

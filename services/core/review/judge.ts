@@ -1,0 +1,269 @@
+import type { Branch, Branches } from '../branches/branches.ts';
+import type { Freeze } from '../branches/freeze.ts';
+import type { Revisions } from '../branches/revisions.ts';
+import type { Runs } from '../branches/runs.ts';
+import type { Bases } from '../catalog/bases.ts';
+import type { Workspace } from '../branches/workspace.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import { netChanges, type Change } from '../catalog/changes.ts';
+import type { TreeState } from '../catalog/tree.ts';
+import { runChecks, type CheckResult } from './checks.ts';
+import { newId } from '../base/ids.ts';
+import type { Clock } from '../ledger/clock.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Mainline } from '../history/mainline.ts';
+import type { Mergers } from '../formats/mergers.ts';
+import { planMerge, type Plan } from '../merge/plan.ts';
+import type { PathKey } from '../base/paths.ts';
+import type { Policies } from './policy/policies.ts';
+import { reasonsToGate, Rules } from './policy/verdict.ts';
+import type { Sandbox } from '../formats/sandbox/sandbox.ts';
+import type { Labels } from '../trust/labels.ts';
+import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
+import type { Reads } from '../trust/reads.ts';
+import type { Trust } from '../trust/trust.ts';
+import type { Decision, Gate, Gates } from './gates.ts';
+import type { Proposal, Proposals } from './proposals.ts';
+import { slotOf, type Entry } from '../catalog/entry.ts';
+import type { Unmerged } from '../branches/unmerged.ts';
+import { gather } from '../../storage/slices.ts';
+
+export interface Parts {
+  ledger: Ledger;
+  catalog: Catalog;
+  clock: Clock;
+  trust: Trust;
+  leases: Leases;
+  labels: Labels;
+  reads: Reads;
+  mainline: Mainline;
+  mergers: Mergers;
+  branches: Branches;
+  workspace: Workspace;
+  unmerged: Unmerged;
+  bases: Bases;
+  revisions: Revisions;
+  runs: Runs;
+  freeze: Freeze;
+  gates: Gates;
+  proposals: Proposals;
+  policies: Policies;
+  sandbox: Sandbox;
+  report: (error: unknown) => void;
+}
+
+/** Decides what becomes of a proposal, and records it. The caller holds the branch's queue. */
+export class Judge {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Records a proposal of these changes, and judges it. */
+  async submit(
+    caller: Lease,
+    branch: Branch,
+    changes: Change[],
+    intent: string | null,
+    facts: Pick<Proposal['summary'], 'left_out' | 'requested' | 'note'>,
+  ): Promise<Proposal> {
+    const { workspace, proposals, leases, labels, reads, clock } = this.#parts;
+    const lease = leases.get(branch.lease_id);
+    const { id: lease_id, principal } = lease;
+    const { run_id } = branch;
+    const commit = await workspace.seal(branch);
+    const summary = { ...facts, run_id, principal, reads: reads.summary(lease_id, run_id) };
+    const proposal: Proposal = {
+      id: newId('pr'),
+      branch: branch.id,
+      lease_id,
+      commit_id: commit.id,
+      created_at: clock.now(),
+      status: 'pending',
+      intent,
+      reason: null,
+      merged_commit: null,
+      gate_id: null,
+      conflicts: [],
+      resolutions: [],
+      summary: { ...summary, labels: await labels.touchedBy(lease, changes) },
+    };
+    try {
+      await proposals.insert(proposal, changes);
+      return await this.decide(proposal, branch, changes, { caller });
+    } catch (error) {
+      const { status, gate_id } = proposals.find(proposal.id) ?? {};
+      if (status === 'pending' && !gate_id)
+        proposals.update(proposal.id, { status: 'withdrawn', reason: 'It failed.' });
+      throw error;
+    }
+  }
+
+  /** Returns the proposal as it then stands: merged, conflicted, or at a gate. */
+  async decide(
+    proposal: Proposal,
+    branch: Branch,
+    changes: Change[],
+    by: { caller?: Lease; person?: Lease; approves?: true; kept?: Entry[] },
+  ): Promise<Proposal> {
+    const { ledger, mainline, workspace, catalog, mergers, clock, sandbox } = this.#parts;
+    const { proposals, policies, leases, labels, branches, trust } = this.#parts;
+    const { scope } = leases.get(proposal.lease_id);
+    const rulesNow = (): { rules: Rules; version: number } => {
+      const { policy, version } = policies.get(branch.tree);
+      return { rules: new Rules(policy, leases.lineage(leases.get(proposal.lease_id))), version };
+    };
+    const { kind } = branch;
+    await using contents = workspace.contents(branch.tree, branch);
+    const planOn = (target: TreeState): Promise<Plan> =>
+      planMerge({
+        changes,
+        source: catalog.stateAt(catalog.commit(proposal.commit_id)),
+        target,
+        contents,
+        mergers,
+        scope: leases.get(proposal.lease_id).scope,
+        resolutions: proposal.resolutions,
+        kept: by.kept,
+        byOwner: true,
+        now: clock.now(),
+      });
+
+    // Checks can be slow, so they run on a trial merge, before the tree's queue is taken.
+    const { requested = [], note } = proposal.summary;
+    const isFirstVerdict = !by.approves && !proposal.gate_id;
+    let checks: CheckResult[] = [];
+    const { rules: early } = rulesNow();
+    if (isFirstVerdict && (requested.length || (early.hasChecks() && kind === 'run'))) {
+      const main = catalog.stateAt(mainline.head(branch.tree));
+      const { draft } = await planOn(main);
+      const effects = await netChanges(await draft.differences());
+      const demands = (key: PathKey): ReturnType<Rules['demands']> => early.demands(key);
+      checks = await runChecks({ effects, main, merged: draft, scope, contents, sandbox, requested, demands });
+    }
+
+    await mainline.queue(branch.tree, async (turn) => {
+      // While this waited, its lease may have been revoked, or another attempt at its task merged.
+      branches.requireActive(branch);
+      if (by.caller) trust.reconfirm(by.caller);
+      const lease = leases.get(proposal.lease_id);
+      const leaveInBranch = (reason: string): void => proposals.update(proposal.id, { status: 'withdrawn', reason });
+      const { draft, conflicts } = await planOn(turn.state);
+      if (conflicts.length && note) return leaveInBranch('Its folder conflicts with main.');
+      if (conflicts.length) return proposals.update(proposal.id, { status: 'conflicted', conflicts });
+      if (!by.approves && proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
+
+      const differences = await draft.differences();
+      await trust.authorizeDifferences(leases.get((by.person ?? by.caller ?? lease).id), differences);
+      if (isFirstVerdict) {
+        // A merge that came before this one in the queue may have moved what a rule names.
+        const { rules, version } = rulesNow();
+        const taints = differences.length ? labels.taints(lease) : [];
+        const summary = { ...proposal.summary, checks, taints: taints.slice(0, 100), policy_version: version };
+        ledger.lazily(() => proposals.update(proposal.id, { summary }));
+        const reasons = await reasonsToGate(await netChanges(differences), {
+          rules,
+          taints,
+          checks,
+          kind,
+          state: draft,
+          labelsOf: labels.reader(branch.tree),
+          labelledWithin: (folder) => labels.within(branch.tree, folder),
+        });
+        if (reasons.length && note) return leaveInBranch(reasons.map(({ message }) => message).join(' '));
+        if (reasons.length) return this.#openGate(proposal, lease, changes, { reasons, request: { taints } });
+      }
+      const approved_by = by.person?.principal ?? (isOwner(lease) ? lease.principal : null);
+      if (differences.length === 0)
+        return ledger.transaction(await this.prepareMerged(proposals.get(proposal.id), turn.head.id, approved_by));
+      // Planning may have been long.
+      branches.requireActive(branch);
+      if (by.caller) trust.reconfirm(by.caller);
+      const { run_id, principal } = proposal.summary;
+      const provenance = { run_id, lease_id: lease.id, principal, intent: proposal.intent, proposal_id: proposal.id };
+      await turn.merge(differences, contents, { ...provenance, approved_by });
+    });
+    const judged = proposals.get(proposal.id);
+    // After a partial approval, the caller first takes the rest out of the branch.
+    if (judged.status === 'merged' && !judged.summary.declined) {
+      await this.#parts.revisions
+        .moveUp(leases.get(branch.lease_id), branches.get(branch.id))
+        .catch(this.#parts.report);
+    }
+    return judged;
+  }
+
+  /**
+   * The merge base advances for the paths that were taken, to the version that was taken. Gives what to run inside the
+   * transaction that makes it so.
+   */
+  async prepareMerged(proposal: Proposal, commit: string, approver: string | null): Promise<() => void> {
+    const { catalog, proposals, bases, branches, runs, gates, labels, leases } = this.#parts;
+    const changes = await proposals.changes(proposal, true);
+    const layer = catalog.layer(branches.get(proposal.branch).layer);
+    await bases.stage(
+      layer,
+      await gather(changes, ({ before }) => before && slotOf(before)),
+      await gather(changes, ({ after }) => after && { ...slotOf(after), after }),
+    );
+    return () => {
+      const branch = branches.get(proposal.branch);
+      bases.publish(layer);
+      // A person who declined part of it has not vouched for the run.
+      if (proposal.gate_id && !proposal.summary.declined)
+        labels.clearTaints(leases.get(proposal.lease_id), gates.get(proposal.gate_id).request.taints as string[]);
+      this.close(proposal, 'merged', {
+        by: approver ?? proposal.lease_id,
+        reason: proposals.get(proposal.id).reason ?? undefined,
+      });
+      proposals.update(proposal.id, { merged_commit: commit, conflicts: [] });
+      if (proposal.summary.note) return;
+      branches.update(branch.id, { intent: null });
+      if (changes.length) runs.concludeTask(branch);
+    };
+  }
+
+  close(
+    proposal: Proposal,
+    status: 'merged' | 'denied' | 'withdrawn',
+    decision: Decision,
+    gateStatus?: 'withdrawn' | 'expired',
+  ): void {
+    const { ledger, proposals, gates, freeze, branches, clock } = this.#parts;
+    ledger.transaction(() => {
+      proposals.update(proposal.id, { status, reason: decision.reason ?? null });
+      branches.untidy.add(proposal.branch);
+      if (!proposal.gate_id) return;
+      gates.close(proposal.gate_id, gateStatus ?? (status === 'merged' ? 'approved' : status), decision);
+      freeze.release(proposal.gate_id);
+      // A branch that outlived its TTL at a gate gets time to act on the answer.
+      const branch = branches.get(proposal.branch);
+      if (branch.state === 'active' && clock.mayHavePassed(branch)) branches.update(branch.id, clock.after(branch.ttl));
+    });
+  }
+
+  async #openGate(
+    proposal: Proposal,
+    lease: Lease,
+    changes: Change[],
+    question: Pick<Gate, 'reasons' | 'request'>,
+  ): Promise<void> {
+    const { ledger, gates, proposals, freeze, branches } = this.#parts;
+    const id = newId('gt');
+    branches.untidy.add(proposal.branch);
+    await freeze.prepare(proposal.branch, id, changes);
+    ledger.transaction(() => {
+      branches.requireActive(branches.get(proposal.branch));
+      gates.open(lease, {
+        id,
+        kind: 'merge',
+        proposal_id: proposal.id,
+        commit_id: proposal.commit_id,
+        ...question,
+      });
+      proposals.update(proposal.id, { status: 'pending', conflicts: [], gate_id: id });
+      freeze.hold(id);
+    });
+  }
+}

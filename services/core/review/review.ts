@@ -1,0 +1,222 @@
+import type { Branch } from '../branches/branches.ts';
+import { supersedeConflicted } from '../branches/revisions.ts';
+import { subjectOf, withoutImpliedFolders, staysBehind, type Change } from '../catalog/changes.ts';
+import type { CheckName } from './checks.ts';
+import { invalid, NasError, present } from '../base/errors.ts';
+import type { Landing } from '../history/mainline.ts';
+import { conflictError, type Resolution } from '../merge/conflicts.ts';
+import type { PathKey } from '../base/paths.ts';
+import { isOwner, type Lease } from '../trust/leases.ts';
+import { gateError, type Decision, type Gate } from './gates.ts';
+import type { Proposal } from './proposals.ts';
+import { selectChanges } from './selection.ts';
+import { splitChanges, type Choice } from './partial.ts';
+import { Judge, type Parts } from './judge.ts';
+import { each, gather, filter } from '../../storage/slices.ts';
+
+/** What agents and people do with a proposal: make it, approve, deny or withdraw it, and resolve its conflicts. */
+export class Review {
+  readonly #parts: Parts;
+  readonly #judge: Judge;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#judge = new Judge(parts);
+  }
+
+  /** A proposal of ledger format 1 has its taint only in its gate. */
+  taintsOf({ summary, gate_id }: Proposal): string[] {
+    return summary.taints ?? (gate_id ? (this.#parts.gates.get(gate_id).request.taints as string[]) : []);
+  }
+
+  /** A lease knows only of its own. */
+  get(caller: Lease, id: string): Proposal {
+    const proposal = this.#parts.proposals.find(id);
+    if (proposal && (proposal.lease_id === caller.id || this.#parts.trust.oversees(caller, proposal.lease_id)))
+      return proposal;
+    throw new NasError('not_found', `There is no proposal ${id}. Use the id that proposing gave.`);
+  }
+
+  /** Returns only if it merged. */
+  propose(caller: Lease, { id }: Branch, intent: string | undefined, checks: CheckName[] = []): Promise<Proposal> {
+    const { branches, proposals, trust, leases, gates, ledger, mainline, workspace } = this.#parts;
+    return branches.queue(id, async (branch) => {
+      const made = mainline.recall();
+      if (made) return proposals.get(present(made.commit.proposal_id, 'proposal'));
+      branches.requireActive(branch);
+      trust.reconfirm(caller);
+      const lease = leases.get(branch.lease_id);
+      const { changes, left_out } = await selectChanges(this.#parts, lease, branch);
+      if (changes.length === 0) trust.authorizeAnywhere(caller, 'propose');
+      const waiting = proposals.openOn(id).findLast(({ gate_id }) => gate_id !== null);
+      if (changes.length === 0 && waiting?.gate_id) throw gateError(gates.get(waiting.gate_id));
+      if (!isOwner(caller)) await this.#authorize(workspace.leaseOn(lease, branch), changes);
+      ledger.lazily(() => supersedeConflicted(ledger, branch));
+      const summary = { left_out, requested: checks };
+      return this.#requireMerged(await this.#judge.submit(caller, branch, changes, intent ?? branch.intent, summary));
+    });
+  }
+
+  /** For a personal branch: all but some paths, and no proposal at all if that is nothing. */
+  proposeOwn(person: Lease, { id }: Branch, intent: string, without: PathKey[]): Promise<void> {
+    const { branches, ledger } = this.#parts;
+    return branches.queue(id, async (branch) => {
+      const { changes } = await selectChanges(this.#parts, person, branches.requireActive(branch), { without });
+      if (changes.length === 0) return;
+      ledger.lazily(() => supersedeConflicted(ledger, branch));
+      this.#requireMerged(await this.#judge.submit(person, branch, changes, intent, { left_out: [] }));
+    });
+  }
+
+  /** Merges one new file, a note or a task, and nothing else of its branch, unless that needs a person. Says why it did not. */
+  proposeNote(caller: Lease, { id }: Branch, key: PathKey, intent = 'Remember a note'): Promise<string | undefined> {
+    const { branches, labels } = this.#parts;
+    return branches.queue(id, async (branch) => {
+      if (labels.taints(caller).length) return 'The run is tainted: it read external content.';
+      if (!caller.scope.allows('propose', key)) return 'This lease may not propose it.';
+      const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), { only: key });
+      const proposal = await this.#judge.submit(caller, branch, changes, intent, { left_out: [], note: true });
+      return proposal.status === 'merged' ? undefined : (proposal.reason ?? '');
+    });
+  }
+
+  /** Merges exactly the commit that was shown, checked afresh against main. What the choice leaves out is denied. */
+  approve(
+    gate: Gate,
+    commit: string | undefined,
+    person: Lease,
+    { reason, ...choice }: { reason?: string } & Choice,
+  ): Promise<Proposal> {
+    const { catalog, proposals } = this.#parts;
+    if (commit === undefined) throw invalid('commit', 'a merge gate needs the commit that was shown. See gates/show.');
+    if (commit !== gate.commit_id) {
+      throw new NasError('stale_read', "That is not this gate's commit. Look at the gate again before you approve.");
+    }
+    return this.#atGate(gate, async (proposal, branch) => {
+      const whole = await proposals.changes(proposal);
+      const { declined: left, kept } =
+        (choice.only ?? choice.except)
+          ? await splitChanges(whole, choice, catalog.stateAt(catalog.commit(proposal.commit_id)))
+          : { declined: new Set<Change>(), kept: [] };
+      const isPartial = left.size > 0 || kept.length > 0;
+      const [taken, declined] = [
+        await filter(whole, (one) => !left.has(one)),
+        await filter(whole, (one) => left.has(one)),
+      ];
+      if (declined.length && taken.length === 0)
+        throw invalid('except', 'it leaves nothing to approve. Deny the gate instead.');
+      const paths = await gather(await withoutImpliedFolders(declined), (change) =>
+        staysBehind(change) ? undefined : subjectOf(change).path,
+      );
+      await each(kept, ({ path }) => paths.push(path));
+      const note = (part: Proposal['summary']['declined']): void =>
+        proposals.update(proposal.id, { reason: reason ?? null, summary: { ...proposal.summary, declined: part } });
+      await proposals.decline(proposal, whole, left);
+      note(isPartial ? { count: paths.length, paths: paths.slice(0, 100) } : undefined);
+      const merged = await this.#judge
+        .decide(proposal, branch, taken, { person, approves: true, kept })
+        .then((judged) => this.#requireMerged(judged))
+        .catch((error: unknown) => {
+          if (isPartial && proposals.get(proposal.id).status !== 'merged') note(undefined);
+          throw error;
+        });
+      if (isPartial) {
+        const { branches, revisions, leases } = this.#parts;
+        await this.#withdrawFromBranch(proposal, branches.get(branch.id), declined);
+        await revisions.moveUp(leases.get(branch.lease_id), branches.get(branch.id));
+      }
+      return merged;
+    });
+  }
+
+  /** The changes leave the branch, and are kept as the checkpoint denied-PROPOSAL_ID. */
+  deny(gate: Gate, decision: Decision): Promise<Proposal> {
+    const { proposals } = this.#parts;
+    return this.#atGate(gate, async (proposal, branch) => {
+      await this.#withdrawFromBranch(proposal, branch, await proposals.changes(proposal), () =>
+        this.#judge.close(proposal, 'denied', decision),
+      );
+      return this.#parts.proposals.get(proposal.id);
+    });
+  }
+
+  /** The changes stay in the branch. */
+  withdraw(stale: Proposal, decision: Decision, gateStatus: 'withdrawn' | 'expired' = 'withdrawn'): Promise<Proposal> {
+    return this.#parts.branches.queue(stale.branch, () => {
+      const proposal = this.#parts.proposals.get(stale.id);
+      if (['merged', 'denied'].includes(proposal.status))
+        throw invalid('proposal_id', `it is already ${proposal.status}.`);
+      if (proposal.status !== 'withdrawn') this.#judge.close(proposal, 'withdrawn', decision, gateStatus);
+      return this.#parts.proposals.get(proposal.id);
+    });
+  }
+
+  /** Settles one conflict. With the last one, the proposal is judged again. */
+  resolve(stale: Proposal, resolution: Resolution, person: Lease): Promise<Proposal> {
+    return this.#parts.branches.queue(stale.branch, async (branch) => {
+      const proposal = this.#parts.proposals.get(stale.id);
+      if (proposal.status !== 'conflicted') throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`);
+      const conflict = proposal.conflicts.find(({ key }) => key === resolution.key);
+      if (!conflict)
+        throw invalid('path', `the conflicts are at ${proposal.conflicts.map(({ path }) => path).join(', ')}.`);
+      if (resolution.take === 'content' && (conflict.branch ?? conflict.main)?.type === 'directory') {
+        throw invalid('take', 'a folder has no content. Take main, branch or both.');
+      }
+      this.#parts.trust.authorizePerson(person, [conflict.main, conflict.branch]);
+      const resolutions = [...proposal.resolutions, { ...resolution, against: conflict.against }];
+      this.#parts.proposals.update(proposal.id, { resolutions });
+      return this.#judge.decide({ ...proposal, resolutions }, branch, await this.#parts.proposals.changes(proposal), {
+        person,
+      });
+    });
+  }
+
+  /** Observes `Mainline`. */
+  async landing({ commit }: Landing): Promise<(() => void) | undefined> {
+    if (commit.proposal_id === null) return undefined;
+    return this.#judge.prepareMerged(this.#parts.proposals.get(commit.proposal_id), commit.id, commit.approved_by);
+  }
+
+  /** Observes `Runs`. */
+  branchEnded(branch: Branch): void {
+    for (const proposal of this.#parts.proposals.openOn(branch.id)) {
+      this.#judge.close(proposal, 'withdrawn', { by: branch.lease_id, reason: 'Its branch ended.' });
+    }
+  }
+
+  async #withdrawFromBranch(proposal: Proposal, branch: Branch, changes: Change[], also?: () => void): Promise<void> {
+    const { revisions, leases } = this.#parts;
+    await revisions.withdrawChanges(leases.get(branch.lease_id), branch, changes, () => {
+      revisions.nameCommit(branch, `denied-${proposal.id}`, proposal.commit_id);
+      also?.();
+    });
+  }
+
+  #authorize(lease: Lease, changes: Change[]): Promise<void> {
+    return each(changes, (change) => {
+      const { kind, before, after } = change;
+      if (kind === 'added' && after.type === 'directory' && lease.scope.leadsIn(after.key)) return;
+      // The planner leaves it as main has it.
+      if (staysBehind(change) && lease.scope.excludes(subjectOf(change).key)) return;
+      for (const entry of [before, after]) if (entry) this.#parts.trust.authorize(lease, 'propose', entry.path);
+    });
+  }
+
+  #atGate(gate: Gate, work: (proposal: Proposal, branch: Branch) => Promise<Proposal>): Promise<Proposal> {
+    const proposal = this.#parts.proposals.get(gate.proposal_id ?? '');
+    return this.#parts.branches.queue(proposal.branch, (branch) => {
+      this.#parts.gates.pending(gate.id);
+      return work(this.#parts.proposals.get(proposal.id), branch);
+    });
+  }
+
+  #requireMerged(proposal: Proposal): Proposal {
+    const { id, status, gate_id, conflicts } = proposal;
+    if (status === 'merged') return proposal;
+    const findings = proposal.summary.checks?.flatMap((check) => check.findings);
+    if (status !== 'conflicted') throw gateError(this.#parts.gates.get(present(gate_id, 'gate')), findings);
+    const advice =
+      'Update the branch from main with "resolve" and propose again, or leave it for the owner to resolve.';
+    throw conflictError(conflicts, advice, { proposal_id: id });
+  }
+}

@@ -1,0 +1,194 @@
+/**
+ * The verbs that look after an appliance. Those that name a place outside the pool take the owner's password, and every
+ * such name is held to characters that mean nothing to a shell, an option parser or a settings file.
+ */
+import { z } from 'zod';
+
+const verb = z.strictObject;
+const secret = z.string().max(1024);
+const password = secret;
+const id = z.string().regex(/^[0-9a-f]{1,64}$/);
+const erasing = {
+  disks: z.array(z.string().max(300)).min(1).max(64),
+  confirmations: z.array(z.string().max(2000)).max(64),
+  password,
+};
+
+export const newPassphrase = secret.refine((text) => [...text].length >= 12, 'use at least 12 characters');
+export const poolGuid = z.string().regex(/^\d{1,20}$/, 'give the guid that the list shows');
+export const webAddress = z
+  .url({ protocol: /^https?$/, error: 'give a whole address, with http:// or https://' })
+  .max(2000);
+export const datasetName = z
+  .string()
+  .regex(/^[a-z][\w.:-]*(\/[\w.:-]+)*$/i, 'give a dataset, such as tank/backups')
+  .max(180);
+export const sshLogin = z.string().regex(/^\w[\w.-]{0,63}@[a-z\d][a-z\d.-]{0,252}$/i, 'write it as user@host');
+export const remoteFolder = z.string().regex(/^[^\p{Cc}]{1,1000}$/u, 'give a folder');
+export const smbShare = z.string().regex(/^\/\/[a-z\d][a-z\d.-]*\/[^\p{Cc},\\]{1,1000}$/iu, 'write it as //host/share');
+export const smbUser = z.string().regex(/^[^\p{Cc},%=]{1,256}$/u, 'give a user name');
+export const staticAddress = z.cidrv4('give an address and its prefix, such as 192.168.1.20/24');
+
+const port = z.int().min(1).max(65_535);
+const ssh = { login: sshLogin, port };
+
+const newPlace = z.discriminatedUnion('kind', [
+  verb({ kind: z.literal('usb'), disk: z.string().max(300), confirmations: erasing.confirmations }),
+  verb({ kind: z.literal('zfs'), ...ssh, dataset: datasetName }),
+  verb({ kind: z.literal('sftp'), ...ssh, folder: remoteFolder, passphrase: newPassphrase }),
+  verb({ kind: z.literal('s3'), url: webAddress, keyId: secret, secretKey: secret, passphrase: newPassphrase }),
+]);
+export type NewPlace = z.output<typeof newPlace>;
+
+const source = z.discriminatedUnion('kind', [
+  verb({ kind: z.literal('disk'), name: z.string().max(300) }),
+  verb({ kind: z.literal('share'), share: smbShare, user: smbUser.optional(), secret: secret.optional() }),
+  verb({ kind: z.literal('dataset'), name: datasetName }),
+]);
+export type Source = z.output<typeof source>;
+
+/** How the keeper brings files in: as a client of nasd, so that they arrive by merge. */
+const door = verb({ port, token: z.string().regex(/^[\w-]{1,100}$/) });
+export type Door = z.output<typeof door>;
+
+/** What the keeper asks of the importer: a folder's contents, `into` a path of a tree's main. */
+export interface ImportOrder {
+  door: Door;
+  folder: string;
+  tree: string;
+  into: string;
+  /** Unless the tree exists. */
+  makeTree?: boolean;
+}
+
+const treeName = z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u);
+const interval = z.int().min(3_600_000);
+
+export const UPKEEP_VERBS = {
+  dismissAlert: verb({ id }),
+  unlock: verb({ passphrase: secret }),
+  changePassphrase: verb({ passphrase: secret, newPassphrase }),
+
+  scrub: verb({}),
+  setScrubInterval: verb({ interval }),
+  replaceDisk: verb({ member: poolGuid, ...erasing }),
+  addDisks: verb({ as: z.enum(['copy', 'mirror']), ...erasing }),
+
+  updates: verb({}),
+  setUpdateUrl: verb({ url: webAddress.optional(), password }),
+  installUpdate: verb({ from: z.enum(['upload', 'url']), password }),
+  extendTrial: verb({}),
+  keepUpdate: verb({}),
+
+  nameTrees: verb({ trees: z.array(verb({ volume: z.string().regex(/^t[0-9a-f]{16}$/), name: treeName })).max(1000) }),
+  backups: verb({}),
+  addBackup: verb({ place: newPlace, interval, password }),
+  removeBackup: verb({ id, password }),
+  runBackup: verb({ id }),
+  backupVersions: verb({ id }),
+  restoreBackup: verb({ id, version: id.optional(), passphrase: secret.optional(), door, password }),
+
+  sources: verb({}),
+  importFrom: verb({
+    source,
+    folder: remoteFolder,
+    tree: treeName,
+    into: z.string().regex(/^\/[^\0]*$/),
+    door,
+    password,
+  }),
+  installSystem: verb(erasing),
+
+  settings: verb({}),
+  setAddress: verb({
+    fixed: verb({ address: staticAddress, gateway: z.ipv4().optional(), dns: z.array(z.ipv4()).max(4) }).optional(),
+    password,
+  }),
+  setTimeZone: verb({ zone: z.string().regex(/^[\w+-]+(\/[\w+-]+){0,2}$/) }),
+  setSshKeys: verb({ keys: z.array(z.string().regex(/^(ssh|ecdsa|sk)-[\w@.-]+ [A-Za-z\d+/]+=*$/)).max(16), password }),
+  supportBundle: verb({}),
+  resetSystem: verb({ password }),
+};
+
+export const JOB_KINDS = ['update', 'backup', 'restore', 'import', 'install'] as const;
+
+export interface Job {
+  kind: (typeof JOB_KINDS)[number];
+  state: 'running' | 'done' | 'failed';
+  message: string;
+  progress?: number;
+}
+
+export const ALERT_KINDS = [
+  'disk_failed',
+  'disk_errors',
+  'disk_worn',
+  'data_damaged',
+  'data_healed',
+  'pool_full',
+  'backup_failed',
+  'backup_overdue',
+  'update_undone',
+] as const;
+
+export interface Alert {
+  id: string;
+  kind: (typeof ALERT_KINDS)[number];
+  /** The disk, backup or version that it is about. */
+  subject: string;
+  message: string;
+  since: number;
+}
+
+export interface Member {
+  guid: string;
+  /** The mirror or raidz that it is part of. */
+  group?: string;
+  /** Its model and serial number, as ZFS recorded them, which outlast the disk. */
+  label: string;
+  state: string;
+  errors: number;
+}
+
+export interface PoolHealth {
+  name: string;
+  health: string;
+  members: Member[];
+  damaged: number;
+  usedShare: number;
+  scan?: { kind: 'scrub' | 'resilver'; running: boolean; progress: number; repaired: number; endedAt?: number };
+}
+
+export interface BackupState {
+  id: string;
+  kind: NewPlace['kind'];
+  /** Holds no secret. */
+  where: string;
+  interval: number;
+  addedAt: number;
+  goodAt?: number;
+  triedAt?: number;
+  failure?: string;
+  /** When the backup that was already there was made. Nothing is scheduled until the owner restores or runs it. */
+  foundAt?: number;
+}
+
+export interface SystemSettings {
+  fixed?: { address: string; gateway?: string; dns: string[] };
+  zone: string;
+  keys: string[];
+}
+
+export interface UpkeepOutputs {
+  updates: { board: string; slot: string; url?: string; last?: { version: string; kept: boolean; at: number } };
+  backups: { backups: BackupState[]; publicKey: string };
+  addBackup: string;
+  backupVersions: { id?: string; time: number; box: string }[];
+  sources: { kind: 'disk' | 'dataset'; name: string; description: string; size: number }[];
+  settings: SystemSettings & { addresses: string[] };
+  supportBundle: string;
+}
+
+/** Where nasd leaves an uploaded bundle. */
+export const UPLOADED_BUNDLE = '/var/lib/agent-nas/update.raucb';
+export const MOST_BUNDLE_BYTES = 1.25 * 2 ** 30;

@@ -5,8 +5,11 @@ import { table } from '../services/cli/render.ts';
 import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
 import { benchGateways } from './gateways.ts';
+import { benchIndexing } from './indexing.ts';
+import { benchLargeWork } from './large-work.ts';
 import { benchLoad } from './load.ts';
 import type { Row } from './measure.ts';
+import { benchMigration } from './migration.ts';
 import { benchMounts } from './mounts.ts';
 import { benchReading } from './reading.ts';
 import { benchScale } from './scale.ts';
@@ -23,11 +26,14 @@ function image(): string {
 const PARTS: Record<string, () => Promise<Row[]>> = {
   embedded: benchEmbedded,
   reading: benchReading,
+  indexing: benchIndexing,
   'control-room': benchControlRoom,
   mounts: benchMounts,
   gateways: benchGateways,
   load: benchLoad,
+  'large-work': benchLargeWork,
   scale: benchScale,
+  migration: benchMigration,
   zfs: () => benchZfs(image(), Number(files)),
   'zfs-load': () => benchZfsLoad(image()),
 };

@@ -1,26 +1,38 @@
-/** The process of a `Sandbox`. A second thread watches its memory, since a busy parser never yields to a timer. */
+/** The process of a `Sandbox`. A second thread enforces its limits, since a busy parser never yields to a timer. */
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { JOBS, type Outcome, type Request } from './jobs.ts';
 
+const [time, memory] = process.argv.slice(2).map(Number) as [number, number];
+/** The processor time at which the running job must have ended, or 0 between jobs. */
+const deadline: Float64Array = isMainThread ? new Float64Array(new SharedArrayBuffer(8)) : (workerData as Float64Array);
+
+function processorMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 async function answer({ name, input }: Request): Promise<Outcome> {
   const job = (await JOBS[name]()) as (...input: unknown[]) => unknown;
+  deadline[0] = processorMs() + time;
   try {
     return { result: await job(...input) };
   } catch (error) {
     const [firstLine = ''] = String(error instanceof Error ? error.message : error).split('\n');
     return { problem: firstLine.slice(0, 200).replace(/\.$/, '') };
+  } finally {
+    deadline[0] = 0;
   }
 }
 
 if (isMainThread) {
-  const watcher = new Worker(new URL(import.meta.url), { workerData: Number(process.argv[2]) });
+  const watcher = new Worker(new URL(import.meta.url), { argv: process.argv.slice(2), workerData: deadline });
   watcher.once('online', () => process.send?.('ready'));
   process.on('message', (request: Request) => void answer(request).then((outcome) => process.send?.(outcome)));
   process.on('disconnect', () => process.exit());
 } else {
   const parent = process.ppid;
   setInterval(() => {
-    if (process.memoryUsage.rss() > (workerData as number) || process.ppid !== parent)
-      process.kill(process.pid, 'SIGKILL');
+    if (process.memoryUsage.rss() > memory || process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
+    if (processorMs() > (deadline[0] || Infinity)) process.kill(process.pid, 'SIGALRM');
   }, 25);
 }

@@ -5,8 +5,11 @@ import type { JobName, Jobs, Outcome, Request } from './jobs.ts';
 
 const CHILD = new URL(`./child${extname(import.meta.url)}`, import.meta.url);
 const IDLE_MS = 20_000;
+/** A job that hangs uses no processor time, so it is also ended after this many times its limit by the clock. */
+const PATIENCE = 10;
 
 export interface SandboxLimits {
+  /** Processor time, so that a busy box does not take a sound file for a bad one. */
   time: number;
   memory: number;
 }
@@ -64,7 +67,7 @@ export class Sandbox {
   }
 
   #start(): Promise<ChildProcess> {
-    const child = fork(CHILD, [String(this.#limits.memory)], {
+    const child = fork(CHILD, [this.#limits.time, this.#limits.memory].map(String), {
       execArgv: [],
       env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE, SystemRoot: process.env.SystemRoot },
       serialization: 'advanced',
@@ -84,15 +87,18 @@ export class Sandbox {
   async #ask(child: ChildProcess, request: Request): Promise<unknown> {
     const { time, memory } = this.#limits;
     const { promise, resolve, reject } = Promise.withResolvers<Outcome>();
+    const tooSlow = (): void => reject(new Unreadable(`it takes longer than ${time / 1000} s`, true));
     const died = (_code: number | null, signal: string | null): void => {
-      if (this.#stopped) reject(new Error('The box is stopping.'));
+      // Ctrl-C and systemd signal the whole group, and this process may hear of it first.
+      if (this.#stopped || signal === 'SIGTERM' || signal === 'SIGINT') reject(new Error('The box is stopping.'));
+      else if (signal === 'SIGALRM') tooSlow();
       else if (signal === 'SIGKILL') reject(new Unreadable(`it needs over ${memory / 2 ** 20} MiB of memory`, true));
       else reject(new Unreadable('it is damaged in a way that crashed the reader'));
     };
     const timer = setTimeout(() => {
-      reject(new Unreadable(`it takes longer than ${time / 1000} s`, true));
+      tooSlow();
       this.#kill();
-    }, time);
+    }, time * PATIENCE);
     child.once('message', resolve).once('exit', died).send(request);
     try {
       const outcome = await promise;

@@ -150,6 +150,14 @@ test("a daemon that dies is started again, and WS-Discovery ends with the last p
   await eventually(async () => expect(await sharePorts()).toEqual(new Set(['445', '2049'])));
 });
 
+test('a new password shuts out a mount that has the old one', async () => {
+  await mountSmb(await owner.call('operator/shares/open', { password }));
+  expect(await sh('cat /run/owner/docs/a.md')).toContain('hers');
+  await owner.call('operator/shares/open', { password });
+  expect((await box.machine.shell.attempt('timeout 20 cat /run/owner/docs/a.md')).output).not.toContain('hers');
+  await sh('umount --lazy /run/owner');
+});
+
 test('the daemons end when the keeper dies, and come back with it and their shares', async () => {
   const units = 'nas-smb nas-nfs nas-wsdd';
   await mountSmb(await owner.call('operator/shares/open', { password }));

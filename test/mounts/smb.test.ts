@@ -168,3 +168,34 @@ test('a copy in progress is not merged half-written, and holds nothing else back
   await eventually(() => box.wait(16_000).then(async () => (await box.owner.stat('/film'))?.size)).toBe(20e6 + 3);
   expect((await box.owner.call('operator/commits/list', { path: '/film' })).commits).toHaveLength(1);
 });
+
+test('a share that is closed and opened again lets in a computer that stayed connected', async () => {
+  const box = await boxWith({ '/docs/a': 'a' });
+  const first = await box.owner.call('operator/shares/open');
+  const live = smb(first).session();
+  live.stdin.write('mkdir docs/before\n');
+  await eventually(() => smb(first).run('ls docs/*')).toContain('before');
+  await box.owner.call('operator/shares/close', { share_id: first.share_id });
+  const second = await box.owner.call('operator/shares/open');
+  live.stdin.end(`logon ${second.name} ${second.password}\ntcon ${second.name}\nmkdir docs/after\n`);
+  expect((await live).all).not.toContain('NT_STATUS');
+  expect(await smb(second).run('ls docs/*')).toContain('after');
+  expect(await smb(first).run('ls')).toContain('LOGON_FAILURE');
+});
+
+test.each([
+  ['given a new password', async () => undefined],
+  ['closed and opened again', (box, { share_id }) => box.owner.call('operator/shares/close', { share_id })],
+])('a share that is %s shuts out a computer that signed in before', async (_, prepare) => {
+  const box = await boxWith({ '/docs/a': 'a' });
+  const first = await box.owner.call('operator/shares/open');
+  const live = smb(first).session();
+  live.stdin.write('mkdir docs/before\n');
+  await eventually(() => smb(first).run('ls docs/*')).toContain('before');
+  await prepare(box, first);
+  const second = await box.owner.call('operator/shares/open');
+  live.stdin.end(`tcon ${second.name}\nmkdir docs/after\n`);
+  expect((await live).all).toContain('NT_STATUS');
+  const listing = await smb(second).run('ls docs/*');
+  expect([listing.includes('before'), listing.includes('after')]).toEqual([true, false]);
+});

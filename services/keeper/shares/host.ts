@@ -12,7 +12,7 @@ import { KeeperError, type ShareSpec } from '../../protocol/verbs.ts';
 import { end, isRunning, PATH } from './children.ts';
 import type { Daemon, ReloadingDaemon } from './daemon.ts';
 import { ganeshaSettings } from './ganesha.ts';
-import { accountFiles, sambaSettings, type Served } from './samba.ts';
+import { accountFiles, sambaSettings, type SambaStatus, type Served } from './samba.ts';
 
 export interface ShareHostSettings {
   /** For settings, sockets and mount points. */
@@ -36,6 +36,8 @@ export class ShareHost {
   readonly #turn = new Mutex();
   readonly #mounts = new Map<number, { share: Served; child: ChildProcess }>();
   readonly #needed = new Set<'smb' | 'nfs'>();
+  /** The uids whose password has changed, until their sessions are ended. */
+  readonly #rekeyed = new Set<number>();
   readonly #written = new Map<string, string>();
 
   constructor(settings: ShareHostSettings) {
@@ -66,12 +68,13 @@ export class ShareHost {
       let failure: unknown;
       for (const share of wanted) {
         const running = this.#mounts.get(share.id);
-        if (running && running.share.ntHash !== share.ntHash) await this.#control('close-share', share.name);
+        if (running && running.share.ntHash !== share.ntHash) this.#rekeyed.add(share.uid);
         const child =
           running?.child ?? (await this.#mount(url, share).catch((error: unknown) => void (failure ??= error)));
         if (child) this.#mounts.set(share.id, { share, child });
       }
       await this.#publish();
+      await this.#endOldSessions();
       if (failure) throw new KeeperError('unavailable', `A share could not be mounted: ${(failure as Error).message}`);
     });
   }
@@ -101,8 +104,12 @@ export class ShareHost {
   }
 
   async #unmount({ name, path, ntHash }: Served, child: ChildProcess): Promise<void> {
-    // Taking a share out of the settings leaves its connections working.
-    if (ntHash) await this.#control('close-share', name);
+    if (ntHash) {
+      // Taking a share out of the settings leaves its connections working.
+      await this.#control('smbd', 'close-share', name);
+      // Each connection remembers the name's uid, and the next share of that name has another.
+      await this.#control('smbd', 'idmap', 'delete', `USER ${name}`);
+    }
     await end(child, 15_000);
     await execa('umount', ['--lazy', path], { reject: false });
     for (const folder of [path, join(path, '..')]) if (readdirSync(folder).length === 0) rmdirSync(folder);
@@ -118,7 +125,7 @@ export class ShareHost {
         mkdirSync(join(dir, folder), { recursive: true });
       const files = { ...accountFiles(bySmb), 'smb.conf': sambaSettings(dir, smb.port, address, bySmb) };
       const changed = Object.entries(files).filter(([file, text]) => this.#write(file, text));
-      if (changed.length) await this.#control('reload-config');
+      if (changed.length) await this.#control('smbd', 'reload-config');
       this.#needed.add('smb');
       await this.#serve('smbd', smb);
     }
@@ -141,12 +148,23 @@ export class ShareHost {
     return true;
   }
 
-  async #control(...words: string[]): Promise<void> {
+  /** A session outlives its password, and may connect to its share again, so its whole connection is ended. */
+  async #endOldSessions(): Promise<void> {
+    if (this.#rekeyed.size === 0) return;
+    const { stdout } = await execa('smbstatus', [this.#configOption, '--processes', '--json'], { env: { PATH } });
+    const { sessions } = JSON.parse(stdout) as SambaStatus;
+    for (const { uid, server_id } of Object.values(sessions))
+      if (this.#rekeyed.has(uid)) await this.#control(server_id.pid, 'shutdown');
+    this.#rekeyed.clear();
+  }
+
+  async #control(target: string, ...words: string[]): Promise<void> {
     if (!this.#needed.has('smb')) return;
-    await execa('smbcontrol', [`--configfile=${join(this.#settings.dir, 'smb.conf')}`, 'smbd', ...words], {
-      env: { PATH },
-      reject: false,
-    });
+    await execa('smbcontrol', [this.#configOption, target, ...words], { env: { PATH }, reject: false });
+  }
+
+  get #configOption(): string {
+    return `--configfile=${join(this.#settings.dir, 'smb.conf')}`;
   }
 
   /** If the daemon has to be started, this waits until it listens. */

@@ -4,6 +4,11 @@ import type { ShareSpec } from '../../protocol/verbs.ts';
 
 export type Served = ShareSpec & { uid: number; path: string };
 
+/** From `smbstatus --json`. Each connection is a process. */
+export interface SambaStatus {
+  sessions: Record<string, { uid: number; server_id: { pid: string } }>;
+}
+
 /** Each share has an account that only smbd knows, through nss_wrapper, since the box's root is read-only. */
 export function accountFiles(shares: Served[]): Record<'passwd' | 'group' | 'smbpasswd', string> {
   const users = [{ name: 'root', uid: 0 }, { name: 'nobody', uid: 65_534 }, ...shares];

@@ -158,7 +158,9 @@ test('a new password shuts out a mount that has the old one', async () => {
   await sh('umount --lazy /run/owner');
 });
 
-test('the daemons end when the keeper dies, and come back with it and their shares', async () => {
+const longTest = test.runIf(process.env.NAS_LONG);
+
+longTest('the daemons end when the keeper dies, and come back with it and their shares', async () => {
   const units = 'nas-smb nas-nfs nas-wsdd';
   await mountSmb(await owner.call('operator/shares/open', { password }));
   const { lease } = await hire();

@@ -6,4 +6,6 @@ export function tuneHeapForStreams(): void {
   setFlagsFromString('--external-memory-accounted-in-global-limit');
   // A young generation that stays small is collected often, which frees a stream's buffers before they pile up.
   setFlagsFromString('--semi-space-growth-factor=1');
+  // On a host with much memory, V8 lets garbage grow to four times the live heap, and keeps those pages afterwards.
+  setFlagsFromString('--heap-growing-percent=60');
 }

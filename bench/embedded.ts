@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import { atMost, faster, sampler, under, writeSampleTree, type Row } from './measure.ts';
+import { atMost, faster, samplePath, sampler, sampleText, under, writeSampleTree, type Row } from './measure.ts';
 import { EDITED, importInto, lease, serve, wholeRun } from './server.ts';
 
 const ROUNDS = 7;
@@ -31,7 +31,8 @@ export async function benchEmbedded(): Promise<Row[]> {
   for (let round = 0; round < ROUNDS; round++) {
     await sample('git run', async () => {
       await sample('git add', () => git(repo, 'worktree', 'add', '-b', `run-${round}`, worktree));
-      for (const path of EDITED) writeFileSync(join(worktree, path), crypto.randomUUID());
+      for (const index of EDITED)
+        writeFileSync(join(worktree, samplePath(index)), sampleText(index, crypto.randomUUID()));
       await git(worktree, 'commit', '-am', 'Edit');
       await git(repo, 'merge', `run-${round}`);
       await git(repo, 'worktree', 'remove', worktree);

@@ -6,7 +6,7 @@ import { request, type IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
-import { median, samplePath, timed } from './measure.ts';
+import { median, samplePath, sampleText, timed } from './measure.ts';
 
 const ROUNDS = 7;
 const GiB = 2 ** 30;
@@ -30,7 +30,7 @@ async function send(
 const call = (name: string, token: string, body = {}): Promise<{ token: string }> =>
   send('POST', `/v1/${name}`, token, [JSON.stringify(body)]);
 const write = (token: string, index: number): Promise<unknown> =>
-  call('files/write', token, { path: samplePath(index * 19), content: randomUUID() });
+  call('files/write', token, { path: samplePath(index * 19), content: sampleText(index * 19, randomUUID()) });
 const system = (program: string, ...args: string[]): string => execFileSync(program, args, { encoding: 'utf8' });
 
 async function lease(tree: string): Promise<string> {

@@ -6,12 +6,14 @@ import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
 import { benchGateways } from './gateways.ts';
 import { benchIndexing } from './indexing.ts';
+import { benchJudging } from './judging.ts';
 import { benchLargeWork } from './large-work.ts';
 import { benchLoad } from './load.ts';
 import type { Row } from './measure.ts';
 import { benchMigration } from './migration.ts';
 import { benchMounts } from './mounts.ts';
 import { benchReading } from './reading.ts';
+import { benchReplay } from './replay/replay.ts';
 import { benchScale } from './scale.ts';
 import { benchZfsLoad } from './zfs-load.ts';
 import { benchZfs } from './zfs.ts';
@@ -34,6 +36,8 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   'large-work': benchLargeWork,
   scale: benchScale,
   migration: benchMigration,
+  judging: benchJudging,
+  replay: benchReplay,
   zfs: () => benchZfs(image(), Number(files)),
   'zfs-load': () => benchZfsLoad(image()),
 };

@@ -66,11 +66,17 @@ export function samplePath(index: number): string {
   return `d${Math.floor(index / 100)}/f${index}.md`;
 }
 
+/** With `edit` in place of its last line. */
+export function sampleText(index: number, edit?: string): string {
+  const line = `Note ${index} of the sample tree.\n`;
+  return line.repeat(31) + (edit ? `${edit}\n` : line);
+}
+
 /** Files of about 1 kB, a hundred to a folder. */
 export function writeSampleTree(dir: string, files: number): void {
   for (let index = 0; index < files; index++) {
     if (index % 100 === 0) mkdirSync(join(dir, samplePath(index), '..'), { recursive: true });
-    writeFileSync(join(dir, samplePath(index)), `Note ${index} of the sample tree.\n`.repeat(32));
+    writeFileSync(join(dir, samplePath(index)), sampleText(index));
   }
 }
 

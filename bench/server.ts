@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import { Client } from '../services/api/client.ts';
-import { samplePath } from './measure.ts';
+import { samplePath, sampleText } from './measure.ts';
 
 export const NAS = join(import.meta.dirname, '../dist/cli/main.js');
 
@@ -43,13 +43,14 @@ export async function lease({ client }: Pick<Server, 'client'>): Promise<Client>
   return new Client(client.url, token);
 }
 
-export const EDITED = Array.from({ length: 10 }, (_, index) => samplePath(index * 190));
+export const EDITED = Array.from({ length: 10 }, (_, index) => index * 190);
 
 export async function edit(agent: Client): Promise<void> {
-  for (const path of EDITED) await agent.call('files/write', { path, content: crypto.randomUUID() });
+  for (const index of EDITED)
+    await agent.call('files/write', { path: samplePath(index), content: sampleText(index, crypto.randomUUID()) });
 }
 
-export async function wholeRun(server: Server): Promise<void> {
+export async function wholeRun(server: Pick<Server, 'client'>): Promise<void> {
   const agent = await lease(server);
   await edit(agent);
   await agent.call('proposals/create');

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { dataRoute } from '../services/api/client.ts';
 import { fsck } from '../services/cli/fsck.ts';
 import { bootGuest } from './guest-box.ts';
-import { atMost, median, none, samplePath, timed, under, writeSampleTree, type Row } from './measure.ts';
+import { atMost, median, none, samplePath, sampleText, timed, under, writeSampleTree, type Row } from './measure.ts';
 import { importInto, indexed, lease } from './server.ts';
 
 const [FILES, CLONES, MERGES, COMPARED] = [50_000, 100, 500, 50];
@@ -13,6 +13,9 @@ const PART_FILES = 2000;
 
 const pathOf = (merge: number): string =>
   `/${Math.floor((merge * 100) / PART_FILES)}/${samplePath((merge * 100) % PART_FILES)}`;
+
+/** It only adds, so that 500 files of one lease need no approval. */
+const textOf = (merge: number): string => `${sampleText((merge * 100) % PART_FILES)}Merge ${merge}\n`;
 
 export async function benchZfsLoad(image: string): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
@@ -33,7 +36,7 @@ export async function benchZfsLoad(image: string): Promise<Row[]> {
     // The first merges are the peer: they have no other clone beside them.
     if (merge >= COMPARED && merge < COMPARED + CLONES)
       await (await lease(box)).call('files/write', { path: '/draft', content: 'A draft' });
-    await agent.call('files/write', { path: pathOf(merge), content: `Merge ${merge}` });
+    await agent.call('files/write', { path: pathOf(merge), content: textOf(merge) });
     times.push(await timed(() => agent.call('proposals/create')));
     if (merge % COMPARED === 0) console.error(`Merge ${merge} took ${Math.round(times[merge] ?? 0)} ms.`);
   }
@@ -41,7 +44,7 @@ export async function benchZfsLoad(image: string): Promise<Row[]> {
   let lost = 0;
   for (let merge = 0; merge < MERGES; merge++) {
     const response = await box.client.send(dataRoute('home', pathOf(merge), { branch: 'main' }));
-    if ((await response.text()) !== `Merge ${merge}`) lost++;
+    if ((await response.text()) !== textOf(merge)) lost++;
   }
   const inGuest = async (script: string): Promise<number> => Number(await box.machine.shell.run(script));
   const clones = await inGuest('zfs list -Hrd1 -o name nas/agent-nas/forks | tail -n +2 | wc -l');

@@ -11,7 +11,7 @@ import { OPERATION_NAMES, OPERATIONS } from './table.ts';
 
 /** A new operation is the operator's, or is added here on purpose. */
 const FOR_LEASES = `
-  files/list files/stat files/read files/write files/edit files/mkdir files/delete files/move
+  files/list files/stat files/read files/write files/edit files/append files/mkdir files/delete files/move
   branches/create branches/list branches/switch branches/update branches/discard branches/diff
   checkpoints/create checkpoints/restore checkpoints/delete checkpoints/list
   proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request
@@ -131,7 +131,8 @@ test('an idempotency key repeats its outcome, across a restart', async () => {
 });
 
 test('lists page by cursor, across a branch and its base', async () => {
-  const box = await startBox({ files: { '/a': '', '/C': '', '/c': '', '/e': '' } });
+  const box = await startBox();
+  await box.import({ '/a': '', '/C': '', '/c': '', '/e': '' });
   const agent = await box.agent({ exclude: ['/e'] });
   await (await agent.write({ '/b': '', '/d': '' })).delete('/a');
   const pages = await Array.fromAsync(agent.client.pages('files/list', { path: '/', limit: 2 }));

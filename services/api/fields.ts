@@ -132,7 +132,13 @@ export function resolutionOf(given: z.output<z.ZodObject<typeof resolutionFields
   const { take, content } = given;
   if ((take === 'content') !== (content !== undefined))
     throw invalid('content', 'give it when, and only when, take is "content".');
-  return { key: keyOf(given.path), take, content: content && bytesOf(content, given.encoding).toString('base64') };
+  const bytes = content && bytesOf(content, given.encoding).toString('base64');
+  return {
+    key: keyOf(given.path),
+    take,
+    content: bytes,
+    isText: (!!content && given.encoding !== 'base64') || undefined,
+  };
 }
 
 export const resolve = z

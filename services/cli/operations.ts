@@ -82,7 +82,8 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/leases/create': { positional: ['role'] },
   'operator/leases/list': { columns: ['lease_id', 'role', 'state', 'expires_at', 'grants', 'exclude'] },
   'operator/gates/list': { columns: ['gate_id', 'kind', 'status', 'role', 'commit', 'reasons'] },
-  'operator/gates/show': { hide: ['gates', 'reason_codes'] },
+  'operator/gates/show': { hide: ['gates', 'reason_codes', 'reason_counts'] },
+  'operator/commits/unasked': { columns: ['commit', 'time', 'role', 'totals', 'within', 'undone', 'intent'] },
   'operator/gates/approve': { positional: ['gate_id', 'commit'] },
   'operator/trash/list': { columns: ['entry_id', 'type', 'files', 'bytes', 'deleted_at', 'expires_at', 'path'] },
   'operator/trash/restore': { positional: ['path'] },
@@ -115,7 +116,10 @@ async function gather(client: Client, name: OperationName, request: Fields): Pro
       const earlier = into[field];
       if (earlier === undefined || field === 'truncated') into[field] = value;
       else if (field === 'content' || field === 'tokens') into[field] = (earlier as string) + (value as string);
-      else if (Array.isArray(earlier) && !/labels|left_out|conflicts|checks|unmerged/.test(field))
+      else if (
+        Array.isArray(earlier) &&
+        !/labels|left_out|conflicts|checks|unmerged|losses|reveals|not_landed/.test(field)
+      )
         into[field] = earlier.concat(value);
     }
   }

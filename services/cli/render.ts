@@ -54,16 +54,42 @@ type Changes = Reply<'branches/diff'>['changes'];
 
 function changeList(changes: Changes): string {
   const colours = { added: 'green', modified: 'yellow', deleted: 'red', renamed: 'cyan' } as const;
-  const lines = changes.map(({ kind, path, from, type, mode, patch: text }) => {
+  const lines = changes.map(({ kind, path, from, type, mode, copy_at, patch: text }) => {
     const name = plain(`${from ? `${from} -> ` : ''}${path}${type === 'directory' ? '/' : ''}`);
     const modes = mode ? ` (mode ${mode.from.toString(8)} -> ${mode.to.toString(8)})` : '';
-    return `${styleText(colours[kind], kind.padEnd(8))}  ${name}${modes}${text ? `\n${patch(text)}\n` : ''}`;
+    return `${styleText(colours[kind], kind.padEnd(8))}  ${name}${modes}${copy_at ? ` (an identical copy stays at ${plain(copy_at)})` : ''}${text ? `\n${patch(text)}\n` : ''}`;
   });
   return lines.join('\n') || 'No changes.';
 }
 
+type Proposal = Reply<'proposals/show'>;
+
+/** What a person must know first: what would be lost, and who would see what. */
+function stakes({ losses = [], reveals = [] }: Partial<Proposal>): string[] {
+  return [
+    ...losses.map(({ path, summary, size_before, size_after, removed = [] }) =>
+      [
+        `${styleText('red', 'LOSS')}  ${plain(path)} ${summary} (${byteSize(size_before)} before, ${byteSize(size_after)} after)`,
+        ...removed.map((line) => styleText('red', `  - ${plain(line)}`)),
+      ].join('\n'),
+    ),
+    ...reveals.map(
+      ({ path, from, how, to }) =>
+        `${styleText('red', 'REVEALS')}  ${plain(`${from}, ${how} to ${path}, to ${to.join(', ')}`)}`,
+    ),
+  ];
+}
+
+function conflict({ path, cause, hunks, patch: whole = '' }: NonNullable<Proposal['conflicts']>[number]): string {
+  const side = (mark: string, text: string): string => text.replace(/\r?\n$/, '').replace(/^/gm, mark);
+  const places = hunks?.map(
+    ({ line, main, branch }) => `@@ line ${line}: - main, + branch\n${side('-', main)}\n${side('+', branch)}`,
+  );
+  return `conflict  ${plain(path)}: ${cause}\n${patch(places?.join('\n') ?? whole)}`.trimEnd();
+}
+
 /** Scalars as aligned pairs, then each list or nested reply as a block of its own. */
-export function render(reply: Fields, columns?: string[]): string {
+export function render(reply: Fields, columns?: string[], isInner = false): string {
   const pairs: [string, string][] = [];
   const blocks: string[] = [];
   for (const [name, value] of Object.entries(reply)) {
@@ -72,14 +98,10 @@ export function render(reply: Fields, columns?: string[]): string {
       name !== 'grants' &&
       value.every((item) => typeof item === 'object') &&
       (value as Fields[]);
+    if (name === 'losses' || name === 'reveals') continue;
     if (name === 'changes') blocks.push(changeList(value as Changes));
-    else if (name === 'conflicts' && rows) {
-      blocks.push(
-        ...rows.map((row) =>
-          `conflict  ${cell('', row.path)}: ${cell('', row.cause)}\n${patch((row.patch as string) ?? '')}`.trimEnd(),
-        ),
-      );
-    } else if (['proposal', 'connect'].includes(name) && value) blocks.push(render(value as Fields));
+    else if (name === 'conflicts' && rows) blocks.push(...(value as NonNullable<Proposal['conflicts']>).map(conflict));
+    else if (['proposal', 'connect'].includes(name) && value) blocks.push(render(value as Fields, undefined, true));
     else if (rows && (rows.length || Object.keys(reply).length === 1))
       blocks.push(
         table(
@@ -90,7 +112,11 @@ export function render(reply: Fields, columns?: string[]): string {
     else if (cell(name, value)) pairs.push([name, cell(name, value)]);
   }
   const width = Math.max(...pairs.map(([name]) => name.length));
-  return [pairs.map(([name, value]) => `${name.padEnd(width)}  ${value}`).join('\n'), ...blocks]
+  return [
+    ...(isInner ? [] : stakes(reply.proposal ?? reply)),
+    pairs.map(([name, value]) => `${name.padEnd(width)}  ${value}`).join('\n'),
+    ...blocks,
+  ]
     .filter(Boolean)
     .join('\n\n');
 }

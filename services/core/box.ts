@@ -1,13 +1,23 @@
 import type { Engine } from '../storage/engine.ts';
 import { LIMITS } from './base/limits.ts';
+import { Veiling } from './features/memory/veiling.ts';
+import { Unasked } from './features/provenance/unasked.ts';
+import { Leftovers } from './features/usage/leftovers.ts';
+import { Comparer } from './formats/loss/comparer.ts';
 import { Audit } from './ledger/audit.ts';
 import { Clock, type TimeSource } from './ledger/clock.ts';
 import { Idempotency } from './ledger/idempotency.ts';
 import type { Ledger } from './ledger/ledger.ts';
 import { Catalog } from './catalog/catalog.ts';
+import { Exposures } from './review/harm/exposures.ts';
+import { Losses } from './review/harm/losses.ts';
+import { Wear } from './review/harm/wear.ts';
+import { Previews } from './review/previews.ts';
+import { Scales } from './review/scales.ts';
 import { Labels } from './trust/labels.ts';
 import { Leases } from './trust/leases.ts';
 import { Meter } from './trust/meter.ts';
+import { NoteSources } from './trust/note-sources.ts';
 import { Reads } from './trust/reads.ts';
 import { Trust } from './trust/trust.ts';
 import { Documents } from './formats/documents.ts';
@@ -77,6 +87,7 @@ import { Anchors } from './catalog/anchors.ts';
 import { Rows } from './catalog/rows.ts';
 import { Past } from './catalog/past.ts';
 import { Unmerged } from './branches/unmerged.ts';
+import { Warnings } from './view/warnings.ts';
 
 export interface Foundation {
   ledger: Ledger;
@@ -108,16 +119,19 @@ export function assembleBox(foundation: Foundation) {
   const holdings = new Holdings(ledger);
   const anchors = new Anchors(ledger);
 
-  const leases = new Leases(ledger, clock, anchors);
+  const noteSources = new NoteSources(ledger, catalog);
+  const leases = new Leases(ledger, clock, anchors, noteSources);
   const trust = new Trust(ledger, clock, audit, leases);
   const meter = new Meter(ledger, clock, leases);
   const labels = new Labels(ledger, anchors);
   const reads = new Reads(ledger, audit);
 
-  // Indexing and merging have sandboxes of their own, so that neither a read nor a merge waits behind a folder of PDFs.
+  // Indexing, merging and comparing have sandboxes of their own, so that neither a read nor a merge waits behind a folder of PDFs.
   const sandbox = new Sandbox(sandboxLimits);
   const indexSandbox = new Sandbox(sandboxLimits);
   const mergeSandbox = new Sandbox(sandboxLimits);
+  const compareSandbox = new Sandbox(sandboxLimits);
+  const comparer = new Comparer(compareSandbox);
   const documents = new Documents(sandbox);
   const mergers = new Mergers(mergeSandbox);
 
@@ -179,6 +193,35 @@ export function assembleBox(foundation: Foundation) {
   const gates = new Gates(ledger, clock, audit);
   const proposals = new Proposals(ledger);
   const policies = new Policies(ledger, clock, anchors);
+  const wear = new Wear(ledger, clock);
+  const losses = new Losses({ catalog, past, clock, trash, comparer, wear });
+  const exposures = new Exposures({ catalog, past, anchors, leases, reads, comparer });
+  const scales = new Scales({
+    ledger,
+    catalog,
+    past,
+    clock,
+    leases,
+    labels,
+    mergers,
+    policies,
+    losses,
+    exposures,
+    wear,
+  });
+  const previews = new Previews({
+    catalog,
+    clock,
+    mainline,
+    mergers,
+    branches,
+    workspace,
+    gates,
+    proposals,
+    leases,
+    labels,
+    scales,
+  });
   const review = new Review({
     ledger,
     catalog,
@@ -188,7 +231,6 @@ export function assembleBox(foundation: Foundation) {
     labels,
     reads,
     mainline,
-    mergers,
     branches,
     workspace,
     revisions,
@@ -196,7 +238,9 @@ export function assembleBox(foundation: Foundation) {
     freeze,
     gates,
     proposals,
-    policies,
+    scales,
+    losses,
+    previews,
     sandbox,
     report,
     unmerged,
@@ -232,6 +276,7 @@ export function assembleBox(foundation: Foundation) {
     },
   );
   const patches = new Patches({ branches, workspace });
+  const warnings = new Warnings({ branches, workspace, losses, scales });
   const diffs = new Diffs({ workspace, unmerged });
   const versions = new Versions({ catalog, past });
 
@@ -305,8 +350,10 @@ export function assembleBox(foundation: Foundation) {
   const s3Writes = new S3Writes({ workspace, freeze, views, s3Objects, unmerged });
   const s3Uploads = new Uploads({ clock, leases, branches, quota, meter }, files.uploads);
   const memory = new Memory({ catalog, clock, trust, review, views, search });
+  const veiling = new Veiling({ ledger, catalog, leases, reads, noteSources, mainline });
   const forgetting = new Forgetting({
     ledger,
+    audit,
     catalog,
     clock,
     trust,
@@ -324,7 +371,19 @@ export function assembleBox(foundation: Foundation) {
     past,
     rows,
   });
-  const answers = new Answers({ trust, leases, gates, review, authority, pairing, forgetting, mainline });
+  const answers = new Answers({
+    trust,
+    leases,
+    gates,
+    review,
+    proposals,
+    policies,
+    scales,
+    authority,
+    pairing,
+    forgetting,
+    mainline,
+  });
   const tasks = new Tasks({ clock, trust, runs, review, authority, views, idempotency, leases, branches });
   const roles = new Roles({ ledger, trust, leases });
   const activity = new Activity({
@@ -340,7 +399,8 @@ export function assembleBox(foundation: Foundation) {
     views,
     unmerged,
   });
-  const commitLog = new CommitLog({ catalog, mainline, views, past });
+  const commitLog = new CommitLog({ catalog, mainline, leases, views, past });
+  const unasked = new Unasked({ catalog, trust, leases, mainline });
   const stories = new Stories({
     catalog,
     trust,
@@ -356,19 +416,35 @@ export function assembleBox(foundation: Foundation) {
     views,
     past,
     unmerged,
+    workspace,
+    commitLog,
   });
   const oversight = new Oversight({ trust, leases, runs, views });
   const fsck = new Fsck({ ledger, engine, catalog, audit, mainline, branches, indexer, survey, past });
   const usage = new Usage({ engine, mainline, trash, branches, quota, holdings });
+  const leftovers = new Leftovers({
+    catalog,
+    past,
+    leases,
+    mainline,
+    trash,
+    snapshots,
+    branches,
+    quota,
+    runs,
+    endedBranches,
+  });
 
   mainline.observe((landing) => trash.collect(landing));
   mainline.observe((landing) => review.landing(landing));
+  mainline.observe((landing) => veiling.landing(landing));
   mainline.observe(() => () => {
     mounts.changed(null);
     indexer.changed();
   });
   runs.observeEnd((branch) => {
     review.branchEnded(branch);
+    quota.branchEnded(branch);
     indexer.changed();
   });
   workspace.observe((branch, by) => mounts.changed(branch, by));
@@ -447,13 +523,22 @@ export function assembleBox(foundation: Foundation) {
     oversight,
     fsck,
     usage,
+    leftovers,
+    unasked,
+    wear,
+    losses,
+    exposures,
+    scales,
+    previews,
+    warnings,
+    veiling,
     sandbox,
     /** Ends the work that no caller is waiting for. */
     async stop(): Promise<void> {
       workspace.stop();
       await Promise.all([vectors.stop(), notifier.stop(), git.idle()]);
       const closed = indexer.close();
-      for (const each of [sandbox, indexSandbox, mergeSandbox]) each.stop();
+      for (const each of [sandbox, indexSandbox, mergeSandbox, compareSandbox]) each.stop();
       await closed;
     },
   };

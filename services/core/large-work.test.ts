@@ -1,9 +1,12 @@
 import { cpSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { scratch, startBox } from '../../test/support/box.ts';
 import { powerCut, slicesOf } from '../../test/support/power.ts';
 import { ROOT_ENTRY } from './catalog/entry.ts';
 import { walk } from './catalog/tree.ts';
+
+// The sweep's commits would count among the slices, on a host so slow that it comes round in the middle of a try.
+vi.mock('./upkeep.ts', async (original) => ({ ...(await original()), sweep: async () => undefined }));
 
 const many = (folder, count, text) => Array.from({ length: count }, (_, at) => [`${folder}/${at}`, `${text} ${at}`]);
 const store = (box, user, files) =>

@@ -18,7 +18,8 @@ describe('a folder moves as one change', () => {
     await agent.move('/photos', '/pics');
     expect([await agent.diff(), await agent.tree(), rows() - before]).toEqual([['renamed /photos /pics'], MOVED, 2]);
 
-    const { proposal_id, commit } = await agent.propose();
+    const gate = await agent.gated();
+    const [{ proposal_id }, { commit }] = [gate, await box.approve(gate)];
     expect(shown(await agent.call('proposals/show', { proposal_id }))).toEqual(['renamed /photos /pics']);
     expect(shown(await box.owner.call('operator/commits/show', { commit }))).toEqual(['renamed /photos /pics']);
     expect([await box.main(), await box.trash()]).toEqual([MOVED, []]);
@@ -42,17 +43,18 @@ describe('a folder moves as one change', () => {
     await box.owner.expectClean();
   });
 
-  test('that the policy judges by the files that it carries', async () => {
-    const box = await startBox({ files: { ...many('/few', 50), ...many('/more', 51), '/tool/.mcp.json': '{}' } });
+  test('that the policy judges by the labels that it carries, and by where it puts them', async () => {
+    const box = await startBox({ files: { ...many('/in/few', 8), '/in/tool/settings.json': '{}' } });
     const reasonsFor = async (from, to) => {
       const agent = await box.agent();
       await agent.move(from, to);
       return (await agent.gated()).reasons;
     };
-    expect(await reasonsFor('/more', '/most')).toEqual(['It modifies or renames 51 files.']);
-    expect(await reasonsFor('/tool', '/other')).toEqual(["It changes 1 file that can make a person's tools run code."]);
-    await box.owner.call('operator/labels/set', { path: '/few/7', labels: ['shared'] });
-    expect(await reasonsFor('/few', '/less')).toEqual(['It changes 1 file under a shared path.']);
+    expect(await reasonsFor('/in/tool', '/in/.claude')).toEqual([
+      "It changes 1 file that can make a person's tools run code.",
+    ]);
+    await box.owner.call('operator/labels/set', { path: '/in/few/7', labels: ['shared'] });
+    expect(await reasonsFor('/in/few', '/in/less')).toEqual(['It changes 1 file under a shared path.']);
   });
 
   test('that a gate freezes at both ends, and that a person may decline', async () => {
@@ -77,7 +79,6 @@ describe('a folder moves as one change', () => {
     [{ only: ['/pics/2020/b.jpg'] }, { '/photos/a.jpg': 'a', '/pics/2020/b.jpg': 'b', '/photos/2020/c.jpg': 'c' }],
   ])('or approve in part, as with %j', async (choice, result) => {
     const box = await startBox({ files: ALBUM });
-    await box.owner.call('operator/policy/edit', { content: 'max_files: 1' });
     const agent = await box.agent();
     await agent.move('/photos', '/pics');
     const { gate_id } = await (await agent.write({ '/pics/n': 'n' })).gated();
@@ -93,7 +94,7 @@ describe('a folder moves as one change', () => {
     const {
       evidence: [{ pointer }],
     } = await agent.call('files/read', { path: '/pics/a.jpg' });
-    await agent.propose();
+    await box.merge(agent);
     expect(await (await box.agent()).call('evidence/resolve', { pointer })).toMatchObject({ content: 'a' });
     const { history } = await box.owner.call('operator/explain', { path: '/pics/a.jpg' });
     expect(history.map(({ change }) => change.kind)).toEqual(['renamed', 'added']);
@@ -134,7 +135,8 @@ describe('what a lease cannot see stays behind', () => {
     const agent = await box.agent({ exclude });
     await agent.move('/docs', '/papers');
     expect(await agent.diff()).toEqual(['renamed /docs /papers']);
-    const { proposal_id } = await agent.propose();
+    const { proposal_id, gate_id } = await agent.gated();
+    await box.approve({ gate_id });
     expect(await box.main()).toEqual(split);
     expect(JSON.stringify(await agent.call('proposals/show', { proposal_id }))).not.toMatch(/taxes|private/);
     const { changes } = await box.owner.call('proposals/show', { proposal_id });
@@ -149,7 +151,7 @@ describe('what a lease cannot see stays behind', () => {
     await box.seed({ '/docs/home/taxes/2020': 'secret' });
     await updating.call('branches/update');
     expect(Object.values(await updating.tree())).not.toContain('secret');
-    await merging.propose();
+    await box.merge(merging);
     expect(await box.main()).toEqual({ '/papers/plan': 'p', '/papers/home/x': 'x', '/docs/home/taxes/2020': 'secret' });
   });
 

@@ -8,6 +8,7 @@ export async function recover(box: Box): Promise<void> {
   const { mainline } = box;
   if (mainline.trees().length === 0) await mainline.createTree(DEFAULTS.tree, OWNER);
   await mainline.recover();
+  await box.veiling.recover();
   box.proposals.abandonUnjudged();
   await box.workspace.recover();
   await box.reaper.sweepOrphans();
@@ -30,6 +31,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.s3Credentials.expire(),
     () => box.s3Uploads.expire(),
     () => box.trash.expire(),
+    () => box.wear.expire(box.trash.window()),
     () => box.reaper.reap(stopping),
     () => box.snapshots.takeScheduled(),
     () => box.snapshots.thin(stopping),

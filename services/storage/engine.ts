@@ -94,8 +94,8 @@ export interface Engine {
   destroyFork(volume: string): Promise<void>;
   /** Every volume with its snapshots, oldest first. */
   inventory(): Promise<{ volume: string; fork: boolean; snapshots: string[] }[]>;
-  /** `availableBytes` leaves out the space reserved for the owner's operations. */
-  usage(): Promise<{ availableBytes: number }>;
+  /** `availableBytes` leaves out the space reserved for the owner's operations. `diskBytes` is the size of a disk that the box shares. */
+  usage(): Promise<{ availableBytes: number; diskBytes?: number }>;
   close(): Promise<void>;
 }
 

@@ -221,7 +221,6 @@ test('gates for pairing, authority and egress; attempts; pausing, renewing and r
 
 test('a folder that moves is one row at its gate, beside what stays behind', async () => {
   const box = await startBox({ files: { '/Photos/private/a.txt': 'a', '/Photos/2020/b.txt': 'b' } });
-  await box.owner.call('operator/policy/edit', { content: 'max_files: 0' });
   const agent = await box.agent({ exclude: ['/Photos/private'] });
   await agent.move('/Photos', '/Pictures');
   const { gate_id } = await agent.gated({ intent: 'Rename the album' });

@@ -202,6 +202,14 @@ export async function startBox(settings = {}) {
       await work(agent);
       return box.merge(agent);
     },
+    /** Changes main as the owner does in the control room. `work` is given the branch, to pass with each call. */
+    async byOwner(work, { kind = 'personal', intent } = {}) {
+      const { branch } = await owner.call('branches/create', { name: `own/${crypto.randomUUID()}`, kind });
+      await work({ branch });
+      return owner.propose({ branch, intent });
+    },
+    save: (files) => box.byOwner((on) => owner.write(files, on)),
+    import: (files) => box.byOwner((on) => owner.write(files, on), { kind: 'import' }),
     seed: (files) => box.change((agent) => agent.write(files)),
     main: () => owner.tree({ branch: 'main' }),
     trash: async () => (await owner.call('operator/trash/list')).entries,

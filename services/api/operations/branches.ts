@@ -6,6 +6,8 @@ import { present } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import { keyOf } from '../../core/base/paths.ts';
+import { Contents } from '../../core/catalog/contents.ts';
+import type { Weight } from '../../core/review/scales.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import * as field from '../fields.ts';
@@ -79,24 +81,33 @@ export const diffReply = {
       stays: z.boolean().optional().describe('It keeps its path while its folder moves, being hidden from the lease'),
       target: z.string().optional().describe('Of a symbolic link'),
       patch: z.string().optional(),
+      copy_at: z.string().optional().describe('At a gate, of a file that is deleted: where an identical one stays'),
     }),
   ),
   totals: z.record(kind, count).describe('Over all pages'),
   ...field.nextCursor,
 };
 
+/** `source` is the branch that has the changes or, for what main has or would have, where their bytes are. */
 export async function diffOf(
   call: Call,
-  of: Branch,
+  source: Branch | Contents | undefined,
   changes: Change[],
   request: z.output<z.ZodObject<typeof diffRequest>>,
+  duplicates?: Weight['duplicates'],
 ): Promise<z.input<z.ZodObject<typeof diffReply>>> {
-  const reader = call.box.views.reader(call.lease, of);
-  const shown = await call.box.diffs.shown(reader, changes, request.at && keyOf(request.at));
+  const { views, diffs, patches } = call.box;
+  const of = source instanceof Contents ? undefined : source;
+  const reader = views.reader(call.lease, of);
+  const shown = await diffs.shown(reader, changes, request.at && keyOf(request.at));
   const { items, next_cursor } = field.pageOf(request, shown.changes);
-  const patches = request.patch ? await call.box.patches.of(reader, of, items) : [];
+  const texts = !request.patch
+    ? []
+    : await (of ? patches.of(reader, of, items) : patches.from(reader, source as Contents | undefined, items));
+  const copyOf = ({ before }: Change): string | undefined =>
+    duplicates?.get(before?.node ?? '')?.find(({ key }) => reader.lease.scope.allows('read', key))?.path;
   return {
-    changes: items.map((change, index) => ({ ...summarize(change), patch: patches[index] })),
+    changes: items.map((change, index) => ({ ...summarize(change), patch: texts[index], copy_at: copyOf(change) })),
     totals: shown.totals,
     next_cursor,
   };

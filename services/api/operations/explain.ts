@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { rfc3339 } from '../../core/base/time.ts';
 import { operation } from '../operation.ts';
 import { commit, describeCommit } from './history.ts';
-import { checkResults, readSummary } from './proposals.ts';
+import { checkResults, readSummary } from './proposal-details.ts';
 import type { Episode } from '../../core/features/provenance/stories.ts';
 import * as field from '../fields.ts';
 
@@ -19,9 +19,19 @@ const event = commit.extend({
   gate: z.object({ gate_id: z.string(), reasons: strings, answer: text, decided_at: field.time.optional() }).optional(),
 });
 
-function describe({ commit: found, change, role, grants, proposal, gate, taints }: Episode): z.input<typeof event> {
+function describe({
+  commit: found,
+  change,
+  role,
+  grants,
+  proposal,
+  gate,
+  taints,
+  isKept,
+}: Episode): z.input<typeof event> {
   return {
     ...describeCommit(found),
+    kept: isKept,
     change: change && { kind: change.kind, path: change.path, from: change.from },
     role,
     grants,

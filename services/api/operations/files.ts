@@ -4,7 +4,9 @@ import { present } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import { nameOf, parsePath } from '../../core/base/paths.ts';
+import { appending, replacing } from '../../core/view/texts.ts';
 import { fitItems, tooSmall } from '../../core/view/tokens.ts';
+import type { Writer } from '../../core/view/writer.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import type { Lease } from '../../core/trust/leases.ts';
@@ -42,6 +44,12 @@ export function unmerged<Reply>(call: Call, reply: Reply): Reply {
 
 export function receipt({ path, size, hash }: Entry): z.input<z.ZodObject<typeof written>> {
   return { path, size, sha256: hash ?? undefined };
+}
+
+async function warned(call: Call, writer: Writer, entry: Entry): Promise<ReturnType<typeof receipt>> {
+  const warning = await call.box.warnings.of(call.lease, writer.branch, entry);
+  if (warning) call.notices.push(warning);
+  return unmerged(call, receipt(entry));
 }
 
 export const fileOperations = {
@@ -95,9 +103,12 @@ export const fileOperations = {
     output: written,
     async run(call, input) {
       const bytes = field.bytesOf(input.content, input.encoding);
+      const writer = await call.writer(input.branch);
+      if (input.encoding !== 'base64')
+        return warned(call, writer, await writer.writeText(input.path, input.content, input));
       const item = { type: 'file', path: input.path, mode: input.mode, bytes: [bytes], size: bytes.length } as const;
-      const [result] = await (await call.writer(input.branch)).put([item], input.intent);
-      return unmerged(call, receipt(present(result, 'written entry')));
+      const [result] = await writer.put([item], input.intent);
+      return warned(call, writer, present(result, 'written entry'));
     },
   }),
 
@@ -108,7 +119,25 @@ export const fileOperations = {
     output: written,
     async run(call, input) {
       const writer = await call.writer(input.branch);
-      return unmerged(call, receipt(await writer.edit(input.path, input.old_text, input.new_text, input.intent)));
+      const edit = replacing(input.path, input.old_text, input.new_text);
+      return warned(call, writer, await writer.revise(input.path, edit, { intent: input.intent }));
+    },
+  }),
+
+  'files/append': operation({
+    summary: 'Add text at the end of a file, making it if it is missing',
+    writes: true,
+    input: {
+      path,
+      content: z.string().refine((text) => text.isWellFormed(), 'it is not valid Unicode'),
+      intent,
+      branch,
+    },
+    output: written,
+    async run(call, input) {
+      const writer = await call.writer(input.branch);
+      const entry = await writer.revise(input.path, appending(input.content), { intent: input.intent, orNew: true });
+      return unmerged(call, receipt(entry));
     },
   }),
 

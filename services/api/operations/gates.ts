@@ -8,7 +8,8 @@ import { operation } from '../operation.ts';
 import { diffRequest } from './branches.ts';
 import { issuedBy, memory, terms } from './leases.ts';
 import { describeForgotten, forgotten } from './memory.ts';
-import { detailsOf, proposalDetails } from './proposals.ts';
+import { choice, previewFor } from './proposal-details.ts';
+import { detailsOf, proposalDetails } from './proposal-details.ts';
 import * as field from '../fields.ts';
 
 const gate = z.object({
@@ -18,7 +19,6 @@ const gate = z.object({
   reasons: z.array(z.string()),
   reason_codes: z.array(z.string()),
   reason_counts: z.record(z.string(), field.count).describe('By code, how many files each reason is about'),
-  reason_counts_exceeded: z.array(z.string()).describe('The codes that are about more files than were counted'),
   asks: z
     .object({
       grants: z.array(z.object({ path: z.string(), actions: z.array(z.string()) })),
@@ -58,7 +58,6 @@ function describe({ box }: Call, found: Gate): z.input<typeof gate> {
     reasons: reasons.map(({ message, paths }) => (paths ? `${message} See ${paths.slice(0, 3).join(', ')}` : message)),
     reason_codes: reasons.map(({ code }) => code),
     reason_counts: Object.fromEntries(reasons.flatMap(({ code, count }) => (count ? [[code, count]] : []))),
-    reason_counts_exceeded: reasons.flatMap(({ code, more }) => (more ? code : [])),
     asks: { grants, ttl_seconds: ttl && Math.ceil(ttl / 1000), budgets, egress, forget },
     intent: (words as string | null) ?? undefined,
   };
@@ -93,9 +92,9 @@ export const gateOperations = {
   }),
 
   'operator/gates/show': operation({
-    summary: 'Show a gate, with the proposal behind it',
+    summary: 'Show a gate, with what approving it would do to main',
     members: true,
-    input: { gate_id: field.id, ...diffRequest },
+    input: { gate_id: field.id, ...diffRequest, ...choice },
     output: {
       ...gate.shape,
       gates: z.array(gate).describe('This gate, as gates/list gives it'),
@@ -104,8 +103,9 @@ export const gateOperations = {
     async run(call, input) {
       const found = call.box.answers.get(call.lease, input.gate_id);
       const proposal = call.box.proposals.find(found.proposal_id ?? '');
-      const shown = describe(call, found);
-      return { ...shown, gates: [shown], proposal: proposal && (await detailsOf(call, proposal, input)) };
+      const preview = proposal && (await previewFor(call, proposal, input));
+      const shown = describe(call, { ...found, reasons: preview?.weight?.reasons ?? found.reasons });
+      return { ...shown, gates: [shown], proposal: proposal && (await detailsOf(call, proposal, input, preview)) };
     },
   }),
 
@@ -116,14 +116,12 @@ export const gateOperations = {
     input: {
       ...answer,
       ...pairedTerms.shape,
-      only: z
-        .array(field.pathNamed('only'))
+      ...choice,
+      preview: field.id.optional().describe('Refuse if approving would no longer do what gates/show gave with this'),
+      remember: z
+        .boolean()
         .optional()
-        .describe('Merge just the changes under these paths, and deny the rest'),
-      except: z
-        .array(field.pathNamed('except'))
-        .optional()
-        .describe('Deny the changes under these paths, and merge the rest'),
+        .describe('Add a rule, so that this role may rewrite the files that lose content here'),
       password: field.password.optional(),
     },
     output: {
@@ -131,10 +129,20 @@ export const gateOperations = {
       lease_id: z.string().optional().describe('The lease that pairing made'),
       forgotten: z.object(forgotten).optional(),
     },
-    async run(call, { gate_id, commit, reason, password, grants, exclude, ttl, role, memory, only, except }) {
+    async run(
+      call,
+      { gate_id, commit, reason, password, grants, exclude, ttl, role, memory, only, except, preview, remember },
+    ) {
       await call.confirmPerson(password);
       const { box, caller, lease } = call;
-      const approval = { commit, only, except, terms: { grants, exclude, ttl, role, memory } };
+      const approval = {
+        commit,
+        only,
+        except,
+        shown: preview,
+        remember,
+        terms: { grants, exclude, ttl, role, memory },
+      };
       const outcome = await box.answers.approve(lease, gate_id, approval, { by: caller.id, reason });
       return {
         status: 'approved' as const,

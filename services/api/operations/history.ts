@@ -1,12 +1,17 @@
+import pMap from 'p-map';
 import { z } from 'zod';
-import { summarize } from '../../core/catalog/changes.ts';
+import { DAY } from '../../core/base/limits.ts';
+import { subjectOf, summarize } from '../../core/catalog/changes.ts';
 import type { Commit } from '../../core/catalog/catalog.ts';
 import { invalid } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { keyOf } from '../../core/base/paths.ts';
 import { fold } from '../../core/features/search/words.ts';
+import { CONFLICTS } from '../../core/merge/conflicts.ts';
+import { filter } from '../../storage/slices.ts';
+import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
-import { diffReply } from './branches.ts';
+import { diffOf, diffReply, diffRequest } from './branches.ts';
 import * as field from '../fields.ts';
 
 const { count, path } = field;
@@ -29,6 +34,27 @@ export function describeCommit(found: Commit): z.input<typeof commit> {
   const names = ['run_id', 'lease_id', 'principal', 'intent', 'proposal_id', 'approved_by'] as const;
   const provenance = Object.fromEntries(names.map((name) => [name, found[name] ?? undefined]));
   return { commit: found.id, time: rfc3339(found.time), ...provenance, kept: found.kept === 1 };
+}
+
+const merge = commit.extend({ role: text, undone_by: text.describe('The merge that undid it') });
+
+function describeMerge({ box }: Call, found: Commit): z.input<typeof merge> {
+  return {
+    ...describeCommit(found),
+    role: box.leases.find(found.lease_id ?? '')?.role,
+    undone_by: box.catalog.undoneBy(found.id),
+  };
+}
+
+const reverting = {
+  commit: field.id,
+  whole_run: z.boolean().optional().describe('Every merge of its run'),
+  resolve: field.resolve,
+};
+
+function mergesNamed({ box, lease }: Call, input: { commit: string; whole_run?: boolean }): Commit[] {
+  const found = box.mainline.commit(lease.tree, input.commit);
+  return input.whole_run ? box.commitLog.ofRun(found) : [found];
 }
 
 export const historyOperations = {
@@ -106,40 +132,112 @@ export const historyOperations = {
     summary: "List main's merges, or those that touched a path, newest first",
     members: true,
     input: { path: path.prefault('/'), ...field.paging },
-    output: { commits: z.array(commit.extend({ role: text })), ...field.nextCursor },
-    run({ box, lease }, input) {
+    output: { commits: z.array(merge), ...field.nextCursor },
+    async run(call, input) {
+      const { box, lease } = call;
       const { items, next_cursor } = field.page(
         input,
         count,
         (before, most) => box.commitLog.touching(lease, keyOf(input.path), before, most),
         (item) => item.seq,
       );
-      const commits = items.map((found) => ({
-        ...describeCommit(found),
-        role: box.leases.find(found.lease_id ?? '')?.role,
+      const told = await pMap(items, (found) => box.commitLog.asToldTo(lease, found), { concurrency: 1 });
+      return { commits: told.map((found) => describeMerge(call, found)), next_cursor };
+    },
+  }),
+
+  'operator/commits/unasked': operation({
+    summary: 'List what agents merged without asking, run by run, latest first',
+    members: true,
+    input: {
+      since: z.iso.datetime({ offset: true }).optional().describe('By default, 24 hours ago'),
+      limit: z.number().int().min(1).max(1000).default(50),
+    },
+    output: {
+      runs: z.array(
+        z.object({
+          commit: z.string().describe('Its latest merge'),
+          time: field.time,
+          role: z.string(),
+          intent: text,
+          merges: count,
+          totals: diffReply.totals,
+          within: z.string().describe('The deepest path that holds all that it changed'),
+          undone: z.boolean(),
+        }),
+      ),
+      truncated: z.boolean(),
+    },
+    async run({ box, lease }, { since, limit }) {
+      const found = await box.unasked.since(lease, since ? Date.parse(since) : box.clock.now() - DAY, limit);
+      const runs = found.runs.map(({ last, isUndone, ...rest }) => ({
+        ...rest,
+        commit: last.id,
+        time: rfc3339(last.time),
+        intent: last.intent ?? undefined,
+        undone: isUndone,
       }));
-      return { commits, next_cursor };
+      return { runs, truncated: found.more };
     },
   }),
 
   'operator/commits/show': operation({
     summary: 'Show a merge and what it changed',
     members: true,
-    input: { commit: field.id, ...field.paging },
+    input: { commit: field.id, ...diffRequest },
     output: {
-      ...commit.shape,
+      ...merge.shape,
+      before_commit: text.describe('The commit before it'),
       changes: diffReply.changes,
-      run_merges: count.describe('How many merges its run has made'),
+      run_merges: count.describe('How many merges of its run are not undone'),
       ...field.nextCursor,
     },
-    async run({ box, lease }, input) {
+    async run(call, input) {
+      const { box, lease } = call;
       const { commit: found, changes } = await box.commitLog.show(lease, input.commit);
-      const { items, next_cursor } = field.pageOf(input, changes);
+      const at = input.at && keyOf(input.at);
+      const { items, next_cursor } = field.pageOf(
+        input,
+        at ? await filter(changes, (change) => subjectOf(change).key === at) : changes,
+      );
+      const patches = input.patch ? await box.patches.from(box.views.reader(lease, undefined), undefined, items) : [];
       return {
-        ...describeCommit(found),
-        changes: items.map(summarize),
-        run_merges: box.commitLog.ofRun(found).length,
+        ...describeMerge(call, found),
+        before_commit: box.catalog.commitAt(found.layer, found.seq - 1)?.id,
+        changes: items.map((change, index) => ({ ...summarize(change), patch: patches[index] })),
+        run_merges: box.commitLog.ofRun(found).filter(({ id }) => !box.catalog.undoneBy(id)).length,
         next_cursor,
+      };
+    },
+  }),
+
+  'operator/commits/preview_revert': operation({
+    summary: 'Show what undoing a merge would do, and change nothing',
+    members: true,
+    input: { ...reverting, ...diffRequest },
+    output: {
+      merges: count.describe('How many it undoes'),
+      conflicts: z
+        .array(z.object({ path: z.string(), kind: z.string(), cause: z.string() }))
+        .describe('While there are any, it shows no changes'),
+      before_commit: z.string(),
+      after_commit: text.describe('Has the files that come back whole'),
+      preview: z.string().describe('Names this outcome, for revert'),
+      ...diffReply,
+    },
+    async run(call, input) {
+      const { commits, head, conflicts, effects, contents, digest } = await call.box.undo.preview(
+        call.lease,
+        mergesNamed(call, input),
+        input.resolve ?? [],
+      );
+      return {
+        merges: commits.length,
+        conflicts: conflicts.map(({ path, kind }) => ({ path, kind, cause: CONFLICTS[kind] })),
+        before_commit: head.id,
+        after_commit: call.box.catalog.commitAt(head.layer, (commits.at(-1)?.seq ?? 0) - 1)?.id,
+        preview: digest,
+        ...(await diffOf(call, contents, conflicts.length ? [] : effects, input)),
       };
     },
   }),
@@ -149,15 +247,15 @@ export const historyOperations = {
     members: true,
     writes: true,
     input: {
-      commit: field.id,
-      whole_run: z.boolean().optional().describe('Every merge of its run'),
-      resolve: field.resolve,
+      ...reverting,
+      preview: field.id.optional().describe('Refuse if it would no longer do what the preview of this name showed'),
     },
     output: { commit: z.string() },
-    async run({ box, lease }, input) {
-      const found = box.mainline.commit(lease.tree, input.commit);
-      const commits = input.whole_run ? box.commitLog.ofRun(found) : [found];
-      return { commit: (await box.undo.revert(lease, commits, input.resolve ?? [])).id };
+    async run(call, input) {
+      return {
+        commit: (await call.box.undo.revert(call.lease, mergesNamed(call, input), input.resolve ?? [], input.preview))
+          .id,
+      };
     },
   }),
 

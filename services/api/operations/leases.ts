@@ -3,11 +3,13 @@ import { invalid } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { Issued } from '../../core/access/authority.ts';
+import { leftOutOf } from '../../core/review/feedback.ts';
 import { gateError } from '../../core/review/gates.ts';
 import { isMember, type Lease } from '../../core/trust/leases.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
+import { notLanded } from './proposal-details.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
@@ -86,6 +88,8 @@ export function describe({
   };
 }
 
+const MOST_ANSWERS = 20;
+
 export const leaseOperations = {
   'leases/show': operation({
     summary: 'Show your lease, its branch, what is left of its budgets, and its gates',
@@ -103,11 +107,15 @@ export const leaseOperations = {
           status: z.string(),
           reason: z.string().optional(),
           proposal_id: z.string().optional(),
+          in_part: z.boolean().optional().describe('Only some of it was approved'),
         }),
       ),
+      not_landed: z
+        .array(notLanded.element.extend({ proposal_id: z.string() }))
+        .describe('What people kept out of its latest proposals'),
     },
     async run(call) {
-      const { meter, labels, gates, leases } = call.box;
+      const { meter, labels, gates, leases, proposals } = call.box;
       const { branch } = await call.reader(undefined);
       const lease = leases.get(call.lease.id);
       return {
@@ -122,7 +130,13 @@ export const leaseOperations = {
           status,
           reason: reason ?? undefined,
           proposal_id: proposal_id ?? undefined,
+          in_part:
+            (status === 'approved' && !!proposal_id && leftOutOf(proposals.get(proposal_id)).length > 0) || undefined,
         })),
+        not_landed: proposals
+          .answered(lease.id, MOST_ANSWERS)
+          .flatMap((proposal) => leftOutOf(proposal).map((part) => ({ proposal_id: proposal.id, ...part })))
+          .slice(0, MOST_ANSWERS),
       };
     },
   }),

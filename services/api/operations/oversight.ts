@@ -52,7 +52,14 @@ export const oversightOperations = {
     summary: 'Show a lease, what is left of its budgets, and the branches of it and its children',
     members: true,
     input: { lease_id: field.id },
-    output: { ...overseen, budgets, daily_budgets: budgets, tainted_by: strings, branches: z.array(listedBranch) },
+    output: {
+      ...overseen,
+      budgets,
+      daily_budgets: budgets,
+      tainted_by: strings,
+      branches: z.array(listedBranch),
+      held_bytes: count.optional().describe('Once it has ended, what operator/leases/free would free'),
+    },
     async run(call, input) {
       const { meter, labels, oversight } = call.box;
       const lease = oversight.lease(call.lease, input.lease_id);
@@ -60,6 +67,7 @@ export const oversightOperations = {
         ...describeOverseen(lease),
         budgets: meter.remaining(lease),
         daily_budgets: lease.terms.budgets,
+        held_bytes: lease.state === 'active' ? undefined : (await call.box.leftovers.of(lease)).bytes,
         tainted_by: labels.taints(lease).slice(0, 100),
         branches: await pMap(oversight.branchesOf(call.lease, lease), (branch) => listBranch(call, branch), {
           concurrency: 1,
@@ -112,13 +120,28 @@ export const oversightOperations = {
     writes: true,
     members: true,
     input: { lease_id: field.id },
-    output: { revoked: strings },
+    output: { revoked: strings, held_bytes: count.describe('What operator/leases/free would free') },
     async run(call, input) {
       const { authority, mounts, oversight, report } = call.box;
-      const revoked = authority.revoke(oversight.lease(call.lease, input.lease_id), call.caller.id);
+      const lease = oversight.lease(call.lease, input.lease_id);
+      const revoked = authority.revoke(lease, call.caller.id);
       mounts.wake();
       await call.host.sharing?.sync().catch(report);
-      return { revoked };
+      const { bytes } = await call.box.leftovers.of(lease);
+      if (bytes > 0) call.notices.push(`It still holds ${bytes} bytes. To free them: nas lease free ${lease.id}`);
+      return { revoked, held_bytes: bytes };
+    },
+  }),
+
+  'operator/leases/free': operation({
+    summary:
+      "Free an ended lease's unmerged work, and the earlier versions of what it alone wrote; main stays as it is",
+    writes: true,
+    input: { lease_id: field.id, password: field.password.optional() },
+    output: { freed_bytes: count },
+    async run(call, { lease_id, password }) {
+      await call.requirePassword(password);
+      return { freed_bytes: await call.box.leftovers.free(call.box.oversight.lease(call.lease, lease_id), password) };
     },
   }),
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
-import { keyOf } from '../../core/base/paths.ts';
+import { gapsIn, withMainsSpelling, type Gap } from '../../core/review/policy/coverage.ts';
 import { parsePolicy, policySchema, type Policy } from '../../core/review/policy/document.ts';
 import type { PolicyVersion } from '../../core/review/policy/policies.ts';
 import { decodeText } from '../../core/base/text.ts';
@@ -36,12 +36,19 @@ const shown = {
       }),
     ),
   }),
+  gaps: z
+    .array(z.object({ rule: count.describe('From 0'), paths: strings, roles: strings }))
+    .describe('What rules name, and the box does not have'),
   author: z.string().optional(),
   created_at: field.time.optional(),
 };
 
-function describe({ created_at, ...rest }: PolicyVersion): z.input<z.ZodObject<typeof shown>> {
-  return { ...rest, created_at: created_at === undefined ? undefined : rfc3339(created_at) };
+function describe(call: Call, { created_at, ...rest }: PolicyVersion): z.input<z.ZodObject<typeof shown>> {
+  return {
+    ...rest,
+    gaps: gapsOf(call, rest.policy),
+    created_at: created_at === undefined ? undefined : rfc3339(created_at),
+  };
 }
 
 async function policyOf(
@@ -52,14 +59,19 @@ async function policyOf(
   const text = policy ? JSON.stringify(policy, null, 1) : decodeText(field.bytesOf(content ?? '', encoding))?.text;
   if (text === undefined)
     throw invalid('content', 'it is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.');
-  const parsed = await parsePolicy(text);
-  const main = (await call.reader('main')).state();
-  const missing = parsed.rules
-    .flatMap(({ path, schema }) => [path, schema ?? path])
-    .filter((path) => !main.get(keyOf(path)));
-  if (missing.length)
-    call.notices.push(`main has no ${[...new Set(missing)].join(', ')} yet. Check the spelling and case.`);
-  return parsed;
+  return withMainsSpelling(await parsePolicy(text), (await call.reader('main')).state());
+}
+
+function gapsOf(call: Call, policy: Policy): Gap[] {
+  const { catalog, mainline, leases } = call.box;
+  const { tree } = call.lease;
+  const gaps = gapsIn(policy, catalog.stateAt(mainline.head(tree)), leases.roles(tree));
+  const [paths, roles] = [gaps.flatMap((gap) => gap.paths), gaps.flatMap((gap) => gap.roles)].map((all) =>
+    [...new Set(all)].join(', '),
+  );
+  if (paths) call.notices.push(`main has no ${paths} yet, so a rule covers nothing there. Check the spelling.`);
+  if (roles) call.notices.push(`No lease has the role ${roles} yet. Check the spelling.`);
+  return gaps;
 }
 
 const tally = { merges: count, auto_merged: count, approved: count, denied: count };
@@ -69,11 +81,11 @@ export const policyOperations = {
     summary: 'Show the policy in force, or an earlier version',
     input: { at: count.optional().describe('A version') },
     output: { ...shown, content: z.string().describe('The same as YAML') },
-    async run({ box, lease }, { at }) {
-      const found = box.policies.get(lease.tree, at);
+    async run(call, { at }) {
+      const found = call.box.policies.get(call.lease.tree, at);
       const { stringify } = await import('yaml');
       return {
-        ...describe(found),
+        ...describe(call, found),
         content: `# Version ${found.version}\n${stringify(policySchema.parse(found.policy))}`,
       };
     },
@@ -92,6 +104,7 @@ export const policyOperations = {
       const policy = await policyOf(call, input);
       await call.confirmPerson(input.password);
       return describe(
+        call,
         call.box.idempotency.step('policy', () =>
           call.box.policies.save(call.lease.tree, policy, call.caller.id, input.base_version),
         ),
@@ -100,10 +113,11 @@ export const policyOperations = {
   }),
 
   'operator/policy/dry_run': operation({
-    summary: `Show what a policy would have decided on the last ${REPLAYED} proposals, and change nothing`,
+    summary: `Show what a policy would have decided on agents' last ${REPLAYED} proposals, and change nothing`,
     input: candidate,
     output: {
       proposals: count,
+      gaps: shown.gaps,
       newly_gated: count,
       newly_merged: count,
       differences: z.array(
@@ -120,7 +134,8 @@ export const policyOperations = {
       ),
     },
     async run(call, input) {
-      const replays = await call.box.dryRun.replay(call.lease.tree, await policyOf(call, input), REPLAYED);
+      const policy = await policyOf(call, input);
+      const replays = await call.box.dryRun.replay(call.lease.tree, policy, REPLAYED);
       const differences = replays
         .map(({ proposal: { id, intent, created_at, gate_id }, role, reasons, unchecked }) => ({
           proposal_id: id,
@@ -135,7 +150,13 @@ export const policyOperations = {
         .filter(({ was, would_be, unchecked }) => was !== would_be || unchecked.length);
       const turned = (to: string): number =>
         differences.filter(({ was, would_be }) => was !== to && would_be === to).length;
-      return { proposals: replays.length, newly_gated: turned('gated'), newly_merged: turned('merged'), differences };
+      return {
+        gaps: gapsOf(call, policy),
+        proposals: replays.length,
+        newly_gated: turned('gated'),
+        newly_merged: turned('merged'),
+        differences,
+      };
     },
   }),
 

@@ -1,123 +1,18 @@
 import { z } from 'zod';
+import { invalid } from '../../core/base/errors.ts';
+import { LIMITS } from '../../core/base/limits.ts';
+import { SIDES } from '../../core/formats/hunks.ts';
 import { CHECKS } from '../../core/review/checks.ts';
 import { rfc3339 } from '../../core/base/time.ts';
-import { CONFLICTS } from '../../core/merge/conflicts.ts';
-import { keyOf, type TreePath } from '../../core/base/paths.ts';
-import { PROPOSAL_STATUSES, type Proposal } from '../../core/review/proposals.ts';
-import { isMember, isOwner } from '../../core/trust/leases.ts';
-import type { Call } from '../call.ts';
+import { PROPOSAL_STATUSES } from '../../core/review/proposals.ts';
+import { isMember } from '../../core/trust/leases.ts';
 import { operation } from '../operation.ts';
 import { diffOf, diffReply, diffRequest } from './branches.ts';
 import * as field from '../fields.ts';
+import { checkResults, choice, detailsOf, outcome, outcomeOf, proposalDetails } from './proposal-details.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
-const conflict = z.object({
-  path: z.string(),
-  kind: z.string(),
-  cause: z.string(),
-  patch: z.string().optional().describe("From main's side to the branch's"),
-});
-
-const outcome = {
-  proposal_id: z.string(),
-  status: z.enum(PROPOSAL_STATUSES),
-  commit: z.string().describe("main's commit once merged; until then, the branch's commit that it is pinned to"),
-  gate_id: z.string().optional(),
-  reason: z.string().optional(),
-  conflicts: z.array(conflict).optional(),
-};
-
-function outcomeOf({
-  id,
-  status,
-  merged_commit,
-  commit_id,
-  gate_id,
-  reason,
-  conflicts,
-}: Proposal): z.input<z.ZodObject<typeof outcome>> {
-  return {
-    proposal_id: id,
-    status,
-    commit: merged_commit ?? commit_id,
-    gate_id: gate_id ?? undefined,
-    reason: reason ?? undefined,
-    conflicts:
-      status === 'conflicted' ? conflicts.map(({ path, kind }) => ({ path, kind, cause: CONFLICTS[kind] })) : undefined,
-  };
-}
-
-export const readSummary = z.object({ files: count, bytes: count, paths: strings.describe('The first hundred') });
-export const checkResults = z.array(
-  z.object({
-    name: z.string(),
-    passed: z.boolean(),
-    required: z.boolean(),
-    findings: z.array(z.object({ path: z.string(), line: count.optional(), message: z.string() })),
-  }),
-);
-
-export const proposalDetails = {
-  ...outcome,
-  ...diffReply,
-  branch: z.string(),
-  intent: z.string().optional(),
-  provenance: z.object({
-    run_id: z.string(),
-    lease_id: z.string(),
-    role: z.string(),
-    principal: z.string(),
-    reads: readSummary,
-    tainted: z.boolean(),
-    tainted_by: strings.describe('As far as the caller may see'),
-  }),
-  checks: checkResults,
-  labels: strings,
-  left_out: strings.describe('What a stored Git repository ignores'),
-  declined: z.object({ count, paths: strings }).optional().describe('What a person denied while approving the rest'),
-};
-
-export async function detailsOf(
-  call: Call,
-  proposal: Proposal,
-  request: z.output<z.ZodObject<typeof diffRequest>>,
-): Promise<z.input<z.ZodObject<typeof proposalDetails>>> {
-  const { branches, proposals, leases } = call.box;
-  const { lease_id, summary, intent } = proposal;
-  const { run_id, principal, reads, labels, left_out, checks = [] } = summary;
-  const taints = call.box.review.taintsOf(proposal);
-  const tainted_by = taints.filter((path) => call.lease.scope.allows('list', keyOf(path as TreePath)));
-  const branch = branches.get(proposal.branch);
-  const result = outcomeOf(proposal);
-  if (result.conflicts && request.patch && isOwner(call.lease)) {
-    const at = request.at && keyOf(request.at);
-    const sides = proposal.conflicts.map(({ key, main, branch }) =>
-      key === (at ?? key) ? { before: main, after: branch } : {},
-    );
-    const patches = await call.box.patches.of(call.box.views.reader(call.lease, branch), branch, sides);
-    result.conflicts = result.conflicts.map((each, index) => ({ ...each, patch: patches[index] }));
-  }
-  return {
-    ...result,
-    ...(await diffOf(call, branch, await proposals.changes(proposal), request)),
-    branch: branch.name,
-    intent: intent ?? undefined,
-    checks,
-    labels,
-    left_out,
-    declined: summary.declined,
-    provenance: {
-      run_id,
-      lease_id,
-      role: leases.get(lease_id).role,
-      principal,
-      reads,
-      tainted: taints.length > 0,
-      tainted_by,
-    },
-  };
-}
 
 export const proposalOperations = {
   'proposals/create': operation({
@@ -147,7 +42,7 @@ export const proposalOperations = {
 
   'proposals/show': operation({
     summary: 'Show a proposal: its status, changes and provenance',
-    input: { proposal_id: field.id, ...diffRequest },
+    input: { proposal_id: field.id, ...diffRequest, ...choice },
     output: proposalDetails,
     run: (call, input) => detailsOf(call, call.box.review.get(call.lease, input.proposal_id), input),
   }),
@@ -155,11 +50,17 @@ export const proposalOperations = {
   'proposals/withdraw': operation({
     summary: 'Withdraw a proposal; its changes stay in the branch',
     writes: true,
-    input: { proposal_id: field.id },
+    input: {
+      proposal_id: field.id,
+      reason: field.prose.optional().describe('For the agent, from a person who sends it back'),
+    },
     output: proposalDetails,
     async run(call, input) {
       const { review } = call.box;
-      const proposal = await review.withdraw(review.get(call.lease, input.proposal_id), { by: call.caller.id });
+      const proposal = await review.withdraw(review.get(call.lease, input.proposal_id), {
+        by: call.caller.id,
+        reason: input.reason,
+      });
       return detailsOf(call, proposal, z.object(diffRequest).parse({}));
     },
   }),
@@ -205,13 +106,49 @@ export const proposalOperations = {
     summary: 'Settle one conflict; after the last, the proposal merges or goes to its gate',
     members: true,
     writes: true,
-    input: { proposal_id: field.id, ...field.resolutionFields },
-    output: outcome,
+    input: {
+      proposal_id: field.id,
+      ...field.resolutionFields,
+      hunks: z
+        .array(z.enum(SIDES))
+        .max(LIMITS.pageEntries)
+        .optional()
+        .describe('A side for each place where they clash, with take main or branch'),
+      against: field.id.optional().describe("Refuse if main's side is no longer the one that this names"),
+      reason: field.prose.optional().describe('For the agent'),
+      dry_run: z.boolean().optional().describe('Change nothing, and give what the proposal would then do to main'),
+    },
+    output: {
+      ...outcome,
+      changes: diffReply.changes.optional(),
+      text: z.string().optional().describe('With dry_run, the file as it would be'),
+    },
     async run(call, input) {
-      const { review } = call.box;
-      return outcomeOf(
-        await review.resolve(review.get(call.lease, input.proposal_id), field.resolutionOf(input), call.lease),
-      );
+      const { review, previews } = call.box;
+      const { hunks, against, reason, take } = input;
+      if (hunks && take !== 'main' && take !== 'branch')
+        throw invalid('hunks', 'give it only with take main or branch.');
+      const [proposal, answer] = [
+        review.get(call.lease, input.proposal_id),
+        { ...field.resolutionOf(input), hunks, against, reason },
+      ];
+      if (!input.dry_run) return outcomeOf(await review.resolve(proposal, answer, call.lease));
+      const answered = await review.withAnswer(proposal, answer, call.lease);
+      const { effects, contents, conflicts } = await previews.glance(answered);
+      const text = await previews.joinedText(proposal, answer);
+      const { changes } = await diffOf(call, contents, effects, z.object(diffRequest).parse({ patch: true }));
+      return { ...outcomeOf({ ...proposal, conflicts }), changes, text };
+    },
+  }),
+
+  'operator/proposals/retry': operation({
+    summary: 'Judge a conflicted proposal again, against main as it is now',
+    members: true,
+    writes: true,
+    input: { proposal_id: field.id },
+    output: outcome,
+    async run({ box: { review }, lease }, input) {
+      return outcomeOf(await review.resolve(review.get(lease, input.proposal_id), undefined, lease));
     },
   }),
 };

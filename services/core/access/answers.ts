@@ -1,5 +1,10 @@
 import { NasError, invalid } from '../base/errors.ts';
+import { LIMITS } from '../base/limits.ts';
 import type { TreePath } from '../base/paths.ts';
+import type { Policies } from '../review/policy/policies.ts';
+import { lossesIn } from '../review/policy/verdict.ts';
+import type { Proposals } from '../review/proposals.ts';
+import type { Scales } from '../review/scales.ts';
 import { isMember, type Lease, type Leases } from '../trust/leases.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Decision, Gate, Gates } from '../review/gates.ts';
@@ -14,6 +19,9 @@ interface Parts<Holders> {
   mainline: Mainline;
   gates: Gates;
   review: Review;
+  proposals: Proposals;
+  policies: Policies;
+  scales: Scales;
   authority: Authority;
   pairing: Pairing;
   forgetting: { forget(person: Lease, path: TreePath): Promise<Holders> };
@@ -24,6 +32,10 @@ interface Approval {
   commit?: string;
   only?: TreePath[];
   except?: TreePath[];
+  /** The digest of the preview that they were shown. */
+  shown?: string;
+  /** Also lets its role rewrite, from now on, the files that it loses content from. */
+  remember?: boolean;
   /** Of a pairing. */
   terms: Partial<LeaseRequest> & { role?: string };
 }
@@ -57,16 +69,23 @@ export class Answers<Holders> {
 
   async approve(person: Lease, id: string, approval: Approval, decision: Decision): Promise<Outcome<Holders>> {
     const { leases, mainline, gates, review, authority, pairing, forgetting } = this.#parts;
-    const { commit, only, except, terms } = approval;
+    const { commit, only, except, shown, remember, terms } = approval;
     const made = mainline.recall();
     if (made?.commit.proposal_id) return { commit: made.commit.id };
     const gate = gates.pending(this.get(person, id).id);
     if ((only ?? except) && gate.kind !== 'merge') throw invalid('only', 'only a merge can be approved in part.');
+    const keepRule = remember ? await this.#remembering(person, gate) : undefined;
     if (gate.kind === 'pairing') return { issued: pairing.approve(gate, person, terms, decision) };
     const [stray] = Object.entries(terms).find(([, value]) => value !== undefined) ?? [];
     if (stray) throw invalid(stray, `only a pairing gate takes it, and this is a ${gate.kind} gate.`);
     if (gate.kind === 'merge') {
-      const { merged_commit } = await review.approve(gate, commit, person, { reason: decision.reason, only, except });
+      const { merged_commit } = await review.approve(gate, commit, person, {
+        reason: decision.reason,
+        only,
+        except,
+        shown,
+      });
+      keepRule?.();
       return { commit: merged_commit ?? undefined };
     }
     if (gate.kind === 'forget') {
@@ -83,6 +102,30 @@ export class Answers<Holders> {
     const gate = gates.pending(this.get(person, id).id);
     if (gate.kind === 'merge') await review.deny(gate, decision);
     else gates.close(gate.id, 'denied', decision);
+  }
+
+  /** Refuses what cannot become a rule, and gives the way to write it once the gate is approved. */
+  async #remembering(person: Lease, gate: Gate): Promise<() => void> {
+    const { leases, proposals, policies, scales } = this.#parts;
+    if (isMember(person)) throw new NasError('forbidden', "Only the box's owner may add a rule.");
+    const lease = leases.get(gate.lease_id);
+    const harm = proposals.find(gate.proposal_id ?? '')?.summary.harm;
+    const losses = harm ? await lossesIn(harm, scales.rulesFor(lease).rules) : [];
+    if (losses.length === 0 || losses.length > LIMITS.rememberedPaths)
+      throw invalid(
+        'remember',
+        `it takes a gate at which 1 to ${LIMITS.rememberedPaths} files lose content. For more, write a rule for their folder.`,
+      );
+    return () => {
+      const declined = proposals.get(gate.proposal_id ?? '').summary.declined?.paths ?? [];
+      const paths = losses.map(({ path }) => path).filter((path) => !declined.includes(path));
+      policies.allowLosses(
+        lease.tree,
+        [...new Set(leases.lineage(lease).map(({ role }) => role))],
+        paths,
+        person.principal,
+      );
+    };
   }
 
   /** Anybody of the household may answer a request to pair, with folders of their own. */

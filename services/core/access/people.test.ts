@@ -4,9 +4,9 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 
 /** A route is opened to members on purpose, with a case below. */
 const FOR_MEMBERS =
-  `commits/list commits/restore commits/revert commits/show explain gates/approve gates/deny gates/list gates/show
+  `commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked explain gates/approve gates/deny gates/list gates/show
   labels/set labels/show leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke memory/forget
-  people/password proposals/list proposals/resolve session/close shares/close shares/list shares/open
+  people/password proposals/list proposals/resolve proposals/retry session/close shares/close shares/list shares/open
   trash/list trash/restore`.split(/\s+/);
 
 const password = 'a password of her own';
@@ -45,6 +45,9 @@ test('a member sees and changes nothing outside their folders, or of agents that
   const mixed = await (await other.write({ '/ana/a': 'A', '/secret/s': 'S' })).propose();
   await other.delete('/ana/b');
   const { gate_id, proposal_id } = await other.gated();
+  await ana.fails('operator/proposals/retry', { proposal_id }, 'not_found');
+  await ana.fails('operator/commits/preview_revert', { commit: mixed.commit }, 'forbidden');
+  expect((await ana.call('operator/commits/unasked')).runs).toEqual([]);
   const { lease_id, branch } = other.lease;
 
   const refused = {

@@ -28,6 +28,8 @@ export const LIMITS = {
   changedPaths: Math.floor(getHeapStatistics().heap_size_limit / 5000),
   citedCommitsPerBranch: 16,
   pendingGatesPerLease: 20,
+  /** The files for which one approval can write rules. */
+  rememberedPaths: 10,
   leaseTtl: 3650 * DAY,
   branchTtl: 90 * DAY,
   gateWait: 30 * DAY,
@@ -43,6 +45,8 @@ export const LIMITS = {
   pairingWait: 10 * MINUTE,
   /** A PDF, a DOCX or an image is opened whole, in another process. */
   documentBytes: 256 * MiB,
+  /** Two versions of one are compared whole. Larger files, and text past `textBytes`, are judged by samples. */
+  comparedBytes: 64 * MiB,
   sandboxTime: MINUTE,
   sandboxMemory: 768 * MiB,
   indexedTextBytes: 64 * MiB,

@@ -13,7 +13,8 @@ function archive(...headers) {
 }
 
 test('paths are compared by segment and case-sensitively', async () => {
-  const box = await startBox({ files: { '/docs/a': '1', '/docs/A': '2', '/docs-old/b': '3', '/Docs/c': '4' } });
+  const box = await startBox();
+  await box.import({ '/docs/a': '1', '/docs/A': '2', '/docs-old/b': '3', '/Docs/c': '4' });
   expect(await (await box.agent(under('/docs'))).tree()).toEqual({ '/docs/a': '1', '/docs/A': '2' });
 });
 

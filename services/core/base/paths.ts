@@ -104,3 +104,31 @@ export function isLitter(name: string): boolean {
 export function repositoryOf(key: PathKey): PathKey | undefined {
   return /^.*?\/\.git(?=\/|$)/s.exec(key)?.[0] as PathKey | undefined;
 }
+
+const PACKAGE = /^.*?\/(?:\.git(?=\/)|[^/]+\.(?:pages|numbers|key|rtfd|photoslibrary|band|imovielibrary|app)(?=\/))/is;
+
+/** The outermost folder that is, or holds, this entry and is sound only as a whole: a `.git` folder, or a Mac's package. */
+export function unitOf({ key, type }: { key: PathKey; type: string }): PathKey | undefined {
+  return (PACKAGE.exec(type === 'directory' ? `${key}/` : key)?.[0] as PathKey | undefined) ?? repositoryOf(key);
+}
+
+const ASIDE = / \(branch(?: (\d+))?\)(?=(?:\.[^.]*)?$)/;
+
+/** The name of a conflict's other side: "plan (branch).md", then "plan (branch 2).md". A long name loses its end. */
+export function asideName(name: string, count: number): string {
+  const [, whole = name, extension = ''] = /^(.+)(\.[^.]{0,20})$/su.exec(name) ?? [];
+  const end = ` (branch${count > 1 ? ` ${count}` : ''})${extension}`;
+  const stem = [...whole];
+  while (Buffer.byteLength(stem.join('') + end) > LIMITS.nameBytes) stem.pop();
+  return stem.join('') + end;
+}
+
+export function isAside(key: PathKey): boolean {
+  return ASIDE.test(nameOf(key));
+}
+
+/** Whether `key` is what a conflict at `original` would be kept as. */
+export function isAsideOf(key: PathKey, original: PathKey): boolean {
+  const [mark, count = 1] = ASIDE.exec(nameOf(key)) ?? [];
+  return !!mark && parentOf(key) === parentOf(original) && asideName(nameOf(original), Number(count)) === nameOf(key);
+}

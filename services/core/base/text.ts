@@ -32,6 +32,34 @@ export function encodeText(text: string, { name, bom }: Charset): Buffer {
   return name === 'utf-16be' ? bytes.swap16() : bytes;
 }
 
+/** Gives `text` the line ends of `model`. Where that has several kinds, a line that it has keeps its own. */
+export function withLineEndsOf(model: string, text: string): string {
+  const [hasCrlf, hasLf] = [model.includes('\r\n'), /(?<!\r)\n/.test(model)];
+  if (!hasCrlf && !hasLf) return model.includes('\r') ? text.replace(/\r?\n/g, '\r') : text;
+  if (!hasLf) return text.replace(/\r?\n/g, '\r\n');
+  if (!hasCrlf) return /(?<!\r)\n/.test(text) ? text : text.replaceAll('\r\n', '\n');
+  if (text.includes('\r\n')) return text;
+  const ends = new Map(
+    model
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => [line.replace(/\r$/, ''), line.endsWith('\r')]),
+  );
+  const isUsual = 2 * [...ends.values()].filter(Boolean).length >= ends.size;
+  return text
+    .split('\n')
+    .map((line, at, { length }) => (at < length - 1 && (ends.get(line) ?? isUsual) ? `${line}\r` : line))
+    .join('\n');
+}
+
+/** Text in the encoding, byte order mark and line ends of the file that it replaces, of which `model` may be the start. */
+export function encodeLike(text: string, model: Uint8Array): Buffer {
+  const charset = charsetOf(model);
+  const old = decodeAs(model, charset, true);
+  if (old === undefined || text === '') return Buffer.from(text);
+  return encodeText(withLineEndsOf(old, charset.bom ? text.replace(/^\ufeff/, '') : text), charset);
+}
+
 export const FRONT_MATTER = /^---[ \t]*\r?\n((?:.*\r?\n)*?)---[ \t]*(?:\r?\n|$)/;
 
 export function countLineEnds(text: string): number {

@@ -33,13 +33,17 @@ export class EndedBranches {
 
   /** Frees its space now. */
   async purge(tree: string, id: number): Promise<Branch> {
-    const { branches, reaper } = this.#parts;
     const ended = this.list(tree).find((branch) => branch.id === id);
     if (!ended) throw new NasError('not_found', 'There is no such ended branch. Discard it, then list the ended ones.');
+    await this.drop(id);
+    return ended;
+  }
+
+  async drop(id: number): Promise<void> {
+    const { branches, reaper } = this.#parts;
     // It may have been recovered while this waited for its turn.
     await branches.queue(id, ({ state }) => state !== 'active' && branches.update(id, { state: 'gone' }));
     branches.untidy.add(id);
     await reaper.reap(() => false);
-    return ended;
   }
 }

@@ -14,6 +14,10 @@ import { filter } from '../../storage/slices.ts';
 /** The owner may write this much into the reserve of a full box, which is enough to resolve a conflict. */
 const OWNER_ALLOWANCE = 16 * 2 ** 20;
 
+/** What agents can never fill: this share of the box, up to so many bytes. */
+const PEOPLE = { share: 0.2, bytes: 50 * 2 ** 30 };
+export const MOST_ROOM = 'most_room';
+
 /**
  * A branch holds the bytes that it wrote, that main does not have, and that its files or checkpoints still need.
  * `used_bytes` only counts up, which is cheap, and is worked out exactly when a write would not fit by that count.
@@ -44,7 +48,9 @@ export class Quota {
 
   /** How many more bytes fit. A cheap answer may be low, but then it is at least `wanted`. */
   room(branch: Branch, wanted: number, replaced?: Entry): number {
-    const { id, quota_bytes, used_bytes } = this.#branches.get(branch.id);
+    const current = this.#branches.get(branch.id);
+    const { id, used_bytes } = current;
+    const quota_bytes = current.quota_bytes - this.#debt(current);
     if (used_bytes + wanted <= quota_bytes) return quota_bytes - used_bytes;
     this.#ledger.lazily(() => {
       this.#branches.update(id, { used_bytes: this.held(branch) });
@@ -60,7 +66,9 @@ export class Quota {
     if (bytes <= room || bytes === 0) return room;
     const message =
       `The branch ${branch.name} has room for ${Math.max(0, room)} more of its ${branch.quota_bytes} bytes. ` +
-      'Delete files from it, or propose what is finished.';
+      (this.#debt(branch)
+        ? 'Branches that this lease gave up hold the rest, until the owner frees them. Tell the user.'
+        : 'Delete files from it, or propose what is finished.');
     throw new NasError('quota_exceeded', message, { quota_bytes: branch.quota_bytes });
   }
 
@@ -81,8 +89,31 @@ export class Quota {
     this.#ledger.run('UPDATE branches SET used_bytes = used_bytes + @bytes WHERE id = @id', { id: branch.id, bytes });
   }
 
-  async roomOnBox(owner: boolean): Promise<number> {
-    const { availableBytes } = await this.#engine.usage();
-    return availableBytes + (owner ? OWNER_ALLOWANCE : 0);
+  /** Agents stop short of the space that is kept for people. */
+  async roomOnBox(isPerson: boolean): Promise<number> {
+    const { availableBytes, diskBytes = Infinity } = await this.#engine.usage();
+    if (isPerson) return availableBytes + OWNER_ALLOWANCE;
+    // The most that the box has ever had free is its size. A disk's may be mostly other programs'.
+    const most = this.#ledger.setting<number>(MOST_ROOM) ?? 0;
+    if (availableBytes > 1.01 * most) this.#ledger.lazily(() => this.#ledger.setSetting(MOST_ROOM, availableBytes));
+    const reserve = Math.min(PEOPLE.share * Math.min(Math.max(most, availableBytes), diskBytes), PEOPLE.bytes);
+    return Math.max(0, Math.floor(availableBytes - reserve));
+  }
+
+  /** What the ended branches of an agent's family hold beyond one quota, for as long as the owner can recover them. */
+  #debt({ id, quota_bytes }: Branch): number {
+    const row = this.#ledger.get<{ bytes: number; quota: number | null }>(
+      `SELECT total(ended.used_bytes) AS bytes, max(ended.quota_bytes) AS quota
+       FROM branches AS ended INDEXED BY branches_by_state CROSS JOIN leases ON leases.id = ended.lease_id
+       WHERE ended.state IN ('expired', 'discarded') AND leases.state != 'owner'
+         AND family = (SELECT family FROM branches JOIN leases ON leases.id = lease_id WHERE branches.id = @id)`,
+      { id },
+    );
+    return Math.max(0, (row?.bytes ?? 0) - Math.max(quota_bytes, row?.quota ?? 0));
+  }
+
+  /** Observes `Runs`. From now on the count is what it holds. */
+  branchEnded(branch: Branch): void {
+    if (branch.used_bytes > 0) this.#branches.update(branch.id, { used_bytes: this.held(branch) });
   }
 }

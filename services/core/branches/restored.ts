@@ -6,6 +6,7 @@ import type { Engine } from '../../storage/engine.ts';
 import type { Mainline } from '../history/mainline.ts';
 import type { Trash } from '../history/trash.ts';
 import type { Branches } from './branches.ts';
+import { MOST_ROOM } from './quota.ts';
 import type { Runs } from './runs.ts';
 
 interface Parts {
@@ -49,6 +50,7 @@ export class RestoredStorage {
       for (const { commit_id, kind } of snapshots.list(tree))
         await engine.pin(mainline.snapshotOf(catalog.commit(commit_id)), pinOf(kind));
     }
+    ledger.setSetting(MOST_ROOM, 0);
     ledger.setSetting('storage', storageId);
   }
 }

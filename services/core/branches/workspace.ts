@@ -97,7 +97,7 @@ export class Workspace {
     return this.#parts.catalog.state(this.#parts.catalog.layer(branch.layer));
   }
 
-  base(branch: Branch): Commit {
+  base(branch: Pick<Branch, 'layer'>): Commit {
     return this.#parts.catalog.commit(this.#parts.catalog.layer(branch.layer).base);
   }
 

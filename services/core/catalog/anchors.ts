@@ -5,7 +5,19 @@
  * An anchor is a set of paths. They need not exist, and what is made there later is covered.
  */
 import { newId } from '../base/ids.ts';
-import { ancestorsOf, keyOf, ROOT, isWithin, endOf, type PathKey, type TreePath } from '../base/paths.ts';
+import {
+  ancestorsOf,
+  endOf,
+  foldersAbove,
+  isAsideOf,
+  isWithin,
+  keyOf,
+  parentOf,
+  rebase,
+  ROOT,
+  type PathKey,
+  type TreePath,
+} from '../base/paths.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Moves } from './moves.ts';
 import type { TreeState } from './tree.ts';
@@ -13,9 +25,9 @@ import type { TreeState } from './tree.ts';
 export type Anchor = string & { readonly anchor: true };
 
 /**
- * What gives something `moves`: it leaves the old name, unless part of what it named still stands there. What withholds
- * something `spreads`: it holds at both names, since older branches still show the old one. What `clings` spreads, and
- * also goes with whatever is moved out from beneath it.
+ * What gives something `moves`: it leaves the old name, unless part of what it named still stands there. An exclusion
+ * `spreads` and a label `clings`. Both hold at the old name too, since older branches still show it, and both go with
+ * whatever is moved or copied out from beneath them.
  */
 export type Grip = 'moves' | 'spreads' | 'clings';
 
@@ -27,6 +39,16 @@ export interface Place {
   since: number;
   until: number | null;
 }
+
+/** What is at `to` is the same as what is, or was, at each of `from`. */
+export interface Copy {
+  from: PathKey[];
+  to: TreePath;
+  /** A person agreed that it be seen, so only labels go along. */
+  isRevealed?: boolean;
+}
+
+const SHARED = 'label shared';
 
 type Row = Place & { id: number; grip: Grip };
 
@@ -97,9 +119,20 @@ export class Anchors {
     return this.#ledger.get(`SELECT 1 FROM anchors WHERE tree = @tree AND grip = 'clings'`, { tree }) !== undefined;
   }
 
+  /** Whether an exclusion or a label covers a path. */
+  withholds(tree: string, key: PathKey): boolean {
+    const keys = [ROOT, ...ancestorsOf(key), key];
+    return this.on(tree, 'spreads', keys).length + this.on(tree, 'clings', keys).length > 0;
+  }
+
+  anyWithholding(tree: string): boolean {
+    const sql = `SELECT 1 FROM anchors INDEXED BY anchors_withholding WHERE tree = @tree AND grip != 'moves'`;
+    return this.#ledger.get(sql, { tree }) !== undefined;
+  }
+
   /** Call inside the transaction that makes `state`, commit number `seq`, main's head. */
-  follow(tree: string, seq: number, moves: Moves, state: TreeState): void {
-    if (moves.size === 0) return;
+  follow(tree: string, seq: number, moves: Moves, copies: Copy[], state: TreeState): void {
+    if (moves.size + moves.asides.length + copies.length === 0) return;
     const rows = this.#ledger.all<Row>('SELECT * FROM anchors WHERE tree = @tree AND until IS NULL', { tree });
     const remaining = new Set<PathKey>();
     for (const { before, after } of moves.values())
@@ -119,19 +152,38 @@ export class Anchors {
     }
     for (const [{ anchor, grip }, path] of arrivals) this.add(anchor, tree, grip, path, seq);
 
-    const clinging = Map.groupBy(
-      [...rows.map((row): [Row, TreePath] => [row, row.path]), ...arrivals].filter(([{ grip }]) => grip === 'clings'),
-      ([, path]) => keyOf(path),
-    );
-    const before = new Set(rows.map(({ anchor, key }) => anchor + key));
-    const over = (key: PathKey): { anchor: Anchor; key: PathKey }[] =>
-      [ROOT, ...ancestorsOf(key), key].flatMap((each) =>
-        (clinging.get(each) ?? []).map(([{ anchor }]) => ({ anchor, key: each })),
-      );
-    for (const move of clinging.size ? moves.values() : []) {
-      const held = over(move.after.key).map(({ anchor }) => anchor);
-      for (const { anchor, key } of over(move.before.key))
-        if (before.has(anchor + key) && !held.includes(anchor)) this.add(anchor, tree, 'clings', move.after.path, seq);
+    const withholding = rows.filter(({ grip }) => grip !== 'moves');
+    if (withholding.length) this.#carry(tree, seq, withholding, moves, copies);
+  }
+
+  /** Gives what left a withheld place all that withheld it there. */
+  #carry(tree: string, seq: number, rows: Row[], moves: Moves, copies: Copy[]): void {
+    const byKey = Map.groupBy(rows, ({ key }) => key);
+    const over = (key: PathKey): Row[] => [ROOT, ...ancestorsOf(key), key].flatMap((each) => byKey.get(each) ?? []);
+    const hold = ({ anchor, grip }: Row, path: TreePath): void => {
+      const key = keyOf(path);
+      if (!this.on(tree, grip, [ROOT, ...ancestorsOf(key), key]).includes(anchor))
+        this.add(anchor, tree, grip, path, seq);
+    };
+    const holdBeneath = (from: PathKey, to: TreePath): void => {
+      for (const row of rows) if (isWithin(row.key, from)) hold(row, rebase(row.path, from, to));
+    };
+    for (const { before, after } of moves.values()) for (const row of over(before.key)) hold(row, after.path);
+
+    const folders = foldersAbove(byKey.keys());
+    for (const { from, to, isRevealed } of copies) {
+      const [first = [], ...others] = from.map(over);
+      for (const row of first) {
+        const isEverywhere = others.every((other) => other.some(({ anchor }) => anchor === row.anchor));
+        // That others may see a file says nothing of its copies.
+        if (isEverywhere && row.anchor !== SHARED && !(isRevealed && row.grip === 'spreads')) hold(row, to);
+      }
+      for (const key of from) if (key === ROOT || folders.has(key)) holdBeneath(key, to);
     }
+
+    const byFolder = Map.groupBy(new Set([...byKey.keys(), ...folders]), (key) => parentOf(keyOf(moves.where(key))));
+    for (const { key, path } of moves.asides)
+      for (const original of byFolder.get(parentOf(key)) ?? [])
+        if (isAsideOf(key, keyOf(moves.where(original)))) holdBeneath(original, path);
   }
 }

@@ -188,6 +188,27 @@ export class Catalog {
     return this.#ledger.all(sql, { layer, time, lease, limit });
   }
 
+  /** The number of the commit that was the head at a time. */
+  seqAt(layer: number, time: number): number {
+    const sql =
+      'SELECT seq FROM commits INDEXED BY commits_by_time WHERE layer = @layer AND time <= @time ORDER BY time DESC';
+    return this.#ledger.get<Commit>(sql, { layer, time })?.seq ?? 0;
+  }
+
+  /** Notes that a merge undoes these. What those had undone in turn is back. */
+  markUndone(commits: string[], by: string): void {
+    for (const id of commits) {
+      this.#ledger.run('DELETE FROM undone WHERE undone_by = @id', { id });
+      this.#ledger.run('INSERT OR REPLACE INTO undone VALUES (@id, @by)', { id, by });
+    }
+  }
+
+  /** The merge that undid this one. */
+  undoneBy(id: string): string | undefined {
+    return this.#ledger.get<{ undone_by: string }>('SELECT undone_by FROM undone WHERE commit_id = @id', { id })
+      ?.undone_by;
+  }
+
   /** How many merges fell in each period, counted from a time on. */
   countMerges(layer: number, time: number, length: number): { period: number; merges: number; auto_merged: number }[] {
     const sql = `SELECT CAST((time - @time) / @length AS INTEGER) AS period, count(*) AS merges,

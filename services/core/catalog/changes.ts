@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { each, filter, sorted, gather } from '../../storage/slices.ts';
 import { nameOf, parentOf, repositoryOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { idOf, sameBytes, sameContent, type Difference, type Entry } from './entry.ts';
@@ -156,4 +157,13 @@ export async function withoutImpliedFolders(changes: Change[]): Promise<Change[]
     const { type, key } = subjectOf(change);
     return type !== 'directory' || (change.before && change.after) || !(change.after ? entered : left).has(key);
   });
+}
+
+/** Names an outcome, so that an answer can be held to the one that was shown. */
+export async function digestOfChanges(changes: Change[], besides = ''): Promise<string> {
+  const digest = createHash('sha256').update(besides);
+  const facts = (entry: Entry | undefined): unknown =>
+    entry && [entry.path, entry.type, entry.hash, entry.target, entry.mode];
+  await each(changes, ({ before, after }) => digest.update(JSON.stringify([facts(before), facts(after)])));
+  return digest.digest('hex').slice(0, 32);
 }

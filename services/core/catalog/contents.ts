@@ -94,7 +94,7 @@ export class Contents implements AsyncDisposable {
   }
 
   has(entry: Entry): boolean {
-    return this.#find(entry) !== undefined;
+    return this.#made.has(entry.hash ?? '') || this.#find(entry) !== undefined;
   }
 
   #locate(entry: Entry): Location {

@@ -1,5 +1,5 @@
 import { each } from '../../storage/slices.ts';
-import { parentOf, rebase, ROOT, keyOf, type PathKey, type TreePath } from '../base/paths.ts';
+import { isAside, keyOf, parentOf, rebase, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Change } from './changes.ts';
 import type { Entry } from './entry.ts';
 
@@ -10,12 +10,15 @@ export interface Move {
 
 /** Where a set of changes takes each path. */
 export class Moves {
+  /** The new entries that are named as a conflict's other side is. */
+  readonly asides: Entry[] = [];
   readonly #byOrigin = new Map<PathKey, Move>();
   readonly #nodes = new Set<string>();
 
   static async of(changes: Change[]): Promise<Moves> {
     const moves = new Moves();
     await each(changes, (change) => {
+      if (change.after && change.kind !== 'modified' && isAside(change.after.key)) moves.asides.push(change.after);
       if (change.kind !== 'renamed') return;
       moves.#byOrigin.set(change.before.key, change);
       moves.#nodes.add(change.after.node);

@@ -3,7 +3,7 @@ import { namesOf, ROOT, type PathKey } from '../base/paths.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Catalog, Commit } from './catalog.ts';
 import { identical, ROOT_ENTRY, slotOf, type Entry } from './entry.ts';
-import { address } from './layer-state.ts';
+import { address, type LayerState } from './layer-state.ts';
 
 export interface Span {
   since: number;
@@ -14,6 +14,7 @@ export type PastVersion = Entry & Span & { layer: number };
 
 type Sighting = Span & { layer: number; node: string | null; type: string | null };
 
+const MOST_HOLDERS = 20;
 const IN_LAYERS = 'layer IN (SELECT value FROM json_each(@layers))';
 
 /** What has been at a path, and where a file has been. */
@@ -83,6 +84,50 @@ export class Past {
         entry ? { ...entry, layer: id, since, until } : [],
       );
     });
+  }
+
+  /** Of the versions that main has had of a file from commit number `seq` on, the last that a person wrote or approved, or else the first. */
+  reference(head: Commit, node: string, seq: number): number | undefined {
+    const versions = 'entries INDEXED BY entries_by_node';
+    return this.#ledger.get<{ since: number }>(
+      `SELECT since FROM ${versions} CROSS JOIN commits ON commits.layer = @layer AND commits.seq = since
+       WHERE entries.layer = @layer AND node = @node AND since <= @head
+         AND since >= coalesce((SELECT max(since) FROM ${versions} WHERE layer = @layer AND node = @node AND since <= @seq), 0)
+       ORDER BY iif(approved_by IS NULL, since, -since) LIMIT 1`,
+      { layer: head.layer, head: head.seq, node, seq },
+    )?.since;
+  }
+
+  /** Whether one run wrote every version that main has had of a file, and no person has approved one. */
+  isMadeBy({ layer }: Commit, node: string, run: { run_id: string; lease_id: string }): boolean {
+    return !this.#ledger.get(
+      `SELECT 1 FROM entries INDEXED BY entries_by_node CROSS JOIN commits ON commits.layer = @layer AND commits.seq = since
+       WHERE entries.layer = @layer AND node = @node
+         AND (run_id IS NOT @run_id OR lease_id IS NOT @lease_id OR approved_by IS NOT NULL)`,
+      { layer, node, run_id: run.run_id, lease_id: run.lease_id },
+    );
+  }
+
+  /** The number of the commit that gave a file the bytes that it has in `state`, wherever it has moved since. */
+  writtenAt({ layer, seq }: LayerState, { node, hash }: Entry): number {
+    const versions = 'entries INDEXED BY entries_by_node WHERE layer = @layer AND node = @node AND since <= @seq';
+    const sql = `SELECT min(since) AS since FROM ${versions} AND since > coalesce((SELECT max(since) FROM ${versions} AND hash IS NOT @hash), -1)`;
+    return this.#ledger.get<Span>(sql, { layer, seq, node, hash })?.since ?? 0;
+  }
+
+  /** Some of the files of main that have these bytes now or, if none has, that had them. Each is where it is, or last was. */
+  holdersOf(head: LayerState, hash: string): { now: Entry[]; earlier: Entry[] } {
+    const { layer, seq } = head;
+    const find = (condition: string): Sighting[] =>
+      this.#ledger.all<Sighting>(
+        `SELECT node, until FROM entries INDEXED BY entries_by_hash
+         WHERE layer = @layer AND hash = @hash AND since <= @seq AND ${condition} LIMIT ${MOST_HOLDERS}`,
+        { layer, seq, hash },
+      );
+    const now = find('(until IS NULL OR until > @seq)').flatMap(({ node }) => head.byNode(node ?? '') ?? []);
+    const lastSeen = ({ node, until }: Sighting): Entry | [] =>
+      head.byNode(node ?? '') ?? this.#catalog.stateAt({ layer, seq: (until ?? 1) - 1 }).byNode(node ?? '') ?? [];
+    return { now, earlier: now.length ? [] : find('until <= @seq').flatMap(lastSeen) };
   }
 
   isForgotten(tree: string, key: PathKey): boolean {

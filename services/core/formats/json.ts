@@ -15,6 +15,9 @@ interface Contested {
   margin: string;
 }
 
+/** Picks a side where both changed one member, which is at `offset` in main's text. A side that removed it is empty. */
+type Choose = (offset: number, main: string, branch: string) => 'main' | 'branch' | undefined;
+
 const cut = (start: number, end: number): Edit => ({ start, end, text: '' });
 const insert = (at: number, text: string): Edit => ({ start: at, end: at, text });
 const endOf = ({ value, comma }: Member): number => (comma === undefined ? value.end : comma + 1);
@@ -45,10 +48,12 @@ class JsonMerge {
   readonly #main: string;
   readonly #branch: string;
   readonly #indent: string;
+  readonly #choose: Choose;
   readonly #edits: Edit[] = [];
   readonly #contested: Contested[] = [];
 
-  constructor(main: string, branch: string) {
+  constructor(main: string, branch: string, choose: Choose) {
+    this.#choose = choose;
     this.#main = main;
     this.#branch = branch;
     this.#indent = /\n([ \t]+)\S/.exec(main)?.[1] ?? '';
@@ -72,8 +77,21 @@ class JsonMerge {
     if (theirs.id === was?.id || theirs.id === ours.id) return true;
     if (ours.members && theirs.members && (!was || was.members)) this.#contested.push({ was, ours, theirs, margin });
     else if (ours.id !== was?.id) return false;
-    else this.#edits.push({ start: ours.start, end: ours.end, text: this.#branch.slice(theirs.start, theirs.end) });
+    else this.#replace(ours, theirs);
     return true;
+  }
+
+  #replace(ours: Value, theirs: Value): void {
+    this.#edits.push({ start: ours.start, end: ours.end, text: this.#branch.slice(theirs.start, theirs.end) });
+  }
+
+  /** False if nobody picks a side. */
+  #clash(object: Contested, ours: Member | undefined, theirs: Member | undefined, takeBranch: () => unknown): boolean {
+    const textOf = (text: string, member: Member | undefined): string =>
+      member ? text.slice(member.start, member.value.end) : '';
+    const side = this.#choose((ours ?? object.ours).start, textOf(this.#main, ours), textOf(this.#branch, theirs));
+    if (side === 'branch') takeBranch();
+    return side !== undefined;
   }
 
   #object(object: Contested): boolean {
@@ -83,15 +101,17 @@ class JsonMerge {
     for (const [key, theirs] of branch) {
       const [was, ours] = [base.get(key)?.value, main.get(key)];
       if (ours) {
-        if (!this.#value(was, ours.value, theirs.value, marginAt(this.#main, ours.start))) return false;
+        if (this.#value(was, ours.value, theirs.value, marginAt(this.#main, ours.start))) continue;
+        if (!this.#clash(object, ours, theirs, () => this.#replace(ours.value, theirs.value))) return false;
       } else if (!was) added.push(theirs);
-      else if (was.id !== theirs.value.id) return false;
+      else if (was.id !== theirs.value.id && !this.#clash(object, undefined, theirs, () => added.push(theirs)))
+        return false;
     }
     for (const [key, was] of base) {
       const ours = main.get(key);
       if (!ours || branch.has(key)) continue;
-      if (ours.value.id !== was.value.id) return false;
-      removed.add(key);
+      if (ours.value.id === was.value.id) removed.add(key);
+      else if (!this.#clash(object, ours, undefined, () => removed.add(key))) return false;
     }
     this.#reshape(object, removed, added);
     return true;
@@ -133,10 +153,15 @@ class JsonMerge {
 
 /**
  * Merges objects key by key, as edits to main's text, so its layout and comments stay. Arrays are single values.
- * Undefined for a conflict.
+ * Undefined for a conflict that `choose` does not settle.
  */
-export function mergeJson(base: string, main: string, branch: string): string | undefined {
+export function mergeJson(
+  base: string,
+  main: string,
+  branch: string,
+  choose: Choose = () => undefined,
+): string | undefined {
   const identities = new Identities();
   const [was, ours, theirs] = [base, main, branch].map((text) => readJson(text, identities));
-  return was && ours && theirs && new JsonMerge(main, branch).run(was, ours, theirs);
+  return was && ours && theirs && new JsonMerge(main, branch, choose).run(was, ours, theirs);
 }

@@ -1,9 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { mkdtempDisposable, readFile, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { extname, join } from 'node:path';
-import { NasError } from '../base/errors.ts';
+import { extname } from 'node:path';
 import { charsetOf, type Charset } from '../base/text.ts';
+import type { Joined, Picks } from './hunks.ts';
+import { joinLines, mergeLines } from './lines.ts';
 import { mergedCharset, type Sides } from './merge-jobs.ts';
 import { JOBS, type Jobs } from './sandbox/jobs.ts';
 import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
@@ -20,27 +19,8 @@ const STRUCTURED = new Set(
 
 /** This much takes a few milliseconds at worst, which is far less than starting a process. */
 const TINY_BYTES = 16 * 1024;
+const JSON_FILES = ['.json', '.jsonc'];
 const PLAIN: Charset = { name: 'utf-8', bom: false };
-
-async function mergeLines(base: Buffer, main: Buffer, branch: Buffer): Promise<Buffer | undefined> {
-  const { execa } = await import('execa');
-  await using dir = await mkdtempDisposable(join(tmpdir(), 'agent-nas-merge-'));
-  const files = Object.entries({ main, base, branch });
-  await Promise.all(files.map(([name, bytes]) => writeFile(join(dir.path, name), bytes)));
-  const result = await execa('git', ['merge-file', ...files.map(([name]) => name)], {
-    cwd: dir.path,
-    env: { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' },
-    reject: false,
-    timeout: 30_000,
-  });
-  if (result.code === 'ENOENT') {
-    throw new NasError(
-      'storage_unavailable',
-      'Merging text needs git, which this box lacks. The owner must install it.',
-    );
-  }
-  return result.exitCode === 0 ? readFile(join(dir.path, 'main')) : undefined;
-}
 
 /** The registry of mergers for structured formats. Other text merges by line. */
 export class Mergers {
@@ -50,7 +30,7 @@ export class Mergers {
   /** Give it a sandbox of its own, since a tree's merges queue behind one that waits. */
   constructor(sandbox: Sandbox) {
     this.#sandbox = sandbox;
-    this.register(['.json', '.jsonc'], (...sides) => this.#run('mergeJson', sides));
+    this.register(JSON_FILES, (...sides) => this.#run('mergeJson', sides));
   }
 
   register(extensions: string[], merger: Merger): void {
@@ -74,10 +54,25 @@ export class Mergers {
     }
   }
 
+  /** Both sides' changes, with the picked one where they clash. Undefined for a file that can only be taken whole. */
+  async join(path: string, sides: Sides, picks: Picks): Promise<Joined | undefined> {
+    try {
+      if (JSON_FILES.includes(extname(path).toLowerCase())) return await this.#run('joinJson', [picks, ...sides]);
+      if (this.conflictKind(path) !== 'content') return undefined;
+      const [base, main, branch] = await Promise.all(sides.map((bytes) => this.#recode(bytes, PLAIN)));
+      const joined = base && main && branch && (await joinLines([base, main, branch], picks));
+      const bytes = joined && (await this.#recode(joined.bytes, mergedCharset(sides)));
+      return bytes && { ...joined, bytes };
+    } catch (error) {
+      if (error instanceof Unreadable) return undefined;
+      throw error;
+    }
+  }
+
   async #mergeText(sides: Sides): Promise<Buffer | ContentConflict> {
     const [base, main, branch] = await Promise.all(sides.map((bytes) => this.#recode(bytes, PLAIN)));
     if (!base || !main || !branch) return 'binary';
-    const merged = await mergeLines(base, main, branch);
+    const merged = await mergeLines([base, main, branch]);
     return (merged && (await this.#recode(merged, mergedCharset(sides)))) ?? 'content';
   }
 
@@ -87,13 +82,13 @@ export class Mergers {
     return isUtf8(bytes) && !bytes.includes(0) ? bytes : undefined;
   }
 
-  async #run<Name extends 'mergeJson' | 'recode'>(
+  async #run<Name extends 'mergeJson' | 'joinJson' | 'recode'>(
     name: Name,
     input: Parameters<Jobs[Name]>,
-  ): Promise<Buffer | undefined> {
-    const bytes = input.reduce((sum, each) => sum + (Buffer.isBuffer(each) ? each.length : 0), 0);
+  ): Promise<Awaited<ReturnType<Jobs[Name]>>> {
+    const bytes = input.reduce<number>((sum, each) => sum + (Buffer.isBuffer(each) ? each.length : 0), 0);
     if (bytes > TINY_BYTES) return this.#sandbox.run(name, () => input);
-    const job = (await JOBS[name]()) as (...input: unknown[]) => Buffer | undefined;
+    const job = (await JOBS[name]()) as (...input: unknown[]) => Awaited<ReturnType<Jobs[Name]>>;
     return job(...input);
   }
 }

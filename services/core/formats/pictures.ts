@@ -7,7 +7,7 @@ const AS_IT_IS_BYTES = 2 ** 20;
 sharp.cache(false);
 
 /** The prebuilt libvips has no HEVC decoder, which an iPhone's photos need. */
-async function load(bytes: Uint8Array, mediaType: string): Promise<Sharp> {
+export async function load(bytes: Uint8Array, mediaType: string): Promise<Sharp> {
   if (!/heic|heif/.test(mediaType)) return sharp(bytes, { autoOrient: true, failOn: 'error' });
   const { data, width, height } = await (await import('heic-decode')).default({ buffer: bytes });
   return sharp(data, { raw: { width, height, channels: 4 } });

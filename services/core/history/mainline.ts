@@ -12,7 +12,7 @@ import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { Locks } from '../base/locks.ts';
 import { Moves } from '../catalog/moves.ts';
-import type { Anchors } from '../catalog/anchors.ts';
+import type { Anchors, Copy } from '../catalog/anchors.ts';
 import type { Rows } from '../catalog/rows.ts';
 import type { Receipt, Idempotency } from '../ledger/idempotency.ts';
 import { some } from '../../storage/slices.ts';
@@ -27,8 +27,17 @@ export interface Provenance {
   approved_by: string | null;
 }
 
+/** What a merge brings about besides its changes. */
+export interface Extras {
+  /** What `Mainline.recall` gives a repeat of the same call. */
+  memo?: string;
+  copies?: Copy[];
+  /** The merges that it undoes. */
+  undoes?: string[];
+}
+
 /** With the staged rows, all that is needed to finish a merge. It is written down before main's volume is touched. */
-interface Intent {
+interface Intent extends Omit<Extras, 'memo'> {
   commit: string;
   provenance: Provenance;
   receipt?: Receipt;
@@ -50,8 +59,7 @@ type Observer = (landing: Landing) => Promise<(() => void) | void> | (() => void
 export interface Turn {
   head: Commit;
   state: LayerState;
-  /** `memo` is what `Mainline.recall` gives a repeat of the same call. */
-  merge(differences: Difference[], contents: Contents, provenance: Provenance, memo?: string): Promise<Commit>;
+  merge(differences: Difference[], contents: Contents, provenance: Provenance, extras?: Extras): Promise<Commit>;
 }
 
 interface Parts {
@@ -150,12 +158,22 @@ export class Mainline {
     return made && { commit: this.#parts.catalog.commit(made.id), memo: made.memo };
   }
 
-  async #merge(head: Commit, ...[differences, contents, provenance, memo]: Parameters<Turn['merge']>): Promise<Commit> {
+  async #merge(
+    head: Commit,
+    ...[differences, contents, provenance, extras = {}]: Parameters<Turn['merge']>
+  ): Promise<Commit> {
     const { ledger, engine, catalog, rows, idempotency } = this.#parts;
     const { volume } = this.snapshotOf(head);
     const edits = await contents.edits(volume, differences);
     const id = newCommitId();
-    const intent: Intent = { commit: id, provenance, receipt: idempotency.receipt('merge', { id, memo }) };
+    const { memo, copies, undoes } = extras;
+    const intent: Intent = {
+      commit: id,
+      provenance,
+      copies,
+      undoes,
+      receipt: idempotency.receipt('merge', { id, memo }),
+    };
     // Marks the rows as unpublished. Writing the real intent after them takes them to the disk.
     ledger.lazily(() => catalog.updateTree(head.tree, { intent: '{}' }));
     try {
@@ -187,7 +205,8 @@ export class Mainline {
     catalog.updateTree(tree, { intent: null });
   }
 
-  async #land(previous: Commit, { commit: id, provenance, receipt }: Intent, differences: Difference[]): Promise<void> {
+  async #land(previous: Commit, intent: Intent, differences: Difference[]): Promise<void> {
+    const { commit: id, provenance, receipt, copies = [], undoes = [] } = intent;
     const { ledger, engine, catalog, anchors, clock, audit, idempotency } = this.#parts;
     const { tree, layer } = previous;
     const seq = previous.seq + 1;
@@ -203,7 +222,8 @@ export class Mainline {
       catalog.updateCommit(previous.id, { superseded_at: now, superseded_age: age });
       catalog.updateLayer(layer, { seq: seq + 1 });
       catalog.updateTree(tree, { head: id, intent: null });
-      anchors.follow(tree, seq, moves, catalog.stateAt(commit));
+      catalog.markUndone(undoes, id);
+      anchors.follow(tree, seq, moves, copies, catalog.stateAt(commit));
       audit.record(provenance.lease_id, 'merge', { tree, commit: id, changes: changes.length, ...provenance });
       idempotency.keep(receipt);
       for (const finish of prepared) finish?.();

@@ -1,8 +1,8 @@
 import type { Engine } from '../../storage/engine.ts';
-import type { Catalog } from '../catalog/catalog.ts';
+import type { Catalog, Commit } from '../catalog/catalog.ts';
 import { isDeletion, isEmptied, netChanges, type Change } from '../catalog/changes.ts';
 import { subtree, type TreeState } from '../catalog/tree.ts';
-import type { Entry } from '../catalog/entry.ts';
+import { sameBytes, type Entry } from '../catalog/entry.ts';
 import { NasError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import type { Clock, Deadline } from '../ledger/clock.ts';
@@ -11,7 +11,7 @@ import { DEFAULTS } from '../base/limits.ts';
 import { isWithin, keyOf, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Landing, Mainline } from './mainline.ts';
 import type { Lease, Leases } from '../trust/leases.ts';
-import { each, gather, filter, sorted } from '../../storage/slices.ts';
+import { each, filter, gather, some, sorted } from '../../storage/slices.ts';
 
 /** A deleted file or folder: a path in the snapshot from just before the deletion, not a copy. */
 export interface TrashEntry extends Deadline {
@@ -169,6 +169,18 @@ export class Trash {
       if (this.holdsAnyIn(commit)) continue;
       await this.#engine.unpin(this.#mainline.snapshotOf(this.#catalog.commit(commit)), 'trash');
     }
+  }
+
+  /** Drops those of some entries of which `commit` has everything again. */
+  async dropReturned(commit: Commit, isCandidate: (entry: TrashEntry) => boolean): Promise<void> {
+    const [state, salvage] = [this.#catalog.stateAt(commit), this.#salvager()];
+    const isMissing = (member: Entry): boolean =>
+      ![state.byNode(member.node), state.get(member.key)].some((now) => now && sameBytes(now, member));
+    const returned: TrashEntry[] = [];
+    await each(await this.list(commit.tree, isCandidate), async (entry) => {
+      if (!(await some((await salvage(entry, entry.key)).members, isMissing))) returned.push(entry);
+    });
+    await this.remove(returned);
   }
 
   async expire(): Promise<void> {

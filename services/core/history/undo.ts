@@ -1,21 +1,22 @@
 import type { Engine } from '../../storage/engine.ts';
+import type { Copy } from '../catalog/anchors.ts';
 import type { Catalog, Commit } from '../catalog/catalog.ts';
-import { netChanges, inverses } from '../catalog/changes.ts';
+import { digestOfChanges, inverses, netChanges, type Change } from '../catalog/changes.ts';
 import { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
 import { inside, type Entry } from '../catalog/entry.ts';
 import { requireFewEnough } from '../catalog/tree.ts';
-import { invalid, NasError, notFound } from '../base/errors.ts';
+import { invalid, NasError, notFound, present } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { conflictError, type Resolution } from '../merge/conflicts.ts';
+import { conflictError, type Conflict, type Resolution } from '../merge/conflicts.ts';
 import type { Mergers } from '../formats/mergers.ts';
-import { planMerge } from '../merge/plan.ts';
-import { keyOf, rebase, ROOT, type TreePath } from '../base/paths.ts';
-import type { Lease, Leases } from '../trust/leases.ts';
+import { planMerge, type Plan } from '../merge/plan.ts';
+import { isWithin, keyOf, rebase, ROOT, type TreePath } from '../base/paths.ts';
+import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Trust } from '../trust/trust.ts';
-import type { Mainline, Turn } from './mainline.ts';
+import type { Extras, Mainline, Turn } from './mainline.ts';
 import type { Trash } from './trash.ts';
 import { draftRestore } from './past-version.ts';
 import { each, gather } from '../../storage/slices.ts';
@@ -30,6 +31,15 @@ interface Parts {
   mergers: Mergers;
   trust: Trust;
   leases: Leases;
+}
+
+export interface Reversal extends Plan {
+  /** Those that are not undone yet. */
+  commits: Commit[];
+  head: Commit;
+  effects: Change[];
+  contents: Contents;
+  digest: string;
 }
 
 /** The owner's ways back. Each is a new merge, so each can be undone in turn. */
@@ -56,6 +66,7 @@ export class Undo {
       const from = 'id' in which ? (found[0]?.entry.path ?? ROOT) : which.path;
       const draft = new Draft(turn.state);
       let restored = to ?? from;
+      const copies: Copy[] = to ? [{ from: [keyOf(from)], to }] : [];
       await each(found, ({ entry, members }) => {
         const [top] = members;
         if (!top) return undefined;
@@ -70,7 +81,10 @@ export class Undo {
         );
       });
       await using contents = this.#contents(turn);
-      const commit = await this.#merge(turn, owner, draft, contents, `Restore ${from} from the trash`, restored);
+      const commit = await this.#merge(turn, owner, draft, contents, `Restore ${from} from the trash`, {
+        memo: restored,
+        copies,
+      });
       await trash.remove(
         await gather(found, ({ entry, members }) => (members[0]?.key === entry.key ? entry : undefined)),
       );
@@ -91,55 +105,92 @@ export class Undo {
       if (to === ROOT && top.type !== 'directory') throw invalid('to', 'a file cannot replace the top folder.');
       const draft = await draftRestore({ catalog, head: turn.head, from, top, to, now: clock.now() });
       await using contents = this.#contents(turn);
-      return await this.#merge(turn, owner, draft, contents, `Restore ${path} from ${from.id}`);
+      const copies = keyOf(to) === top.key ? [] : [{ from: [top.key], to }];
+      const commit = await this.#merge(turn, owner, draft, contents, `Restore ${path} from ${from.id}`, { copies });
+      await this.#parts.trash.dropReturned(commit, ({ key }) => isWithin(key, keyOf(to)));
+      return commit;
     });
   }
 
-  /** Undoes merges, given newest first, as one new merge. What came after them stays. */
-  revert(owner: Lease, commits: Commit[], resolutions: Resolution[]): Promise<Commit> {
-    const { catalog, mergers, clock, mainline, trust, leases } = this.#parts;
+  /** Undoes merges, given newest first, as one new merge. What came after them stays. With `shown`, only if it is that preview's. */
+  revert(owner: Lease, asked: Commit[], resolutions: Resolution[], shown?: string): Promise<Commit> {
+    const { mainline, leases, trash } = this.#parts;
     return mainline.queue(owner.tree, async (turn) => {
       const made = mainline.recall();
       if (made) return made.commit;
-      await using contents = this.#contents(turn);
-      const whole = new Draft(turn.state);
-      let paths = 0;
-      for (const commit of commits) {
-        const differences = await catalog.differencesOf(commit);
-        requireFewEnough((paths += differences.length), 'Revert the merges one at a time, newest first.');
-        const [earlier, later] = [leases.asOf(owner, commit.seq - 1), leases.asOf(owner, commit.seq)];
-        await each(differences, ({ before, after }) => {
-          trust.authorizePerson(earlier, [before]);
-          trust.authorizePerson(later, [after]);
-        });
-        const { draft, conflicts } = await planMerge({
-          changes: await inverses(await netChanges(differences)),
-          source: catalog.state(catalog.layer(commit.layer), commit.seq - 1),
-          target: whole,
-          scope: owner.scope,
-          resolutions,
-          byOwner: true,
-          undo: true,
-          contents,
-          mergers,
-          now: clock.now(),
-        });
-        if (conflicts.length)
-          throw conflictError(
-            conflicts,
-            'Revert again with "resolve": take main for the newer side, branch for the older.',
-          );
-        await each(await draft.differences(), (difference) => whole.set(difference, difference.after));
-      }
-      const [only] = commits;
-      return await this.#merge(
-        turn,
+      const { commits, draft, conflicts, contents, digest } = await this.#planRevert(
         owner,
-        whole,
-        contents,
-        `Revert ${commits.length === 1 ? only?.id : only?.run_id}`,
+        turn.head,
+        asked,
+        resolutions,
       );
+      if (conflicts.length)
+        throw conflictError(
+          conflicts,
+          'Revert again with "resolve": take main for the newer side, branch for the older.',
+        );
+      if ((shown ?? digest) !== digest)
+        throw new NasError('stale_read', 'main has changed, so undoing would no longer do what was shown. Look again.');
+      const { lease_id, intent, principal } = present(commits[0], 'commit');
+      const lease = leases.find(lease_id ?? '');
+      const who = lease && !isOwner(lease) ? lease.role : principal;
+      const words = `Undo ${commits.length === 1 ? 'a change' : `${commits.length} changes`} by ${who}${intent ? `: ${intent}` : ''}`;
+      const undoes = commits.map(({ id }) => id);
+      const commit = await this.#merge(turn, owner, draft, contents, words, { undoes });
+      const undone = new Set(undoes);
+      await trash.dropReturned(commit, ({ deleted_by }) => undone.has(deleted_by));
+      return commit;
     });
+  }
+
+  /** What `revert` would do. While there are conflicts, only they mean anything. */
+  preview(owner: Lease, asked: Commit[], resolutions: Resolution[]): Promise<Reversal> {
+    return this.#planRevert(owner, this.#parts.mainline.head(owner.tree), asked, resolutions);
+  }
+
+  async #planRevert(owner: Lease, head: Commit, asked: Commit[], resolutions: Resolution[]): Promise<Reversal> {
+    const { catalog, mergers, clock, trust, leases } = this.#parts;
+    const commits = asked.filter(({ id }) => !catalog.undoneBy(id));
+    if (commits.length === 0) throw invalid('commit', 'it has been undone already. To bring it back, revert the undo.');
+    const contents = this.#contents({ head });
+    const [whole, conflicts]: [Draft, Conflict[]] = [new Draft(catalog.stateAt(head)), []];
+    let paths = 0;
+    for (const commit of commits) {
+      const differences = await catalog.differencesOf(commit);
+      requireFewEnough((paths += differences.length), 'Revert the merges one at a time, newest first.');
+      const [earlier, later] = [leases.asOf(owner, commit.seq - 1), leases.asOf(owner, commit.seq)];
+      await each(differences, ({ before, after }) => {
+        trust.authorizePerson(earlier, [before]);
+        trust.authorizePerson(later, [after]);
+      });
+      const plan = await planMerge({
+        changes: await inverses(await netChanges(differences)),
+        source: catalog.state(catalog.layer(commit.layer), commit.seq - 1),
+        target: whole,
+        scope: owner.scope,
+        resolutions,
+        byOwner: true,
+        undo: true,
+        contents,
+        mergers,
+        now: clock.now(),
+      });
+      await each(plan.conflicts, (conflict) => conflicts.push(conflict));
+      await each(await plan.draft.differences(), (difference) => whole.set(difference, difference.after));
+    }
+    const differences = await whole.differences();
+    await trust.authorizeDifferences(owner, differences);
+    const effects = await netChanges(differences);
+    const distinct = [...new Map(conflicts.map((conflict) => [conflict.key, conflict])).values()];
+    return {
+      commits,
+      head,
+      draft: whole,
+      conflicts: distinct,
+      contents,
+      effects,
+      digest: await digestOfChanges(effects),
+    };
   }
 
   #putBack(draft: Draft, entry: Entry, path: TreePath): void {
@@ -152,7 +203,7 @@ export class Undo {
     draft.place(emptied ? entry : draft.unique(entry), path, this.#parts.clock.now());
   }
 
-  #contents(turn: Turn): Contents {
+  #contents(turn: Pick<Turn, 'head'>): Contents {
     return new Contents(this.#parts.ledger, this.#parts.catalog, this.#parts.engine, [turn.head.layer]);
   }
 
@@ -162,13 +213,13 @@ export class Undo {
     draft: Draft,
     contents: Contents,
     intent: string,
-    memo?: string,
+    extras: Extras,
   ): Promise<Commit> {
     const differences = await draft.differences();
     if (differences.length === 0) return turn.head;
     await this.#parts.trust.authorizeDifferences(owner, differences);
     const { id: lease_id, principal } = owner;
     const provenance = { run_id: newId('run'), lease_id, principal, intent, proposal_id: null, approved_by: principal };
-    return turn.merge(differences, contents, provenance, memo);
+    return turn.merge(differences, contents, provenance, extras);
   }
 }

@@ -1,3 +1,4 @@
+import { each } from '../../storage/slices.ts';
 import { sha256 } from '../base/ids.ts';
 import type { Clock } from './clock.ts';
 import type { Ledger } from './ledger.ts';
@@ -10,6 +11,8 @@ export interface AuditRow {
   details: string;
   hash: string;
 }
+
+const REDACTION = 'redaction';
 
 function link(previous: string, row: Omit<AuditRow, 'hash'>): string {
   return sha256(JSON.stringify([previous, row.id, row.time, row.actor, row.event, row.details]));
@@ -43,16 +46,43 @@ export class Audit {
     );
   }
 
+  /**
+   * Takes these words out of every entry. Each entry that changes is vouched for by a new one, which names what its hash
+   * would now be, so the chain still shows any other change.
+   */
+  async redact(actor: string, words: string[]): Promise<void> {
+    const hidden = words.map((word) => JSON.stringify(word).slice(1, -1));
+    let previous = '';
+    await each(this.#rows(), (row) => {
+      const details = hidden.reduce((text, word) => text.replaceAll(word, '(forgotten)'), row.details);
+      if (details !== row.details && row.event !== REDACTION) {
+        this.#ledger.lazily(() => {
+          this.record(actor, REDACTION, { entry: row.id, hash: link(previous, { ...row, details }) });
+          this.#ledger.update('audit', row.id, { details });
+        });
+      }
+      previous = row.hash;
+    });
+  }
+
   async verify(): Promise<{ entries: number; brokenAt?: number }> {
     let last = { id: 0, hash: '' };
-    for (;;) {
-      const rows = this.#ledger.all<AuditRow>('SELECT * FROM audit WHERE id > @id ORDER BY id LIMIT 2000', last);
-      if (rows.length === 0) return { entries: last.id };
-      for (const row of rows) {
-        if (row.hash !== link(last.hash, row)) return { entries: last.id, brokenAt: row.id };
-        last = row;
+    /** The entries that differ from their hash, with the hash that they have now. */
+    const changed = new Map<number, string>();
+    await each(this.#rows(), (row) => {
+      const hash = link(last.hash, row);
+      if (hash !== row.hash) changed.set(row.id, hash);
+      else if (row.event === REDACTION) {
+        const vouched = JSON.parse(row.details) as { entry: number; hash: string };
+        if (changed.get(vouched.entry) === vouched.hash) changed.delete(vouched.entry);
       }
-      await new Promise(setImmediate);
-    }
+      last = row;
+    });
+    const [brokenAt] = changed.keys();
+    return brokenAt === undefined ? { entries: last.id } : { entries: brokenAt - 1, brokenAt };
+  }
+
+  #rows(): Iterable<AuditRow> {
+    return this.#ledger.pages<AuditRow>('SELECT * FROM audit WHERE id > @id ORDER BY id LIMIT @limit', {}, { id: 0 });
   }
 }

@@ -171,7 +171,7 @@ export const MIGRATIONS = [
    ) STRICT, WITHOUT ROWID`,
 
   // This sets the old rows aside, and format-4/ converts them in slices, for as long as the table `conversion` exists. It
-  // also swaps the indexes of `entries`. A later migration must wait for it.
+  // also swaps the indexes of `entries`.
   `CREATE TABLE conversion (step INTEGER NOT NULL, mark TEXT NOT NULL, done INTEGER NOT NULL, rows INTEGER) STRICT;
    INSERT INTO conversion VALUES (0, '{}', 0, NULL);
 
@@ -216,4 +216,27 @@ export const MIGRATIONS = [
    ) STRICT;
    CREATE INDEX trash_by_key ON trash (tree, key);
    CREATE INDEX trash_by_commit ON trash (held_in)`,
+
+  // This may run before that conversion, so it neither reads nor changes what the conversion does.
+  `CREATE TABLE wear (
+     family TEXT, node TEXT, time INTEGER NOT NULL, seq INTEGER NOT NULL, worn INTEGER NOT NULL, PRIMARY KEY (family, node)
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX wear_by_time ON wear (time);
+   CREATE TABLE settled (
+     node TEXT PRIMARY KEY, time INTEGER NOT NULL, seq INTEGER NOT NULL, inherits INTEGER NOT NULL
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX settled_by_time ON settled (time);
+   CREATE TABLE note_sources (tree TEXT, key TEXT, sources TEXT NOT NULL, PRIMARY KEY (tree, key)) STRICT;
+   CREATE TABLE undone (commit_id TEXT PRIMARY KEY, undone_by TEXT NOT NULL) STRICT, WITHOUT ROWID;
+   CREATE INDEX undone_by ON undone (undone_by);
+   CREATE INDEX leases_by_terms ON leases (tree, state, terms, principal);
+   CREATE INDEX anchors_withholding ON anchors (tree) WHERE grip != 'moves';
+   CREATE INDEX leases_by_circle ON leases (circle);
+   CREATE INDEX leases_by_family ON leases (family);
+   CREATE INDEX proposals_by_lease ON proposals (lease_id) WHERE reason IS NOT NULL OR resolutions != '[]';
+   DROP TRIGGER audit_no_update;
+   CREATE TRIGGER audit_no_update BEFORE UPDATE ON audit
+     WHEN (NEW.id, NEW.time, NEW.actor, NEW.event, NEW.hash) != (OLD.id, OLD.time, OLD.actor, OLD.event, OLD.hash)
+       OR (SELECT event = 'redaction' AND details ->> '$.entry' = OLD.id FROM audit ORDER BY id DESC LIMIT 1) IS NOT 1
+     BEGIN SELECT RAISE(ABORT, 'The audit log is append-only.'); END`,
 ];

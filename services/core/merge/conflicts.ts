@@ -1,6 +1,7 @@
 import type { Entry } from '../catalog/entry.ts';
 import { NasError } from '../base/errors.ts';
 import type { PathKey, TreePath } from '../base/paths.ts';
+import type { Side } from '../formats/hunks.ts';
 
 export const CONFLICTS = {
   content: 'both sides changed the same lines',
@@ -16,6 +17,7 @@ export const CONFLICTS = {
   directory_changed: 'the branch deleted this folder, and main added to it',
   moved_outside: 'main moved it beyond what this lease may change, so the owner must decide',
   repository: 'both sides changed this .git folder',
+  package: 'both sides changed this package, which is one document',
 } as const;
 
 export type ConflictKind = keyof typeof CONFLICTS;
@@ -29,6 +31,8 @@ export interface Conflict {
   against: string;
   main?: Entry;
   branch?: Entry;
+  /** Where both changed one file: what it was. */
+  base?: Entry;
 }
 
 export const TAKES = ['main', 'branch', 'both', 'content'] as const;
@@ -38,6 +42,10 @@ export interface Resolution {
   take: (typeof TAKES)[number];
   /** Base64. */
   content?: string;
+  /** The content was typed as text, so it takes the file's encoding and line ends. */
+  isText?: boolean;
+  /** For each place where the two sides clash, in order. `take` decides the rest. */
+  hunks?: Side[];
   against?: string;
 }
 

@@ -1,8 +1,7 @@
-import { extname } from 'node:path';
 import { newDirectory, type Entry } from '../catalog/entry.ts';
 import type { Draft } from '../catalog/draft.ts';
 import { childrenOf, holdsAny, type TreeState } from '../catalog/tree.ts';
-import { nameOf, parentOf, childOf, keyOf, type TreePath } from '../base/paths.ts';
+import { asideName, childOf, keyOf, nameOf, parentOf, type TreePath } from '../base/paths.ts';
 import type { Scope } from '../trust/scope.ts';
 import { each } from '../../storage/slices.ts';
 
@@ -50,12 +49,9 @@ export class Placer {
     return placed;
   }
 
-  /** "plan (branch).md", then "plan (branch 2).md". */
   freeName(path: TreePath): TreePath {
-    const extension = extname(path);
-    const stem = path.slice(0, path.length - extension.length);
     for (let count = 1; ; count++) {
-      const candidate = `${stem} (branch${count > 1 ? ` ${count}` : ''})${extension}` as TreePath;
+      const candidate = childOf(parentOf(path), asideName(nameOf(path), count));
       if (this.namesakes(candidate).length === 0 && !this.#source.get(keyOf(candidate))) return candidate;
     }
   }

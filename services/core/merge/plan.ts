@@ -13,12 +13,12 @@ import { isLitterEntry, newNode, sameBytes, sameContent, slotOf, idOf, inside, t
 import { subtree, holdsAny, type TreeState } from '../catalog/tree.ts';
 import { present } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
-import { childOf, keyOf, nameOf, parentOf, byKey, type PathKey, type TreePath } from '../base/paths.ts';
+import { byKey, childOf, keyOf, nameOf, parentOf, repositoryOf, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Scope } from '../trust/scope.ts';
 import type { Conflict, ConflictKind, Resolution } from './conflicts.ts';
 import type { Mergers } from '../formats/mergers.ts';
-import { withRepositoriesWhole } from './repositories.ts';
-import { inPlaceOf, mergeVersions } from './versions.ts';
+import { withUnitsWhole } from './units.ts';
+import { inForm, inPlaceOf, joinVersions, mergeVersions } from './versions.ts';
 import { Placer } from './placing.ts';
 import { each, some, sorted } from '../../storage/slices.ts';
 
@@ -48,8 +48,8 @@ export interface Plan {
   conflicts: Conflict[];
 }
 
-export function planMerge(input: MergeInput): Promise<Plan> {
-  return new Planner(input).run();
+export async function planMerge(input: MergeInput): Promise<Plan> {
+  return new Planner({ ...input, resolutions: await inForm(input) }).run();
 }
 
 /** Where something of the source belongs in the draft. `fate` is set when its folder is not there. */
@@ -95,12 +95,13 @@ class Planner {
 
   async run(): Promise<Plan> {
     const { source, target, scope } = this.#in;
-    const { changes, beside } = await withRepositoriesWhole(this.#in.changes, {
+    const { changes, beside } = await withUnitsWhole(this.#in.changes, {
       source,
       target,
       scope,
       counterpart: (node) => this.#counterpart(node),
-      decide: (subject, main, branch) => this.#decide(subject, 'repository', main, branch),
+      decide: (subject, main, branch) =>
+        this.#decide(subject, repositoryOf(subject.key) ? 'repository' : 'package', main, branch),
     });
     await each(changes, ({ kind, after }) => after && this.#kinds.set(after.node, kind));
     for (const top of beside) await this.#copy({ subject: top, entry: top, beside: true }, () => true);
@@ -115,12 +116,12 @@ class Planner {
   }
 
   /** Gives the resolution, or records the conflict and takes main's side, so that the others are found too. */
-  #decide(subject: Entry, kind: ConflictKind, main: Entry[], branch: Entry | undefined): Resolution {
+  #decide(subject: Entry, kind: ConflictKind, main: Entry[], branch: Entry | undefined, base?: Entry): Resolution {
     const { key, path } = subject;
     const against = sha256(JSON.stringify(main.map((entry) => [entry.key, entry.hash, entry.target, entry.mode])));
     const resolution = this.#resolutions.get(key)?.findLast((given) => (given.against ?? against) === against);
     if (!resolution && !isLitterEntry(subject) && !this.#conflicts.has(key)) {
-      this.#conflicts.set(key, { path, key, kind, against, main: main[0], branch });
+      this.#conflicts.set(key, { path, key, kind, against, main: main[0], branch, base });
     }
     return resolution ?? { key, take: 'main' };
   }
@@ -221,7 +222,12 @@ class Planner {
   async #mergeContent(before: Entry, current: Entry, after: Entry): Promise<Entry> {
     const merged = await mergeVersions(before, current, after, this.#in);
     if (typeof merged !== 'string') return merged;
-    const resolution = this.#decide(after, merged, [current], after);
+    const resolution = this.#decide(after, merged, [current], after, before);
+    const { key, take, hunks } = resolution;
+    if ((take === 'main' || take === 'branch') && this.#resolutions.get(key)?.includes(resolution)) {
+      const joined = await joinVersions([before, current, after], { hunks, rest: take }, this.#in);
+      if (joined) return joined.entry;
+    }
     if (resolution.take === 'both' && after.type !== 'directory')
       this.#await({ subject: after, entry: { ...after, node: newNode() }, beside: true });
     return resolution.take === 'branch' ? inPlaceOf(current, after) : this.#withContent(current, resolution);

@@ -1,10 +1,15 @@
 /** What becomes of a file's bytes and mode when both sides have had it. */
+import pMap from 'p-map';
+import { encodeLike } from '../base/text.ts';
+import type { TreeState } from '../catalog/tree.ts';
+import type { Hunk, Picks } from '../formats/hunks.ts';
 import type { Mergers } from '../formats/mergers.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { sameBytes, type Entry } from '../catalog/entry.ts';
 import { LIMITS } from '../base/limits.ts';
 import { NasError } from '../base/errors.ts';
-import type { ConflictKind } from './conflicts.ts';
+import type { Scope } from '../trust/scope.ts';
+import type { ConflictKind, Resolution } from './conflicts.ts';
 
 interface Means {
   contents: Contents;
@@ -44,4 +49,41 @@ async function mergeBytes(before: Entry, current: Entry, after: Entry, means: Me
     if (error instanceof NasError && error.code === 'evidence_expired') return 'content';
     throw error;
   }
+}
+
+/** Both sides' changes, with the picked one where they clash. Undefined for a file that can only be taken whole. */
+export async function joinVersions(
+  [before, current, after]: [Entry, Entry, Entry],
+  picks: Picks,
+  { contents, mergers, now }: Means,
+): Promise<{ entry: Entry; hunks: Hunk[] } | undefined> {
+  const isAtHand = (entry: Entry): boolean =>
+    entry.type === 'file' && entry.size <= LIMITS.textBytes && contents.has(entry);
+  if (![before, current, after].every(isAtHand)) return undefined;
+  const sides = await Promise.all([contents.load(before), contents.load(current), contents.load(after)]);
+  const joined = await mergers.join(after.path, sides, picks);
+  if (!joined) return undefined;
+  const takesMode = after.mode !== before.mode && (current.mode === before.mode || picks.rest === 'branch');
+  const entry = { ...current, ...contents.add(joined.bytes), mode: takesMode ? after.mode : current.mode };
+  return { entry: entry.hash === current.hash ? entry : { ...entry, mtime: now }, hunks: joined.hunks };
+}
+
+/** The resolutions, with typed text in the form of the file that it is for. */
+export function inForm(input: {
+  resolutions?: Resolution[];
+  source: TreeState;
+  target: TreeState;
+  scope: Scope;
+  contents: Contents;
+}): Promise<Resolution[]> {
+  const { resolutions = [], source, target, scope, contents } = input;
+  const conform = async (resolution: Resolution): Promise<Resolution> => {
+    if (!resolution.isText || !scope.allows('read', resolution.key)) return resolution;
+    const own = source.get(resolution.key);
+    const like = (own && target.byNode(own.node)) ?? target.get(resolution.key) ?? own;
+    if (like?.type !== 'file' || like.size > LIMITS.textBytes || !contents.has(like)) return resolution;
+    const text = Buffer.from(resolution.content ?? '', 'base64').toString();
+    return { ...resolution, content: encodeLike(text, await contents.load(like)).toString('base64') };
+  };
+  return pMap(resolutions, conform, { concurrency: 1 });
 }

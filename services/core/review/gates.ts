@@ -5,6 +5,7 @@ import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { LIMITS } from '../base/limits.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
+import { LOSS_ADVICE } from './harm/harm.ts';
 
 export const GATE_STATUSES = ['pending', 'approved', 'denied', 'withdrawn', 'expired'] as const;
 
@@ -13,8 +14,6 @@ export interface Reason {
   code: string;
   message: string;
   count?: number;
-  /** There are more than `count`: a folder that moves is counted only that far. */
-  more?: true;
   paths?: string[];
 }
 
@@ -49,15 +48,28 @@ function hydrate(row: Row): Gate {
   return { ...row, reasons: JSON.parse(row.reasons) as Reason[], request: JSON.parse(row.request) as Gate['request'] };
 }
 
-export function gateError({ id, proposal_id, reasons }: Gate, findings: object[] = []): NasError {
+export function gateError(
+  { id, proposal_id, reasons }: Gate,
+  findings: object[] = [],
+  losses: { path: string; loss: string }[] = [],
+): NasError {
   const messages = reasons.map(({ message }) => message);
   const advice = findings.length
     ? 'To mend the findings yourself, withdraw the proposal first.'
     : 'Do not retry: go on with other work, and see the answer in leases/show.';
-  return new NasError('gate_required', `A person must approve this. ${messages.join(' ')} ${advice}`, {
+  const lost = losses
+    .slice(0, 3)
+    .map(({ path, loss }) => ` ${path} ${loss}.`)
+    .join('');
+  const remedy =
+    lost &&
+    `${lost} If that was not meant, withdraw the proposal, read the file from branch "main", and put it back. ${LOSS_ADVICE}`;
+  return new NasError('gate_required', `A person must approve this. ${messages.join(' ')}${remedy} ${advice}`, {
     gate_id: id,
     proposal_id: proposal_id ?? undefined,
     reasons: messages,
+    reason_codes: reasons.map(({ code }) => code),
+    losses: losses.length ? losses : undefined,
     findings: findings.length ? findings : undefined,
   });
 }
@@ -130,6 +142,11 @@ export class Gates {
       this.#audit.record(lease.id, 'gate_opened', { gate_id: id, kind: question.kind, reasons: question.reasons });
     });
     return this.get(id);
+  }
+
+  /** When what it would merge has changed. */
+  restate(id: string, reasons: Reason[]): void {
+    this.#ledger.update('gates', id, { reasons: JSON.stringify(reasons) });
   }
 
   close(id: string, status: Exclude<Gate['status'], 'pending'>, { by, reason }: Decision): void {

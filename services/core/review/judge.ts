@@ -1,32 +1,33 @@
+import { NasError } from '../base/errors.ts';
 import type { Branch, Branches } from '../branches/branches.ts';
 import type { Freeze } from '../branches/freeze.ts';
 import type { Revisions } from '../branches/revisions.ts';
 import type { Runs } from '../branches/runs.ts';
 import type { Bases } from '../catalog/bases.ts';
 import type { Workspace } from '../branches/workspace.ts';
-import type { Catalog } from '../catalog/catalog.ts';
-import { netChanges, type Change } from '../catalog/changes.ts';
-import type { TreeState } from '../catalog/tree.ts';
+import type { Catalog, Commit } from '../catalog/catalog.ts';
+import { type Change } from '../catalog/changes.ts';
 import { runChecks, type CheckResult } from './checks.ts';
 import { newId } from '../base/ids.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Mainline } from '../history/mainline.ts';
-import type { Mergers } from '../formats/mergers.ts';
-import { planMerge, type Plan } from '../merge/plan.ts';
-import type { PathKey } from '../base/paths.ts';
-import type { Policies } from './policy/policies.ts';
-import { reasonsToGate, Rules } from './policy/verdict.ts';
+import { keyOf, type PathKey } from '../base/paths.ts';
+import { digestOf, forRecord, type Harm } from './harm/harm.ts';
+import type { Losses } from './harm/losses.ts';
 import type { Sandbox } from '../formats/sandbox/sandbox.ts';
 import type { Labels } from '../trust/labels.ts';
 import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Reads } from '../trust/reads.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Decision, Gate, Gates } from './gates.ts';
+import type { Rules } from './policy/rules.ts';
+import type { Previews } from './previews.ts';
 import type { Proposal, Proposals } from './proposals.ts';
 import { slotOf, type Entry } from '../catalog/entry.ts';
 import type { Unmerged } from '../branches/unmerged.ts';
 import { gather } from '../../storage/slices.ts';
+import type { Case, Scales } from './scales.ts';
 
 export interface Parts {
   ledger: Ledger;
@@ -37,7 +38,6 @@ export interface Parts {
   labels: Labels;
   reads: Reads;
   mainline: Mainline;
-  mergers: Mergers;
   branches: Branches;
   workspace: Workspace;
   unmerged: Unmerged;
@@ -47,9 +47,20 @@ export interface Parts {
   freeze: Freeze;
   gates: Gates;
   proposals: Proposals;
-  policies: Policies;
+  scales: Scales;
+  losses: Losses;
+  previews: Previews;
   sandbox: Sandbox;
   report: (error: unknown) => void;
+}
+
+/** Whether somebody would gain sight of something, of whom the gate said nothing. */
+function revealsMore({ exposures }: Harm, shown: Harm | undefined, rules: Rules): boolean {
+  const told = new Set(shown?.exposures.flatMap(({ from, to }) => to.map((name) => `${name} ${from}`)));
+  return exposures.some(
+    ({ path, from, to }) =>
+      rules.counts('reveals', [path, from].map(keyOf)) && to.some((name) => !told.has(`${name} ${from}`)),
+  );
 }
 
 /** Decides what becomes of a proposal, and records it. The caller holds the branch's queue. */
@@ -105,43 +116,18 @@ export class Judge {
     proposal: Proposal,
     branch: Branch,
     changes: Change[],
-    by: { caller?: Lease; person?: Lease; approves?: true; kept?: Entry[] },
+    by: { caller?: Lease; person?: Lease; approves?: { shown?: string }; kept?: Entry[] },
   ): Promise<Proposal> {
-    const { ledger, mainline, workspace, catalog, mergers, clock, sandbox } = this.#parts;
-    const { proposals, policies, leases, labels, branches, trust } = this.#parts;
-    const { scope } = leases.get(proposal.lease_id);
-    const rulesNow = (): { rules: Rules; version: number } => {
-      const { policy, version } = policies.get(branch.tree);
-      return { rules: new Rules(policy, leases.lineage(leases.get(proposal.lease_id))), version };
-    };
-    const { kind } = branch;
+    const { ledger, mainline, workspace, proposals, leases, labels, branches, trust, gates, scales, losses } =
+      this.#parts;
     await using contents = workspace.contents(branch.tree, branch);
-    const planOn = (target: TreeState): Promise<Plan> =>
-      planMerge({
-        changes,
-        source: catalog.stateAt(catalog.commit(proposal.commit_id)),
-        target,
-        contents,
-        mergers,
-        scope: leases.get(proposal.lease_id).scope,
-        resolutions: proposal.resolutions,
-        kept: by.kept,
-        byOwner: true,
-        now: clock.now(),
-      });
+    const on = (head: Commit): Case => ({ proposal, branch, changes, kept: by.kept, head, contents });
+    const { note } = proposal.summary;
+    const gate = gates.find(proposal.gate_id ?? '');
 
-    // Checks can be slow, so they run on a trial merge, before the tree's queue is taken.
-    const { requested = [], note } = proposal.summary;
-    const isFirstVerdict = !by.approves && !proposal.gate_id;
-    let checks: CheckResult[] = [];
-    const { rules: early } = rulesNow();
-    if (isFirstVerdict && (requested.length || (early.hasChecks() && kind === 'run'))) {
-      const main = catalog.stateAt(mainline.head(branch.tree));
-      const { draft } = await planOn(main);
-      const effects = await netChanges(await draft.differences());
-      const demands = (key: PathKey): ReturnType<Rules['demands']> => early.demands(key);
-      checks = await runChecks({ effects, main, merged: draft, scope, contents, sandbox, requested, demands });
-    }
+    // Checks and comparisons can be slow, so they run before the tree's queue is taken.
+    const checks = gate ? (proposal.summary.checks ?? []) : await this.#check(on(mainline.head(branch.tree)));
+    if (branch.kind === 'run') await losses.prepare(changes, contents);
 
     await mainline.queue(branch.tree, async (turn) => {
       // While this waited, its lease may have been revoked, or another attempt at its task merged.
@@ -149,31 +135,38 @@ export class Judge {
       if (by.caller) trust.reconfirm(by.caller);
       const lease = leases.get(proposal.lease_id);
       const leaveInBranch = (reason: string): void => proposals.update(proposal.id, { status: 'withdrawn', reason });
-      const { draft, conflicts } = await planOn(turn.state);
+      const planned = await scales.plan(on(turn.head));
+      const { conflicts, differences, effects } = planned;
       if (conflicts.length && note) return leaveInBranch('Its folder conflicts with main.');
       if (conflicts.length) return proposals.update(proposal.id, { status: 'conflicted', conflicts });
-      if (!by.approves && proposal.gate_id) return proposals.update(proposal.id, { status: 'pending', conflicts });
 
-      const differences = await draft.differences();
+      const taints = gate ? (gate.request.taints as string[]) : differences.length ? labels.taints(lease) : [];
+      const weight = await scales.weigh(on(turn.head), planned, { taints, checks });
+      const { reasons, version } = weight;
+      const harm = forRecord(weight.harm, effects);
+      const restate = (fields: Partial<Proposal['summary']> = {}): void => {
+        const summary = { ...proposals.get(proposal.id).summary, harm, ...fields };
+        ledger.lazily(() => proposals.update(proposal.id, { summary, status: 'pending', conflicts }));
+        if (gate) gates.restate(gate.id, reasons);
+      };
+      if (gate && !by.approves) return restate();
       await trust.authorizeDifferences(leases.get((by.person ?? by.caller ?? lease).id), differences);
-      if (isFirstVerdict) {
-        // A merge that came before this one in the queue may have moved what a rule names.
-        const { rules, version } = rulesNow();
-        const taints = differences.length ? labels.taints(lease) : [];
-        const summary = { ...proposal.summary, checks, taints: taints.slice(0, 100), policy_version: version };
-        ledger.lazily(() => proposals.update(proposal.id, { summary }));
-        const reasons = await reasonsToGate(await netChanges(differences), {
-          rules,
-          taints,
-          checks,
-          kind,
-          state: draft,
-          labelsOf: labels.reader(branch.tree),
-          labelledWithin: (folder) => labels.within(branch.tree, folder),
-        });
+      if (by.approves) {
+        const { shown } = by.approves;
+        if (
+          shown === undefined
+            ? revealsMore(harm, proposal.summary.harm, weight.rules)
+            : shown !== (await digestOf(effects, harm))
+        ) {
+          restate();
+          throw new NasError('stale_read', 'Approving would no longer do what the gate showed. Look at it again.');
+        }
+      } else {
+        restate({ checks, taints: taints.slice(0, 100), policy_version: version });
         if (reasons.length && note) return leaveInBranch(reasons.map(({ message }) => message).join(' '));
         if (reasons.length) return this.#openGate(proposal, lease, changes, { reasons, request: { taints } });
       }
+
       const approved_by = by.person?.principal ?? (isOwner(lease) ? lease.principal : null);
       if (differences.length === 0)
         return ledger.transaction(await this.prepareMerged(proposals.get(proposal.id), turn.head.id, approved_by));
@@ -182,8 +175,10 @@ export class Judge {
       if (by.caller) trust.reconfirm(by.caller);
       const { run_id, principal } = proposal.summary;
       const provenance = { run_id, lease_id: lease.id, principal, intent: proposal.intent, proposal_id: proposal.id };
-      await turn.merge(differences, contents, { ...provenance, approved_by });
+      const commit = await turn.merge(differences, contents, { ...provenance, approved_by }, { copies: weight.copies });
+      await scales.record(lease, commit, weight, !!by.approves).catch(this.#parts.report);
     });
+
     const judged = proposals.get(proposal.id);
     // After a partial approval, the caller first takes the rest out of the branch.
     if (judged.status === 'merged' && !judged.summary.declined) {
@@ -240,6 +235,28 @@ export class Judge {
       // A branch that outlived its TTL at a gate gets time to act on the answer.
       const branch = branches.get(proposal.branch);
       if (branch.state === 'active' && clock.mayHavePassed(branch)) branches.update(branch.id, clock.after(branch.ttl));
+    });
+  }
+
+  /** On a trial merge. */
+  async #check(trial: Case): Promise<CheckResult[]> {
+    const { catalog, leases, scales, sandbox } = this.#parts;
+    const { proposal, branch, head, contents } = trial;
+    const { requested = [] } = proposal.summary;
+    const lease = leases.get(proposal.lease_id);
+    const { rules } = scales.rulesFor(lease);
+    if (!requested.length && !(rules.hasChecks() && branch.kind === 'run')) return [];
+    const { draft: merged, effects } = await scales.plan(trial);
+    const demands = (key: PathKey): ReturnType<Rules['demands']> => rules.demands(key);
+    return runChecks({
+      effects,
+      main: catalog.stateAt(head),
+      merged,
+      scope: lease.scope,
+      contents,
+      sandbox,
+      requested,
+      demands,
     });
   }
 

@@ -1,22 +1,11 @@
 /** Splits a proposal for a person who approves only part of it. */
 import { each } from '../../storage/slices.ts';
 import type { Entry } from '../catalog/entry.ts';
-import {
-  subjectOf,
-  keysOf,
-  isFolderMove,
-  staysBehind,
-  withoutImpliedFolders,
-  type Change,
-} from '../catalog/changes.ts';
-import { ROOT, keyOf, ancestorsOf, foldersAbove, repositoryOf, type TreePath, type PathKey } from '../base/paths.ts';
+import { subjectOf, isFolderMove, staysBehind, withoutImpliedFolders, type Change } from '../catalog/changes.ts';
+import { ancestorsOf, foldersAbove, keyOf, ROOT, unitOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { present } from '../base/errors.ts';
 import type { TreeState } from '../catalog/tree.ts';
-
-export interface Choice {
-  only?: TreePath[];
-  except?: TreePath[];
-}
+import type { Choice } from './proposals.ts';
 
 function covering(paths: TreePath[]): (key: PathKey) => boolean {
   const keys = new Set(paths.map(keyOf));
@@ -61,10 +50,11 @@ export async function splitChanges(changes: Change[], choice: Choice, state: Tre
 
 /**
  * What cannot land without a declined change is declined with it: the other end of a replacement, the rest of a `.git`
- * folder, the removal of a folder that stays in use, and what was to go where something now stays.
+ * folder or a package, the removal of a folder that stays in use, and what was to go where something now stays.
  */
 async function declinedChanges(changes: Change[], isDeclined: (key: PathKey) => boolean): Promise<Set<Change>> {
-  const unitsOf = (change: Change): PathKey[] => keysOf(change).map((key) => repositoryOf(key) ?? key);
+  const unitsOf = (change: Change): PathKey[] =>
+    [change.before, change.after].flatMap((entry) => (entry ? (unitOf(entry) ?? entry.key) : []));
   const sharing = new Map<PathKey, Change[]>();
   const deletedFolders = new Map<PathKey, Change>();
   const newFolders = new Set<PathKey>();

@@ -1,3 +1,4 @@
+import type { TreePath } from '../base/paths.ts';
 import type { Change } from '../catalog/changes.ts';
 import type { CheckName, CheckResult } from './checks.ts';
 import { present } from '../base/errors.ts';
@@ -5,8 +6,17 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Conflict, Resolution } from '../merge/conflicts.ts';
 import type { ReadSummary } from '../trust/reads.ts';
 import { gather } from '../../storage/slices.ts';
+import type { Harm } from './harm/harm.ts';
 
 export const PROPOSAL_STATUSES = ['pending', 'merged', 'denied', 'conflicted', 'withdrawn'] as const;
+
+/** A person's resolution. With `isWhole`, they chose between whole files, and so saw all that the choice loses. */
+export type Answer = Resolution & { reason?: string; isWhole?: boolean };
+
+export interface Choice {
+  only?: TreePath[];
+  except?: TreePath[];
+}
 
 export interface Proposal {
   id: string;
@@ -21,7 +31,7 @@ export interface Proposal {
   merged_commit: string | null;
   gate_id: string | null;
   conflicts: Conflict[];
-  resolutions: Resolution[];
+  resolutions: Answer[];
   summary: {
     run_id: string;
     principal: string;
@@ -39,6 +49,11 @@ export interface Proposal {
     note?: true;
     /** What a person left out when approving the rest: how many changes, and the first of their paths. */
     declined?: { count: number; paths: string[] };
+    /** What a person chose to approve, which holds until they choose again. */
+    choice?: Choice;
+    harm?: Harm;
+    /** A person withdrew it. */
+    sent_back?: true;
   };
 }
 
@@ -82,11 +97,19 @@ export class Proposals {
     return this.#select(where, { status, before, limit });
   }
 
-  /** Those that changed something and reached a verdict, newest first. */
+  /** A lease's latest that somebody may have answered in part, or with words. */
+  answered(lease: string, limit: number): Proposal[] {
+    return this.#select(
+      `lease_id = @lease AND (reason IS NOT NULL OR resolutions != '[]') ORDER BY rowid DESC LIMIT @limit`,
+      { lease, limit },
+    );
+  }
+
+  /** Those of agents that changed something and reached a verdict, newest first. */
   judged(tree: string, limit: number): Proposal[] {
     return this.#select(
       `(status = 'merged' OR gate_id IS NOT NULL) AND EXISTS (SELECT 1 FROM proposal_changes WHERE proposal = proposals.id)
-       AND EXISTS (SELECT 1 FROM branches WHERE id = branch AND tree = @tree) ORDER BY rowid DESC LIMIT @limit`,
+       AND EXISTS (SELECT 1 FROM leases WHERE id = lease_id AND tree = @tree AND state != 'owner') ORDER BY rowid DESC LIMIT @limit`,
       { tree, limit },
     );
   }

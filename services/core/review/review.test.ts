@@ -30,7 +30,7 @@ test('the default rule gates what deletes, empties, changes much, runs code or i
     ['deletes', (agent) => agent.delete('/a')],
     ['deletes', (agent) => agent.write({ '/a': '' })],
     ['many_files', (agent) => agent.write(many('new', 51))],
-    ['many_files', (agent) => agent.move('/m', '/n')],
+    ['moves', (agent) => agent.move('/m', '/n')],
     ...['/r/.git/hooks/pre-commit', '/r/.git/config', '/.Claude/settings.json'].map((path) => [
       'runs_code',
       (agent) => agent.write({ [path]: 'x' }),

@@ -4,13 +4,13 @@ import { subjectOf, withoutImpliedFolders, staysBehind, type Change } from '../c
 import type { CheckName } from './checks.ts';
 import { invalid, NasError, present } from '../base/errors.ts';
 import type { Landing } from '../history/mainline.ts';
-import { conflictError, type Resolution } from '../merge/conflicts.ts';
-import type { PathKey } from '../base/paths.ts';
+import { conflictError } from '../merge/conflicts.ts';
+import { keyOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
 import { gateError, type Decision, type Gate } from './gates.ts';
-import type { Proposal } from './proposals.ts';
+import { describeLoss } from './harm/harm.ts';
+import type { Answer, Choice, Proposal } from './proposals.ts';
 import { selectChanges } from './selection.ts';
-import { splitChanges, type Choice } from './partial.ts';
 import { Judge, type Parts } from './judge.ts';
 import { each, gather, filter } from '../../storage/slices.ts';
 
@@ -85,24 +85,18 @@ export class Review {
     gate: Gate,
     commit: string | undefined,
     person: Lease,
-    { reason, ...choice }: { reason?: string } & Choice,
+    { reason, shown, ...given }: { reason?: string; shown?: string } & Choice,
   ): Promise<Proposal> {
-    const { catalog, proposals } = this.#parts;
+    const { proposals, previews } = this.#parts;
     if (commit === undefined) throw invalid('commit', 'a merge gate needs the commit that was shown. See gates/show.');
     if (commit !== gate.commit_id) {
       throw new NasError('stale_read', "That is not this gate's commit. Look at the gate again before you approve.");
     }
     return this.#atGate(gate, async (proposal, branch) => {
-      const whole = await proposals.changes(proposal);
-      const { declined: left, kept } =
-        (choice.only ?? choice.except)
-          ? await splitChanges(whole, choice, catalog.stateAt(catalog.commit(proposal.commit_id)))
-          : { declined: new Set<Change>(), kept: [] };
+      const choice = (given.only ?? given.except) ? given : proposal.summary.choice;
+      const { whole, taken, declined: left, kept } = await previews.divide(proposal, choice);
       const isPartial = left.size > 0 || kept.length > 0;
-      const [taken, declined] = [
-        await filter(whole, (one) => !left.has(one)),
-        await filter(whole, (one) => left.has(one)),
-      ];
+      const declined = await filter(whole, (one) => left.has(one));
       if (declined.length && taken.length === 0)
         throw invalid('except', 'it leaves nothing to approve. Deny the gate instead.');
       const paths = await gather(await withoutImpliedFolders(declined), (change) =>
@@ -110,11 +104,14 @@ export class Review {
       );
       await each(kept, ({ path }) => paths.push(path));
       const note = (part: Proposal['summary']['declined']): void =>
-        proposals.update(proposal.id, { reason: reason ?? null, summary: { ...proposal.summary, declined: part } });
+        proposals.update(proposal.id, {
+          reason: reason ?? null,
+          summary: { ...proposals.get(proposal.id).summary, choice, declined: part },
+        });
       await proposals.decline(proposal, whole, left);
       note(isPartial ? { count: paths.length, paths: paths.slice(0, 100) } : undefined);
       const merged = await this.#judge
-        .decide(proposal, branch, taken, { person, approves: true, kept })
+        .decide(proposal, branch, taken, { person, approves: { shown }, kept })
         .then((judged) => this.#requireMerged(judged))
         .catch((error: unknown) => {
           if (isPartial && proposals.get(proposal.id).status !== 'merged') note(undefined);
@@ -146,29 +143,63 @@ export class Review {
       const proposal = this.#parts.proposals.get(stale.id);
       if (['merged', 'denied'].includes(proposal.status))
         throw invalid('proposal_id', `it is already ${proposal.status}.`);
-      if (proposal.status !== 'withdrawn') this.#judge.close(proposal, 'withdrawn', decision, gateStatus);
+      if (proposal.status === 'withdrawn') return proposal;
+      this.#parts.ledger.transaction(() => {
+        if (decision.by !== proposal.lease_id)
+          this.#parts.proposals.update(proposal.id, { summary: { ...proposal.summary, sent_back: true } });
+        this.#judge.close(
+          proposal,
+          'withdrawn',
+          {
+            ...decision,
+            reason: decision.reason ?? (decision.by === proposal.lease_id ? undefined : 'A person sent it back.'),
+          },
+          gateStatus,
+        );
+      });
       return this.#parts.proposals.get(proposal.id);
     });
   }
 
-  /** Settles one conflict. With the last one, the proposal is judged again. */
-  resolve(stale: Proposal, resolution: Resolution, person: Lease): Promise<Proposal> {
-    return this.#parts.branches.queue(stale.branch, async (branch) => {
-      const proposal = this.#parts.proposals.get(stale.id);
-      if (proposal.status !== 'conflicted') throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`);
-      const conflict = proposal.conflicts.find(({ key }) => key === resolution.key);
-      if (!conflict)
-        throw invalid('path', `the conflicts are at ${proposal.conflicts.map(({ path }) => path).join(', ')}.`);
-      if (resolution.take === 'content' && (conflict.branch ?? conflict.main)?.type === 'directory') {
-        throw invalid('take', 'a folder has no content. Take main, branch or both.');
-      }
-      this.#parts.trust.authorizePerson(person, [conflict.main, conflict.branch]);
-      const resolutions = [...proposal.resolutions, { ...resolution, against: conflict.against }];
-      this.#parts.proposals.update(proposal.id, { resolutions });
-      return this.#judge.decide({ ...proposal, resolutions }, branch, await this.#parts.proposals.changes(proposal), {
-        person,
-      });
+  /** Settles one conflict. With the last one, or with none where main has since cleared them, the proposal is judged again. */
+  resolve(stale: Proposal, answer: Answer | undefined, person: Lease): Promise<Proposal> {
+    const { branches, proposals, previews } = this.#parts;
+    return branches.queue(stale.branch, async (branch) => {
+      const proposal = await this.withAnswer(proposals.get(stale.id), answer, person);
+      proposals.update(proposal.id, { resolutions: proposal.resolutions });
+      const { taken, kept } = await previews.divide(proposal, proposal.summary.choice);
+      return this.#judge.decide(proposal, branch, taken, { person, kept });
     });
+  }
+
+  /** The proposal as it would be with one more conflict settled. Nothing is recorded. */
+  async withAnswer(proposal: Proposal, answer: Answer | undefined, person: Lease): Promise<Proposal> {
+    const { previews, trust } = this.#parts;
+    const { conflicts, contents } = ['conflicted', 'pending'].includes(proposal.status)
+      ? await previews.glance(proposal)
+      : {};
+    if (!conflicts || !contents || (proposal.status === 'pending' && conflicts.length === 0))
+      throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`);
+    if (!answer) return proposal;
+    const [recorded, current] = [proposal.conflicts, conflicts].map((all) => all.find(({ key }) => key === answer.key));
+    const conflict = recorded ?? current;
+    if (!conflict) throw invalid('path', `the conflicts are at ${conflicts.map(({ path }) => path).join(', ')}.`);
+    if (answer.against && answer.against !== current?.against)
+      throw new NasError('stale_read', `${conflict.path} has changed in main since it was shown. Look at it again.`);
+    if (answer.take === 'content' && (conflict.branch ?? conflict.main)?.type === 'directory')
+      throw invalid('take', 'a folder has no content. Take main, branch or both.');
+    trust.authorizePerson(person, [conflict.main, conflict.branch, current?.main]);
+    const hunks = await previews.hunksOf(current ?? conflict, contents);
+    if (answer.hunks && answer.hunks.length !== hunks?.length)
+      throw invalid('hunks', `this conflict has ${hunks?.length ?? 'no'} places to choose at. Give a side for each.`);
+    if (answer.hunks?.some((side, at) => side === 'both' && !hunks?.[at]?.joins))
+      throw invalid('hunks', 'a key has one value. Take main or branch for it.');
+    const given = {
+      ...answer,
+      against: answer.against ?? conflict.against,
+      isWhole: !hunks || answer.take === 'content',
+    };
+    return { ...proposal, resolutions: [...proposal.resolutions, given] };
   }
 
   /** Observes `Mainline`. */
@@ -210,11 +241,23 @@ export class Review {
     });
   }
 
+  /** As far as its lease can see them. */
+  #lossesOf({ lease_id, gate_id, summary }: Proposal): { path: string; loss: string }[] {
+    const { scope } = this.#parts.leases.get(lease_id);
+    const { paths = [] } =
+      this.#parts.gates.find(gate_id ?? '')?.reasons.find(({ code }) => code === 'loses_content') ?? {};
+    return paths.flatMap((path) => {
+      const loss = summary.harm?.altered.find((alteration) => alteration.path === path)?.loss;
+      return loss && scope.allows('read', keyOf(path as TreePath)) ? { path, loss: describeLoss(loss) } : [];
+    });
+  }
+
   #requireMerged(proposal: Proposal): Proposal {
     const { id, status, gate_id, conflicts } = proposal;
     if (status === 'merged') return proposal;
     const findings = proposal.summary.checks?.flatMap((check) => check.findings);
-    if (status !== 'conflicted') throw gateError(this.#parts.gates.get(present(gate_id, 'gate')), findings);
+    if (status !== 'conflicted')
+      throw gateError(this.#parts.gates.get(present(gate_id, 'gate')), findings, this.#lossesOf(proposal));
     const advice =
       'Update the branch from main with "resolve" and propose again, or leave it for the owner to resolve.';
     throw conflictError(conflicts, advice, { proposal_id: id });

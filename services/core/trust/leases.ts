@@ -3,6 +3,7 @@ import { newId, newToken, sha256 } from '../base/ids.ts';
 import type { Clock, Deadline } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { ROOT } from '../base/paths.ts';
+import type { NoteSources } from './note-sources.ts';
 import { ACTIONS, Scope } from './scope.ts';
 import type { Anchors } from '../catalog/anchors.ts';
 import { storeTerms, loadTerms, type Budgets, type Terms } from './terms.ts';
@@ -68,8 +69,10 @@ export class Leases {
   readonly #ledger: Ledger;
   readonly #clock: Clock;
   readonly #anchors: Anchors;
+  readonly #notes: NoteSources;
 
-  constructor(ledger: Ledger, clock: Clock, anchors: Anchors) {
+  constructor(ledger: Ledger, clock: Clock, anchors: Anchors, notes: NoteSources) {
+    this.#notes = notes;
     this.#anchors = anchors;
     this.#ledger = ledger;
     this.#clock = clock;
@@ -129,6 +132,41 @@ export class Leases {
         },
       )
       .map((row) => ({ ...this.#hydrate(row), position: row.position }));
+  }
+
+  /** One lease for each set of terms by which somebody reads a tree, or may again after a renewal. */
+  readersOf(tree: string): Lease[] {
+    const next = (
+      state: Row['state'],
+      condition: string,
+      { terms = '', principal = '' }: Partial<Row>,
+    ): Row | undefined =>
+      this.#ledger.get(
+        `SELECT * FROM leases INDEXED BY leases_by_terms WHERE tree = @tree AND state = @state AND ${condition}
+         AND (state != 'expired' OR parent IS NULL) ORDER BY terms, principal LIMIT 1`,
+        { tree, state, terms, principal },
+      );
+    const readers: Lease[] = [];
+    for (const state of ['owner', 'active', 'expired'] as const) {
+      // Each step leaps over all the leases that are alike, however many there have been.
+      const after = (row: Partial<Row>): Row | undefined =>
+        next(state, 'terms = @terms AND principal > @principal', row) ?? next(state, 'terms > @terms', row);
+      for (let row = after({}); row; row = after(row)) readers.push(this.#hydrate(row));
+    }
+    return readers;
+  }
+
+  /** The roles of the leases that are in force, or can be renewed. */
+  roles(tree: string): string[] {
+    const sql = `SELECT DISTINCT role FROM leases WHERE tree = @tree AND (state IN ('active', 'owner') OR (state = 'expired' AND parent IS NULL))`;
+    return this.#ledger.all<Row>(sql, { tree }).map(({ role }) => role);
+  }
+
+  /** A lease's id, and those of its descendants. */
+  line(id: string): string[] {
+    const sql =
+      'WITH RECURSIVE line(id) AS (SELECT @id UNION SELECT leases.id FROM leases JOIN line ON parent = line.id) SELECT id FROM line';
+    return this.#ledger.all<Row>(sql, { id }).map((row) => row.id);
   }
 
   familySize(family: string): number {
@@ -237,6 +275,7 @@ export class Leases {
       return above && this.#hydrate(above, seq).scope;
     };
     const { terms, moved_seq } = loadTerms(this.#anchors, row.terms, seq, giver);
-    return { ...row, terms, moved_seq, scope: new Scope(terms.grants, terms.exclude, terms.memory) };
+    const veil = row.state === 'owner' && row.principal === OWNER ? undefined : this.#notes.veil(row.tree);
+    return { ...row, terms, moved_seq, scope: new Scope(terms.grants, terms.exclude, terms.memory, veil) };
   }
 }

@@ -50,6 +50,19 @@ export class Reads {
     return { files: totals?.files ?? 0, bytes: totals?.bytes ?? 0, paths };
   }
 
+  /** The paths that any lease of a circle has read, fetched as they are needed. */
+  *ofCircle(circle: string): Generator<TreePath> {
+    const sql = `SELECT run_id, path FROM reads WHERE lease_id = @id AND (run_id, path) > (@run_id, @path)
+                 ORDER BY run_id, path LIMIT @limit`;
+    for (const { id } of this.#ledger.all<{ id: string }>('SELECT id FROM leases WHERE circle = @circle', { circle }))
+      for (const { path } of this.#ledger.pages<{ run_id: string; path: string }>(
+        sql,
+        { id },
+        { run_id: '', path: '' },
+      ))
+        yield path as TreePath;
+  }
+
   /** Refuses to overwrite a file that the lease has read, when it is now in a version that the lease never saw. */
   requireFresh(lease: Lease, key: PathKey, path: TreePath, current: Entry | undefined): void {
     const versions = this.#versions(lease, key);

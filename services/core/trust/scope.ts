@@ -1,4 +1,5 @@
-import { isWithin, keyOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
+import { ancestorsOf, isWithin, keyOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
+import { AGENTS, roleOfNote } from './notes-folder.ts';
 
 export const ACTIONS = ['list', 'read', 'write', 'propose'] as const;
 export type Action = (typeof ACTIONS)[number];
@@ -15,20 +16,28 @@ const IMPLIED: Record<Action, Action[]> = {
   propose: ['propose'],
 };
 
+/** Which agents' notes tell of what a scope may not read. */
+export interface Veil {
+  notesIn(folder: PathKey): PathKey[];
+  hides(note: PathKey, scope: Scope): boolean;
+}
+
 /** The paths and actions of one lease. Grants add up, and an exclusion beats any grant. */
 export class Scope {
   readonly #grants: { key: PathKey; actions: Set<Action> }[];
-  readonly #excluded: PathKey[];
+  readonly #excluded: Set<PathKey>;
+  readonly #veil: Veil | undefined;
   readonly #given: PathKey[];
 
-  constructor(grants: Grant[], exclude: TreePath[], memory?: TreePath) {
+  constructor(grants: Grant[], exclude: TreePath[], memory?: TreePath, veil?: Veil) {
+    this.#veil = veil;
     const implied: Grant[] = memory ? [{ path: memory, actions: ['write', 'propose'] }] : [];
     this.#given = grants.map(({ path }) => keyOf(path));
     this.#grants = [...grants, ...implied].map(({ path, actions }) => ({
       key: keyOf(path),
       actions: new Set(actions.flatMap((action) => IMPLIED[action])),
     }));
-    this.#excluded = exclude.map(keyOf);
+    this.#excluded = new Set(exclude.map(keyOf));
   }
 
   allows(action: Action, key: PathKey): boolean {
@@ -55,12 +64,22 @@ export class Scope {
     return this.allows('list', entry.key) || (entry.type === 'directory' && this.leadsIn(entry.key));
   }
 
-  /** The exclusions beneath a folder. */
+  /** What is hidden beneath a folder. */
   hiddenIn(folder: PathKey): PathKey[] {
-    return this.#excluded.filter((key) => key !== folder && isWithin(key, folder));
+    const notes = isWithin(folder, keyOf(AGENTS)) || folder === ROOT ? (this.#veil?.notesIn(folder) ?? []) : [];
+    return [...new Set([...this.exclusionsIn(folder), ...notes.filter((key) => this.excludes(key))])];
+  }
+
+  exclusionsIn(folder: PathKey): PathKey[] {
+    return [...this.#excluded].filter((key) => key !== folder && isWithin(key, folder));
   }
 
   excludes(key: PathKey): boolean {
-    return this.#excluded.some((excluded) => isWithin(key, excluded));
+    return this.isUnderExclusion(key) || (!!this.#veil && !!roleOfNote(key) && this.#veil.hides(key, this));
+  }
+
+  isUnderExclusion(key: PathKey): boolean {
+    const excluded = this.#excluded;
+    return excluded.size > 0 && [ROOT, ...ancestorsOf(key), key].some((above) => excluded.has(above));
   }
 }

@@ -26,7 +26,7 @@ export class Diffs {
     this.#parts = parts;
   }
 
-  baseOf(branch: Branch): Commit {
+  baseOf(branch: Pick<Branch, 'layer'>): Commit {
     return this.#parts.workspace.base(branch);
   }
 

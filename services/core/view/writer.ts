@@ -5,10 +5,9 @@ import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
 import { newDirectory, slotOf, type Entry } from '../catalog/entry.ts';
 import { subtree, blockerOf, holdsAny, type TreeState } from '../catalog/tree.ts';
-import { boxIsFull, invalid, NasError, notADirectory, notFound } from '../base/errors.ts';
-import { LIMITS } from '../base/limits.ts';
+import { boxIsFull, invalid, NasError, notADirectory, notFound, present } from '../base/errors.ts';
 import { isWithin, keyOf, parentOf, ROOT, nameOf, type PathKey, type TreePath } from '../base/paths.ts';
-import { decodeText, encodeText } from '../base/text.ts';
+import { charsetOf, encodeText } from '../base/text.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
 import { exhausted, type Meter } from '../trust/meter.ts';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -24,6 +23,8 @@ import type { Idempotency } from '../ledger/idempotency.ts';
 import type { Unmerged } from '../branches/unmerged.ts';
 import { Pace, each, filter } from '../../storage/slices.ts';
 import { moveEntry } from './moving.ts';
+import { requireDistinctNames } from './spelling.ts';
+import { textOver, textToRevise } from './texts.ts';
 
 export interface WriterParts {
   catalog: Catalog;
@@ -72,6 +73,8 @@ export interface Gateway {
 
 type Stored<Base = Item> = Base & { hash?: string; size?: number };
 
+const MEASURE_BYTES = 4 * 2 ** 20;
+
 /** The writing half of a view. Each call changes the branch wholly or not at all. */
 export class Writer {
   readonly #parts: WriterParts;
@@ -102,6 +105,7 @@ export class Writer {
     const trial = new Draft(workspace.state(branches.get(this.#branch.id)));
     let total = 0;
     let inQuota = 0;
+    let measuredAt = 0;
     const pace = new Pace();
     for await (const item of items) {
       if (pace.isDue) await pace.rest();
@@ -117,8 +121,11 @@ export class Writer {
         if (bytes > room.box) throw boxIsFull();
       };
       admit(total + (item.size ?? 0));
+      const isPerson = isOwner(this.#lease);
       const counted = async function* (): AsyncGenerator<Uint8Array> {
         for await (const chunk of item.bytes) {
+          // Other uploads use the same room meanwhile.
+          if (total - measuredAt > MEASURE_BYTES) room.box = (measuredAt = total) + (await quota.roomOnBox(isPerson));
           admit((total += chunk.length));
           yield chunk;
         }
@@ -146,37 +153,49 @@ export class Writer {
     return await this.#change(edit, { contents, intent, record });
   }
 
-  /** Replaces text that occurs exactly once, keeping the file's encoding and line endings. */
-  edit(path: TreePath, oldText: string, newText: string, intent?: string): Promise<Entry> {
+  get branch(): Branch {
+    return this.#branch;
+  }
+
+  /** A whole file of text, in the encoding and line ends of the one that it replaces. */
+  async writeText(path: TreePath, text: string, options: { mode?: number; intent?: string }): Promise<Entry> {
+    const { branches, workspace } = this.#parts;
+    const bytes = await branches.queue(this.#branch.id, (branch) => {
+      const entry = this.#lease.scope.allows('write', keyOf(path))
+        ? workspace.state(branch).get(keyOf(path))
+        : undefined;
+      return entry?.type === 'file'
+        ? textOver(entry, text, workspace.contents(branch.tree, branch))
+        : Buffer.from(text);
+    });
+    const [entry] = await this.put(
+      [{ type: 'file', path, mode: options.mode, bytes: [bytes], size: bytes.length }],
+      options.intent,
+    );
+    return present(entry, 'written entry');
+  }
+
+  /** Changes a text file, keeping its encoding. With `orNew`, one that is missing counts as empty. */
+  revise(
+    path: TreePath,
+    revision: (text: string) => string,
+    options: { intent?: string; orNew?: boolean },
+  ): Promise<Entry> {
+    const { labels, quota } = this.#parts;
     return this.#change(
       async (draft, contents) => {
-        const entry = this.#existing(draft, path);
-        if (entry.size > LIMITS.textBytes) {
-          throw new NasError(
-            'too_large',
-            `Only files of up to ${LIMITS.textBytes} bytes can be edited. Write it whole.`,
-          );
-        }
-        const decoded = entry.type === 'file' ? decodeText(await contents.load(entry)) : undefined;
-        if (!decoded) throw invalid('path', `${path} is not UTF-8 or UTF-16 text. Write it whole, as base64.`);
-        const { text, charset } = decoded;
-        const crlf = text.includes('\r\n') && !/(?<!\r)\n/.test(text);
-        const [from, to] = [oldText, newText].map((part) => (crlf ? part.replace(/\r?\n/g, '\r\n') : part)) as [
-          string,
-          string,
-        ];
-        const at = text.indexOf(from);
+        const entry = options.orNew && !draft.get(keyOf(path)) ? undefined : this.#existing(draft, path);
+        const { text, charset } = entry
+          ? await textToRevise(entry, contents)
+          : { text: '', charset: charsetOf(Buffer.alloc(0)) };
         // Whether text occurs says something of the file, so an edit taints as a read does.
-        this.#parts.labels.noteRead(this.#lease, entry.path, this.#parts.labels.of(this.#branch.tree, [entry.key]));
-        if (at < 0)
-          throw invalid('old_text', `it does not occur in ${path}. Read the file, and copy the text exactly.`);
-        if (text.includes(from, at + 1))
-          throw invalid('old_text', `it occurs more than once in ${path}. Add the text around it.`);
-        const bytes = encodeText(text.slice(0, at) + to + text.slice(at + from.length), charset);
-        if (bytes.length > (await this.#parts.quota.roomOnBox(isOwner(this.#lease)))) throw boxIsFull();
+        if (entry && !options.orNew)
+          labels.noteRead(this.#lease, entry.path, labels.of(this.#branch.tree, [entry.key]));
+        const bytes = encodeText(revision(text), charset);
+        if (bytes.length > (await quota.roomOnBox(isOwner(this.#lease)))) throw boxIsFull();
         return this.#putOne(draft, { path, type: 'file', bytes: [], ...contents.add(bytes) });
       },
-      { intent },
+      { intent: options.intent },
     );
   }
 
@@ -320,6 +339,9 @@ export class Writer {
       const result = await edit(draft, contents);
       const differences = await draft.differences();
       await quota.requirePaths(state, differences);
+      // A mount refuses such a name itself, before it acknowledges the save. An import takes a folder as it is.
+      if (!this.#gateway?.mount && branch.kind !== 'import')
+        await requireDistinctNames(draft, differences, this.#lease.scope);
       const leaving = new Map<string, string | null>();
       const anyFrozen = freeze.any(branch);
       await each(differences, ({ before, after }) => {

@@ -4,11 +4,11 @@
  */
 import { constants } from 'node:fs';
 import { DEFAULTS } from '../../core/base/limits.ts';
-import { keyOf, nameOf, parentOf, parsePath, ancestorsOf, type TreePath } from '../../core/base/paths.ts';
+import { ancestorsOf, keyOf, nameOf, parentOf, parsePath, repositoryOf, type TreePath } from '../../core/base/paths.ts';
 import { Errno } from './errno.ts';
 import { Files, type Handle } from './files.ts';
 import type { Link } from './link.ts';
-import { attach, detach, newNode, pathOf, Tree, type Node } from './nodes.ts';
+import { attach, detach, namesakeIn, newNode, pathOf, Tree, type Node } from './nodes.ts';
 import { Outbox, type NewStep, type Parcel } from './outbox.ts';
 
 export interface Settings {
@@ -27,6 +27,12 @@ const UNLINKED = /^\.fuse_hidden[\da-f]{16}$/;
 /** For this long after expiry a write gives ESTALE, and then EROFS. */
 const STALE_MS = 3000;
 const WRITING = constants.O_WRONLY | constants.O_RDWR;
+
+/** macOS and Windows can show only one of two names that differ in case alone. An entry may change its own. */
+function requireDistinct(folder: Node, path: string, own?: Node): void {
+  const twin = namesakeIn(folder, nameOf(path as TreePath));
+  if (twin && twin !== own && !twin.orphan && !repositoryOf(keyOf(path as TreePath))) throw new Errno('EEXIST');
+}
 
 export class FileSystem {
   readonly link: Link;
@@ -214,6 +220,7 @@ export class FileSystem {
     const occupant = (await this.tree.children(folder)).get(name.normalize());
     if (occupant === node) return;
     if (occupant && noReplace) throw new Errno('EEXIST');
+    if (!occupant) requireDistinct(folder, to, node);
     if (occupant) await this.#requireEmpty(occupant);
     if (node.type === 'directory' && [...this.link.frozen].some((key) => key.startsWith(`${from.normalize()}/`)))
       throw new Errno('EACCES');
@@ -283,6 +290,7 @@ export class FileSystem {
     this.#requireWritable(path);
     const name = nameOf(parsePath(path));
     if ((await this.tree.children(folder)).has(name.normalize())) throw new Errno('EEXIST');
+    requireDistinct(folder, path);
     const node = { ...newNode(name, type, mode), dirty: type === 'file' };
     attach(folder, node);
     return node;

@@ -1,6 +1,6 @@
 import type { Reply } from '../../api/table.ts';
 import { LIMITS } from '../../core/base/limits.ts';
-import { childOf, ROOT, type TreePath } from '../../core/base/paths.ts';
+import { childOf, foldOf, ROOT, type TreePath } from '../../core/base/paths.ts';
 import { Errno } from './errno.ts';
 import type { Link } from './link.ts';
 import type { Outbox, Parcel } from './outbox.ts';
@@ -23,6 +23,8 @@ export interface Node {
   hash?: string;
   /** By name in NFC. */
   children?: Map<string, Node>;
+  /** By folded name, a name that `children` has or had. Made when it is first needed. */
+  spellings?: Map<string, string>;
   listedIn?: number;
   listing?: Promise<void>;
   /** Counts this mount's changes to it or to its entries. */
@@ -53,7 +55,14 @@ export function pathOf(node: Node): TreePath {
 export function attach(folder: Node, node: Node): void {
   node.parent = folder;
   folder.children?.set(node.name.normalize(), node);
+  folder.spellings?.set(foldOf(node.name), node.name.normalize());
   touch(folder);
+}
+
+/** The entry of a listed folder whose name is this one, but for case. */
+export function namesakeIn(folder: Node, name: string): Node | undefined {
+  folder.spellings ??= new Map(folder.children?.keys().map((key) => [foldOf(key), key]));
+  return folder.children?.get(folder.spellings.get(foldOf(name)) ?? '');
 }
 
 export function detach(node: Node): void {
@@ -119,6 +128,7 @@ export class Tree {
       if (edits !== folder.edits || path !== pathOf(folder)) continue;
       this.#merge(folder, entries);
       folder.listedIn = generation;
+      folder.spellings = undefined;
       return;
     }
   }

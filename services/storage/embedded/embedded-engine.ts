@@ -186,9 +186,9 @@ export class EmbeddedEngine implements Engine {
       }));
   }
 
-  async usage(): Promise<{ availableBytes: number }> {
-    const { bavail, bsize } = await statfs(this.#dir);
-    return { availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES) };
+  async usage(): Promise<{ availableBytes: number; diskBytes: number }> {
+    const { bavail, blocks, bsize } = await statfs(this.#dir);
+    return { availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES), diskBytes: blocks * bsize };
   }
 
   async close(): Promise<void> {

@@ -5,7 +5,13 @@ export interface Question {
   text?: string;
   action: string;
   danger?: boolean;
-  input?: { label: string; type?: 'password' | 'long'; value?: string; optional?: boolean };
+  input?: {
+    label: string;
+    type?: 'password' | 'long';
+    value?: string;
+    optional?: boolean;
+    oninput?: (text: string) => void;
+  };
 }
 
 /** The person changed their mind, which ends the work in hand and is no error. */

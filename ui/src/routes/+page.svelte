@@ -9,6 +9,7 @@
   import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
+  import Unasked from '#lib/changes/Unasked.svelte';
   import { format } from '#lib/format.ts';
   import Reasons from '#lib/gates/Reasons.svelte';
   import { inbox } from '#lib/inbox.svelte.ts';
@@ -65,6 +66,8 @@
       </div>{/if}
   {/snippet}
 </Load>
+
+<Unasked />
 
 {#if branches.value?.length}
   <section class="card">

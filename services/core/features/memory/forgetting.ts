@@ -7,6 +7,7 @@ import { invalid, notFound, present } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { PERIODS, type Snapshots } from '../../history/snapshots.ts';
 import { keyOf, type PathKey, type TreePath } from '../../base/paths.ts';
+import type { Audit } from '../../ledger/audit.ts';
 import type { Gate, Gates } from '../../review/gates.ts';
 import { isOwner, type Lease, type Leases } from '../../trust/leases.ts';
 import type { Reader } from '../../view/reader.ts';
@@ -26,6 +27,7 @@ import { some } from '../../../storage/slices.ts';
 
 interface Parts {
   ledger: Ledger;
+  audit: Audit;
   catalog: Catalog;
   past: Past;
   rows: Rows;
@@ -139,6 +141,9 @@ export class Forgetting {
     });
     await this.#parts.git.forget(held.flatMap(({ hash }) => hash ?? []));
     await this.#parts.indexer.erase([...versions, ...held]);
+    // A note is named after its first words, and a short one can be guessed from its hash.
+    const traces = [...versions, ...held].flatMap(({ path, key, hash }) => [path, key, hash ?? path]);
+    await this.#parts.audit.redact(principal, [...new Set([path, ...traces])]);
     return this.#holdersOf(tree, held);
   }
 

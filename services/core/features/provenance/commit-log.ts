@@ -1,8 +1,10 @@
+import { some } from '../../../storage/slices.ts';
 import { NasError } from '../../base/errors.ts';
 import { isWithin, type PathKey } from '../../base/paths.ts';
 import type { Commit, Catalog } from '../../catalog/catalog.ts';
 import { withoutImpliedFolders, netChanges, type Change } from '../../catalog/changes.ts';
-import type { Lease } from '../../trust/leases.ts';
+import type { Slot } from '../../catalog/entry.ts';
+import { isMember, type Lease, type Leases } from '../../trust/leases.ts';
 import type { Mainline } from '../../history/mainline.ts';
 import type { Views } from '../../view/views.ts';
 import type { Past } from '../../catalog/past.ts';
@@ -11,6 +13,7 @@ interface Parts {
   catalog: Catalog;
   past: Past;
   mainline: Mainline;
+  leases: Leases;
   views: Views;
 }
 
@@ -40,7 +43,23 @@ export class CommitLog {
     const changes = await views.reader(person, undefined).visible(all, commit);
     if (all.length && !changes.length)
       throw new NasError('not_found', `main has no commit ${commit.id}. List the commits.`);
-    return { commit, changes };
+    return { commit: await this.asToldTo(person, commit), changes };
+  }
+
+  /** A merge's intent may speak of any of its files, so a member is told it only if all of them were theirs to see. */
+  async asToldTo(person: Lease, commit: Commit): Promise<Commit> {
+    const { catalog, leases } = this.#parts;
+    if (!isMember(person) || commit.intent === null || commit.principal === person.principal) return commit;
+    const sides = [commit.seq - 1, commit.seq].map((seq) => ({
+      state: catalog.stateAt({ layer: commit.layer, seq }),
+      scope: leases.asOf(person, seq).scope,
+    }));
+    const isHidden = (slot: Slot): boolean =>
+      sides.some(({ state, scope }) => {
+        const entry = state.at(slot);
+        return entry && !scope.sees(entry);
+      });
+    return (await some(catalog.writtenIn(commit.layer, commit.seq), isHidden)) ? { ...commit, intent: null } : commit;
   }
 
   /** Every merge of the run that made this one. */

@@ -1,5 +1,6 @@
 import { notFound } from '../../base/errors.ts';
 import { keyOf, isWithin, type PathKey, type TreePath } from '../../base/paths.ts';
+import type { Workspace } from '../../branches/workspace.ts';
 import type { Commit, Catalog } from '../../catalog/catalog.ts';
 import { summarize, netChanges, type ChangeSummary, type Change } from '../../catalog/changes.ts';
 import type { Labels } from '../../trust/labels.ts';
@@ -17,6 +18,7 @@ import type { Views } from '../../view/views.ts';
 import type { LayerState } from '../../catalog/layer-state.ts';
 import type { Past } from '../../catalog/past.ts';
 import type { Unmerged } from '../../branches/unmerged.ts';
+import type { CommitLog } from './commit-log.ts';
 
 interface Parts {
   catalog: Catalog;
@@ -33,12 +35,16 @@ interface Parts {
   proposals: Proposals;
   review: Review;
   views: Views;
+  workspace: Workspace;
+  commitLog: CommitLog;
 }
 
 export interface Episode {
   commit: Commit;
   /** Absent for a folder. */
   change?: ChangeSummary;
+  /** Whether the version that it left can still be read, from its own snapshot or a later one. */
+  isKept: boolean;
   role?: string;
   grants?: Grant[];
   proposal?: Proposal;
@@ -93,7 +99,10 @@ export class Stories {
     for (const commit of merges) {
       const change = nodes.size ? await this.#changeIn(commit, nodes) : [];
       const [shown] = await views.reader(person, undefined).visible(change, commit);
-      episodes.push(this.#episode(person, commit, shown && summarize(shown)));
+      const isKept =
+        shown?.after?.type === 'file' ? this.#parts.workspace.contents(tree).has(shown.after) : commit.kept === 1;
+      const told = await this.#parts.commitLog.asToldTo(person, commit);
+      episodes.push({ ...this.#episode(person, told, shown && summarize(shown)), isKept });
     }
     const current = catalog.stateAt(mainline.head(tree)).get(key);
     const binned = current ? undefined : (await trash.list(tree, (entry) => isWithin(key, entry.key)))[0];
@@ -121,7 +130,7 @@ export class Stories {
     return (own.length ? own : carried).slice(-1);
   }
 
-  #episode(person: Lease, commit: Commit, change: ChangeSummary | undefined): Episode {
+  #episode(person: Lease, commit: Commit, change: ChangeSummary | undefined): Omit<Episode, 'isKept'> {
     const { trust, leases, labels, gates, proposals, review } = this.#parts;
     const lease = leases.find(commit.lease_id ?? '');
     // A member sees who changed their file, but not what somebody else's agent may reach or has read.

@@ -35,9 +35,12 @@ export class Usage {
     return this.#parts.engine.kind;
   }
 
-  /** What agents can still use. */
   async available(): Promise<number> {
     return (await this.#parts.engine.usage()).availableBytes;
+  }
+
+  availableToAgents(): Promise<number> {
+    return this.#parts.quota.roomOnBox(false);
   }
 
   async of(tree: string): Promise<TreeUsage> {

@@ -10,7 +10,11 @@ export const JOBS = {
   syntax: async () => (await import('../schema.ts')).syntaxOf,
   validate: async () => (await import('../schema.ts')).validate,
   mergeJson: async () => (await import('../merge-jobs.ts')).mergeJsonFiles,
+  joinJson: async () => (await import('../merge-jobs.ts')).joinJsonFiles,
   recode: async () => (await import('../merge-jobs.ts')).recode,
+  compare: async () => (await import('../loss/compare.ts')).compare,
+  runsGained: async () => (await import('../loss/compare.ts')).runsGained,
+  runsIn: async () => (await import('../loss/compare.ts')).runsIn,
 };
 
 export type JobName = keyof typeof JOBS;

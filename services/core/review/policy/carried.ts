@@ -27,8 +27,8 @@ export class Carried {
   }
 
   /** Calls `visit` with each file and link, until it returns true. Says whether it did. */
-  async some(visit: (change: Change) => boolean): Promise<boolean> {
-    for (const move of this.#moves) {
+  async some(visit: (change: Change) => boolean, matters: (move: Move) => boolean = () => true): Promise<boolean> {
+    for (const move of this.#moves.filter(matters)) {
       const top = this.#state.byNode(move.after.node);
       const rides = (entry: Entry): boolean =>
         entry === top ||

@@ -6,7 +6,16 @@ import { DEFAULTS, LIMITS } from '../../base/limits.ts';
 import { parsePath } from '../../base/paths.ts';
 
 /** The reasons for a gate that a rule can waive. A failed check is not one. */
-export const WAIVABLE = ['deletes', 'shares', 'many_files', 'runs_code', 'tainted'] as const;
+export const WAIVABLE = [
+  'deletes',
+  'loses_content',
+  'reveals',
+  'moves',
+  'shares',
+  'many_files',
+  'runs_code',
+  'tainted',
+] as const;
 
 /** People write one item without brackets, and several with commas. */
 function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[], z.input<Item>[]> {

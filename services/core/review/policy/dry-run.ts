@@ -1,9 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import type { CheckName } from '../checks.ts';
 import type { Reason } from '../gates.ts';
+import { presumedHarm } from '../harm/harm.ts';
 import type { Proposal, Proposals } from '../proposals.ts';
 import type { Policy } from './document.ts';
-import { reasonsToGate, Rules } from './verdict.ts';
+import { Rules } from './rules.ts';
+import { reasonsToGate } from './verdict.ts';
 import type { Leases } from '../../trust/leases.ts';
 import type { Labels } from '../../trust/labels.ts';
 import type { Branches } from '../../branches/branches.ts';
@@ -38,15 +40,15 @@ export class DryRun {
     this.#parts = parts;
   }
 
-  /** Judges a tree's latest proposals again, with the taint and check results that they had, and today's labels. */
+  /** Judges what agents last proposed again, with the losses, taint and check results that they had, and today's labels. */
   async replay(tree: string, policy: Policy, most: number): Promise<Replay[]> {
     const { catalog, proposals, leases, labels, branches, review } = this.#parts;
     const replays: Replay[] = [];
     for (const proposal of proposals.judged(tree, most)) {
       const lease = leases.get(proposal.lease_id);
       const rules = new Rules(policy, leases.lineage(lease));
-      const changes = await proposals.changes(proposal);
-      const state = catalog.stateAt(catalog.commit(proposal.merged_commit ?? proposal.commit_id));
+      const changes = await proposals.changes(proposal, false);
+      const state = catalog.stateAt(catalog.commit(proposal.commit_id));
       const required = new Set<CheckName>();
       const demand = ({ after }: Change): boolean => {
         for (const name of after?.type === 'file' ? rules.demands(after.key).checks : []) required.add(name);
@@ -59,6 +61,7 @@ export class DryRun {
       const { checks = [], requested = [] } = proposal.summary;
       const reasons = await reasonsToGate(changes, {
         state,
+        harm: proposal.summary.harm ?? presumedHarm(changes),
         labelledWithin: (folder) => labels.within(tree, folder),
         rules,
         taints: review.taintsOf(proposal),

@@ -1,9 +1,10 @@
 import { NasError, present } from '../../base/errors.ts';
 import type { Clock } from '../../ledger/clock.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { policySchema, type Policy } from './document.ts';
+import { policySchema, WAIVABLE, type Policy } from './document.ts';
 import { pathsOf, type Anchor, type Anchors } from '../../catalog/anchors.ts';
-import type { TreePath } from '../../base/paths.ts';
+import { keyOf, type TreePath } from '../../base/paths.ts';
+import { Rules } from './rules.ts';
 
 /** Version 0 is the default, which nobody wrote. */
 export interface PolicyVersion {
@@ -58,6 +59,20 @@ export class Policies {
       return pathsOf(places.get(anchor) ?? [], anchor);
     };
     return { ...rest, policy: followed(policy, now) };
+  }
+
+  /** Adds rules by which these roles may rewrite these files without a gate. What they were allowed there, they still are. */
+  allowLosses(tree: string, roles: string[], paths: TreePath[], author: string): PolicyVersion {
+    const { policy } = this.get(tree);
+    const added = roles.flatMap((role) => {
+      const current = new Rules(policy, [{ role }]);
+      return paths.map((path) => ({
+        path,
+        roles: [role],
+        allow: WAIVABLE.filter((code) => code === 'loses_content' || current.waives(code, keyOf(path))),
+      }));
+    });
+    return this.save(tree, { ...policy, rules: [...policy.rules, ...added] }, author);
   }
 
   /** With `baseVersion`, only if nobody has changed it since. */

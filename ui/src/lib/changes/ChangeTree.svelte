@@ -14,7 +14,7 @@
     changes: Change[];
     sides: Sides;
     /** With this, each row has a box to untick. */
-    declined?: SvelteSet<Change>;
+    declined?: SvelteSet<string>;
     depth?: number;
     total?: number;
   }
@@ -25,7 +25,7 @@
   let toggled = $state<Record<number, boolean>>({});
 
   function choose(node: Node, wanted: boolean): void {
-    for (const change of node.changes) declined?.[wanted ? 'delete' : 'add'](change);
+    for (const change of node.changes) declined?.[wanted ? 'delete' : 'add'](change.path);
   }
 </script>
 
@@ -35,7 +35,7 @@
     {const open = $derived(
       toggled[at] ?? (node.depth ? total <= 60 || nodes.length === 1 : total <= 5 && change?.kind !== 'deleted'),
     )}
-    {const left = $derived(declined?.size ? node.changes.filter((each) => declined.has(each)).length : 0)}
+    {const left = $derived(declined?.size ? node.changes.filter((each) => declined.has(each.path)).length : 0)}
     <li>
       <div class="row">
         {#if declined}

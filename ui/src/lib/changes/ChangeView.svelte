@@ -2,7 +2,7 @@
   import { t } from 'svelte-i18n';
   import Diff from '#lib/changes/Diff.svelte';
   import Versions from '#lib/changes/Versions.svelte';
-  import { PICTURE } from '#lib/format.ts';
+  import { format, PICTURE } from '#lib/format.ts';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
@@ -26,6 +26,7 @@
 {#if change.mode}<p class="note warn">
     {$t('change.mode', { values: { from: change.mode.from.toString(8), to: change.mode.to.toString(8) } })}
   </p>{/if}
+{#if change.type === 'file' && !change.stays}<small>{$format.bytes(change.size)}</small>{/if}
 {#if change.stays}<p class="note">{$t('change.stays_why')}</p>
 {:else if change.type === 'directory'}<p class="note">
     {$t(change.kind === 'renamed' ? 'change.folder_moves' : 'change.folder')}

@@ -5,11 +5,11 @@
   import UndoIcon from '@lucide/svelte/icons/undo';
   import UserIcon from '@lucide/svelte/icons/user';
   import { t } from 'svelte-i18n';
-  import { ApiError, call, type Reply } from '#lib/api.ts';
+  import { call, MAIN, type Reply } from '#lib/api.ts';
+  import ChangeTree from '#lib/changes/ChangeTree.svelte';
   import Totals from '#lib/changes/Totals.svelte';
+  import Undo from '#lib/changes/Undo.svelte';
   import Who from '#lib/changes/Who.svelte';
-  import { ask, tell } from '#lib/dialogs.svelte.ts';
-  import { filesUrl, visible } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
@@ -18,37 +18,13 @@
   const { merge, onundone }: { merge: Reply<'operator/commits/list'>['commits'][number]; onundone: () => unknown } =
     $props();
   let open = $state(false);
-  let most = $state(20);
+  let undoing = $state<'run' | 'merge'>();
   const details = new Resource(async () =>
     open ? call('operator/commits/show', { commit: merge.commit, limit: 10_000 }) : undefined,
   );
 
-  /** What was changed again since is kept, if the person agrees. */
-  async function undo(whole_run: boolean, count: number): Promise<void> {
-    await ask({
-      title: $t(whole_run ? 'undo.run' : 'undo.merge'),
-      text: $t('undo.help', { values: { count } }),
-      action: $t('undo'),
-    });
-    const resolve: { path: string; take: 'main' }[] = [];
-    for (;;) {
-      try {
-        await call('operator/commits/revert', { commit: merge.commit, whole_run, resolve });
-        break;
-      } catch (error) {
-        if (!(error instanceof ApiError) || error.body.code !== 'merge_conflict') throw error;
-        const paths = (error.body.details.conflicts as { path: string }[]).map(({ path }) => path);
-        const text = [
-          $t('undo.conflict', { values: { count: paths.length } }),
-          ...paths.slice(0, 10).map((path) => visible(path)),
-        ].join('\n');
-        await ask({ title: $t('error.merge_conflict'), text, action: $t('undo.rest') });
-        resolve.push(...paths.map((path) => ({ path, take: 'main' as const })));
-      }
-    }
-    tell($t('undo.done'));
-    await onundone();
-  }
+  const diffAt = async (at: string): Promise<Reply<'operator/commits/show'>['changes']> =>
+    (await call('operator/commits/show', { commit: merge.commit, at, patch: true })).changes;
 </script>
 
 <div class="stack tight">
@@ -59,31 +35,32 @@
     <span class="grow">
       <Who {...merge} />{#if merge.intent}<span class={{ clamp: !open }}><Text text={merge.intent} lines /></span>{/if}
     </span>
+    {#if merge.undone_by}<span class="tag">{$t('undo.undone')}</span>{/if}
     {#if open}<ChevronDownIcon class="soft" />{:else}<ChevronRightIcon class="soft" />{/if}
   </button>
   {#if open}
     <Load of={details}>
-      {#snippet children({ changes, run_merges, next_cursor })}
+      {#snippet children({ changes, run_merges, next_cursor, before_commit })}
         <Totals {changes} />
-        <ul class="stack tight">
-          {#each changes.slice(0, most) as change (change)}
-            <li class="row">
-              <span class="tag {change.kind}">{$t(`change.${change.kind}`)}</span>
-              {#if change.kind === 'deleted'}<Text text={change.path} />{:else}<a href={filesUrl(change.path)}>
-                  <Text text={change.path} />
-                </a>{/if}
-            </li>
-          {/each}
-        </ul>
-        {#if changes.length > most}<button type="button" class="link" onclick={() => (most += 200)}>
-            {$t('more')}
-          </button>{/if}
+        {const sides = $derived({
+          before: { ...MAIN, commit: before_commit },
+          after: { ...MAIN, commit: merge.commit },
+          diffAt,
+        })}
+        <div><ChangeTree {changes} {sides} /></div>
         {#if next_cursor}<small>{$t('activity.cut')}</small>{/if}
-        <div class="wrap">
-          <Button onclick={() => undo(true, run_merges)}><UndoIcon size={18} />{$t('undo.run')}</Button>
-          {#if run_merges > 1}<Button onclick={() => undo(false, 1)}>{$t('undo.merge')}</Button>{/if}
-        </div>
+        {#if !merge.undone_by}<div class="wrap">
+            <Button onclick={() => (undoing = 'run')}><UndoIcon size={18} />{$t('undo.run')}</Button>
+            {#if run_merges > 1}<Button onclick={() => (undoing = 'merge')}>{$t('undo.merge')}</Button>{/if}
+          </div>{/if}
       {/snippet}
     </Load>
   {/if}
 </div>
+
+{#if undoing}<Undo
+    commit={merge.commit}
+    whole_run={undoing === 'run'}
+    onclose={() => (undoing = undefined)}
+    {onundone}
+  />{/if}

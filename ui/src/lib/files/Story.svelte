@@ -1,11 +1,11 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
-  import { call, MAIN, type Reply } from '#lib/api.ts';
+  import { call, downloadUrl, MAIN, type Reply } from '#lib/api.ts';
   import Reads from '#lib/changes/Reads.svelte';
   import Who from '#lib/changes/Who.svelte';
   import { tell } from '#lib/dialogs.svelte.ts';
   import Preview from '#lib/files/Preview.svelte';
-  import { format } from '#lib/format.ts';
+  import { format, nameOf } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Dialog from '#lib/parts/Dialog.svelte';
   import List from '#lib/parts/List.svelte';
@@ -59,6 +59,15 @@
   {const event = $derived(viewing)}
   <Dialog wide title={$format.date(event.time)} onclose={() => (viewing = undefined)}>
     <Preview path={event.change?.path ?? path} source={{ ...MAIN, commit: event.commit }} />
-    <Button kind="primary" onclick={() => restore(event)}>{$t('story.restore')}</Button>
+    <div class="wrap">
+      <Button kind="primary" onclick={() => restore(event)}>{$t('story.restore')}</Button>
+      <a
+        class="button"
+        download={nameOf(path)}
+        href={downloadUrl(event.change?.path ?? path, { ...MAIN, commit: event.commit })}
+      >
+        {$t('download')}
+      </a>
+    </div>
   </Dialog>
 {/if}

@@ -9,5 +9,9 @@
 </script>
 
 <p class="note warn">{$t('conflict.help', { values: { count: conflicts.length } })}</p>
-{#each conflicts.slice(0, SHOWN) as { path, kind } (path)}<Conflict {proposal} {path} {kind} {onresolved} />{/each}
+{#each conflicts.slice(0, SHOWN) as { path } (`${proposal.proposal_id} ${path}`)}<Conflict
+    {proposal}
+    {path}
+    {onresolved}
+  />{/each}
 {#if conflicts.length > SHOWN}<p class="soft">{$t('and_more', { values: { count: conflicts.length - SHOWN } })}</p>{/if}

@@ -10,21 +10,48 @@
   import { isLoss, type Change } from '../changes/tree.ts';
   import type { Proposal } from './proposal.ts';
 
-  const { proposal, declined }: { proposal: Proposal; declined?: SvelteSet<Change> } = $props();
+  interface Props {
+    proposal: Proposal;
+    /** The paths that are unticked. */
+    declined?: SvelteSet<string>;
+    /** What would be merged without those. */
+    chosen?: Change[];
+  }
+
+  const { proposal, declined, chosen = proposal.changes }: Props = $props();
   const { changes, checks, labels, provenance, sides } = $derived(proposal);
-  const losses = $derived(changes.filter(isLoss).map(({ path }) => path));
+  const isPast = $derived(proposal.status === 'merged');
+  const losses = $derived(chosen.filter(isLoss));
+  const copies = $derived(losses.filter(({ copy_at }) => copy_at));
+  const taken = $derived(new Set(chosen.map(({ path }) => path)));
+  const dragged = $derived(changes.filter(({ path, stays }) => !stays && !taken.has(path) && !declined?.has(path)));
 </script>
 
 <section class="card">
   <div class="wrap">
-    <h2 class="grow">{$t('gate.changes')}</h2>
-    <Totals {changes} />
+    <h2 class="grow">{$t(isPast ? 'gate.changes_past' : 'gate.changes')}</h2>
+    <Totals changes={chosen} />
   </div>
   {#if losses.length}<div class="note bad">
-      <strong>{$t('gate.losses', { values: { count: losses.length } })}</strong><Paths paths={losses} />
+      <strong>{$t(isPast ? 'gate.losses_past' : 'gate.losses', { values: { count: losses.length } })}</strong><Paths
+        paths={losses.map(({ path }) => path)}
+      />
+    </div>{/if}
+  {#if copies.length}<div class="note good">
+      <strong>{$t('gate.copies', { values: { count: copies.length } })}</strong><Paths
+        paths={copies.map(({ path, copy_at }) => `${path} = ${copy_at}`)}
+      />
+    </div>{/if}
+  {#if proposal.declined}<div class="note warn">
+      <strong>{$t('gate.left_out')}</strong><Paths paths={proposal.declined.paths} total={proposal.declined.count} />
     </div>{/if}
   {#if labels.length}<div class="wrap"><span class="soft">{$t('labels')}</span><Labels {labels} /></div>{/if}
   <div><ChangeTree {changes} {sides} {declined} /></div>
+  {#if dragged.length}<div class="note warn" role="status">
+      <strong>{$t('gate.dragged', { values: { count: dragged.length } })}</strong><Paths
+        paths={dragged.map(({ path }) => path)}
+      />
+    </div>{/if}
 </section>
 
 <div class="columns">

@@ -10,13 +10,14 @@
 
 <ul class="stack tight">
   {#each codes as code (code)}
-    <li class="row {code === 'deletes' ? 'bad' : 'warn'}">
+    <li class="row {['deletes', 'loses_content', 'reveals'].includes(code) ? 'bad' : 'warn'}">
       {#if code === 'deletes'}<TrashIcon size={18} />{:else}<CircleAlertIcon size={18} />{/if}
-      {$t(`reason.${code}${gate.reason_counts_exceeded.includes(code) ? '_beyond' : ''}`, {
+      {$t(`reason.${code}`, {
         values: { count: gate.reason_counts[code] ?? 0, code: gate.code },
         default: code,
       })}
     </li>
+  {:else}<li class="soft">{$t('reason.none')}</li>
   {/each}
 </ul>
 

@@ -23,8 +23,13 @@
         {#if input}
           <label>
             {input.label}
-            {#if input.type === 'long'}<textarea name="answer" rows="3" maxlength="4000" required={!input.optional}
-              ></textarea>
+            {#if input.type === 'long'}<textarea
+                name="answer"
+                rows="3"
+                maxlength="4000"
+                required={!input.optional}
+                value={input.value ?? ''}
+                oninput={({ currentTarget }) => input.oninput?.(currentTarget.value)}></textarea>
             {:else}<input
                 name="answer"
                 type={input.type ?? 'text'}

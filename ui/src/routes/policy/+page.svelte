@@ -14,7 +14,7 @@
   import { session } from '#lib/session.svelte.ts';
 
   const CHECKS = ['secrets', 'links', 'schema'];
-  const WAIVABLE = ['deletes', 'many_files', 'shares', 'runs_code', 'tainted'];
+  const WAIVABLE = ['deletes', 'loses_content', 'reveals', 'moves', 'many_files', 'shares', 'runs_code', 'tainted'];
 
   /** An empty `review`, like an absent `allow`, leaves the matter to the rules above it. */
   interface Row {
@@ -25,6 +25,8 @@
     allow: string[];
     checks: string[];
     schema: string;
+    /** What it named that the box did not have, when it was last saved. */
+    missing?: { paths: string[]; roles: string[] };
   }
 
   let checks = $state<string[]>([]);
@@ -34,9 +36,10 @@
 
   const current = new Resource(async () => {
     if (!session.isOwner) return undefined;
-    const { version, policy } = await call('operator/policy/show');
+    const { version, policy, gaps } = await call('operator/policy/show');
     [checks, maxFiles] = [policy.checks, policy.max_files];
-    rules = policy.rules.map(({ path, roles = [], review = '', allow, checks: own = [], schema = '' }) => ({
+    rules = policy.rules.map(({ path, roles = [], review = '', allow, checks: own = [], schema = '' }, at) => ({
+      missing: gaps.find(({ rule }) => rule === at),
       path,
       roles: roles.join(', '),
       review,
@@ -62,8 +65,8 @@
   });
 
   async function save(): Promise<void> {
-    const { notice } = await call('operator/policy/edit', { policy, base_version: current.value });
-    tell(notice ?? $t('saved'));
+    const { gaps } = await call('operator/policy/edit', { policy, base_version: current.value });
+    tell($t(gaps.length ? 'policy.saved_gaps' : 'saved'));
     trial = undefined;
     await current.reload();
   }
@@ -88,6 +91,14 @@
             <h2 class="grow">{$t('policy.rule', { values: { number: at + 1 } })}</h2>
             <Button kind="danger" onclick={() => rules.splice(at, 1)}>{$t('remove')}</Button>
           </div>
+          {#each rule.missing?.paths ?? [] as path, index (index)}<p class="note warn">
+              {$t('policy.no_path')}
+              <Text text={path} />
+            </p>{/each}
+          {#each rule.missing?.roles ?? [] as role, index (index)}<p class="note warn">
+              {$t('policy.no_role')}
+              <Text text={role} />
+            </p>{/each}
           <div class="columns">
             <label>{$t('policy.path')}<input required placeholder="/Documents" bind:value={rule.path} /></label>
             <label>{$t('policy.roles')}<input placeholder={$t('policy.all_roles')} bind:value={rule.roles} /></label>

@@ -15,6 +15,7 @@
   import Load from '#lib/parts/Load.svelte';
   import Paths from '#lib/parts/Paths.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
+  import { session } from '#lib/session.svelte.ts';
 
   const lease_id = $derived(page.params.id ?? '');
   const lease = new Resource(() => call('operator/leases/inspect', { lease_id }));
@@ -28,7 +29,16 @@
 
   async function revoke(): Promise<void> {
     await ask({ title: $t('agent.revoke'), text: $t('agent.revoke_help'), action: $t('agent.revoke'), danger: true });
-    await call('operator/leases/revoke', { lease_id });
+    const { held_bytes } = await call('operator/leases/revoke', { lease_id });
+    await lease.reload();
+    if (held_bytes > 0 && session.isOwner) await free(held_bytes);
+  }
+
+  async function free(bytes: number): Promise<void> {
+    const text = $t('agent.free_help', { values: { size: $format.bytes(bytes) } });
+    await ask({ title: $t('agent.free'), text, action: $t('agent.free'), danger: true });
+    const { freed_bytes } = await call('operator/leases/free', { lease_id });
+    tell($t('agent.freed', { values: { size: $format.bytes(freed_bytes) } }));
     await lease.reload();
   }
 </script>
@@ -36,6 +46,11 @@
 <Heading title={lease.value?.role ?? $t('nav.agents')} back="#/agents">
   {#if lease.value && lease.value.state !== 'revoked'}<Button kind="danger" onclick={revoke}>
       {$t('agent.revoke')}
+    </Button>{/if}
+  {#if lease.value?.held_bytes && session.isOwner}{const bytes = $derived(lease.value.held_bytes)}<Button
+      onclick={() => free(bytes)}
+    >
+      {$t('agent.free')}
     </Button>{/if}
 </Heading>
 

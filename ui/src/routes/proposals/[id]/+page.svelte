@@ -1,12 +1,14 @@
 <script lang="ts">
   import { goto } from '$app/navigation';
   import { page } from '$app/state';
+  import { untrack } from 'svelte';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
   import { tell } from '#lib/dialogs.svelte.ts';
   import Conflicts from '#lib/gates/Conflicts.svelte';
   import ProposalDetails from '#lib/gates/ProposalDetails.svelte';
-  import { loadProposal } from '#lib/gates/proposal.ts';
+  import Stakes from '#lib/gates/Stakes.svelte';
+  import { isOvertaken, loadProposal, withReason } from '#lib/gates/proposal.ts';
   import { inbox } from '#lib/inbox.svelte.ts';
   import Button from '#lib/parts/Button.svelte';
   import Heading from '#lib/parts/Heading.svelte';
@@ -17,16 +19,44 @@
   const proposal_id = $derived(page.params.id ?? '');
   const shown = new Resource(() => loadProposal(proposal_id));
 
+  /** What waits of the same agent, once this is over. */
+  const successor = $derived.by(() => {
+    const { role, lease_id } = shown.value?.provenance ?? {};
+    const gate = inbox.value?.gates.findLast((each) => each.lease_id === lease_id);
+    const conflict = inbox.value?.conflicts.find((each) => each.role === role && each.branch === shown.value?.branch);
+    return conflict ? `#/proposals/${conflict.proposal_id}` : gate && `#/gates/${gate.gate_id}`;
+  });
+
+  $effect(() => {
+    const isListed = inbox.value?.conflicts.some((each) => each.proposal_id === proposal_id) ?? true;
+    if (!isListed && shown.value?.status === 'conflicted') void untrack(() => shown.reload());
+  });
+
   async function next(): Promise<void> {
-    await Promise.all([shown.reload(), inbox.reload()]);
+    await shown.reload();
     const { status, gate_id } = shown.value ?? {};
+    await inbox.reload();
     if (status === 'merged') tell($t('conflict.merged'));
-    if (status && status !== 'conflicted') await goto(status === 'pending' ? `#/gates/${gate_id}` : '#/');
+    if (status === 'merged' || status === 'pending') await goto(status === 'pending' ? `#/gates/${gate_id}` : '#/');
+  }
+
+  async function retry(): Promise<void> {
+    await call('operator/proposals/retry', { proposal_id }).catch(
+      (error: unknown) => isOvertaken(error) || Promise.reject(error as Error),
+    );
+    await next();
   }
 
   async function withdraw(): Promise<void> {
-    await call('proposals/withdraw', { proposal_id });
-    await next();
+    const question = {
+      title: $t('conflict.withdraw'),
+      action: $t('conflict.withdraw'),
+      danger: true,
+      label: $t('gate.deny_reason'),
+    };
+    await withReason(proposal_id, question, (reason) => call('proposals/withdraw', { proposal_id, reason }));
+    await inbox.reload();
+    await goto('#/');
   }
 </script>
 
@@ -41,9 +71,22 @@
         <blockquote><Text text={proposal.intent} lines /></blockquote>
       </section>{/if}
     {#if proposal.status === 'conflicted'}
-      <Conflicts {proposal} onresolved={next} />
+      {#if proposal.conflicts?.length}<Conflicts {proposal} onresolved={next} />
+      {:else}
+        <div class="note accent wrap" role="status">
+          <p class="grow">{$t('conflict.cleared')}</p>
+          <Button kind="primary" onclick={retry}>{$t('continue')}</Button>
+        </div>
+        <Stakes {proposal} />
+      {/if}
       <ProposalDetails {proposal} />
       <div class="wrap"><Button kind="danger" onclick={withdraw}>{$t('conflict.withdraw')}</Button></div>
-    {:else}<p class="note accent">{$t('conflict.over')}</p>{/if}
+    {:else}
+      <p class="note accent" role="status">
+        {$t(`conflict.over.${proposal.status}`)}
+        {#if successor}<a href={successor}>{$t('gate.successor')}</a>{:else}<a href="#/">{$t('gate.back')}</a>{/if}
+      </p>
+      <ProposalDetails {proposal} />
+    {/if}
   {/snippet}
 </Load>

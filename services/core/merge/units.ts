@@ -1,10 +1,10 @@
-/** A `.git` folder is sound only as a whole, so if main changed one too, it is all of one side or the other. */
+/** A `.git` folder or a Mac's package is sound only as a whole, so if main changed one too, it is all of one side or the other. */
 import { each, gather, sorted, filter } from '../../storage/slices.ts';
 import { Moves } from '../catalog/moves.ts';
 import { sameContent, isLitterEntry, type Entry, type Difference } from '../catalog/entry.ts';
 import { subtree, type TreeState } from '../catalog/tree.ts';
-import { keysOf, isFolderMove, netChanges, inOrder, type Change } from '../catalog/changes.ts';
-import { nameOf, keyOf, repositoryOf, type PathKey } from '../base/paths.ts';
+import { isFolderMove, netChanges, inOrder, type Change } from '../catalog/changes.ts';
+import { keyOf, nameOf, repositoryOf, unitOf, type PathKey } from '../base/paths.ts';
 import type { Scope } from '../trust/scope.ts';
 import type { Resolution } from './conflicts.ts';
 
@@ -20,8 +20,8 @@ interface Sides {
   decide(subject: Entry, main: Entry[], branch: Entry | undefined): Resolution;
 }
 
-function within({ key }: Entry): string {
-  return key.slice(repositoryOf(key)?.length);
+function within(entry: Entry): string {
+  return entry.key.slice(unitOf(entry)?.length);
 }
 
 function compare(from: Listing, to: Listing): Promise<Pick<Difference, 'before' | 'after'>[]> {
@@ -31,21 +31,25 @@ function compare(from: Listing, to: Listing): Promise<Pick<Difference, 'before' 
   });
 }
 
-/** Gives the changes to apply, and the source's repositories that are to be kept beside main's. */
-export async function withRepositoriesWhole(
-  changes: Change[],
-  sides: Sides,
-): Promise<{ changes: Change[]; beside: Entry[] }> {
+/** Gives the changes to apply, and the source's units that are to be kept beside main's. */
+export async function withUnitsWhole(changes: Change[], sides: Sides): Promise<{ changes: Change[]; beside: Entry[] }> {
   const { source, target, scope } = sides;
-  const involved = await filter(changes, (change) => keysOf(change).some(repositoryOf));
+  const involved = await filter(changes, ({ before, after }) => (before && unitOf(before)) ?? (after && unitOf(after)));
   const beside: Entry[] = [];
   if (involved.length === 0) return { changes, beside };
   const moves = await Moves.of(
-    await filter(changes, (change) => isFolderMove(change) && !repositoryOf(change.before.key)),
+    // A package that moves is still the same one.
+    await filter(
+      changes,
+      (change) =>
+        isFolderMove(change) &&
+        !repositoryOf(change.before.key) &&
+        [undefined, change.before.key].includes(unitOf(change.before)),
+    ),
   );
-  /** The repositories that a change leaves and enters, by their paths in the source. */
+  /** The units that a change leaves and enters, by their paths in the source. */
   const unitsOf = ({ kind, before, after }: Change): [PathKey | undefined, PathKey | undefined] => {
-    const [left, entered] = [before && repositoryOf(before.key), after && repositoryOf(after.key)];
+    const [left, entered] = [before && unitOf(before), after && unitOf(after)];
     return [kind === 'modified' ? entered : left && keyOf(moves.where(left)), entered];
   };
   const units = new Map<PathKey, Change[]>();
@@ -69,10 +73,16 @@ export async function withRepositoriesWhole(
       (change) => change.before && unitsOf(change)[0] === unit && base.set(within(change.before), change.before),
     );
     const subject = top ?? base.get('');
+    if (
+      own.every(
+        (change) => isFolderMove(change) && change.after.key === unit && unitOf(change.before) === change.before.key,
+      )
+    )
+      continue;
     if (!subject) continue;
     const known = target.byNode(base.get('')?.node ?? '');
     const folder = sides.counterpart(subject.parent);
-    const mainTop = known && nameOf(known.key) === '.git' ? known : folder && target.child(folder, '.git');
+    const mainTop = known && unitOf(known) === known.key ? known : folder && target.child(folder, nameOf(unit));
     const ours = await list(target, mainTop);
     const apart = await compare(ours, theirs);
     if (apart.length === 0 || (await compare(base, ours)).length === 0) continue;

@@ -1,0 +1,59 @@
+/** Real changes: this repository's commits, and successive releases of npm packages with their documentation. */
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import { execa } from 'execa';
+import tar from 'tar-stream';
+
+export interface State {
+  name: string;
+  files: Map<string, Buffer>;
+}
+
+/** The thresholds were set on the first list and this repository. The second was not looked at for that. */
+export const PACKAGES = {
+  tuned:
+    'chalk commander cors debug dotenv express ignore ini js-yaml mime-types minimist ms p-map picomatch qs semver ws yargs-parser'.split(
+      ' ',
+    ),
+  unseen:
+    'body-parser cookie cross-spawn execa fastify-plugin form-data got helmet micromatch morgan nanoid ora pino-pretty tmp which'.split(
+      ' ',
+    ),
+};
+const RELEASES = 21;
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'agent-nas/replay');
+
+async function filesIn(archive: Buffer, skipped: number): Promise<State['files']> {
+  const files: State['files'] = new Map();
+  const entries = tar.extract();
+  entries.end(archive);
+  for await (const entry of entries) {
+    const bytes = await buffer(entry as never);
+    if (entry.header.type === 'file') files.set(entry.header.name.split('/').slice(skipped).join('/'), bytes);
+  }
+  return files;
+}
+
+export async function* commits(): AsyncGenerator<State> {
+  const cwd = join(import.meta.dirname, '../..');
+  const { stdout } = await execa('git', ['log', '--reverse', '--first-parent', '--format=%h'], { cwd, lines: true });
+  for (const name of stdout) {
+    const archive = await execa('git', ['archive', name], { cwd, encoding: 'buffer' });
+    yield { name, files: await filesIn(Buffer.from(archive.stdout), 0) };
+  }
+}
+
+/** Its latest, oldest first. */
+export async function* releases(name: string): AsyncGenerator<State> {
+  const all = JSON.parse((await execa('npm', ['view', name, 'versions', '--json'])).stdout) as string[];
+  const versions = all.filter((version) => /^[\d.]+$/.test(version)).slice(-RELEASES);
+  const fileOf = (version: string): string => join(CACHE, `${name}-${version}.tgz`);
+  const missing = versions.filter((version) => !existsSync(fileOf(version))).map((version) => `${name}@${version}`);
+  mkdirSync(CACHE, { recursive: true });
+  if (missing.length) await execa('npm', ['pack', '--ignore-scripts', '--loglevel=error', ...missing], { cwd: CACHE });
+  for (const version of versions)
+    yield { name: `${name}@${version}`, files: await filesIn(gunzipSync(readFileSync(fileOf(version))), 1) };
+}

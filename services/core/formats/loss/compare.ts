@@ -1,0 +1,150 @@
+/** Compares two versions of a file by what they are: text, a document, a picture, or just bytes. It runs in a `Sandbox`. */
+import { posix } from 'node:path';
+import { unescape } from 'node:querystring';
+import { charsetOf, decodeAs } from '../../base/text.ts';
+import { HEAD_BYTES, kindOf, type Kind } from '../kinds.ts';
+import { compareBytes } from './chunks.ts';
+import { UNALTERED, type Comparison, type Damage } from './comparison.ts';
+import { compareWords, gainedRuns, onlyAdds, sampleRuns } from './words.ts';
+
+export interface Pair {
+  /** In lower case. */
+  name: string;
+  before: Buffer;
+  after: Buffer;
+  /** They are samples of larger files, from their starts on. */
+  sampled?: boolean;
+  /** The names that files gave up in the same change, with their new ones. Both are as `stemOf` gives them. */
+  renames?: Map<string, string>;
+}
+
+/** The parts of a file that a person would miss. */
+interface Content {
+  text: string;
+  /** The pictures in a document, or the members of an archive that are not text. */
+  bulk?: Buffer;
+  /** A PDF's pages that have no text. */
+  scans?: number;
+}
+
+export const DATA = /\.(jsonc?|geojson|ipynb|ya?ml|toml|xml|svg|plist|gpx|kml)$/;
+const LINK = /(\[\[|\]\(<?)(?![a-z][a-z\d+.-]*:)([^[\]()<>|#\n]{1,1000})/gi;
+/** A document's pictures count once they are this large. */
+const BULK_BYTES = 20_000;
+
+export function stemOf(path: string): string {
+  return posix.basename(path).replace(/\.md$/i, '').normalize().toLowerCase();
+}
+
+const isZip = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 4) === 'PK\x03\x04';
+const kindOfBytes = (name: string, bytes: Buffer): Promise<Kind> => kindOf(name, bytes.subarray(0, HEAD_BYTES));
+
+/** A file in an older encoding is read a byte to a letter, so that none of its words is left out. */
+function textOf(bytes: Buffer, sampled = false): string {
+  const charset = charsetOf(bytes);
+  const isUnicode = decodeAs(sampled ? bytes.subarray(0, HEAD_BYTES) : bytes, charset, sampled) !== undefined;
+  return new TextDecoder(isUnicode ? charset.name : 'windows-1252').decode(bytes);
+}
+
+/** Undefined for a file that has no words. Throws if it does not parse. */
+async function contentOf(bytes: Buffer, { kind }: Kind): Promise<Content | undefined> {
+  if (kind === 'text') return { text: textOf(bytes) };
+  if (isZip(bytes)) return (await import('./archives.ts')).archiveContent(bytes);
+  if (kind !== 'pdf') return undefined;
+  const pages = await (await import('../pdf.ts')).pdfText(bytes);
+  return { text: pages.join('\n'), scans: pages.filter((page) => page === '').length };
+}
+
+async function parses(name: string, text: string): Promise<boolean> {
+  return (await import('./syntax.ts')).parses(name, text);
+}
+
+/** A link that leads to the same file as before, by another way, reads as it did. */
+function withLinksMended(text: string, renames = new Map<string, string>()): string {
+  return text.replace(LINK, (_, opening: string, target: string) => {
+    const stem = stemOf(unescape(target));
+    return opening + (renames.get(stem) ?? stem);
+  });
+}
+
+async function damageToText({ name, sampled }: Pair, before: string, after: string): Promise<Damage | undefined> {
+  if (sampled) return undefined;
+  const unknown = (text: string): number => text.split('\ufffd').length - 1;
+  if (unknown(before) === 0 && unknown(after) >= 3 && !onlyAdds(before, after)) return 'garbled';
+  return DATA.test(name) && !(await parses(name, after)) && (await parses(name, before)) ? 'broken' : undefined;
+}
+
+async function compareTexts(pair: Pair): Promise<Comparison> {
+  const [before, after] = [textOf(pair.before, pair.sampled), textOf(pair.after, pair.sampled)];
+  const damage = await damageToText(pair, before, after);
+  const mendsLinks = (): boolean =>
+    /\.(md|markdown|mdx)$/.test(pair.name) && onlyAdds(withLinksMended(before, pair.renames), withLinksMended(after));
+  if (onlyAdds(before, after) || mendsLinks()) return { ...UNALTERED, alters: damage !== undefined, damage };
+  return { ...compareWords(before, after), alters: true, damage };
+}
+
+function compareDocuments(pair: Pair, before: Content, after: Content): Comparison {
+  const words = onlyAdds(before.text, after.text) ? UNALTERED : compareWords(before.text, after.text);
+  const others: Comparison[] = [];
+  if (before.bulk && before.bulk.length >= BULK_BYTES)
+    others.push(compareBytes(before.bulk, after.bulk ?? Buffer.alloc(0)));
+  // A PDF keeps its pictures' bytes as they are. Where those are most of it, they are what there is to lose.
+  if (before.scans !== undefined && pair.before.length >= Math.max(BULK_BYTES, 200 * before.text.length))
+    others.push(compareBytes(pair.before, pair.after));
+  else if (before.scans && !before.text.trim()) others.push(compareBytes(pair.before, pair.after));
+  const least = others.reduce((worst, other) => (other.kept < worst.kept ? other : worst), words);
+  // Its layout and styles are not compared, so any change may have altered them. And no document is a mere line or two.
+  return { ...least, alters: true, isTiny: false };
+}
+
+async function comparePictures(pair: Pair, was: Kind, is: Kind): Promise<Comparison | undefined> {
+  const { lookAt, damageTo } = await import('./likeness.ts');
+  const before = await lookAt(pair.before, was.mediaType).catch(() => undefined);
+  if (!before) return undefined;
+  const after = await lookAt(pair.after, is.mediaType).catch(() => undefined);
+  const size = pair.after.length / pair.before.length;
+  const isLossy = was.mediaType === is.mediaType && !/png|gif|tiff/.test(was.mediaType);
+  const damage = after ? await damageTo(before, after, isLossy ? size : 1) : 'broken';
+  const kept = { picture: 0, broken: 0, quality: Math.min(size, (after?.pixels ?? 0) / before.pixels, 1) };
+  return { alters: true, kept: kept[damage as keyof typeof kept] ?? 1, size: 1, amount: pair.before.length, damage };
+}
+
+/** Undefined where only the bytes can tell. */
+async function compareParsed(pair: Pair, was: Kind, is: Kind): Promise<Comparison | undefined> {
+  if (was.kind === 'picture') return comparePictures(pair, was, is);
+  const before = await contentOf(pair.before, was).catch(() => undefined);
+  if (!before) return undefined;
+  const after = await contentOf(pair.after, is).catch(() => undefined);
+  return after ? compareDocuments(pair, before, after) : { ...compareBytes(pair.before, pair.after), damage: 'broken' };
+}
+
+export async function compare(pair: Pair): Promise<Comparison> {
+  const { name, before, after, sampled } = pair;
+  const [was, is] = [await kindOfBytes(name, before), await kindOfBytes(name, after)];
+  if (was.kind === 'text' && is.kind === 'text') return compareTexts(pair);
+  const isUnknown = was.mediaType === 'application/octet-stream';
+  const isSameKind =
+    was.mediaType === is.mediaType ||
+    (was.kind === 'picture' && is.kind === 'picture') ||
+    (isZip(before) && isZip(after));
+  if (isSameKind || isUnknown) return (!sampled && (await compareParsed(pair, was, is))) || compareBytes(before, after);
+  const bytes = compareBytes(before, after);
+  const isTiny = was.kind === 'text' && compareWords(textOf(before, sampled), '').isTiny;
+  return { ...bytes, alters: true, isTiny, damage: isTiny ? undefined : 'kind' };
+}
+
+async function wordsIn(name: string, bytes: Buffer): Promise<string> {
+  return (await contentOf(bytes, await kindOfBytes(name, bytes)).catch(() => undefined))?.text ?? '';
+}
+
+/** For each pair, those of the wanted runs of words that it gained. */
+export async function runsGained(pairs: Pair[], wanted: number[]): Promise<number[][]> {
+  const [found, runs]: [number[][], Set<number>] = [[], new Set(wanted)];
+  for (const { name, before, after } of pairs)
+    found.push(gainedRuns(await wordsIn(name, before), await wordsIn(name, after), runs));
+  return found;
+}
+
+export async function runsIn(name: string, bytes: Buffer): Promise<number[]> {
+  return sampleRuns(await wordsIn(name, bytes));
+}

@@ -32,7 +32,9 @@ async function filesIn(archive: Buffer, skipped: number): Promise<State['files']
   entries.end(archive);
   for await (const entry of entries) {
     const bytes = await buffer(entry as never);
-    if (entry.header.type === 'file') files.set(entry.header.name.split('/').slice(skipped).join('/'), bytes);
+    const { type, name } = entry.header;
+    // The box stores none of the Finder's files.
+    if (type === 'file' && !name.endsWith('.DS_Store')) files.set(name.split('/').slice(skipped).join('/'), bytes);
   }
   return files;
 }
@@ -46,10 +48,15 @@ export async function* commits(): AsyncGenerator<State> {
   }
 }
 
-/** Its latest, oldest first. */
+/** Its latest, oldest first. One that came out after a higher one is a backport, which that one did not follow. */
 export async function* releases(name: string): AsyncGenerator<State> {
-  const all = JSON.parse((await execa('npm', ['view', name, 'versions', '--json'])).stdout) as string[];
-  const versions = all.filter((version) => /^[\d.]+$/.test(version)).slice(-RELEASES);
+  const { stdout } = await execa('npm', ['view', name, 'versions', 'time', '--json']);
+  const listed = JSON.parse(stdout) as { versions: string[]; time: Record<string, string> };
+  const dateOf = (version: string): number => Date.parse(listed.time[version] ?? '');
+  const all = listed.versions.filter((version) => /^[\d.]+$/.test(version));
+  const versions = all
+    .filter((version, at) => !all.slice(at + 1).some((higher) => dateOf(higher) < dateOf(version)))
+    .slice(-RELEASES);
   const fileOf = (version: string): string => join(CACHE, `${name}-${version}.tgz`);
   const missing = versions.filter((version) => !existsSync(fileOf(version))).map((version) => `${name}@${version}`);
   mkdirSync(CACHE, { recursive: true });

@@ -16,7 +16,7 @@ export async function metricsFor(
   };
   const { mainline, gates, branches, usage } = box;
   gauge('info', 'The version that is running', [[{ version: host.status().version, engine: usage.engineKind }, 1]]);
-  gauge('available_bytes', 'Room that agents can still use', await usage.available());
+  gauge('available_bytes', 'Room that is left for files', await usage.available());
   gauge('gates_pending', 'Gates that wait for a person', gates.list('pending').length);
   gauge('branches', 'Live branches', branches.inState('active').length);
   gauge(

@@ -137,7 +137,8 @@ export const proposalOperations = {
       const { effects, contents, conflicts } = await previews.glance(answered);
       const text = await previews.joinedText(proposal, answer);
       const { changes } = await diffOf(call, contents, effects, z.object(diffRequest).parse({ patch: true }));
-      return { ...outcomeOf({ ...proposal, conflicts }), changes, text };
+      const status = conflicts.length ? 'conflicted' : proposal.status;
+      return { ...outcomeOf({ ...proposal, status, conflicts }), changes, text };
     },
   }),
 

@@ -39,10 +39,6 @@ export class Usage {
     return (await this.#parts.engine.usage()).availableBytes;
   }
 
-  availableToAgents(): Promise<number> {
-    return this.#parts.quota.roomOnBox(false);
-  }
-
   async of(tree: string): Promise<TreeUsage> {
     const { holdings, mainline, trash, branches, quota } = this.#parts;
     const held = branches

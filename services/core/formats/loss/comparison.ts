@@ -32,7 +32,7 @@ export type Severity = 'none' | 'worn' | 'lost';
 /** Text that is replaced is more often meant than text that is cut, so it may keep less. */
 const REPLACED_BELOW = 0.3;
 const CUT_SHARE = 0.5;
-const LARGE_CUT = { share: 0.25, amount: 10_000 };
+const LARGE_CUT = { share: 0.25, amount: 1500 };
 const WORN_SHARE = 0.25;
 
 export function severityOf({ kept, size, amount, isTiny, damage }: Comparison): Severity {

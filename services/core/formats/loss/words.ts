@@ -44,6 +44,12 @@ function wordsOf(text: string): Words {
   return words;
 }
 
+function countsOf({ hashes }: Words): Map<number, number> {
+  const counts = new Map<number, number>();
+  for (const hash of hashes) counts.set(hash, (counts.get(hash) ?? 0) + 1);
+  return counts;
+}
+
 /** The run of three words that starts at each word. */
 function runsOf({ hashes }: Words): number[] {
   return hashes.slice(2).map((third, at) => mix(mix(mix(3, hashes[at] ?? 0), hashes[at + 1] ?? 0), third));
@@ -88,20 +94,24 @@ export function compareWords(before: string, after: string): Omit<Comparison, 'a
   const { amount } = old;
   if (amount === 0) return { kept: 1, size: 1, amount, isTiny: true };
 
-  const stock = new Map<number, number>();
-  for (const hash of now.hashes) stock.set(hash, (stock.get(hash) ?? 0) + 1);
+  const stock = countsOf(now);
   const [runs, lines] = [new Set(runsOf(now)), new Set(linesOf(now))];
   const inContext = new Uint8Array(old.hashes.length);
   const missing = runsOf(old).filter((run, at) => !runs.has(run) || !inContext.fill(1, at, at + 3));
   linesOf(old).forEach((line, at) => lines.has(line) && inContext.fill(1, old.lineEnds[at - 1] ?? 0, old.lineEnds[at]));
+
+  // What a text repeats is its boilerplate, which another of its sort would have too.
+  const counts = countsOf(old);
+  const weights = old.hashes.map((hash, at) => (old.lengths[at] ?? 0) / Math.sqrt(counts.get(hash) ?? 1));
+  const whole = weights.reduce((sum, weight) => sum + weight);
 
   // Each word of the new text stands for one of the old, first for one that is still among its neighbours.
   const claim = (wanted: number): number =>
     old.hashes.reduce((sum, hash, at) => {
       const left = inContext[at] === wanted ? (stock.get(hash) ?? 0) : 0;
       if (left) stock.set(hash, left - 1);
-      return left ? sum + (old.lengths[at] ?? 0) : sum;
-    }, 0) / amount;
+      return left ? sum + (weights[at] ?? 0) : sum;
+    }, 0) / whole;
   const [together, apart] = [claim(1), claim(0)];
   return {
     // Any two texts of one language or one table share many words, so a word without its neighbours says little.

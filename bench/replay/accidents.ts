@@ -38,6 +38,20 @@ const notes = (first: number, count: number, make: (at: number) => string): File
 const note = (at: number): string =>
   `---\ntags: [home]\n---\n# Day ${at}\n\nThe cat slept until ${at} past nine.\nSee [the plan](old/plan.md).\n${logOf(4)}`;
 
+const RECIPE = `# Lentil soup
+Serves four, and keeps for three days.
+- 250 g red lentils, rinsed
+- 2 carrots and 1 onion, diced
+- 1 teaspoon of cumin
+- 1 litre of stock
+1. Soften the onion in olive oil.
+2. Add the carrots and the cumin, and stir for two minutes.
+3. Pour in the lentils and the stock.
+4. Simmer under a lid for half an hour.
+5. Blend half, and season with lemon and salt.
+Grandmother added a spoon of yoghurt at the table.
+`;
+
 function one(kind: string, name: string, path: string, before: string | Buffer, ...steps: (string | Buffer)[]): Story {
   return { kind, name, before: { [path]: before }, steps: steps.map((step) => ({ [path]: step })) };
 }
@@ -83,6 +97,15 @@ export async function accidents(): Promise<Story[]> {
   return [
     one('first page', 'of a log', 'home.log', log, start(log, 0.14).replace('door', 'gate')),
     one('first page', 'of a manual', 'guide.md', guide, start(guide, 0.3)),
+    one('first page', 'of a short recipe', 'soup.md', RECIPE, start(RECIPE, 0.45)),
+    one('elision', 'in a short recipe', 'soup.md', RECIPE, `${start(RECIPE, 0.4)}(the other steps as before)\n`),
+    one(
+      'summary',
+      'over a short recipe',
+      'soup.md',
+      RECIPE,
+      '# Lentil soup\n\nA soup of red lentils, carrots and cumin, ready in 40 minutes.\n',
+    ),
     one('first page', 'two thirds of a long log', 'home.log', log, start(log, 0.66)),
     one('first page', 'of a log too large to compare in full', 'home.log', huge, start(huge, 0.4)),
     one('write for append', 'a log', 'home.log', logOf(600), '- new entry\n'),

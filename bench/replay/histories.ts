@@ -15,13 +15,13 @@ export interface State {
 /** The thresholds were set on the first list and this repository. The second was not looked at for that. */
 export const PACKAGES = {
   tuned:
-    'chalk commander cors debug dotenv express ignore ini js-yaml mime-types minimist ms p-map picomatch qs semver ws yargs-parser'.split(
-      ' ',
-    ),
+    `body-parser chalk commander cookie cors cross-spawn debug dotenv execa express fastify-plugin form-data got helmet
+    ignore ini js-yaml micromatch mime-types minimist morgan ms nanoid ora p-map picomatch pino-pretty qs semver tmp which ws
+    yargs-parser`.split(/\s+/),
   unseen:
-    'body-parser cookie cross-spawn execa fastify-plugin form-data got helmet micromatch morgan nanoid ora pino-pretty tmp which'.split(
-      ' ',
-    ),
+    `bytes chokidar compression content-disposition deepmerge escape-string-regexp eventemitter3 fast-glob follow-redirects
+    fs-extra graceful-fs http-errors jsonwebtoken koa multer mustache nodemon on-finished p-limit pump raw-body send serve-static
+    supertest`.split(/\s+/),
 };
 const RELEASES = 21;
 const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'agent-nas/replay');

@@ -140,7 +140,15 @@ async function run(steps, tally) {
   async function answerGate({ gate_id }, number) {
     const whole = await owner.call('operator/gates/show', { gate_id });
     if (whole.proposal.conflicts?.length || number % 5 === 0) return owner.call('operator/gates/deny', { gate_id });
-    const except = number % 5 === 1 ? [pick(whole.proposal.changes.map(({ path }) => path), number)] : undefined;
+    const except =
+      number % 5 === 1
+        ? [
+            pick(
+              whole.proposal.changes.map(({ path }) => path),
+              number,
+            ),
+          ]
+        : undefined;
     const { commit, proposal } = await owner.call('operator/gates/show', { gate_id, except });
     const approved = await attempt(owner.call('operator/gates/approve', { gate_id, commit, except }));
     if (!approved) return owner.call('operator/gates/deny', { gate_id });
@@ -158,7 +166,9 @@ async function run(steps, tally) {
     for (let round = 0; outcome?.conflicts?.length && round < 9; round++) {
       tally.conflicts++;
       const { proposal_id, conflicts } = outcome;
-      outcome = await attempt(box.resolve(outcome, conflicts[0].path, pick(['both', 'branch', 'main'], number + round)));
+      outcome = await attempt(
+        box.resolve(outcome, conflicts[0].path, pick(['both', 'branch', 'main'], number + round)),
+      );
       outcome ??= await box.resolve({ proposal_id }, conflicts[0].path, 'main');
     }
     if (outcome.status === 'merged') merges.push(outcome.commit);
@@ -178,7 +188,10 @@ async function run(steps, tally) {
   async function look(at, more = async () => []) {
     for (const { user, may, name, expires } of watchers) {
       if (expires && isExpired) continue;
-      const seen = [await user.tree({ branch: 'main' }), await user.call('files/search', { query: 'token', branch: 'main' })];
+      const seen = [
+        await user.tree({ branch: 'main' }),
+        await user.call('files/search', { query: 'token', branch: 'main' }),
+      ];
       const leaked = tokensIn([seen, user.lease && (await more(user))]).filter((token) => !may.has(token));
       expect(leaked, `${name}, ${at}`).toEqual([]);
     }
@@ -234,12 +247,16 @@ async function run(steps, tally) {
 
 const SEEDS = process.env.NAS_LONG ? 60 : 4;
 
-test('nobody reads what was hidden from them, unless a person approved a gate that said so', { timeout: 3_000_000 }, async () => {
-  const tally = Object.fromEntries([...WAYS, 'blind', 'revealed', 'conflicts', 'restored'].map((name) => [name, 0]));
-  const steps = fc.array(step, { minLength: 30, maxLength: 30 });
-  await fc.assert(
-    fc.asyncProperty(steps, (each) => run(each, tally)),
-    { seed: Number(process.env.SEED ?? 20261231), numRuns: SEEDS, endOnFailure: true, unbiased: true },
-  );
-  expect(Object.entries(tally).filter(([, count]) => count < 2)).toEqual([]);
-});
+test(
+  'nobody reads what was hidden from them, unless a person approved a gate that said so',
+  { timeout: 3_000_000 },
+  async () => {
+    const tally = Object.fromEntries([...WAYS, 'blind', 'revealed', 'conflicts', 'restored'].map((name) => [name, 0]));
+    const steps = fc.array(step, { minLength: 30, maxLength: 30 });
+    await fc.assert(
+      fc.asyncProperty(steps, (each) => run(each, tally)),
+      { seed: Number(process.env.SEED ?? 20261231), numRuns: SEEDS, endOnFailure: true, unbiased: true },
+    );
+    expect(Object.entries(tally).filter(([, count]) => count < 2)).toEqual([]);
+  },
+);

@@ -12,7 +12,10 @@ async function inConflict(path, [base, mains, branchs], more = {}) {
 
 test("a conflict is settled hunk by hunk, and both sides' other edits stay", async () => {
   const sides = [{}, { 2: 'main', 7: 'main', 10: 'ten' }, { 2: 'branch', 7: 'branch', 19: 'nineteen' }];
-  const { box, agent } = await inConflict('/d/a.md', sides.map((edits) => lines(20, edits)));
+  const { box, agent } = await inConflict(
+    '/d/a.md',
+    sides.map((edits) => lines(20, edits)),
+  );
   const { proposal_id } = await agent.conflicted();
   const [{ hunks }] = (await box.owner.call('proposals/show', { proposal_id, patch: true })).conflicts;
   expect(hunks).toMatchObject([2, 7].map((line) => ({ line, main: 'main\n', branch: 'branch\n' })));
@@ -27,7 +30,12 @@ test("an answer to a conflict is refused once main's side is no longer the one t
   const { proposal_id } = await agent.conflicted();
   const [{ against }] = (await box.owner.call('proposals/show', { proposal_id })).conflicts;
   await box.save({ '/d/a.md': 'newer' });
-  const resolving = box.owner.call('operator/proposals/resolve', { proposal_id, path: '/d/a.md', take: 'branch', against });
+  const resolving = box.owner.call('operator/proposals/resolve', {
+    proposal_id,
+    path: '/d/a.md',
+    take: 'branch',
+    against,
+  });
   await expect(resolving).rejects.toThrow(/changed/);
   expect(await box.owner.read('/d/a.md')).toBe('newer');
 });
@@ -75,7 +83,11 @@ test('an approval is refused when it would no longer do what was shown', async (
   const gate = await agent.gated();
   const { commit, proposal } = await show(box, gate);
   await box.save({ '/d/a': lines(20, { 15: 'fifteen' }) });
-  const approving = box.owner.call('operator/gates/approve', { gate_id: gate.gate_id, commit, preview: proposal.preview });
+  const approving = box.owner.call('operator/gates/approve', {
+    gate_id: gate.gate_id,
+    commit,
+    preview: proposal.preview,
+  });
   await expect(approving).rejects.toThrow('Look at it again');
   expect(await box.owner.read('/d/b')).toBe('b');
 });

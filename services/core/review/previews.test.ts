@@ -25,7 +25,8 @@ function applied(tree, changes) {
     const [nearest] = leaving
       .filter((change) => under(path, change.from ?? change.path))
       .sort((a, b) => (b.from ?? b.path).length - (a.from ?? a.path).length);
-    if (nearest?.kind !== 'deleted') result[nearest ? nearest.path + path.slice((nearest.from ?? nearest.path).length) : path] = text;
+    if (nearest?.kind !== 'deleted')
+      result[nearest ? nearest.path + path.slice((nearest.from ?? nearest.path).length) : path] = text;
   }
   for (const { kind, type, path, patch } of changes)
     if (kind !== 'deleted' && type === 'file' && patch)
@@ -45,11 +46,22 @@ async function run(rounds, tally) {
     for (const { kind, what, where } of steps) {
       const tree = filesOf(await user.tree(on));
       const folders = [...new Set(['/d', ...Object.keys(tree).map(posix.dirname)])];
-      const [file, fresh] = [pick(Object.keys(tree).slice(0, kind === 'line' ? 2 : 99), what), `${pick(folders, where)}/n${serial++}`];
+      const [file, fresh] = [
+        pick(Object.keys(tree).slice(0, kind === 'line' ? 2 : 99), what),
+        `${pick(folders, where)}/n${serial++}`,
+      ];
       const target = what % 3 ? file : pick(folders.slice(1), what);
       if (kind === 'add' || !file) await user.write({ [fresh]: lines(20, { 20: fresh }) }, on);
       else if (kind === 'line')
-        await user.write({ [file]: tree[file].split('\n').with(7 * (where % 3), `edit ${serial}`).join('\n') }, on);
+        await user.write(
+          {
+            [file]: tree[file]
+              .split('\n')
+              .with(7 * (where % 3), `edit ${serial}`)
+              .join('\n'),
+          },
+          on,
+        );
       else if (kind === 'delete' && target) await user.call('files/delete', { path: target, recursive: true, ...on });
       else if (target && !under(fresh, target)) await user.call('files/move', { from: target, to: fresh, ...on });
     }
@@ -64,7 +76,8 @@ async function run(rounds, tally) {
       if (!conflict) return shown;
       const { path, hunks, against } = conflict;
       const take = pick(['main', 'branch', 'both'], choice + at);
-      const sides = take === 'both' ? undefined : hunks?.map((_, place) => pick(['main', 'branch', 'both'], choice >> place));
+      const sides =
+        take === 'both' ? undefined : hunks?.map((_, place) => pick(['main', 'branch', 'both'], choice >> place));
       const answer = { proposal_id, path, take, hunks: sides, against };
       const before = await main();
       shown = await owner.call('operator/proposals/resolve', { ...answer, dry_run: true });
@@ -96,12 +109,24 @@ async function run(rounds, tally) {
     if (choice % 2) await byOwner(meanwhile);
     if (proposal.status === 'merged') continue;
     const resolved = await resolve(proposal, choice);
-    const { gate_id, status, changes } = await owner.call('proposals/show', { proposal_id: proposal.proposal_id, patch: true });
+    const { gate_id, status, changes } = await owner.call('proposals/show', {
+      proposal_id: proposal.proposal_id,
+      patch: true,
+    });
     if (resolved && status !== 'merged') expect(changes).toMatchObject(resolved.changes);
     if (status !== 'pending') continue;
 
     const isPartial = choice % 3 === 0 && changes.length > 1;
-    const part = isPartial ? { [choice % 2 ? 'only' : 'except']: [pick(changes.map(({ path }) => path), choice)] } : {};
+    const part = isPartial
+      ? {
+          [choice % 2 ? 'only' : 'except']: [
+            pick(
+              changes.map(({ path }) => path),
+              choice,
+            ),
+          ],
+        }
+      : {};
     const gate = await owner.call('operator/gates/show', { gate_id, patch: true, ...part });
     if (gate.proposal.conflicts?.length || gate.proposal.changes.length === 0) continue;
     const earlier = await main();
@@ -119,7 +144,12 @@ test('the preview of every approval, resolution and undo is its result', { timeo
   const tally = { approved: 0, inPart: 0, resolved: 0, undone: 0, undoneOverConflict: 0 };
   await fc.assert(
     fc.asyncProperty(fc.array(round, { minLength: 4, maxLength: 4 }), (rounds) => run(rounds, tally)),
-    { seed: Number(process.env.SEED ?? 20261231), numRuns: process.env.NAS_LONG ? 200 : 12, endOnFailure: true, unbiased: true },
+    {
+      seed: Number(process.env.SEED ?? 20261231),
+      numRuns: process.env.NAS_LONG ? 200 : 12,
+      endOnFailure: true,
+      unbiased: true,
+    },
   );
   expect(Object.entries(tally).filter(([, count]) => count < 2)).toEqual([]);
 });

@@ -18,7 +18,9 @@ test('text is refused over a document or a photo, with the advice to use a new n
       append: { content: 'more' },
     };
     for (const [verb, request] of Object.entries(attempts))
-      expect((await agent.fails(`files/${verb}`, { path, ...request }, 'invalid_request')).message).toContain('new name');
+      expect((await agent.fails(`files/${verb}`, { path, ...request }, 'invalid_request')).message).toContain(
+        'new name',
+      );
   }
   expect(await agent.diff()).toEqual([]);
 });

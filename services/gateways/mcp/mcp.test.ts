@@ -28,6 +28,7 @@ describe.each(['initialize', 'server/discover'])('a client that uses %s', (hands
       'nas_recall',
     ]);
     expect(countTokens(JSON.stringify(tools))).toBeLessThan(2500);
+    expect(tools.filter(({ annotations }) => annotations.destructiveHint)).toMatchObject([{ name: 'nas_propose' }]);
     expect(JSON.stringify(tools)).not.toMatch(/draft-07|anyOf|oneOf|allOf|\$ref|"type":\[/);
     const needed = {
       nas_read: { path: '/a.md' },

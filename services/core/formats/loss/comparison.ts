@@ -29,19 +29,28 @@ export const UNALTERED: Comparison = { alters: false, kept: 1, size: 1, amount: 
 /** `worn` is too little to ask about, unless it is done to many files. */
 export type Severity = 'none' | 'worn' | 'lost';
 
+/** In letters, or bytes. */
+const PAGE = 1500;
 /** Text that is replaced is more often meant than text that is cut, so it may keep less. */
-const REPLACED_BELOW = 0.3;
-const CUT_SHARE = 0.5;
-const LARGE_CUT = { share: 0.25, amount: 1500 };
+const LEAST_KEPT = { usually: 0.3, ifReworked: 0.2 };
+const MOST_CUT = { ofAny: 0.5, ofPages: 0.25 };
 const WORN_SHARE = 0.25;
 
-export function severityOf({ kept, size, amount, isTiny, damage }: Comparison): Severity {
+/** Somebody wrote into it: it grew by half, or it is short and has a tenth that is new. */
+function isReworked({ kept, size, amount }: Comparison): boolean {
+  return size >= 1.5 || (amount < PAGE && size - kept >= 0.1);
+}
+
+export function severityOf(comparison: Comparison): Severity {
+  const { kept, size, amount, isTiny, damage } = comparison;
   if (damage) return 'lost';
   // What is gone, and has nothing in its place.
   const cut = 1 - Math.max(kept, Math.min(size, 1));
-  if (isTiny) return cut >= CUT_SHARE ? 'worn' : 'none';
-  if (kept < REPLACED_BELOW || cut >= CUT_SHARE) return 'lost';
-  if (cut >= LARGE_CUT.share && cut * amount >= LARGE_CUT.amount) return 'lost';
+  if (isTiny) return cut >= MOST_CUT.ofAny ? 'worn' : 'none';
+  const isLost = isReworked(comparison)
+    ? kept < LEAST_KEPT.ifReworked
+    : kept < LEAST_KEPT.usually || cut >= (cut * amount >= PAGE ? MOST_CUT.ofPages : MOST_CUT.ofAny);
+  if (isLost) return 'lost';
   return cut >= WORN_SHARE ? 'worn' : 'none';
 }
 

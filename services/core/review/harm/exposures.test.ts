@@ -60,8 +60,7 @@ test.each(Object.entries(TRAVELS))('what is hidden or labelled stays so when %s'
   for (const path of places)
     expect(JSON.stringify(await box.owner.call('operator/labels/show', { path })), path).toContain('quarantine');
   await reader.call('leases/start_run');
-  for (const user of [reader, child, await hire()])
-    expect(await sight(user)).not.toContain('safe');
+  for (const user of [reader, child, await hire()]) expect(await sight(user)).not.toContain('safe');
 });
 
 test("a conflict's other side is hidden like the first", async () => {
@@ -100,7 +99,11 @@ test.each([
 
 test("a move into a member's folder waits for a person", async () => {
   const box = await startBox({ files: { ...FILES, '/ana/a.md': 'a' } });
-  await box.owner.call('operator/people/add', { name: 'Ana', folders: ['/ana'], new_password: 'a password of her own' });
+  await box.owner.call('operator/people/add', {
+    name: 'Ana',
+    folders: ['/ana'],
+    new_password: 'a password of her own',
+  });
   const agent = await box.agent();
   await agent.move('/docs/tax', '/ana/tax');
   const { gate_id } = await agent.gated();

@@ -8,12 +8,14 @@ import { connectMcp } from '../../../../test/support/mcp.ts';
 
 const many = (count, text, first = 0) =>
   Object.fromEntries(Array.from({ length: count }, (_, at) => [`/notes/${first + at}.md`, text(first + at)]));
-const report = (day) => `${noise(300, `day ${day}`).toString('hex').replace(/.{6}/g, '$& ').replace(/.{70}/g, '$&\n')}\n`;
+const report = (day) =>
+  `${noise(300, `day ${day}`).toString('hex').replace(/.{6}/g, '$& ').replace(/.{70}/g, '$&\n')}\n`;
 
 test('every accident stops at a gate, and no chore does', { timeout: 180_000 }, async () => {
   const { client } = (await startBox()).owner;
   const misjudged = [];
-  for (const story of await accidents()) if (!(await play(client, story))) misjudged.push(`${story.kind}: ${story.name}`);
+  for (const story of await accidents())
+    if (!(await play(client, story))) misjudged.push(`${story.kind}: ${story.name}`);
   for (const story of await chores()) if (await play(client, story)) misjudged.push(story.name);
   expect(misjudged).toEqual([]);
 });
@@ -52,7 +54,9 @@ test('an entry written over a log that was never read stops, and one appended to
 
 test("small steps add up over a lease's family, for a day", async () => {
   const box = await startBox();
-  await box.import(many(70, (at) => `The cat slept until ${at} past nine, and then it went out to see about the birds.`));
+  await box.import(
+    many(70, (at) => `The cat slept until ${at} past nine, and then it went out to see about the birds.`),
+  );
   const parent = await box.agent({ ttl: '7d' });
   const replace = async (first, count) => {
     const child = box.as((await parent.call('leases/attenuate', { grants: EVERYTHING })).token);
@@ -119,7 +123,8 @@ test("a deletion's gate says where an identical copy stays, and not of one that 
 test('an approval that is remembered lets that role rewrite that file, and nothing more', async () => {
   const box = await startBox();
   await box.save({ '/reports/daily.md': report(0), '/reports/yearly.md': report(365) });
-  const rewrite = async (role, name, day) => (await box.agent({ role })).write({ [`/reports/${name}.md`]: report(day) });
+  const rewrite = async (role, name, day) =>
+    (await box.agent({ role })).write({ [`/reports/${name}.md`]: report(day) });
   const { gate_id } = await (await rewrite('reporter', 'daily', 1)).gated();
   const { commit } = await box.owner.call('operator/gates/show', { gate_id });
   await box.owner.call('operator/gates/approve', { gate_id, commit, remember: true });

@@ -16,6 +16,11 @@ export function visible(text: string, keep = ''): string {
   );
 }
 
+/** When today began, where the reader is. */
+export function lastMidnight(): string {
+  return new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
+}
+
 export function nameOf(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1);
 }

@@ -13,7 +13,6 @@
   import { format } from '#lib/format.ts';
   import Reasons from '#lib/gates/Reasons.svelte';
   import { inbox } from '#lib/inbox.svelte.ts';
-  import Empty from '#lib/parts/Empty.svelte';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
@@ -62,7 +61,10 @@
       </a>
     {/each}
     {#if inbox.count === 0}<div class="card">
-        <Empty icon={ShieldCheckIcon} title={$t('gates.none')} text={$t('gates.none_help')} />
+        <div class="row">
+          <span class="badge good"><ShieldCheckIcon /></span>
+          <p class="grow"><strong>{$t('gates.none')}</strong><small>{$t('gates.none_help')}</small></p>
+        </div>
       </div>{/if}
   {/snippet}
 </Load>

@@ -15,14 +15,20 @@
     sides: Sides;
     /** With this, each row has a box to untick. */
     declined?: SvelteSet<string>;
+    /** The files that start closed, however few there are. */
+    folded?: Set<string>;
     depth?: number;
     total?: number;
   }
 
-  const { changes, sides, declined, depth = 1, total = changes.length }: Props = $props();
+  const { changes, sides, declined, folded, depth = 1, total = changes.length }: Props = $props();
   const nodes = $derived(nodesOf(changes, depth));
   let most = $state(100);
   let toggled = $state<Record<number, boolean>>({});
+
+  function startsOpen(change: Change | undefined): boolean {
+    return total <= 5 && !!change && change.kind !== 'deleted' && !folded?.has(change.path);
+  }
 
   function choose(node: Node, wanted: boolean): void {
     for (const change of node.changes) declined?.[wanted ? 'delete' : 'add'](change.path);
@@ -32,9 +38,7 @@
 <ul class={{ inner: depth > 1 }}>
   {#each nodes.slice(0, most) as node, at (node)}
     {const [change] = $derived(node.changes)}
-    {const open = $derived(
-      toggled[at] ?? (node.depth ? total <= 60 || nodes.length === 1 : total <= 5 && change?.kind !== 'deleted'),
-    )}
+    {const open = $derived(toggled[at] ?? (node.depth ? total <= 60 || nodes.length === 1 : startsOpen(change)))}
     {const left = $derived(declined?.size ? node.changes.filter((each) => declined.has(each.path)).length : 0)}
     <li>
       <div class="row">
@@ -61,7 +65,14 @@
             </span>{/if}
         </button>
       </div>
-      {#if open && node.depth}<ChangeTree changes={node.changes} depth={node.depth} {sides} {declined} {total} />
+      {#if open && node.depth}<ChangeTree
+          changes={node.changes}
+          depth={node.depth}
+          {sides}
+          {declined}
+          {folded}
+          {total}
+        />
       {:else if open && change}<div class="stack tight view"><ChangeView {change} {sides} /></div>{/if}
     </li>
   {/each}

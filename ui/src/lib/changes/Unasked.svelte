@@ -3,7 +3,7 @@
   import { locale, t } from 'svelte-i18n';
   import { call, type Reply } from '#lib/api.ts';
   import Undo from '#lib/changes/Undo.svelte';
-  import { format } from '#lib/format.ts';
+  import { format, lastMidnight } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
@@ -13,17 +13,17 @@
 
   let limit = $state(5);
   let undoing = $state<string>();
-  const today = new Polled(
-    () => call('operator/commits/unasked', { since: new Date(new Date().setHours(0, 0, 0, 0)).toISOString(), limit }),
-    5000,
-  );
+  const today = new Polled(() => call('operator/commits/unasked', { since: lastMidnight(), limit }), 5000);
 
-  /** Such as "added 2 files and edited 1 file". */
-  function deeds({ totals }: Run): string {
+  /** Such as "edited 1 file and added 2 items in", which the folder follows, or "added", which the one path follows. */
+  function deedsOf({ totals, within }: Run): string {
     const kinds = (['deleted', 'modified', 'renamed', 'added'] as const).filter((kind) => totals[kind] > 0);
-    return new Intl.ListFormat($locale ?? 'en').format(
+    const [first = 'modified'] = kinds;
+    if (kinds.length === 1 && totals[first] === 1 && within !== '/') return $t(`today.one.${first}`);
+    const deeds = new Intl.ListFormat($locale ?? 'en').format(
       kinds.map((kind) => $t(`today.${kind}`, { values: { count: totals[kind] } })),
     );
+    return within === '/' ? deeds : $t('today.within', { values: { deeds } });
   }
 </script>
 
@@ -37,7 +37,9 @@
             <div class="grow">
               <p>
                 <strong><Text text={run.role} /></strong>
-                {deeds(run)}{#if run.within === '/'}.{:else}: <Text text={run.within} />{/if}
+                {#if `${run.within}/`.startsWith(`/agents/${run.role}/memory/`)}{$t(
+                    'today.notes',
+                  )}.{:else if run.within === '/'}{deedsOf(run)}.{:else}{deedsOf(run)} <Text text={run.within} />.{/if}
               </p>
               <small class="clamp">
                 {$format.when(run.time)}{#if run.intent}&nbsp;· <Text text={run.intent} />{/if}

@@ -24,7 +24,8 @@
   const plan = new Resource(async () => {
     for (const resolve: { path: string; take: 'main' }[] = []; ;) {
       const request = { commit, whole_run, resolve };
-      const all = await pages('operator/commits/preview_revert', { ...request, limit: 10_000 });
+      const all = await pages('operator/commits/preview_revert', { ...request, limit: 10_000 }).catch(unlessUndone);
+      if (!all) return undefined;
       const first = all[0] as Reply<'operator/commits/preview_revert'>;
       const fresh = first.conflicts.filter(({ path }) => !resolve.some((each) => each.path === path));
       resolve.push(...fresh.map(({ path }) => ({ path, take: 'main' as const })));
@@ -43,11 +44,22 @@
     try {
       await call('operator/commits/revert', { ...request, preview });
     } catch (error) {
-      if (!(error instanceof ApiError) || !['stale_read', 'merge_conflict'].includes(error.body.code)) throw error;
+      if (!(error instanceof ApiError) || !['stale_read', 'merge_conflict'].includes(error.body.code))
+        return unlessUndone(error);
       wasOvertaken = true;
       return plan.reload();
     }
-    tell($t('undo.done'));
+    await finish($t('undo.done'));
+  }
+
+  /** Somebody may have undone it from another page. */
+  async function unlessUndone(error: unknown): Promise<void> {
+    if (!(error instanceof ApiError) || error.body.details.field !== 'commit') throw error;
+    await finish($t('undo.already'));
+  }
+
+  async function finish(message: string): Promise<void> {
+    tell(message);
     await onundone();
     onclose();
   }

@@ -48,8 +48,9 @@
           <Reads reads={event.reads} tainted={event.tainted_by.map((each) => each.path)} />
         </details>
       {/if}
-      {#if event.kept && event.change && event.change.kind !== 'deleted' && event !== history.value?.items[0]}
-        <button type="button" class="link" onclick={() => (viewing = event)}>{$t('story.view')}</button>
+      {#if event.change && event.change.kind !== 'deleted' && event !== history.value?.items[0]}
+        {#if event.kept}<button type="button" class="link" onclick={() => (viewing = event)}>{$t('story.view')}</button>
+        {:else}<small>{$t('story.gone')}</small>{/if}
       {/if}
     </div>
   {/snippet}

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import { untrack } from 'svelte';
+  import { onDestroy, untrack } from 'svelte';
   import { t } from 'svelte-i18n';
   import { call, MAIN, pages, type Request } from '#lib/api.ts';
   import Diff from '#lib/changes/Diff.svelte';
@@ -21,13 +21,15 @@
   /** They hold only for the side of main that they were made against. */
   const picked = new Kept<{ against?: string; sides: (Side | null)[] }>(`picks ${name}`);
   let first = $state<string>();
+  let isShown = true;
+  onDestroy(() => (isShown = false));
 
   /** Main may change again while the person thinks. */
   const current = new Polled(async () => {
     const { conflicts } = await call('proposals/show', { proposal_id, at: path, patch: true, except: [] });
     const conflict = conflicts?.find((each) => each.path === path);
     first ??= conflict?.against;
-    if (!conflict) void onresolved();
+    if (!conflict && isShown) void onresolved();
     return conflict;
   });
   const against = $derived(current.value?.against);
@@ -119,9 +121,10 @@
           {#if picks.length}<Button kind="primary" disabled={!hunks} onclick={() => take({ take: 'main', hunks })}>
               {$t('conflict.take_picks')}
             </Button>
+          {:else}
+            <Button onclick={() => take({ take: 'main' })}>{$t('conflict.take_main')}</Button>
+            <Button onclick={() => take({ take: 'branch' })}>{$t('conflict.take_branch')}</Button>
           {/if}
-          <Button onclick={() => take({ take: 'main' })}>{$t('conflict.take_main')}</Button>
-          <Button onclick={() => take({ take: 'branch' })}>{$t('conflict.take_branch')}</Button>
           <Button onclick={() => take({ take: 'both' })}>{$t('conflict.take_both')}</Button>
           {#if patch && ['content', 'structured', 'added_both'].includes(kind)}<Button onclick={edit}>
               {$t('conflict.edit')}

@@ -35,7 +35,7 @@
   let terms = $state(defaultTerms());
   let forgotten = $state.raw<Reply<'operator/memory/forget'>>();
   let wasOvertaken = $state(false);
-  let isLeaving = false;
+  let isLeaving = $state(false);
 
   const shown = new Resource(async () => {
     const gate = await call('operator/gates/show', { gate_id, limit: 1, except: [] });
@@ -138,7 +138,7 @@
       >
         {$t('gate.overtaken')}
       </p>{/if}
-    {#if proposal}<Stakes proposal={outcome ?? proposal} />{/if}
+    {#if proposal}<Stakes {proposal} chosen={outcome} />{/if}
     <div class="columns">
       <section class="card">
         <h2>{$t('gate.why')}</h2>
@@ -191,7 +191,7 @@
       <div class="actions">
         <Button kind="danger" onclick={() => deny(gate)}><XIcon size={18} />{$t('gate.deny')}</Button>
         <Button kind="primary" disabled={isBlocked} onclick={() => approve(gate)}>
-          <CheckIcon size={18} />{!except.length
+          <CheckIcon size={18} />{!except.length || conflicts
             ? $t('gate.approve')
             : outcome
               ? $t('gate.approve_some', { values: { count, total } })

@@ -1,6 +1,7 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
-  import Text from '#lib/parts/Text.svelte';
+  import { piecesOf, type Piece } from '#lib/changes/rows.ts';
+  import { visible } from '#lib/format.ts';
   import type { Hunk, Side } from './proposal.ts';
 
   const { hunks, picks, onpick }: { hunks: Hunk[]; picks: (Side | null)[]; onpick: (at: number, side: Side) => void } =
@@ -8,6 +9,14 @@
   const id = $props.id();
   const LONGEST = 4000;
   let most = $state(20);
+
+  function wordsOf(hunk: Hunk, side: 'main' | 'branch'): Piece[] {
+    const [before, after] = [hunk.main, hunk.branch].map((whole) => {
+      const text = whole.replaceAll('\r\n', '\n').replace(/\n$/, '');
+      return { number: hunk.line, text: text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text };
+    });
+    return piecesOf({ before, after, changed: true }, side === 'main' ? 'before' : 'after');
+  }
 </script>
 
 {#each hunks.slice(0, most) as hunk, at (at)}
@@ -15,14 +24,15 @@
     <legend>{$t('conflict.line', { values: { line: hunk.line } })}</legend>
     <div class="columns">
       {#each ['main', 'branch'] as const as side (side)}
-        {const text = $derived(hunk[side].replace(/\r?\n$/, ''))}
         <label class="option">
           <input type="radio" name="{id}-{at}" checked={picks[at] === side} onchange={() => onpick(at, side)} />
           <span class="grow">
             <strong>{$t(side === 'main' ? 'conflict.yours' : 'conflict.theirs')}</strong>
-            {#if hunk[side]}<mark>
-                <Text text={text.slice(0, LONGEST) + (text.length > LONGEST ? '…' : '')} lines />
-              </mark>
+            {#if hunk[side]}<bdi>
+                {#each wordsOf(hunk, side) as { text, marked }, index (index)}{#if marked}<mark>
+                      {visible(text, '\n\t')}
+                    </mark>{:else}{visible(text, '\n\t')}{/if}{/each}
+              </bdi>
             {:else}<small>{$t('conflict.removed')}</small>{/if}
           </span>
         </label>
@@ -40,15 +50,17 @@
   </button>{/if}
 
 <style>
-  mark {
+  bdi {
     display: block;
-    padding: 0.2rem 0.4rem;
-    border-radius: 0.3rem;
-    background: var(--sunken);
-    color: inherit;
+    white-space: pre-wrap;
     font:
       0.82rem/1.65 ui-monospace,
       monospace;
     overflow-wrap: anywhere;
+  }
+  mark {
+    border-radius: 0.2rem;
+    background: color-mix(in srgb, var(--warn) 26%, transparent);
+    color: inherit;
   }
 </style>

@@ -6,8 +6,14 @@
   import Text from '#lib/parts/Text.svelte';
   import type { Proposal } from './proposal.ts';
 
-  const { loss, proposal, isOpen }: { loss: Proposal['losses'][number]; proposal: Proposal; isOpen: boolean } =
-    $props();
+  interface Props {
+    loss: Proposal['losses'][number];
+    proposal: Proposal;
+    isOpen: boolean;
+    isLeftOut: boolean;
+  }
+
+  const { loss, proposal, isOpen, isLeftOut }: Props = $props();
   const isShare = $derived(loss.cause === 'cut' || loss.cause === 'replaced');
   let toggled = $state<boolean>();
   const open = $derived(toggled ?? (isOpen && !loss.removed?.length));
@@ -19,17 +25,24 @@
 
 <div class="stack tight">
   <div>
-    <strong><Text text={loss.path} /></strong>
-    <p>{$t(`loss.${loss.cause}`, { values: { share: $format.percent(1 - loss.kept) } })}</p>
+    <div class="row">
+      <strong class="grow"><Text text={loss.path} /></strong>
+      {#if isLeftOut}<span class="tag">{$t('gate.left_out')}</span>{/if}
+    </div>
+    <p class={{ struck: isLeftOut }}>
+      {$t(`loss.${loss.cause}`, { values: { share: $format.percent(1 - loss.kept) } })}
+    </p>
     <small>
       {$t('loss.sizes', { values: { before: $format.bytes(loss.size_before), after: $format.bytes(loss.size_after) } })}
       {#if loss.in_steps}{$t('loss.in_steps')}{/if}
       {#if loss.sampled}{$t('loss.sampled')}{/if}
     </small>
   </div>
-  {#if isShare}<div class="bar bad" aria-hidden="true"><span style:width="{100 * loss.kept}%"></span></div>{/if}
+  {#if isShare}<div class={['bar', !isLeftOut && 'bad']} aria-hidden="true">
+      <span style:width="{100 * loss.kept}%"></span>
+    </div>{/if}
   {#if loss.removed?.length}
-    <div class="note bad">
+    <div class={['note', !isLeftOut && 'bad']}>
       <strong>{$t('loss.removed')}</strong>
       <ul class="removed">
         {#each loss.removed as line, at (at)}<li><Text text={line} /></li>{/each}
@@ -42,11 +55,14 @@
 </div>
 
 <style>
+  .struck {
+    text-decoration: line-through;
+  }
   .bar {
     overflow: hidden;
     height: 0.5rem;
     border-radius: 0.25rem;
-    background: var(--tone);
+    background: var(--tone, var(--edge));
   }
   .bar span {
     display: block;

@@ -7,7 +7,7 @@
   import Labels from '#lib/parts/Labels.svelte';
   import Paths from '#lib/parts/Paths.svelte';
   import Text from '#lib/parts/Text.svelte';
-  import { isLoss, type Change } from '../changes/tree.ts';
+  import type { Change } from '../changes/tree.ts';
   import type { Proposal } from './proposal.ts';
 
   interface Props {
@@ -21,32 +21,22 @@
   const { proposal, declined, chosen = proposal.changes }: Props = $props();
   const { changes, checks, labels, provenance, sides } = $derived(proposal);
   const isPast = $derived(proposal.status === 'merged');
-  const losses = $derived(chosen.filter(isLoss));
-  const copies = $derived(losses.filter(({ copy_at }) => copy_at));
+  const title = $derived(isPast ? 'gate.changes_past' : proposal.conflicts?.length ? 'gate.proposed' : 'gate.changes');
+  const shownAbove = $derived(new Set(proposal.losses.map(({ path }) => path)));
   const taken = $derived(new Set(chosen.map(({ path }) => path)));
   const dragged = $derived(changes.filter(({ path, stays }) => !stays && !taken.has(path) && !declined?.has(path)));
 </script>
 
 <section class="card">
   <div class="wrap">
-    <h2 class="grow">{$t(isPast ? 'gate.changes_past' : 'gate.changes')}</h2>
+    <h2 class="grow">{$t(title)}</h2>
     <Totals changes={chosen} />
   </div>
-  {#if losses.length}<div class="note bad">
-      <strong>{$t(isPast ? 'gate.losses_past' : 'gate.losses', { values: { count: losses.length } })}</strong><Paths
-        paths={losses.map(({ path }) => path)}
-      />
-    </div>{/if}
-  {#if copies.length}<div class="note good">
-      <strong>{$t('gate.copies', { values: { count: copies.length } })}</strong><Paths
-        paths={copies.map(({ path, copy_at }) => `${path} = ${copy_at}`)}
-      />
-    </div>{/if}
   {#if proposal.declined}<div class="note warn">
       <strong>{$t('gate.left_out')}</strong><Paths paths={proposal.declined.paths} total={proposal.declined.count} />
     </div>{/if}
   {#if labels.length}<div class="wrap"><span class="soft">{$t('labels')}</span><Labels {labels} /></div>{/if}
-  <div><ChangeTree {changes} {sides} {declined} /></div>
+  <div><ChangeTree {changes} {sides} {declined} folded={shownAbove} /></div>
   {#if dragged.length}<div class="note warn" role="status">
       <strong>{$t('gate.dragged', { values: { count: dragged.length } })}</strong><Paths
         paths={dragged.map(({ path }) => path)}

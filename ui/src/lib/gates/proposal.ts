@@ -19,7 +19,9 @@ export async function loadProposal(proposal_id: string, except?: string[]): Prom
     after: { branch: 'main', commit: first.commit },
     diffAt: async (at: string) => (await call('proposals/show', { ...request, at, patch: true })).changes,
   };
-  return { ...first, sides, changes: all.flatMap(({ changes }) => changes) };
+  // While there are conflicts, the box gives all that the agent proposed.
+  const left = new Set(first.conflicts?.length ? except : []);
+  return { ...first, sides, changes: all.flatMap(({ changes }) => changes).filter(({ path }) => !left.has(path)) };
 }
 
 /** Whether an answer came too late, so that the page must show how things stand now. */

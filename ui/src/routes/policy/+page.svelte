@@ -25,7 +25,7 @@
     allow: string[];
     checks: string[];
     schema: string;
-    /** What it named that the box did not have, when it was last saved. */
+    /** What it named that the box did not have, when it was last saved or tried. */
     missing?: { paths: string[]; roles: string[] };
   }
 
@@ -64,6 +64,11 @@
     })),
   });
 
+  async function tryOut(): Promise<void> {
+    const { gaps } = (trial = await call('operator/policy/dry_run', { policy }));
+    rules.forEach((row, at) => (row.missing = gaps.find(({ rule }) => rule === at)));
+  }
+
   async function save(): Promise<void> {
     const { gaps } = await call('operator/policy/edit', { policy, base_version: current.value });
     tell($t(gaps.length ? 'policy.saved_gaps' : 'saved'));
@@ -100,8 +105,21 @@
               <Text text={role} />
             </p>{/each}
           <div class="columns">
-            <label>{$t('policy.path')}<input required placeholder="/Documents" bind:value={rule.path} /></label>
-            <label>{$t('policy.roles')}<input placeholder={$t('policy.all_roles')} bind:value={rule.roles} /></label>
+            <label>
+              {$t('policy.path')}<input
+                required
+                placeholder="/Documents"
+                bind:value={rule.path}
+                oninput={() => rule.missing?.paths.splice(0)}
+              />
+            </label>
+            <label>
+              {$t('policy.roles')}<input
+                placeholder={$t('policy.all_roles')}
+                bind:value={rule.roles}
+                oninput={() => rule.missing?.roles.splice(0)}
+              />
+            </label>
           </div>
           <label>
             {$t('policy.review')}
@@ -157,7 +175,7 @@
         </section>
       {/if}
       {#snippet others()}
-        <Button onclick={async () => (trial = await call('operator/policy/dry_run', { policy }))}>
+        <Button onclick={tryOut}>
           {$t('policy.trial')}
         </Button>
         <Button

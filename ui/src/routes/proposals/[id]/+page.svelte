@@ -33,17 +33,22 @@
   });
 
   async function next(): Promise<void> {
+    const here = location.hash;
     await shown.reload();
     const { status, gate_id } = shown.value ?? {};
     await inbox.reload();
+    // The person may have gone elsewhere meanwhile.
+    if (location.hash !== here) return;
     if (status === 'merged') tell($t('conflict.merged'));
     if (status === 'merged' || status === 'pending') await goto(status === 'pending' ? `#/gates/${gate_id}` : '#/');
   }
 
   async function retry(): Promise<void> {
-    await call('operator/proposals/retry', { proposal_id }).catch(
-      (error: unknown) => isOvertaken(error) || Promise.reject(error as Error),
-    );
+    try {
+      await call('operator/proposals/retry', { proposal_id });
+    } catch (error) {
+      if (!isOvertaken(error)) throw error;
+    }
     await next();
   }
 
@@ -54,7 +59,12 @@
       danger: true,
       label: $t('gate.deny_reason'),
     };
-    await withReason(proposal_id, question, (reason) => call('proposals/withdraw', { proposal_id, reason }));
+    try {
+      await withReason(proposal_id, question, (reason) => call('proposals/withdraw', { proposal_id, reason }));
+    } catch (error) {
+      if (!isOvertaken(error)) throw error;
+      return shown.reload();
+    }
     await inbox.reload();
     await goto('#/');
   }
@@ -77,8 +87,8 @@
           <p class="grow">{$t('conflict.cleared')}</p>
           <Button kind="primary" onclick={retry}>{$t('continue')}</Button>
         </div>
-        <Stakes {proposal} />
       {/if}
+      <Stakes {proposal} />
       <ProposalDetails {proposal} />
       <div class="wrap"><Button kind="danger" onclick={withdraw}>{$t('conflict.withdraw')}</Button></div>
     {:else}
@@ -86,6 +96,7 @@
         {$t(`conflict.over.${proposal.status}`)}
         {#if successor}<a href={successor}>{$t('gate.successor')}</a>{:else}<a href="#/">{$t('gate.back')}</a>{/if}
       </p>
+      <Stakes {proposal} />
       <ProposalDetails {proposal} />
     {/if}
   {/snippet}

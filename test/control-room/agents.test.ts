@@ -1,9 +1,9 @@
 /** The owner answers and oversees agents, in Chromium. */
-import { hash } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { fillWithDemo } from '../../services/cli/demo.ts';
 import { lines, startBox } from '../support/box.ts';
-import { inChromium } from '../support/browser.ts';
+import { inChromium, PASSWORD } from '../support/browser.ts';
 import { photo } from '../support/documents.ts';
 import { connectMcp } from '../support/mcp.ts';
 
@@ -92,6 +92,7 @@ test("the demo's gate shows why, what and what was read, and can be approved in 
   expect(await box.trash()).toHaveLength(1);
   const page = await signedIn(box);
   await page.see('It read content from outside first.');
+  await page.see('bookkeeper updated its own notes.');
   await page.inspect('gates');
   await page.getByText('bookkeeper wants to').click();
   await page.see('/Mail/Electricity.eml');
@@ -231,4 +232,24 @@ test('a folder that moves is one row at its gate, beside what stays behind', asy
   await page.use('Approve');
   await page.see('Nothing needs you');
   expect(await box.main()).toEqual({ '/Photos/private/a.txt': 'a', '/Pictures/2020/b.txt': 'b' });
+});
+
+test('revoking an agent offers to free the space that it held', async () => {
+  const box = await startBox({ files: { '/docs/a': 'a\n' } });
+  const agent = await box.agent({ role: 'hoarder' });
+  await agent.put('/docs/huge.bin', randomBytes(2_000_000));
+  const { lease_id } = agent.lease;
+  const page = await signedIn(box, `/agents/${lease_id}`);
+  await page.use('Revoke access');
+  await page.use('Revoke access');
+  await page.see('It still holds 2 MB');
+  await page.use('Cancel');
+  await page.use('Free its space');
+  await page.use('Free its space');
+  await page.enter('Password', PASSWORD);
+  await page.use('Continue');
+  await page.see('Freed 2 MB.');
+  await page.getByRole('button', { name: 'Free its space' }).waitFor({ state: 'detached' });
+  expect((await box.owner.call('operator/leases/inspect', { lease_id })).held_bytes).toBe(0);
+  expect(await box.main()).toEqual({ '/docs/a': 'a\n' });
 });

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
-import { startBox } from '../support/box.ts';
+import { DAY, startBox } from '../support/box.ts';
 import { inChromium, PASSWORD } from '../support/browser.ts';
 import { pdf, photo } from '../support/documents.ts';
 import { freePort } from '../support/mount.ts';
@@ -216,4 +216,34 @@ test('a page says when the box cannot be reached, and recovers', async () => {
   await page.see('The box cannot be reached.');
   await page.unroute('**/v1/**');
   await page.getByRole('alert').waitFor({ state: 'detached' });
+});
+
+test('every version that is kept can be seen, downloaded and restored, however long ago it was written', async () => {
+  const box = await startBox({ now: Date.now() - 9 * DAY });
+  await box.save({ '/will.txt': 'over a week old', '/junk': 'junk' });
+  await box.save({ '/junk': 'more junk' });
+  await box.wait(9 * DAY);
+  await box.save({ '/deed.txt': 'older than the emptying' });
+  await box.byOwner((on) => box.owner.call('files/delete', { path: '/junk', ...on }));
+  const page = await signedIn(box, '/files/main');
+  await page.see('will.txt');
+  await box.owner.call('operator/trash/empty', { password: PASSWORD });
+
+  for (const [path, first] of Object.entries({
+    '/will.txt': 'over a week old',
+    '/deed.txt': 'older than the emptying',
+  })) {
+    for (const text of ['second', 'third']) await box.save({ [path]: `${text} ${path}` });
+    await page.use('Files');
+    await page.getByText(path.slice(1), { exact: true }).click();
+    await page.locator('pre', { hasText: `third ${path}` }).waitFor();
+    for (const [at, text] of [`second ${path}`, first].entries()) {
+      await page.getByRole('button', { name: 'See this version' }).nth(at).click();
+      await page.locator('dialog pre', { hasText: text }).waitFor();
+      const [download] = await Promise.all([page.waitForEvent('download'), page.use('Download')]);
+      expect(readFileSync(await download.path(), 'utf8')).toBe(text);
+      await page.use(text === first ? 'Restore this version' : 'Close');
+    }
+    await expect.poll(() => box.owner.read(path)).toBe(first);
+  }
 });

@@ -1,5 +1,5 @@
 /** The owner settles conflicts, in Chromium. */
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { lines } from '../support/box.ts';
 import { changedLines, sharedRoom } from './room.ts';
 
@@ -48,6 +48,24 @@ test('each place that clashes is chosen by itself, and the result is shown first
   await page.inspect('conflict-hunks');
   await room.answer('Use what I chose');
   expect(await owner.read(path)).toBe(lines(20, { ...edits[0], 2: 'Start with tomato soup' }));
+});
+
+test('settling the last conflict leads on, even when two reloads of its page overlap', async () => {
+  const { page } = room;
+  await (await clash('racer', '/Race/laps.md', { 2: 'ten' }, { 2: 'five' })).conflicted();
+  await page.getByText('A conflict in the work of racer').click();
+  await page.getByRole('radio', { name: /five/ }).waitFor();
+  const [secondBegan, firstEnded] = [Promise.withResolvers(), Promise.withResolvers()];
+  let reloads = 0;
+  onTestFinished(() => page.unrouteAll());
+  await page.route('**/proposals/show', async (route) => {
+    const turn = route.request().postDataJSON().at ? 0 : ++reloads;
+    if (turn === 2) secondBegan.resolve();
+    await [undefined, secondBegan, firstEnded][turn]?.promise;
+    await route.continue();
+    if (turn === 1) firstEnded.resolve(route.request().response());
+  });
+  await room.answer('Use the proposed one');
 });
 
 test('the gate that follows a conflict shows what approving will merge, and not what the agent wrote', async () => {

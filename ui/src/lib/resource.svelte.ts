@@ -9,7 +9,7 @@ export class Resource<Value> implements Loadable<Value> {
   value = $state.raw<Value>();
   error = $state.raw<unknown>();
   readonly #load: () => Promise<Value>;
-  #latest = 0;
+  #latest?: Promise<void>;
 
   constructor(load: () => Promise<Value>) {
     this.#load = load;
@@ -20,13 +20,18 @@ export class Resource<Value> implements Loadable<Value> {
     });
   }
 
-  async reload(): Promise<void> {
-    const turn = ++this.#latest;
-    const outcome = await this.#load().then(
-      (value) => ({ value, error: undefined }),
-      (error: unknown) => ({ value: undefined, error }),
-    );
-    if (turn === this.#latest) ({ value: this.value, error: this.error } = outcome);
+  /** One that a later load overtakes waits for that, so that its caller never goes on with the old value. */
+  reload(): Promise<void> {
+    const turn: Promise<void> = this.#load()
+      .then(
+        (value) => ({ value, error: undefined }),
+        (error: unknown) => ({ value: undefined, error }),
+      )
+      .then((outcome) => {
+        if (turn !== this.#latest) return this.#latest;
+        ({ value: this.value, error: this.error } = outcome);
+      });
+    return (this.#latest = turn);
   }
 }
 

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startBox } from '../support/box.ts';
 import { smallDisk } from '../support/small-disk.ts';

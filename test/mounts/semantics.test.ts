@@ -149,8 +149,8 @@ test('reads count for the manifest and taint; a merge, update or restore shows; 
 
 describe('field cases', () => {
   test.each([
-    ['an editor', 'echo new >.a.tmp; sync .a.tmp; mv .a.tmp a.md'],
-    ['Office', 'echo new >~WRD1.tmp; mv a.md ~WRL2.tmp; sleep 6; mv ~WRD1.tmp a.md; rm ~WRL2.tmp'],
+    ['an editor', 'sed 2s/line/new/ a.md >.a.tmp; sync .a.tmp; mv .a.tmp a.md'],
+    ['Office', 'sed 2s/line/new/ a.md >~WRD1.tmp; mv a.md ~WRL2.tmp; sleep 6; mv ~WRD1.tmp a.md; rm ~WRL2.tmp'],
   ])('a save by %s is one modification, and litter stays on the mount', async (_name, save) => {
     const { box, agent, sh } = await mounted();
     await sh(`cd docs; cat a.md; touch '.~lock.a.odt#' '~$b.docx' .DS_Store; ${save}`);

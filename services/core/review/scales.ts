@@ -6,7 +6,6 @@ import type { Catalog, Commit } from '../catalog/catalog.ts';
 import { isDeletion, netChanges, type Change } from '../catalog/changes.ts';
 import type { Contents } from '../catalog/contents.ts';
 import type { Difference, Entry } from '../catalog/entry.ts';
-import type { LayerState } from '../catalog/layer-state.ts';
 import type { Past } from '../catalog/past.ts';
 import type { TreeState } from '../catalog/tree.ts';
 import type { Mergers } from '../formats/mergers.ts';
@@ -161,7 +160,8 @@ export class Scales {
 
   async #duplicates(effects: Change[], head: Commit, result: TreeState): Promise<Weight['duplicates']> {
     const { catalog, past } = this.#parts;
-    const [state, found]: [LayerState, Weight['duplicates']] = [catalog.stateAt(head), new Map()];
+    const state = catalog.stateAt(head);
+    const found = new Map<string, Entry[]>();
     const deleted = await gather(effects, (change) =>
       isDeletion(change) && change.before?.size ? change.before : undefined,
     );

@@ -22,7 +22,9 @@ export async function expectSettled({ owner, as }, { tokens }) {
   await owner.expectClean();
   expect([await mainOf(sealed), await sealed.diff()]).toEqual([MERGED, []]);
   expect(await mainOf(unsealed)).toEqual(BEFORE);
-  await unsealed.propose();
+  const { gate_id } = await unsealed.gated();
+  const { commit } = await owner.call('operator/gates/show', { gate_id });
+  await owner.call('operator/gates/approve', { gate_id, commit });
   expect(await mainOf(unsealed)).toEqual(MERGED);
 
   expect(await as(tokens.unwritten).tree()).toEqual(BEFORE);

@@ -15,6 +15,7 @@ test.each([
   ['format-3-lived-in', expectLivedInWhole],
   ['format-3-cut-off', expectSettled],
   ['format-4-lived-in', expectLivedInWhole],
+  ['format-5-lived-in', expectLivedInWhole],
 ])('the data folder %s opens whole', async (name, prove) => {
   const unpack = (into) => execa('tar', ['-xzf', join(import.meta.dirname, `${name}.tar.gz`), '-C', into]);
   const copy = scratch();

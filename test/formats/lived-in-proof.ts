@@ -41,11 +41,13 @@ export async function expectLivedInWhole(box, facts, password) {
   await approve(facts.gates.gardener);
   await expectMain(without(moved(main, '/garden', '/yard'), '/notes/old.md'));
 
-  await owner.call('operator/proposals/resolve', {
+  const resolved = await owner.call('operator/proposals/resolve', {
     proposal_id: facts.conflicted,
     path: '/notes/disputed.md',
     take: 'branch',
   });
+  // Before format 5, nobody had been asked about cutting this file to one line.
+  if (resolved.status !== 'merged') await approve(resolved.gate_id);
   await expectMain({ ...main, '/notes/disputed.md': 'Mine\n', '/notes/agreed.md': 'Agreed\n' });
 
   await agent('behind').propose();

@@ -135,7 +135,7 @@ export const proposalOperations = {
       if (!input.dry_run) return outcomeOf(await review.resolve(proposal, answer, call.lease));
       const answered = await review.withAnswer(proposal, answer, call.lease);
       const { effects, contents, conflicts } = await previews.glance(answered);
-      const text = await previews.joinedText(proposal, answer);
+      const text = await previews.joinedText({ ...answered, resolutions: proposal.resolutions }, answer);
       const { changes } = await diffOf(call, contents, effects, z.object(diffRequest).parse({ patch: true }));
       const status = conflicts.length ? 'conflicted' : proposal.status;
       return { ...outcomeOf({ ...proposal, status, conflicts }), changes, text };

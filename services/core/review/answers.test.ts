@@ -67,6 +67,26 @@ test('a partial choice lasts through a conflict and a restart, and the agent is 
   ]);
 });
 
+test('a conflict in what a person had left out can be settled, and the rest of the choice stands', async () => {
+  const box = await startBox({ files: { '/d/a': lines(20), '/d/b': lines(20), '/d/keep': 'k' } });
+  const edited = (text) => ({ '/d/a': lines(20, { 2: text }), '/d/b': lines(20, { 2: text }) });
+  const agent = await (await box.agent()).write(edited('branch'));
+  await agent.delete('/d/keep');
+  const { gate_id, proposal_id } = await agent.gated();
+  const { commit } = await show(box, { gate_id });
+  await box.save(edited('main'));
+  await box.owner.fails('operator/gates/approve', { gate_id, commit, except: ['/d/b', '/d/keep'] }, 'merge_conflict');
+
+  const answer = { proposal_id, path: '/d/b', take: 'main', hunks: ['branch'] };
+  const { text } = await box.owner.call('operator/proposals/resolve', { ...answer, dry_run: true });
+  expect(text).toBe(lines(20, { 2: 'branch' }));
+  await box.owner.call('operator/proposals/resolve', answer);
+  await box.resolve({ proposal_id }, '/d/a', 'branch');
+  expect((await box.owner.call('proposals/show', { proposal_id })).choice.except).toEqual(['/d/b', '/d/keep']);
+  await box.owner.call('operator/gates/approve', { gate_id, commit, except: ['/d/keep'] });
+  expect(await box.main()).toEqual({ ...edited('branch'), '/d/keep': 'k' });
+});
+
 test('an agent is told why a proposal was sent back or denied', async () => {
   const box = await startBox({ files: { '/d/a': 'a' } });
   const agent = await box.agent();

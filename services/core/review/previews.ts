@@ -88,6 +88,16 @@ export class Previews {
     return this.#plan(proposal, choice);
   }
 
+  /** The proposal without its choice, if that leaves out a conflict which the person now wants to settle. */
+  async including(proposal: Proposal, key: PathKey): Promise<Proposal> {
+    const { choice, ...summary } = proposal.summary;
+    if (!choice || !['conflicted', 'pending'].includes(proposal.status)) return proposal;
+    const whole = { ...proposal, summary };
+    const clashes = async (one: Proposal): Promise<boolean> =>
+      (await this.glance(one)).conflicts.some((conflict) => conflict.key === key);
+    return !(await clashes(proposal)) && (await clashes(whole)) ? whole : proposal;
+  }
+
   /** Where the two sides of a conflict clash. Undefined for one that is settled as a whole. */
   async hunksOf({ base, main, branch }: Conflict, contents: Contents): Promise<Hunk[] | undefined> {
     if (!base || !main || !branch) return undefined;

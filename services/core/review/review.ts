@@ -165,16 +165,18 @@ export class Review {
   resolve(stale: Proposal, answer: Answer | undefined, person: Lease): Promise<Proposal> {
     const { branches, proposals, previews } = this.#parts;
     return branches.queue(stale.branch, async (branch) => {
-      const proposal = await this.withAnswer(proposals.get(stale.id), answer, person);
-      proposals.update(proposal.id, { resolutions: proposal.resolutions });
+      const { resolutions } = await this.withAnswer(proposals.get(stale.id), answer, person);
+      proposals.update(stale.id, { resolutions });
+      const proposal = proposals.get(stale.id);
       const { taken, kept } = await previews.divide(proposal, proposal.summary.choice);
       return this.#judge.decide(proposal, branch, taken, { person, kept });
     });
   }
 
   /** The proposal as it would be with one more conflict settled. Nothing is recorded. */
-  async withAnswer(proposal: Proposal, answer: Answer | undefined, person: Lease): Promise<Proposal> {
+  async withAnswer(stored: Proposal, answer: Answer | undefined, person: Lease): Promise<Proposal> {
     const { previews, trust } = this.#parts;
+    const proposal = answer ? await previews.including(stored, answer.key) : stored;
     const { conflicts, contents } = ['conflicted', 'pending'].includes(proposal.status)
       ? await previews.glance(proposal)
       : {};

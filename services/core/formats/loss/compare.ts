@@ -5,6 +5,7 @@ import { charsetOf, decodeAs } from '../../base/text.ts';
 import { HEAD_BYTES, kindOf, type Kind } from '../kinds.ts';
 import { compareBytes } from './chunks.ts';
 import { UNALTERED, type Comparison, type Damage } from './comparison.ts';
+import { excerptsOf } from './excerpts.ts';
 import { compareWords, gainedRuns, onlyAdds, sampleRuns } from './words.ts';
 
 export interface Pair {
@@ -31,6 +32,8 @@ export const DATA = /\.(jsonc?|geojson|ipynb|ya?ml|toml|xml|svg|plist|gpx|kml)$/
 const LINK = /(\[\[|\]\(<?)(?![a-z][a-z\d+.-]*:)([^[\]()<>|#\n]{1,1000})/gi;
 /** A document's pictures count once they are this large. */
 const BULK_BYTES = 20_000;
+/** The unchanged text that is read on each side of an edit, in characters and in times its length, and how much must be kept. */
+const CONTEXT = { least: 80, times: 10, kept: 0.9 };
 
 export function stemOf(path: string): string {
   return posix.basename(path).replace(/\.md$/i, '').normalize().toLowerCase();
@@ -77,10 +80,21 @@ async function damageToText({ name, sampled }: Pair, before: string, after: stri
 async function compareTexts(pair: Pair): Promise<Comparison> {
   const [before, after] = [textOf(pair.before, pair.sampled), textOf(pair.after, pair.sampled)];
   const damage = await damageToText(pair, before, after);
+  const { changed, around } = excerptsOf(before, after);
+  const [old, now] = around(CONTEXT.least);
   const mendsLinks = (): boolean =>
-    /\.(md|markdown|mdx)$/.test(pair.name) && onlyAdds(withLinksMended(before, pair.renames), withLinksMended(after));
-  if (onlyAdds(before, after) || mendsLinks()) return { ...UNALTERED, alters: damage !== undefined, damage };
-  return { ...compareWords(before, after), alters: true, damage };
+    /\.(md|markdown|mdx)$/.test(pair.name) && onlyAdds(withLinksMended(old, pair.renames), withLinksMended(now));
+  if (onlyAdds(old, now) || mendsLinks()) return { ...UNALTERED, alters: damage !== undefined, damage };
+  const slight = damage ? undefined : asSlightEdit(around(CONTEXT.least + CONTEXT.times * changed), before.length);
+  return { ...(slight ?? compareWords(before, after)), alters: true, damage };
+}
+
+/** An edit that leaves nearly all of the lines around it leaves even more of the whole. Otherwise only the whole can tell. */
+function asSlightEdit([old, now]: [string, string], length: number): Omit<Comparison, 'alters'> | undefined {
+  const share = old.length / length;
+  const near = share < 0.5 ? compareWords(old, now) : undefined;
+  if (!near || near.isTiny || near.kept < CONTEXT.kept) return undefined;
+  return { kept: 1 - (1 - near.kept) * share, size: 1 - (1 - near.size) * share, amount: near.amount / share };
 }
 
 function compareDocuments(pair: Pair, before: Content, after: Content): Comparison {

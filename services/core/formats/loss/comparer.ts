@@ -37,6 +37,8 @@ export class Comparer {
     maxSize: 4 * 2 ** 20,
     sizeCalculation: ({ missing = [] }) => (missing.length ? 2000 : 400) + 8 * missing.length,
   });
+  /** One version is compared with several others. */
+  readonly #small = new LRUCache<string, Buffer>({ maxSize: 2 ** 20, sizeCalculation: ({ length }) => length + 300 });
   readonly #samples = new LRUCache<string, number[]>({ max: 1000 });
 
   constructor(sandbox: Sandbox) {
@@ -91,7 +93,7 @@ export class Comparer {
     renames?: Pair['renames'],
   ): Promise<Comparison> {
     const load = async (): Promise<[Pair]> => {
-      const [old, now] = await Promise.all([contents.load(before), contents.load(after)]);
+      const [old, now] = await Promise.all([this.#load(before, contents), this.#load(after, contents)]);
       return [{ name, before: old, after: now, renames }];
     };
     const largest = Math.max(before.size, after.size);
@@ -105,6 +107,13 @@ export class Comparer {
     }
     const whole = await this.#sandbox.run('compare', load).catch(unlessUnreadable);
     return whole ?? this.#bySamples(name, before, after, contents);
+  }
+
+  async #load(entry: Entry, contents: Contents): Promise<Buffer> {
+    if (!entry.hash || entry.size > TINY_BYTES) return contents.load(entry);
+    const bytes = this.#small.get(entry.hash) ?? (await contents.load(entry));
+    this.#small.set(entry.hash, bytes);
+    return bytes;
   }
 
   /** Each sample is looked for where it was, where it would be after an insertion above it, and in proportion. */

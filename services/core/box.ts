@@ -262,6 +262,7 @@ export function assembleBox(foundation: Foundation) {
       catalog,
       past,
       bases,
+      comparer,
       clock,
       idempotency,
       trust,

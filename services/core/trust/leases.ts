@@ -42,6 +42,8 @@ export type Lease = Omit<Row, 'terms'> & {
   /** It has just expired, and is used by a mount that may still read. */
   inGrace?: true;
 };
+/** What the meter needs of a lease. */
+export type Account = Omit<Row, 'terms'> & { terms: Pick<Terms, 'budgets' | 'requests_per_minute'> };
 export type NewLease = Pick<Lease, 'tree' | 'role' | 'principal' | 'terms' | 'granted_seq'> &
   Deadline & { run_id?: string; parent?: Lease; clean?: boolean; token_hash?: string };
 
@@ -109,6 +111,13 @@ export class Leases {
   /** A lease, then its parent, and so on. */
   lineage(lease: Lease): Lease[] {
     return lease.parent === null ? [lease] : [lease, ...this.lineage(this.get(lease.parent))];
+  }
+
+  /** The same as it stands now, without the paths, which are slow to work out for each request. */
+  accounts(id: string): Account[] {
+    const row = present(this.#row(id), 'lease');
+    const account = { ...row, terms: JSON.parse(row.terms) as Account['terms'] };
+    return row.parent === null ? [account] : [account, ...this.accounts(row.parent)];
   }
 
   /** Oldest first. */

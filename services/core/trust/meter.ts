@@ -3,7 +3,7 @@ import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { DAY, MINUTE } from '../base/limits.ts';
 import { BUDGETS, type Budgets } from './terms.ts';
-import { isOwner, type Lease, type Leases } from './leases.ts';
+import { isOwner, type Account, type Lease, type Leases } from './leases.ts';
 
 const NOTHING: Budgets = { requests: 0, read_bytes: 0, write_bytes: 0 };
 
@@ -24,14 +24,14 @@ export class Meter {
   }
 
   remaining(lease: Lease): Budgets {
-    return this.#remaining(this.#lineage(lease));
+    return this.#remaining(this.#leases.accounts(lease.id));
   }
 
   /** Counts one request, against the rate limit and the budget. */
   admit(lease: Lease): void {
     if (isOwner(lease)) return;
     const now = this.#clock.age();
-    const lineage = this.#lineage(lease);
+    const lineage = this.#leases.accounts(lease.id);
     const next = lineage.map(({ id, terms }) => ({
       id,
       rested: Math.max(now, this.#rested.get(id) ?? 0) + MINUTE / terms.requests_per_minute,
@@ -50,7 +50,7 @@ export class Meter {
 
   spend(lease: Lease, budget: 'read_bytes' | 'write_bytes', amount: number): void {
     if (isOwner(lease) || amount === 0) return;
-    const lineage = this.#lineage(lease);
+    const lineage = this.#leases.accounts(lease.id);
     const remaining = this.#remaining(lineage)[budget];
     if (amount > remaining) throw exhausted(budget, remaining);
     this.#ledger.lazily(() => lineage.forEach((member) => this.#write(member, budget, amount)));
@@ -64,27 +64,23 @@ export class Meter {
     for (const [id, rested] of this.#rested) if (rested <= now) this.#rested.delete(id);
   }
 
-  #write(lease: Lease, budget: keyof Budgets, amount: number): void {
+  #write(lease: Account, budget: keyof Budgets, amount: number): void {
     const spent = this.#spent(lease);
     this.#leases.update(lease.id, { ...spent, [budget]: spent[budget] + amount, period: this.#period(lease) });
     this.#unwritten.delete(lease.id);
   }
 
-  #lineage(lease: Lease): Lease[] {
-    return this.#leases.lineage(this.#leases.get(lease.id));
-  }
-
-  #remaining(lineage: Lease[]): Budgets {
+  #remaining(lineage: Account[]): Budgets {
     const left = (budget: keyof Budgets): number =>
       Math.max(0, Math.min(...lineage.map((member) => member.terms.budgets[budget] - this.#spent(member)[budget])));
     return Object.fromEntries(BUDGETS.map((budget) => [budget, left(budget)])) as Budgets;
   }
 
-  #period(lease: Lease): number {
+  #period(lease: Account): number {
     return Math.max(lease.period, Math.floor((this.#clock.now() - lease.created_at) / DAY));
   }
 
-  #spent(lease: Lease): Budgets {
+  #spent(lease: Account): Budgets {
     const { requests, read_bytes, write_bytes } = this.#period(lease) === lease.period ? lease : NOTHING;
     return { requests: requests + (this.#unwritten.get(lease.id) ?? 0), read_bytes, write_bytes };
   }

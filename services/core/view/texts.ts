@@ -7,6 +7,7 @@ import { decodeText, encodeLike, withLineEndsOf, type Charset } from '../base/te
 import type { Contents } from '../catalog/contents.ts';
 import type { Entry } from '../catalog/entry.ts';
 import { HEAD_BYTES, kindOf, type Kind } from '../formats/kinds.ts';
+import type { Comparer } from '../formats/loss/comparer.ts';
 
 function headOf(entry: Entry, contents: Contents): Promise<Buffer> {
   return contents.open(entry, { start: 0, end: HEAD_BYTES - 1 }).then(buffer);
@@ -18,8 +19,8 @@ function notText({ path }: Entry, { mediaType }: Kind): NasError {
   return invalid('path', problem);
 }
 
-export async function textOver(entry: Entry, text: string, contents: Contents): Promise<Buffer> {
-  const old = await (entry.size > LIMITS.textBytes ? headOf(entry, contents) : contents.load(entry));
+export async function textOver(entry: Entry, text: string, contents: Contents, comparer: Comparer): Promise<Buffer> {
+  const old = await (entry.size > LIMITS.textBytes ? headOf(entry, contents) : comparer.load(entry, contents));
   const kind = await kindOf(entry.path, old.subarray(0, HEAD_BYTES));
   if (kind.kind === 'text') return encodeLike(text, old);
   const bytes = Buffer.from(text);

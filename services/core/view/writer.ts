@@ -21,6 +21,7 @@ import type { Write } from '../catalog/rows.ts';
 import type { Past } from '../catalog/past.ts';
 import type { Idempotency } from '../ledger/idempotency.ts';
 import type { Unmerged } from '../branches/unmerged.ts';
+import type { Comparer } from '../formats/loss/comparer.ts';
 import { Pace, each, filter } from '../../storage/slices.ts';
 import { moveEntry } from './moving.ts';
 import { requireDistinctNames } from './spelling.ts';
@@ -41,6 +42,7 @@ export interface WriterParts {
   workspace: Workspace;
   quota: Quota;
   freeze: Freeze;
+  comparer: Comparer;
   written: (branch: Branch) => void;
 }
 
@@ -159,19 +161,20 @@ export class Writer {
 
   /** A whole file of text, in the encoding and line ends of the one that it replaces. */
   async writeText(path: TreePath, text: string, options: { mode?: number; intent?: string }): Promise<Entry> {
-    const { branches, workspace } = this.#parts;
+    const { branches, workspace, comparer } = this.#parts;
     const bytes = await branches.queue(this.#branch.id, (branch) => {
       const entry = this.#lease.scope.allows('write', keyOf(path))
         ? workspace.state(branch).get(keyOf(path))
         : undefined;
       return entry?.type === 'file'
-        ? textOver(entry, text, workspace.contents(branch.tree, branch))
+        ? textOver(entry, text, workspace.contents(branch.tree, branch), comparer)
         : Buffer.from(text);
     });
     const [entry] = await this.put(
       [{ type: 'file', path, mode: options.mode, bytes: [bytes], size: bytes.length }],
       options.intent,
     );
+    comparer.expect(bytes);
     return present(entry, 'written entry');
   }
 

@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { LRUCache } from 'lru-cache';
+import { sha256 } from '../../base/ids.ts';
 import { LIMITS } from '../../base/limits.ts';
 import type { Contents } from '../../catalog/contents.ts';
 import type { Entry } from '../../catalog/entry.ts';
@@ -56,6 +57,17 @@ export class Comparer {
     return mayMendLinks ? this.#compare(name, before, after, contents, renames) : plain;
   }
 
+  /** Reads a version that is about to be compared. */
+  async load(entry: Entry, contents: Contents): Promise<Buffer> {
+    return this.#small.get(entry.hash ?? '') ?? this.expect(await contents.load(entry));
+  }
+
+  /** Spares a comparison the reading of bytes that are at hand. */
+  expect(bytes: Buffer): Buffer {
+    if (bytes.length <= TINY_BYTES) this.#small.set(sha256(bytes), bytes);
+    return bytes;
+  }
+
   /** For each file, those of the wanted runs of words that its new version gained. One too large to read gained none. */
   async gained(files: Versions[], wanted: number[], contents: Contents): Promise<Map<Entry, number[]>> {
     const found = new Map<Entry, number[]>();
@@ -93,7 +105,7 @@ export class Comparer {
     renames?: Pair['renames'],
   ): Promise<Comparison> {
     const load = async (): Promise<[Pair]> => {
-      const [old, now] = await Promise.all([this.#load(before, contents), this.#load(after, contents)]);
+      const [old, now] = await Promise.all([this.load(before, contents), this.load(after, contents)]);
       return [{ name, before: old, after: now, renames }];
     };
     const largest = Math.max(before.size, after.size);
@@ -107,13 +119,6 @@ export class Comparer {
     }
     const whole = await this.#sandbox.run('compare', load).catch(unlessUnreadable);
     return whole ?? this.#bySamples(name, before, after, contents);
-  }
-
-  async #load(entry: Entry, contents: Contents): Promise<Buffer> {
-    if (!entry.hash || entry.size > TINY_BYTES) return contents.load(entry);
-    const bytes = this.#small.get(entry.hash) ?? (await contents.load(entry));
-    this.#small.set(entry.hash, bytes);
-    return bytes;
   }
 
   /** Each sample is looked for where it was, where it would be after an insertion above it, and in proportion. */

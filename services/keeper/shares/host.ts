@@ -28,7 +28,8 @@ export interface ShareHostSettings {
 
 const NAS = fileURLToPath(new URL(`../../cli/main${extname(import.meta.url)}`, import.meta.url));
 const FIRST_UID = 2_000_000;
-const START_MS = 120_000;
+/** A first start compiles its code, which is slow on a small and busy box. An HTTP client gives up at 300 s. */
+const START_MS = 240_000;
 
 /** Runs, as root, a mount for each share. It writes the daemons' settings, and starts each once a share needs it. */
 export class ShareHost {
@@ -100,7 +101,9 @@ export class ShareHost {
       child.kill('SIGKILL'),
     );
     if (isRunning(child) && !child.killed) return child;
-    throw new Error('its process ended; the log has the cause.');
+    throw new Error(
+      signal.aborted ? 'its process took too long to start.' : 'its process ended; the log has the cause.',
+    );
   }
 
   async #unmount({ name, path, ntHash }: Served, child: ChildProcess): Promise<void> {

@@ -245,7 +245,10 @@ test('a branch that fills the pool is stopped first', async () => {
   );
 });
 
-test('a second box with the default name takes another', async () => {
+/** Each boot takes minutes under emulation. */
+const longTest = test.runIf(process.env.NAS_LONG);
+
+longTest('a second box with the default name takes another', async () => {
   disks.neighbour = await flashedDisk(at('neighbour'), IMAGE);
   await boot(2, [disks.neighbour]);
   await eventually(async () => expect(await neighbour.answering()).toMatchObject({ name: 'home-box-2' }));
@@ -266,7 +269,7 @@ test('the power is cut in mid-merge', async () => {
   await Promise.all([box.cutPower(), neighbour?.cutPower()]);
 });
 
-test('restarted in the other order, each box keeps its name, and one without its disks says so', async () => {
+longTest('restarted in the other order, each box keeps its name, and one without its disks says so', async () => {
   expect(await boot(2, [disks.neighbour])).toMatchObject({ name: 'home-box-2' });
   expect(await boot(1, [disks.system, disks.photos], behind)).toMatchObject({
     name: 'home-box',
@@ -316,29 +319,32 @@ test('restarted on a full pool, the owner can still sign in, see what holds the 
   await owner.call('operator/branches/purge', { branch_id: branches[0].branch_id, password });
   await eventually(async () => expect((await owner.call('operator/storage/usage')).available_bytes).toBeGreaterThan(0));
   await box.shell.run('zfs destroy nas/other');
-  kept.records = await records();
-  await box.cutPower();
 });
 
-test('reflashed, with its clock a year ahead, the box is offered its pool, with files, history and trash whole', async () => {
-  disks.system = await flashedDisk(at('system'), IMAGE);
-  expect(await boot(1, [disks.system, ...disks.pool], new Date(Date.now() + 365 * DAY))).toMatchObject({
-    state: 'unclaimed',
-  });
-  const setup = await cli(box.url, '').run(['setup'], {
-    input: `\n${password}\nyes\n`,
-    reject: true,
-    env: { NAS_URL: box.url, XDG_STATE_HOME: dir },
-  });
-  expect(setup.stderr).toContain('These disks hold the pool "nas"');
-  await logIn();
-  await new Promise((resolve) => setTimeout(resolve, 12_000));
-  expect(await records()).toEqual(kept.records);
-  await nas('trash', 'restore', '/lib/docs');
-  await nas('snapshot', 'restore', 'imported', '/lib/LICENSE');
-  await nas('export', '/lib', at('copy'));
-  expect(fingerprint(at('copy'))).toEqual(fingerprint(at('source')));
-});
+longTest(
+  'reflashed, with its clock a year ahead, the box is offered its pool, with files, history and trash whole',
+  async () => {
+    kept.records = await records();
+    await box.cutPower();
+    disks.system = await flashedDisk(at('system'), IMAGE);
+    expect(await boot(1, [disks.system, ...disks.pool], new Date(Date.now() + 365 * DAY))).toMatchObject({
+      state: 'unclaimed',
+    });
+    const setup = await cli(box.url, '').run(['setup'], {
+      input: `\n${password}\nyes\n`,
+      reject: true,
+      env: { NAS_URL: box.url, XDG_STATE_HOME: dir },
+    });
+    expect(setup.stderr).toContain('These disks hold the pool "nas"');
+    await logIn();
+    await new Promise((resolve) => setTimeout(resolve, 12_000));
+    expect(await records()).toEqual(kept.records);
+    await nas('trash', 'restore', '/lib/docs');
+    await nas('snapshot', 'restore', 'imported', '/lib/LICENSE');
+    await nas('export', '/lib', at('copy'));
+    expect(fingerprint(at('copy'))).toEqual(fingerprint(at('source')));
+  },
+);
 
 test("deleting a snapshot is the owner's alone, and the box shuts down when asked", async () => {
   const request = { commit: (await owner.call('operator/snapshots/browse', { name: 'imported' })).commit, now: true };

@@ -25,7 +25,7 @@ test('the npm pack tarball holds only what runs, and serves', SLOW, async () => 
   await expectToServe(await install(path.join(copy, filename)), ['serve']);
 });
 
-test('an install from a git URL serves', SLOW, async () => {
+test.runIf(process.env.NAS_LONG)('an install from a git URL serves', SLOW, async () => {
   // npm does not decode an escaped space in a git URL.
   const url = decodeURI(pathToFileURL(await copyOfCheckout()).href);
   await expectToServe(await install(`git+${url}`), ['serve']);

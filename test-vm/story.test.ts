@@ -219,7 +219,7 @@ test('the ZFS engine passes the contract suite, on a pool of an ordinary host', 
   expect(output).toMatch(/pass 10\n.*fail 0[^]*^home /m);
 });
 
-test('a branch that fills the pool is stopped first', async () => {
+test('a branch that fills the pool is stopped while people still have room', async () => {
   kept.writer = await hire({ role: 'writer' });
   kept.files = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`/cut/${index}`, `file ${index}`]));
   await kept.writer.write(kept.files);
@@ -227,21 +227,15 @@ test('a branch that fills the pool is stopped first', async () => {
 
   kept.filler = await hire({ role: 'filler' });
   const chunk = () => randomBytes(16 * 2 ** 20);
+  for (let count = 0; count < 3; count++) await kept.filler.put(`/fill/${count}`, chunk());
   // The pool is made small from outside, since filling it for real would take minutes.
+  await box.shell.run(`zpool sync nas
+    zfs create -o refreservation=$(($(zfs get -Hpo value available nas) - 440 * 2 ** 20)) -o mountpoint=none nas/other`);
+  await expect(kept.filler.put('/fill/more', chunk())).rejects.toMatchObject({ body: { code: 'quota_exceeded' } });
+  expect((await owner.call('operator/storage/usage')).available_bytes).toBeGreaterThan(16 * 2 ** 20);
+  // This takes the people's part too, by less than the branch holds.
   await box.shell.run(
-    'zfs create -o refreservation=$(($(zfs get -Hpo value available nas) - 440 * 2 ** 20)) -o mountpoint=none nas/other',
-  );
-  let error;
-  for (let count = 0; count < 20 && !error; count++) {
-    error = await kept.filler.put(`/fill/${count}`, chunk()).then(
-      () => undefined,
-      (thrown) => thrown,
-    );
-    await box.shell.run('zpool sync nas');
-  }
-  expect(error?.body.code).toBe('quota_exceeded');
-  await box.shell.run(
-    'zfs set refreservation=$(($(zfs get -Hpo value refreservation nas/other) + 20 * 2 ** 20)) nas/other',
+    'zfs set refreservation=$(($(zfs get -Hpo value refreservation nas/other) + 68 * 2 ** 20)) nas/other',
   );
 });
 

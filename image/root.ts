@@ -126,7 +126,7 @@ export async function configure(root: string, kernel: string, zfsModules: string
     ['systemctl', 'preset-all'],
     ['systemctl', 'mask', ...MASKED],
     // The umask of whoever builds must not decide what nasd can read.
-    ['chmod', '-R', 'u=rwX,go=rX', '/opt/agent-nas', '/etc/systemd', '/etc/avahi', '/usr/local/bin'],
+    ['chmod', '-R', 'u=rwX,go=rX', '/opt/agent-nas', '/etc/systemd', '/etc/avahi', '/etc/sysctl.d', '/usr/local/bin'],
   ]) {
     await run('chroot', [root, ...command]);
   }

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { accountOperations } from './operations/accounts.ts';
+import { alertOperations } from './operations/alerts.ts';
 import { backupOperations } from './operations/backups.ts';
 import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
@@ -23,6 +24,7 @@ import { projectionOperations } from './operations/projections.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
 import { searchOperations } from './operations/search.ts';
+import { checkoutOperations } from './operations/checkouts.ts';
 import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
@@ -50,6 +52,7 @@ export const OPERATIONS = {
   ...fsckOperations,
   ...mountOperations,
   ...shareOperations,
+  ...checkoutOperations,
   ...projectionOperations,
   ...taskOperations,
   ...peopleOperations,
@@ -57,6 +60,7 @@ export const OPERATIONS = {
   ...systemOperations,
   ...poolOperations,
   ...jobOperations,
+  ...alertOperations,
   ...updateOperations,
   ...backupOperations,
   ...movingInOperations,

@@ -42,6 +42,7 @@ export function addAgentCommands(program: Command): void {
     .option('--sync', 'Make each close wait for the box, even in a burst of small files')
     .option('--spool <dir>', 'Where large files are held while they are written')
     .addOption(new Option('--serve-as <uid>').argParser(Number).hideHelp())
+    .addOption(new Option('--for-samba').hideHelp())
     .action(async (dir: string, options: MountSettings) =>
       (await import('./mount.ts')).runMount(connect(globals()), dir, options),
     );

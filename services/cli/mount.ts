@@ -1,4 +1,4 @@
-/** `nas mount`, and the process behind each SMB share and NFS export. */
+/** `nas mount`, and the process behind each lease's SMB share and NFS export. */
 import { chownSync, createWriteStream, existsSync, mkdirSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
@@ -17,6 +17,7 @@ export interface MountSettings {
   sync?: boolean;
   spool?: string;
   serveAs?: number;
+  forSamba?: boolean;
 }
 
 export interface Mounted {
@@ -62,12 +63,12 @@ export async function mountBranch(client: Client, where: string, settings: Mount
   const fs = new FileSystem(link, { readOnly, sync, spoolDir, onLost });
   const { promise: ended, resolve: end } = Promise.withResolvers<string | undefined>();
   link.once('ended', end);
-  const fuse = await mountFuse(library, fs, { dir, servedAs: serveAs }, () => end(undefined)).catch(
-    async (error: Error) => {
-      await fs.close();
-      throw new Error(`Could not mount on ${dir}: ${error.message}`, { cause: error });
-    },
-  );
+  const fuse = await mountFuse(library, fs, { dir, servedAs: serveAs, forSamba: settings.forSamba }, () =>
+    end(undefined),
+  ).catch(async (error: Error) => {
+    await fs.close();
+    throw new Error(`Could not mount on ${dir}: ${error.message}`, { cause: error });
+  });
   if (serveAs) {
     // Root was needed only to mount. The keeper unmounts.
     process.setgroups?.([]);

@@ -46,7 +46,7 @@ const GROUPS: Record<string, [string, string]> = {
   snapshots: ['snapshot', 'Name, browse and restore snapshots of main'],
   storage: ['storage', 'See what holds the space'],
   system: ['system', 'Set up and run a box on ZFS'],
-  alerts: ['alert', 'See what is wrong with disks, backups and updates'],
+  alerts: ['alert', 'See what is wrong with shares, disks, backups and updates'],
   backups: ['backup', 'Back up to another disk or computer, and restore'],
   updates: ['update', "Update the box's system"],
   shares: ['share', 'Open and close SMB shares and NFS exports'],
@@ -100,6 +100,7 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/system/metrics': { positional: ['turn'] },
   'operator/system/address': { positional: ['address'] },
   'operator/updates/source': { positional: ['endpoint'] },
+  'operator/shares/list': { records: 'shares' },
   'operator/alerts/list': { columns: ['alert_id', 'since', 'message'] },
   'operator/audit/list': { columns: ['id', 'time', 'actor', 'event', 'details'] },
 };

@@ -57,13 +57,14 @@ import { Views } from './view/views.ts';
 import { Roles } from './features/a2a/roles.ts';
 import { Tasks } from './features/a2a/tasks.ts';
 import { Activity } from './features/activity/activity.ts';
+import { Checkouts } from './features/checkouts/checkouts.ts';
+import { TimeMachines } from './features/checkouts/time-machines.ts';
 import { Fsck } from './features/fsck/fsck.ts';
 import { GitKeys } from './features/git/keys.ts';
 import { Repositories } from './features/git/repositories.ts';
 import { Forgetting } from './features/memory/forgetting.ts';
 import { Memory } from './features/memory/memory.ts';
 import { Mounts } from './features/mounts/mounts.ts';
-import { PersonalBranches } from './features/mounts/personal.ts';
 import { MountReports } from './features/mounts/reports.ts';
 import { Shares } from './features/mounts/shares.ts';
 import { MountStates } from './features/mounts/states.ts';
@@ -289,19 +290,25 @@ export function assembleBox(foundation: Foundation) {
   const vectors = new Vectors({ ledger, clock }, indexer);
   const search = new Search(mainline, indexer, vectors);
   const mounts = new Mounts(ledger, clock);
-  const personal = new PersonalBranches({
+  const checkouts = new Checkouts({
+    ledger,
+    engine,
     clock,
+    catalog,
     leases,
+    comparer,
     mainline,
+    trash,
     branches,
+    workspace,
     revisions,
     runs,
+    quota,
     proposals,
     review,
-    mounts,
     report,
-    unmerged,
   });
+  const timeMachines = new TimeMachines({ ledger, engine });
   const mountStates = new MountStates({
     clock,
     trust,
@@ -318,7 +325,12 @@ export function assembleBox(foundation: Foundation) {
   });
   const mountReports = new MountReports({ audit, workspace, mounts, mountStates });
   const mountSteps = new MountSteps({ clock, branches, views, mounts, mountStates });
-  const shares = new Shares({ ledger, leases, trust });
+  const shares = new Shares({
+    ledger,
+    leases,
+    trust,
+    foldersOf: (lease) => ({ checkout: checkouts.volumeOf(lease), timeMachine: timeMachines.specOf(lease) }),
+  });
   const authentication = new Authentication({ trust, leases, meter, shares, mounts });
   const git = new Repositories(
     {
@@ -369,6 +381,7 @@ export function assembleBox(foundation: Foundation) {
     review,
     git,
     indexer,
+    checkouts,
     past,
     rows,
   });
@@ -449,9 +462,7 @@ export function assembleBox(foundation: Foundation) {
     indexer.changed();
   });
   workspace.observe((branch, by) => mounts.changed(branch, by));
-  views.observeWrites((branch) => {
-    if (branch.kind === 'personal') personal.written(branch.id);
-  });
+  snapshots.observePurge(() => checkouts.dropVersions());
 
   return {
     ...foundation,
@@ -500,7 +511,9 @@ export function assembleBox(foundation: Foundation) {
     vectors,
     search,
     mounts,
-    personal,
+    checkouts,
+    timeMachines,
+    unmerged,
     mountStates,
     mountReports,
     mountSteps,

@@ -1,6 +1,7 @@
 /** What a box does with no caller: recovery at start-up, and the sweep that ends and frees what is due. */
 import type { Box } from './box.ts';
 import { DEFAULTS, MINUTE } from './base/limits.ts';
+import { deliverStoredSaves } from './features/checkouts/stored-saves.ts';
 import { OWNER } from './trust/trust.ts';
 
 /** Brings ledger and storage into agreement, however the last run ended. Idempotent. */
@@ -12,6 +13,8 @@ export async function recover(box: Box): Promise<void> {
   box.proposals.abandonUnjudged();
   await box.workspace.recover();
   await box.reaper.sweepOrphans();
+  await box.timeMachines.recover();
+  await deliverStoredSaves(box);
 }
 
 /** A step that fails is reported and stops no other. */
@@ -26,7 +29,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => void box.notifier.deliver(),
     () => box.runs.expireDue(),
     () => box.mounts.expire(),
-    () => box.personal.tend(),
+    () => tendShares(box),
     () => box.git.expire(),
     () => box.s3Credentials.expire(),
     () => box.s3Uploads.expire(),
@@ -40,6 +43,14 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => void box.vectors.catchUp(),
   ];
   for (const step of steps) await Promise.try(step).catch(box.report);
+}
+
+async function tendShares({ checkouts, notifier }: Box): Promise<void> {
+  await checkouts.tend();
+  notifier.shareAlerts = checkouts.alerts.list().map(({ id, kind, person, message }) => ({
+    id,
+    message: kind === 'share_stuck' ? `A file is stuck in the share of ${person}.` : message,
+  }));
 }
 
 async function expireGates({ gates, review, proposals }: Box): Promise<void> {

@@ -26,7 +26,15 @@ import { copySystem, partitionTheRest, requireRoomForSystem } from './system/sys
 import { Updates } from './system/updates.ts';
 
 export type ApplianceVerb =
-  keyof typeof UPKEEP_VERBS | 'rename' | 'power' | 'disks' | 'createPool' | 'importPool' | 'syncShares';
+  | keyof typeof UPKEEP_VERBS
+  | 'rename'
+  | 'power'
+  | 'disks'
+  | 'createPool'
+  | 'importPool'
+  | 'syncShares'
+  | 'openFiles'
+  | 'recallFiles';
 
 export interface Appliance {
   handlers: Pick<Handlers, ApplianceVerb>;
@@ -39,6 +47,8 @@ export interface Appliance {
 interface Parts {
   state: string;
   root: string;
+  /** That nasd runs as. */
+  user: { uid: number; gid: number };
   pool: Pool;
   owner: Account;
   identity: RecordFile<{ name: string }>;
@@ -55,6 +65,7 @@ const report = (error: Error): void => console.error(error.message);
 export async function openAppliance({
   state,
   root,
+  user,
   pool,
   owner,
   identity,
@@ -74,6 +85,7 @@ export async function openAppliance({
   const shares = new ShareHost({
     dir: SHARES_DIR,
     spool: join(root, 'spool'),
+    folders: { ...user, hasVersions: true, mount: (volume) => pool.datasets.served.mount({ volume }) },
     smb: { daemon: new Unit('nas-smb'), port: SHARE_PORTS.smb },
     nfs: { daemon: new Unit('nas-nfs'), port: SHARE_PORTS.nfs },
     discovery: { daemon: new Unit('nas-wsdd'), name },
@@ -97,6 +109,8 @@ export async function openAppliance({
     createPool: asOwner((input) => (jobs.requireIdle('install'), pool.create(input))),
     importPool: asOwner(({ guid }) => pool.import(guid)),
     syncShares: (input) => shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
+    openFiles: ({ volume }) => shares.openFiles(volume),
+    recallFiles: ({ volume, inodes }) => shares.recall(volume, inodes),
     dismissAlert: ({ id }) => alerts.dismiss(id),
     unlock: ({ passphrase }) => pool.unlock(passphrase),
     changePassphrase: (input) => changePassphrase(topOf(pool.name), input.passphrase, input.newPassphrase),
@@ -166,7 +180,7 @@ export async function openAppliance({
       // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
       repeat(3000, async () => {
         const wanted = name();
-        const accepted = await bus.announce(wanted, shares.hasPersonalShare);
+        const accepted = await bus.announce(wanted, shares.announced);
         if (accepted && accepted !== wanted && name() === wanted) identity.update({ name: accepted });
       });
       let shown = '';

@@ -1,4 +1,5 @@
 /** The keeper's calls to systemd and Avahi. */
+import { isDeepStrictEqual } from 'node:util';
 import { Message, systemBus } from '@jellybrick/dbus-next';
 
 const AVAHI = 'org.freedesktop.Avahi';
@@ -6,18 +7,39 @@ const AVAHI_RUNNING = 2;
 const GROUP_COLLISION = 3;
 const ANY = -1;
 
-const SERVICES = [
-  { type: '_http._tcp', port: 80, path: '/' },
-  { type: '_https._tcp', port: 443, path: '/' },
-  { type: '_mcp._tcp', port: 80, path: '/mcp' },
-];
+/** What people's shares add. */
+export interface Announced {
+  smb: boolean;
+  timeMachines: string[];
+}
 
-const SMB = { type: '_smb._tcp', port: 445, path: '/' };
+interface Service {
+  type: string;
+  port: number;
+  text: string[];
+}
+
+function servicesFor({ smb, timeMachines }: Announced): Service[] {
+  const at = (type: string, port: number, path = '/'): Service => ({
+    type,
+    port,
+    text: [`path=${path}`, 'product=agent-nas'],
+  });
+  // The flags are those that Samba gives a share with "fruit:time machine".
+  const disks = timeMachines.map((name, index) => `dk${index}=adVN=${name},adVF=0x82`);
+  return [
+    at('_http._tcp', 80),
+    at('_https._tcp', 443),
+    at('_mcp._tcp', 80, '/mcp'),
+    ...(smb ? [at('_smb._tcp', 445)] : []),
+    ...(disks.length ? [{ type: '_adisk._tcp', port: 9, text: ['sys=adVF=0x100', ...disks] }] : []),
+  ];
+}
 
 export class Bus {
   readonly #bus = systemBus();
   /** Our service records, and whom and what they were published for. */
-  #published: { group: string; daemon: string; name: string; withSmb: boolean } | undefined;
+  #published: { group: string; daemon: string; name: string; services: Service[] } | undefined;
   #requested: { daemon: string; name: string } | undefined;
 
   async power(action: 'reboot' | 'poweroff'): Promise<void> {
@@ -33,7 +55,8 @@ export class Bus {
    * One step toward answering as `wanted`, with the services published; call it until it gives a name, and then now and
    * again, since Avahi may restart. If another host has the name, Avahi picks the next, and that is the one returned.
    */
-  async announce(wanted: string, withSmb: boolean): Promise<string | undefined> {
+  async announce(wanted: string, shares: Announced): Promise<string | undefined> {
+    const services = servicesFor(shares);
     const server = <Result>(member: string, signature = '', ...body: unknown[]): Promise<Result> =>
       this.#call(AVAHI, '/', `${AVAHI}.Server`, member, signature, ...body);
     const entries = <Result>(group: string, member: string, signature = '', ...body: unknown[]): Promise<Result> =>
@@ -60,17 +83,17 @@ export class Bus {
     this.#requested = { daemon, name };
     if (
       this.#published?.name === name &&
-      this.#published.withSmb === withSmb &&
+      isDeepStrictEqual(this.#published.services, services) &&
       (await entries(this.#published.group, 'GetState')) !== GROUP_COLLISION
     )
       return name;
 
     if (this.#published) await entries(this.#published.group, 'Free');
     const group = await server<string>('EntryGroupNew');
-    this.#published = { group, daemon, name, withSmb };
-    for (const { type, port, path } of withSmb ? [...SERVICES, SMB] : SERVICES) {
-      const text = [`path=${path}`, 'product=agent-nas'].map((pair) => Buffer.from(pair));
-      await entries(group, 'AddService', 'iiussssqaay', ANY, ANY, 0, name, type, '', '', port, text);
+    this.#published = { group, daemon, name, services };
+    for (const { type, port, text } of services) {
+      const pairs = text.map((pair) => Buffer.from(pair));
+      await entries(group, 'AddService', 'iiussssqaay', ANY, ANY, 0, name, type, '', '', port, pairs);
     }
     await entries(group, 'Commit');
     return name;

@@ -4,12 +4,14 @@
  *   POOL/agent-nas/ledger       the ledger, with reserved space
  *   POOL/agent-nas/trees/tID    a tree's main, which is never destroyed; a snapshot for each merge
  *   POOL/agent-nas/forks/fID    a branch: a clone of one of those snapshots
+ *   POOL/agent-nas/shares       see served-datasets.ts
  */
 import { chmodSync, chownSync, mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { command, zfsProperty, zfsRows } from './command.ts';
 import { KeeperError, type Input, type Output } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
+import { ServedDatasets } from './served-datasets.ts';
 import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
 
 export interface Placement {
@@ -42,6 +44,7 @@ export function topOf(pool: string): string {
 export class Datasets {
   readonly pool: string;
   readonly id: string;
+  readonly served: ServedDatasets;
   /** While a backup reads main's snapshots, none of them is destroyed. */
   beingCopied = false;
   readonly #top: string;
@@ -59,6 +62,7 @@ export class Datasets {
       [`${top}/ledger`]: ['recordsize=16K', 'reservation=256M'],
       [`${top}/trees`]: ['canmount=off'],
       [`${top}/forks`]: ['canmount=off'],
+      [`${top}/shares`]: ['canmount=off'],
     };
     const existing = new Map((await zfsRows('list', ['-d', '2', '-o', 'name,mountpoint', pool])) as [string, string][]);
     // Datasets that were restored, or made encrypted, come with no properties.
@@ -74,6 +78,7 @@ export class Datasets {
       [root, 0, 0o751],
       [join(root, 'trees'), 0, 0o750],
       [join(root, 'forks'), 0, 0o750],
+      [join(root, 'shares'), 0, 0o750],
       [join(root, 'ledger'), uid, 0o700],
     ] as const) {
       mkdirSync(path, { recursive: true });
@@ -88,6 +93,7 @@ export class Datasets {
     this.id = id;
     this.#top = topOf(pool);
     this.#placement = placement;
+    this.served = new ServedDatasets(this.#top, placement);
     this.#snapshots = new SnapshotMounts(placement.snapshotMounts);
     this.#record = new RecordFile(join(placement.root, 'keeper.json'), { age: 0, window: DEFAULT_WINDOW_MS });
     this.#ageOffset = this.#record.value.age - performance.now();
@@ -189,7 +195,7 @@ export class Datasets {
       const reason = [
         created === undefined && "it is main's head",
         holds !== '0' && 'it is held',
-        clones.includes('/') && 'a branch starts from it',
+        clones.includes('/') && 'a branch or a share starts from it',
         !early && !(since >= this.window) && 'it was the head within the trash window',
       ].find(Boolean);
       if (reason) throw new KeeperError('protected', `That snapshot stays, because ${reason}.`);

@@ -57,7 +57,7 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     clockSynchronized: !isAppliance || existsSync('/run/systemd/timesync/synchronized'),
   });
   const appliance = isAppliance
-    ? await openAppliance({ state, root, pool, owner, identity, status, importer })
+    ? await openAppliance({ state, root, user: { uid, gid }, pool, owner, identity, status, importer })
     : undefined;
 
   const handlers: Omit<Handlers, ApplianceVerb> = {
@@ -96,6 +96,13 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
         ? pool.datasets.destroySnapshot(input, false)
         : asOwner(input.password, () => pool.datasets.destroySnapshot(input, true)),
     destroyFork: (input) => pool.datasets.destroyFork(input),
+    makeFolder: (input) => pool.datasets.served.make(input),
+    mountFolder: (input) => pool.datasets.served.mount(input),
+    limitFolder: (input) => pool.datasets.served.limit(input),
+    destroyFolder: (input) => pool.datasets.served.destroy(input),
+    versions: (input) => pool.datasets.served.versions(input),
+    keepVersion: (input) => pool.datasets.served.keepVersion(input),
+    dropVersion: (input) => pool.datasets.served.dropVersion(input),
   };
 
   if (settings.pool) await pool.adopt(settings.pool);

@@ -82,7 +82,10 @@ export async function startNasd(settings: Settings): Promise<Running & { box: Bo
   const { box } = await opening;
   await tend().catch(box.report);
   undo.use(repeat(TEND_MS, tend));
-  if (settings.smbPort) host.sharing = shareFromHere(undo, box, url, settings.host, settings.smbPort);
+  const sharing = settings.smbPort ? shareFromHere(undo, box, url, { ...settings, smb: settings.smbPort }) : undefined;
+  host.sharing = sharing;
+  box.checkouts.start(sharing);
+  undo.defer(() => box.checkouts.stop());
   const started = undo.move();
   return { url, tokenFile, box, link: url + signInLink(host), stop: () => started.disposeAsync() };
 }

@@ -7,6 +7,7 @@ import { execa } from 'execa';
 import { Client } from '../api/client.ts';
 import { signInLink } from '../api/operations/accounts.ts';
 import type { Box } from '../core/box.ts';
+import type { ShareServer } from '../core/features/checkouts/opens.ts';
 import { newToken } from '../core/base/ids.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
 import { JOB_TOKEN, Sessions } from '../core/access/sessions.ts';
@@ -70,12 +71,21 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const migration = new Migration(stop.signal, () => {
     if (status.onTrial) keeper.ask('extendTrial', {}).catch(report);
   });
+  const syncShares = async (): Promise<void> => {
+    if (appliance && store) await keeper.ask('syncShares', { port: settings.port, shares: store.box.shares.specs() });
+  };
+  const shareServer: ShareServer = {
+    sync: syncShares,
+    openFiles: (volume) => keeper.ask('openFiles', { volume }),
+    recall: (volume, inodes) => keeper.ask('recallFiles', { volume, inodes }),
+  };
   const open = async (root: string, storageId: string | undefined): Promise<void> => {
     const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
     const options = { migration, storageId, beforeUse: passTrial };
     store = await openStore(join(root, 'ledger'), engine, { time: SYSTEM_TIME, name }, options);
     if (tokenFile) ensureOperatorToken(store.box, tokenFile);
     else store.box.trust.setOperatorToken(undefined);
+    store.box.checkouts.start(appliance ? shareServer : undefined);
   };
   /** It outlasts the `refresh` that began it if the ledger needs a long migration. */
   let opening: Promise<void> | undefined;
@@ -85,6 +95,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     stop.abort();
     return changes.runExclusive(async () => {
       await opening;
+      await store?.box.checkouts.stop();
       await store?.close();
     });
   });
@@ -128,9 +139,6 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     sessions,
     ports: {},
     system: { keeper, status: () => status, refresh, withDoor },
-  };
-  const syncShares = async (): Promise<void> => {
-    if (appliance && store) await keeper.ask('syncShares', { port: settings.port, shares: store.box.shares.specs() });
   };
   let named = 0;
   const nameTrees = async (): Promise<void> => {

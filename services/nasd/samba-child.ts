@@ -1,28 +1,54 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { end, isRunning, PATH } from '../keeper/shares/children.ts';
+import { setTimeout } from 'node:timers/promises';
+import { PATH } from '../keeper/shares/children.ts';
 import type { Daemon } from '../keeper/shares/daemon.ts';
+import { writeWhole } from '../plumbing/write-whole.ts';
 
-/** Samba on an ordinary host, which may have no systemd. It is started as nas-smb.service starts it on the appliance. */
-export function sambaChild(dir: string): Daemon {
-  let child: ChildProcess | undefined;
+const PATIENCE_MS = 3000;
+
+/**
+ * Samba on an ordinary host, which may have no systemd. It is started as nas-smb.service starts it on the appliance. It
+ * outlives a nasd that is killed, and the next one takes it over if it is to listen at the same `place`.
+ */
+export function sambaChild(dir: string, place: string): Daemon {
+  const config = `--configfile=${join(dir, 'smb.conf')}`;
+  const record = join(dir, 'smbd.started');
+  const read = (file: string): Promise<string> => readFile(file, 'utf8').catch(() => '');
+  const running = async (): Promise<{ pid: number; at?: string } | undefined> => {
+    const [pid, at] = (await read(record)).split('\n');
+    const isOurs = pid && (await read(`/proc/${pid}/cmdline`)).split('\0').includes(config);
+    return isOurs ? { pid: Number(pid), at } : undefined;
+  };
+  const stop = async (): Promise<void> => {
+    for (const signal of ['SIGTERM', 'SIGKILL']) {
+      const found = await running();
+      if (found) process.kill(-found.pid, signal);
+      for (const end = performance.now() + PATIENCE_MS; performance.now() < end && (await running());)
+        await setTimeout(20);
+    }
+  };
   return {
-    start() {
-      if (isRunning(child)) return Promise.resolve(false);
-      child = spawn('smbd', ['--foreground', '--no-process-group', `--configfile=${join(dir, 'smb.conf')}`], {
+    async start() {
+      if ((await running())?.at === place) return false;
+      await stop();
+      const child = spawn('smbd', ['--foreground', '--no-process-group', config], {
         env: {
           PATH,
           LD_PRELOAD: 'libnss_wrapper.so',
           NSS_WRAPPER_PASSWD: join(dir, 'passwd'),
           NSS_WRAPPER_GROUP: join(dir, 'group'),
         },
-        stdio: ['ignore', 'ignore', 'inherit'],
+        stdio: 'ignore',
         // smbd signals its whole process group when it ends.
         detached: true,
       }).on('error', ({ message }) => console.error(message));
-      return Promise.resolve(true);
+      child.unref();
+      writeWhole(record, `${child.pid ?? ''}\n${place}`);
+      return true;
     },
-    isRunning: () => Promise.resolve(isRunning(child)),
-    stop: () => end(child, 3000, true),
+    isRunning: async () => (await running()) !== undefined,
+    stop,
   };
 }

@@ -18,6 +18,13 @@ export * from './upkeep-verbs.ts';
 const mainVolume = z.string().regex(/^t[0-9a-f]{16}$/);
 const forkVolume = z.string().regex(/^f[0-9a-f]{16}$/);
 const volume = z.union([mainVolume, forkVolume]);
+const checkoutVolume = z.string().regex(/^c[0-9a-f]{16}$/);
+const backupVolume = z.string().regex(/^m[0-9a-f]{16}$/);
+const folder = z.union([checkoutVolume, backupVolume]);
+const second = z
+  .int()
+  .min(0)
+  .max(2 ** 37);
 const snapshot = z.string().regex(/^[0-9a-f]{16}$/);
 const password = z.string().max(1024);
 const pin = z.enum(['trash', 'schedule', 'owner']);
@@ -34,28 +41,56 @@ export const nfsClient = z.union(
   'give an IP address, or a range such as 192.168.1.0/24',
 );
 
-/** With `ntHash` an SMB share, and with `clients` an NFS export. Every field is safe to write into a settings file. */
+const shareName = z
+  .string()
+  .regex(/^\p{L}[\p{L}\p{N}_-]{0,39}$/u)
+  .refine((name) => !/^(global|homes|printers|root|nobody)$/i.test(name));
+
+/**
+ * With `ntHash` an SMB share, and with `clients` an NFS export. A lease's has a `token`, and a person's has none. Every
+ * field is safe to write into a settings file.
+ */
 const shareSpec = verb({
   id: z.int().min(1).max(65_000),
-  name: z
+  name: shareName,
+  token: z
     .string()
-    .regex(/^\p{L}[\p{L}\p{N}_-]{0,39}$/u)
-    .refine((name) => !/^(global|homes|printers|root|nobody)$/i.test(name)),
-  token: z.string().regex(/^[\w-]{1,100}$/),
-  personal: z.boolean(),
+    .regex(/^[\w-]{1,100}$/)
+    .optional(),
   ntHash: z
     .string()
     .regex(/^[\da-f]{32}$/)
     .optional(),
   clients: z.array(nfsClient).max(256).optional(),
+  encrypted: z.boolean(),
+  /** The login of the person who gave the lease. Windows can use only one login for each server. */
+  giver: shareName.optional(),
+  /** Absent while it must not be served. */
+  checkout: checkoutVolume.optional(),
+  timeMachine: verb({ volume: backupVolume, quota: z.int().positive() }).optional(),
 });
 export type ShareSpec = z.output<typeof shareSpec>;
+
+/** A person's name has no dot, so this is nobody's. */
+export function timeMachineShare(name: string): string {
+  return `${name}.backup`;
+}
+
+/** A file or folder that a client has open. */
+export interface OpenFile {
+  inode: number;
+  isWritable: boolean;
+  /** The client may keep it open after its program has closed it. */
+  isCached: boolean;
+}
 
 export const POOL_STATES = ['none', 'missing', 'locked', 'online'] as const;
 
 export const VERBS = {
   ...UPKEEP_VERBS,
   syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
+  openFiles: verb({ volume: checkoutVolume }),
+  recallFiles: verb({ volume: checkoutVolume, inodes: z.array(z.number()).max(100) }),
   status: verb({}),
   claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
   checkPassword: verb({ password }),
@@ -87,6 +122,13 @@ export const VERBS = {
   unpin: verb({ volume: mainVolume, snapshot, pin, password: password.optional() }),
   destroySnapshot: verb({ volume, snapshot, password: password.optional() }),
   destroyFork: verb({ volume }),
+  makeFolder: verb({ volume: folder, origin: verb({ volume: mainVolume, snapshot }).optional() }),
+  mountFolder: verb({ volume: folder }),
+  limitFolder: verb({ volume: folder, quota }),
+  destroyFolder: verb({ volume: folder }),
+  versions: verb({ volume: checkoutVolume }),
+  keepVersion: verb({ volume: checkoutVolume, second }),
+  dropVersion: verb({ volume: checkoutVolume, second }),
 };
 
 export type Verb = keyof typeof VERBS;
@@ -105,7 +147,7 @@ export interface Status {
   onTrial: boolean;
   alerts: Alert[];
   jobs: Job[];
-  /** Holds `ledger`, `trees` and `forks`. */
+  /** Holds `ledger`, `trees`, `forks` and `shares`. */
   root: string;
   clockSynchronized: boolean;
 }
@@ -135,6 +177,10 @@ interface Outputs extends UpkeepOutputs {
   inventory: { volume: string; fork: boolean; snapshots: string[] }[];
   /** Where it is mounted. */
   mount: string;
+  mountFolder: string;
+  /** When each was taken, in seconds since 1970, oldest first. */
+  versions: number[];
+  openFiles: OpenFile[];
 }
 
 export type Output<Name extends Verb> = Name extends keyof Outputs ? Outputs[Name] : void;

@@ -60,13 +60,38 @@ export interface ByteRange {
 /** Why a snapshot is kept: it holds trash, the retention schedule wants it, or the owner named it. */
 export type Pin = 'trash' | 'schedule' | 'owner';
 
+/** Real folders for Samba to serve: checkouts, whose ids start with "c", and Time Machine's, with "m". All calls are idempotent. */
+export interface Folders {
+  /** Whether a copy between one of them and a volume takes no room. */
+  readonly clones: boolean;
+  /** A checkout may start with what `origin` holds, and keeps that snapshot from being destroyed. */
+  make(volume: string, origin?: Snapshot): Promise<string>;
+  /** Where it is, if it exists. */
+  open(volume: string): Promise<string | undefined>;
+  used(volume: string): Promise<number>;
+  /** Where the engine can, it holds the folder to this size. */
+  limit(volume: string, bytes: number): Promise<void>;
+  destroy(volume: string): Promise<void>;
+  /** Where the engine has snapshots of them. Each is named by its time, in seconds since 1970. */
+  readonly versions?: {
+    list(volume: string): Promise<number[]>;
+    keep(volume: string, second: number): Promise<void>;
+    drop(volume: string, second: number): Promise<void>;
+  };
+}
+
 export interface Engine {
   readonly kind: string;
+  readonly folders: Folders;
   /** Makes the empty volume of a tree's `main`. Idempotent. */
   create(volume: string): Promise<void>;
   /** Makes a volume that starts as a snapshot of a main volume, in time that does not depend on its size. */
   fork(origin: Snapshot, quotaBytes: number | undefined): Promise<string>;
   stage(volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged>;
+  /** The same for a file in one of `folders`. */
+  stageFile(volume: string, file: string): Promise<Staged>;
+  /** Makes a new file in one of `folders`, not yet synced. */
+  copyOut(location: Location, file: string): Promise<void>;
   /**
    * Makes each path as its edit says. The edits describe a valid tree, in any order. What is `absent` or moved is named
    * as it was before the batch, and goes first: a directory that goes has an edit for each entry beneath it.

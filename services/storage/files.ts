@@ -1,7 +1,8 @@
 /** Durable, hashed writing of plain files, for both engines. */
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
+import { constants, createWriteStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
+import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -61,6 +62,12 @@ export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
     await rm(file, { force: true });
     throw error;
   }
+}
+
+/** Leaves its access time alone, and follows no link. */
+export async function readQuietly(file: string, range?: { start: number; end?: number }): Promise<Readable> {
+  const handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NOATIME);
+  return handle.createReadStream({ ...range, highWaterMark: READ_BYTES });
 }
 
 /** Flushes a file's bytes, or a directory's names. */

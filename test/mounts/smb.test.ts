@@ -1,31 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
-import { lines, scratch, startBox } from '../support/box.ts';
+import { startBox } from '../support/box.ts';
 import { eventually, freePort } from '../support/mount.ts';
+import { smb } from '../support/smb.ts';
 
 vi.setConfig({ testTimeout: 120_000 });
-
-function smb({ name, password, port }, share = name) {
-  const cwd = scratch();
-  const words = [`//127.0.0.1/${share}`, '-p', String(port), '-U', `${name}%${password}`, '-s', '/dev/null'];
-  const run = async (commands) =>
-    (await execa('smbclient', [...words, '-c', commands], { cwd, reject: false, all: true })).all;
-  return {
-    run,
-    session: () => execa('smbclient', words, { cwd, reject: false, all: true }),
-    async put(path, content, after = '') {
-      writeFileSync(join(cwd, 'up'), content);
-      expect(await run(`put up "${path}"; ${after}`)).not.toContain('NT_STATUS');
-    },
-    async get(path) {
-      const output = await run(`get "${path}" down`);
-      return /NT_STATUS_\w+/.exec(output)?.[0] ?? readFileSync(join(cwd, 'down'), 'utf8');
-    },
-    local: (name, content) => writeFileSync(join(cwd, name), content),
-  };
-}
 
 const boxWith = async (files) => startBox({ files, smbPort: await freePort() });
 
@@ -75,98 +54,50 @@ test("a lease's share is its view, with a password of its own, and revocation cu
   expect((await box.owner.call('operator/shares/list')).shares).toEqual([]);
 });
 
-test("a person's share merges itself, takes in main, and loses neither of two edits", async () => {
-  const box = await boxWith({
-    '/ana/plan.md': lines(20),
-    '/ana/old': 'old',
-    '/ana/cv.docx': Buffer.from([0, 1]),
-    '/secret': 's',
+test.each(['person', 'lease'])("names that Windows forbids are readable both ways on a %s's share", async (whose) => {
+  const files = { '/Gate 07:45.txt': 'gate', '/Who pays?.txt': 'who', '/Misc./a': 'a', '/Old\uf022.txt': 'old' };
+  const box = await boxWith(files);
+  const agent = await box.agent();
+  const client = smb(await box.owner.call('operator/shares/open', whose === 'lease' ? { lease_id: agent.lease.lease_id } : {}));
+  const sent = ['Gate 07\uf02245.txt', 'Who pays\uf025.txt', 'Misc\uf029/a', 'Old\uf022.txt'];
+  const listing = await client.run('ls');
+  for (const [at, path] of sent.entries())
+    expect([listing.includes(`  ${path.split('/')[0]} `), await client.get(path)]).toEqual([true, Object.values(files)[at]]);
+  await client.put('Misc\uf029/Lunch 12\uf02230\uf025.txt', 'lunch', 'mkdir "etc\uf029"; put up "Old\uf022.txt"');
+  await eventually(() => (whose === 'lease' ? agent.tree() : box.main())).toEqual({
+    ...files,
+    '/Misc./Lunch 12:30?.txt': 'lunch',
+    '/etc./': '',
+    '/Old\uf022.txt': 'lunch',
   });
-  await box.owner.call('operator/people/add', {
-    name: 'ana',
-    folders: ['/ana'],
-    new_password: 'a password of her own',
-  });
-  const ana = await box.signIn({ name: 'ana', password: 'a password of her own' });
-  const share = await ana.call('operator/shares/open');
-  expect([share.notice, share.connect.macos]).toEqual([
-    expect.stringContaining('acts as you'),
-    `smb://ana@127.0.0.1:${share.port}/ana`,
-  ]);
-  await ana.fails('operator/shares/open', { person: 'owner' }, 'forbidden');
-  const client = smb(share);
-  const quiet = () => box.wait(16_000);
-  expect(await client.get('secret')).toContain('NOT_FOUND');
-
-  await client.put(
-    'ana/new.txt',
-    'new',
-    'del ana/old; put up ana/.DS_Store; put up ana/._photo; put up ana/new.txt:tag',
-  );
-  await box.sweep();
-  expect(await box.owner.names('/ana')).toContain('old');
-  await quiet();
-  expect([await box.owner.names('/ana'), await box.trash()]).toMatchObject([
-    ['cv.docx', 'new.txt', 'plan.md'],
-    [{ path: '/ana/old' }],
-  ]);
-  expect((await box.owner.call('operator/commits/list')).commits[0]).toMatchObject({
-    principal: 'ana',
-    approved_by: 'ana',
-  });
-
-  // She opens two documents, an agent's edits to both merge, and she saves both as Office does.
-  for (const name of ['plan.md', 'cv.docx']) await client.get(`ana/${name}`);
-  await box.seed({
-    '/ana/plan.md': lines(20, { 2: "the agent's" }),
-    '/ana/cv.docx': Buffer.from([0, 2]),
-    '/ana/seen': 's',
-  });
-  await quiet();
-  await eventually(() => client.get('ana/seen')).toBe('s');
-  const save = (name, content) =>
-    client.put(
-      'ana/new.tmp',
-      content,
-      `rename ana/${name} ana/old.tmp; rename ana/new.tmp ana/${name}; del ana/old.tmp`,
-    );
-  await save('plan.md', lines(20, { 18: 'hers' }));
-  await save('cv.docx', Buffer.from([0, 3]));
-  await box.core().mounts.settle(box.core().branches.named('home', 'personal/ana/share').id);
-  for (let times = 0; times < 2; times++) await quiet();
-  expect(await box.owner.read('/ana/plan.md')).toBe(lines(20, { 2: "the agent's", 18: 'hers' }));
-  const { proposals } = await ana.call('operator/proposals/list', { status: 'conflicted' });
-  expect(proposals).toMatchObject([{ conflicts: [{ path: '/ana/cv.docx', kind: 'binary' }] }]);
-  await ana.call('operator/proposals/resolve', {
-    proposal_id: proposals[0].proposal_id,
-    path: '/ana/cv.docx',
-    take: 'both',
-  });
-  await eventually(() => client.get('ana/cv.docx')).toBe('\0\x02');
-  expect([await client.get('ana/cv (branch).docx'), await client.get('ana/plan.md')]).toEqual([
-    '\0\x03',
-    await box.owner.read('/ana/plan.md'),
-  ]);
-  expect(await box.trash()).toHaveLength(1);
 });
 
-test('a copy in progress is not merged half-written, and holds nothing else back', async () => {
-  const box = await boxWith({});
-  const share = await box.owner.call('operator/shares/open');
-  const client = smb(share);
-  const pipe = join(scratch(), 'pipe');
-  await execa('mkfifo', [pipe]);
-  const copying = client.run(`iosize 65536; put ${pipe} film`);
-  const source = execa('tee', [pipe], { stdout: 'ignore' });
-  source.stdin.write(Buffer.alloc(20e6, 1));
-  const branch = 'personal/owner/share';
-  await eventually(async () => (await box.owner.stat('/film', branch))?.size ?? 0).toBeGreaterThan(0);
-  await client.put('small', 's');
-  await eventually(() => box.wait(16_000).then(() => box.owner.names('/'))).toEqual(['small']);
-  source.stdin.end('end');
-  await copying;
-  await eventually(() => box.wait(16_000).then(async () => (await box.owner.stat('/film'))?.size)).toBe(20e6 + 3);
-  expect((await box.owner.call('operator/commits/list', { path: '/film' })).commits).toHaveLength(1);
+test("a person's one login opens her share, her backups and her agents' shares, all encrypted, from SMB 3.0 on", async () => {
+  const box = await boxWith({ '/ana/a': 'a', '/b': 'b' });
+  await box.owner.call('operator/people/add', { name: 'ana', folders: ['/ana'], new_password: 'a password of her own' });
+  const ana = await box.signIn({ name: 'ana', password: 'a password of her own' });
+  const grants = [{ path: '/ana', actions: ['write'] }];
+  const { lease_id } = await ana.call('operator/leases/create', { role: 'cleo', grants });
+  const own = await ana.call('operator/shares/open');
+  const [hers, others] = [
+    await ana.call('operator/shares/open', { lease_id }),
+    await box.owner.call('operator/shares/open', { lease_id: (await box.agent()).lease.lease_id }),
+  ];
+  await box.owner.call('operator/shares/time_machine', { turn: 'on', person: 'ana', quota_bytes: '1GB' });
+  expect([own.user, hers.login]).toEqual(['ana', 'ana']);
+  for (const name of ['ana', 'ana.backup', hers.name]) {
+    expect(await smb(own, name, '--max-protocol=SMB3_00').run('mkdir ana/d; ls')).toContain('blocks available');
+    expect(await smb(own, name, '--client-protection=off').run('ls')).toContain('ACCESS_DENIED');
+  }
+  expect([await smb(own, others.name).run('ls'), await smb(hers, 'ana').run('ls')]).toEqual(
+    Array(2).fill(expect.stringContaining('ACCESS_DENIED')),
+  );
+  expect(await smb(own, 'ana', '--max-protocol=SMB2_10').run('ls')).toContain('NOT_SUPPORTED');
+
+  await ana.fails('operator/shares/encryption', { turn: 'off' }, 'forbidden');
+  await box.owner.call('operator/shares/encryption', { turn: 'off', person: 'ana' });
+  expect(await smb(own, 'ana', '--client-protection=off').get('ana/a')).toBe('a');
+  expect(await smb(own, hers.name, '--client-protection=off').run('ls')).toContain('ACCESS_DENIED');
 });
 
 test('a share that is closed and opened again lets in a computer that stayed connected', async () => {

@@ -86,7 +86,7 @@ export class User {
 
   /** Every file's text by path; an empty folder shows as "PATH/". */
   async tree(options = {}, path = '/') {
-    const { entries } = await this.call('files/list', { path, ...options });
+    const { entries } = await this.call('files/list', { path, limit: 10_000, ...options });
     const files = entries.length || path === '/' ? {} : { [`${path}/`]: '' };
     for (const entry of entries) {
       if (entry.type === 'directory') Object.assign(files, await this.tree(options, entry.path));

@@ -7,13 +7,13 @@ import { onTestFinished } from 'vitest';
 import { EVERYTHING, User } from './box.ts';
 import { CHECKOUT } from './cli.ts';
 
-export async function processBox(data) {
+export async function processBox(data, ...flags) {
   let server;
   let url;
   const as = (token) => new User(() => url, token);
   const box = {
     async start() {
-      const words = [join(CHECKOUT, 'dist/cli/main.js'), 'serve', '--data', data, '--port', '0'];
+      const words = [join(CHECKOUT, 'dist/cli/main.js'), 'serve', '--data', data, '--port', '0', ...flags];
       server = execa(process.execPath, words, { reject: false });
       const said = await Promise.race([
         once(server.stdout, 'data'),
@@ -22,6 +22,7 @@ export async function processBox(data) {
       [url] = /http:\S+/.exec(String(said));
     },
     kill: () => (server.kill('SIGKILL'), server),
+    stop: () => (server.kill(), server),
     async hire(request) {
       const lease = await box.owner.call('operator/leases/create', { role: 'cleo', grants: EVERYTHING, ...request });
       return Object.assign(as(lease.token), { lease });

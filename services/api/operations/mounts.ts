@@ -1,6 +1,5 @@
 /** What a mount's process asks of the box, besides listings and bytes. */
 import { z } from 'zod';
-import { LIMITS } from '../../core/base/limits.ts';
 import { ACTIONS } from '../../core/trust/scope.ts';
 import { operation } from '../operation.ts';
 import * as field from '../fields.ts';
@@ -32,9 +31,8 @@ export const mountOperations = {
     input: { branch: field.branch },
     output: state,
     async run(call, input) {
-      const { box, caller, lease } = call;
-      const isShare = caller.kind === 'operator' && caller.via === 'share';
-      const branch = isShare ? await box.personal.open(lease) : (await call.reader(input.branch)).branch;
+      const { box, lease } = call;
+      const { branch } = await call.reader(input.branch);
       return box.mountStates.of(lease, box.mounts.open(lease, branch?.id ?? null));
     },
   }),
@@ -47,14 +45,13 @@ export const mountOperations = {
   }),
 
   'mounts/report': operation({
-    summary: 'Tell the box what a mount refused by itself, is still writing, and has delivered',
+    summary: 'Tell the box what a mount refused by itself, and what it has delivered',
     input: {
       mount_id,
       refused: z
         .array(z.object({ path: field.path, action: z.enum(ACTIONS) }))
         .max(200)
         .default([]),
-      writing: z.array(field.path).max(LIMITS.pageEntries).optional(),
       settled: count.optional(),
       commit: z.boolean().optional().describe('A program has called fsync'),
       wanted_bytes: count.optional(),

@@ -38,13 +38,16 @@ export const peopleOperations = {
     output: { ...person, revoked },
     async run(call, input) {
       await call.confirmPerson(input.password);
-      const { people } = call.box;
-      const { name } = people.named(input.name);
+      const { people, checkouts } = call.box;
+      const { name, folders: had } = people.named(input.name);
       if (input.new_password !== undefined) {
         await people.account(name).reset(input.new_password);
         call.host.sessions.endAll(name);
       }
-      const ended = input.folders ? people.setFolders(name, input.folders) : [];
+      const { folders: wanted } = input;
+      const ended = wanted
+        ? await checkouts.refit(people.leaseOf(name), had, wanted, () => people.setFolders(name, wanted))
+        : [];
       return { ...people.named(name), revoked: ended };
     },
   }),
@@ -54,9 +57,10 @@ export const peopleOperations = {
     writes: true,
     input: { name },
     output: { revoked },
-    run({ box, host }, input) {
-      host.sessions.endAll(box.people.named(input.name).name);
-      return { revoked: box.people.remove(input.name) };
+    async run({ box: { people, checkouts }, host }, input) {
+      const { name, folders: had } = people.named(input.name);
+      host.sessions.endAll(name);
+      return { revoked: await checkouts.refit(people.leaseOf(name), had, [], () => people.remove(name)) };
     },
   }),
 

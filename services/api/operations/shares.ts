@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { invalid, NasError } from '../../core/base/errors.ts';
-import { DEFAULTS, LIMITS } from '../../core/base/limits.ts';
+import { LIMITS } from '../../core/base/limits.ts';
 import type { Share } from '../../core/features/mounts/shares.ts';
 import { isMember, isOwner, type Lease } from '../../core/trust/leases.ts';
 import { nfsClient } from '../../protocol/verbs.ts';
 import type { Call } from '../call.ts';
+import { checkoutState, checkoutStateOf, timeMachine, timeMachinesOf } from './checkouts.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 
@@ -17,9 +18,13 @@ const share = z.object({
   lease_id: z.string().optional(),
   person: z.string().optional(),
   clients: z.array(z.string()),
+  encrypted: z.boolean().optional(),
+  login: z.string().optional().describe("The person's own SMB user, which opens this lease's share too"),
+  ...checkoutState,
 });
 const opened = {
   ...share.shape,
+  user: z.string().optional(),
   password: z.string().optional().describe('Shown once'),
   connect: z.object({ macos: z.string(), windows: z.string().optional(), linux: z.string() }),
 };
@@ -29,13 +34,22 @@ const WARNINGS = {
   nfs: 'NFS identifies a machine, not an agent: every program and user on those addresses gets this access.',
 };
 
-function describe({ box, host }: Call, { id, lease_id, ...rest }: Share): z.input<typeof share> {
+async function describe(
+  { box, host, caller }: Call,
+  { id, lease_id, encrypted, ...rest }: Share,
+): Promise<z.input<typeof share>> {
   const lease = box.leases.get(lease_id);
   return {
     share_id: id,
     ...rest,
     port: host.sharing?.ports()[rest.protocol],
-    ...(isOwner(lease) ? { person: lease.principal } : { lease_id }),
+    ...(rest.protocol === 'smb' && {
+      encrypted,
+      login: caller.kind === 'operator' ? box.shares.giverOf({ lease_id }) : undefined,
+    }),
+    ...(isOwner(lease)
+      ? { person: lease.principal, ...checkoutStateOf(await box.checkouts.state(lease_id)) }
+      : { lease_id }),
   };
 }
 
@@ -69,22 +83,27 @@ async function open(
   const { shares } = call.box;
   const existed = shares.list().some((each) => each.lease_id === lease.id && each.protocol === kind);
   const { share: made, password } = await shares.open(lease, kind, clients);
+  if (isOwner(lease)) await call.box.checkouts.provide(lease);
   await sharing.sync().catch((error: unknown) => {
     if (!existed) shares.close(made.id);
     throw error;
   });
   if (kind === 'nfs' || isOwner(lease)) call.notices.push(WARNINGS[kind === 'nfs' ? kind : 'person']);
-  const shown = describe(call, made);
+  const shown = await describe(call, made);
+  if (shown.state === 'filling')
+    call.notices.push('The share opens once it is filled. List the shares to follow that.');
   return {
     ...shown,
+    user: password && made.name,
     password,
     connect: instructions(call.hostname, shown),
   };
 }
 
-async function close(call: Call, found: Share | undefined): Promise<{ share_id: number }> {
+async function close(call: Call, found: Share | undefined, free = false): Promise<{ share_id: number }> {
   if (!found) throw new NasError('not_found', 'There is no such share. List the shares.');
   call.box.shares.close(found.id);
+  if (free) call.box.checkouts.release(call.box.leases.get(found.lease_id));
   await call.host.sharing?.sync();
   return { share_id: found.id };
 }
@@ -123,9 +142,15 @@ export const shareOperations = {
     summary: 'List the SMB shares and NFS exports',
     members: true,
     input: {},
-    output: { shares: z.array(share), served: z.array(protocol), agents_may_ask: z.boolean() },
-    run: (call) => ({
-      shares: overseenShares(call).map((each) => describe(call, each)),
+    output: {
+      shares: z.array(share),
+      served: z.array(protocol),
+      agents_may_ask: z.boolean(),
+      time_machines: z.array(timeMachine),
+    },
+    run: async (call) => ({
+      shares: await Promise.all(overseenShares(call).map((each) => describe(call, each))),
+      time_machines: await timeMachinesOf(call),
       served: protocol.options.filter((each) => call.host.sharing?.ports()[each]),
       agents_may_ask: call.box.shares.forAgents,
     }),
@@ -149,7 +174,7 @@ export const shareOperations = {
     },
     output: opened,
     async run(call, { person = call.caller.id, lease_id, clients, password }) {
-      const { leases, people, trust } = call.box;
+      const { people, trust } = call.box;
       await call.confirmPerson(password);
       if (isMember(call.lease) && (clients || person !== call.caller.id))
         throw new NasError('forbidden', "Only the box's owner may do this.");
@@ -161,11 +186,7 @@ export const shareOperations = {
           clients,
         );
       if (clients) throw invalid('clients', "NFS is for a lease. A person's share is SMB.");
-      return open(
-        call,
-        leases.owner(DEFAULTS.tree, person === call.caller.id ? person : people.named(person).name),
-        'smb',
-      );
+      return open(call, people.leaseOf(person === call.caller.id ? person : people.named(person).name), 'smb');
     },
   }),
 
@@ -173,12 +194,19 @@ export const shareOperations = {
     summary: 'Close a share, and cut its connections',
     writes: true,
     members: true,
-    input: { share_id: field.count },
+    input: {
+      share_id: field.count,
+      free: z
+        .boolean()
+        .optional()
+        .describe("Also drop a person's checkout, with its Finder tags and Previous Versions"),
+    },
     output: { share_id: field.count },
-    run: (call, { share_id }) =>
+    run: (call, { share_id, free }) =>
       close(
         call,
         overseenShares(call).find(({ id }) => id === share_id),
+        free,
       ),
   }),
 

@@ -1,6 +1,6 @@
-import { LEASE_TOKEN, isOwner, type Lease, type Leases } from '../trust/leases.ts';
+import { LEASE_TOKEN, type Lease, type Leases } from '../trust/leases.ts';
 import type { Meter } from '../trust/meter.ts';
-import { operatorWith, type Caller, type Trust } from '../trust/trust.ts';
+import type { Caller, Trust } from '../trust/trust.ts';
 
 interface Parts {
   trust: Trust;
@@ -37,7 +37,6 @@ export class Authentication {
     const shared = token?.startsWith(SHARE_TOKEN) && mounted ? shares.leaseOf(token) : undefined;
     const lease = shared ?? (token && mounted?.id ? leases.byToken(token) : undefined);
     if (!token || !lease) return trust.authenticate(token);
-    if (isOwner(lease)) return operatorWith(token, 'share', lease.principal);
     const isMounted = mounted?.id && mounts.find(lease, mounted.id);
     return { kind: 'lease', id: lease.id, token, lease: isMounted ? trust.withGrace(lease) : trust.reconfirm(lease) };
   }

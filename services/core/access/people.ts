@@ -56,6 +56,11 @@ export class People {
     return person;
   }
 
+  /** What a person acts through in the tree that members have folders in. */
+  leaseOf(name: string): Lease {
+    return this.#parts.leases.owner(DEFAULTS.tree, name);
+  }
+
   /** The owner's is here only on the embedded engine. On ZFS the keeper has it. */
   account(name: string): Account {
     const { ledger, clock } = this.#parts;

@@ -40,6 +40,10 @@ export const LIMITS = {
   mountGrace: 30_000,
   /** A person's own deletion of more files than this waits at a gate. */
   personalDeletions: 1000,
+  /** So does a burst of saves through a share that loses content from more files than this, */
+  shareLosses: 50,
+  /** or one that makes it this many scrambled files within an hour. */
+  shareScrambles: 10,
   browserSession: 14 * DAY,
   pendingPairings: 5,
   pairingWait: 10 * MINUTE,
@@ -75,8 +79,6 @@ export const DEFAULTS = {
   moveUpAfterIdle: 10 * MINUTE,
   idempotencyWindow: 7 * DAY,
   pageEntries: 1000,
-  /** Longer than the pause that Office makes in the middle of a save. */
-  personalQuiet: 15_000,
   headLines: 50,
   filesChangedWithoutGate: 50,
   pairedLeaseTtl: 90 * DAY,

@@ -127,8 +127,17 @@ export class Workspace {
   }
 
   /** Stores bytes beside the branch. The queue is not held meanwhile, so a slow upload blocks nobody. */
-  async stage(branch: Branch, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
-    const { branches, engine } = this.#parts;
+  stage(branch: Branch, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
+    return this.#stage(branch, (volume) => this.#parts.engine.stage(volume, bytes));
+  }
+
+  /** The same for a file of a checkout. */
+  stageFile(branch: Branch, file: string): Promise<Staged> {
+    return this.#stage(branch, (volume) => this.#parts.engine.stageFile(volume, file));
+  }
+
+  async #stage(branch: Branch, store: (volume: string) => Promise<Staged>): Promise<Staged> {
+    const { branches } = this.#parts;
     const count = (volume: string, step: number): string => {
       const uploads = (this.#uploads.get(volume) ?? 0) + step;
       if (uploads > 0) this.#uploads.set(volume, uploads);
@@ -139,7 +148,7 @@ export class Workspace {
       count(await this.#volume(branches.requireActive(now)), 1),
     );
     try {
-      const staged = await engine.stage(volume, bytes);
+      const staged = await store(volume);
       return { ...staged, release: () => staged.release().finally(() => count(volume, -1)) };
     } catch (error) {
       count(volume, -1);

@@ -49,6 +49,10 @@ export class Contents implements AsyncDisposable {
     return this.#engine.read(this.#locate(entry), range);
   }
 
+  copyOut(entry: Entry, file: string): Promise<void> {
+    return this.#engine.copyOut(this.#locate(entry), file);
+  }
+
   async load(entry: Entry): Promise<Buffer> {
     const made = this.#made.get(entry.hash ?? '');
     if (made) return made;

@@ -1,6 +1,6 @@
 import { StorageError, type Engine, type Pin } from '../../storage/engine.ts';
 import type { Commit, Catalog } from '../catalog/catalog.ts';
-import { NasError } from '../base/errors.ts';
+import { invalid, NasError } from '../base/errors.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { DAY, HOUR } from '../base/limits.ts';
@@ -42,9 +42,15 @@ export class Snapshots {
   readonly #parts: Parts;
   /** When to ask again about a snapshot that the engine would not destroy. */
   readonly #refused = new Map<string, number>();
+  readonly #observers: (() => void)[] = [];
 
   constructor(parts: Parts) {
     this.#parts = parts;
+  }
+
+  /** An observer runs after the owner has had a snapshot destroyed early. */
+  observePurge(observer: () => void): void {
+    this.#observers.push(observer);
   }
 
   /** Newest first. */
@@ -131,6 +137,8 @@ export class Snapshots {
         const message = "That commit is main's head, or a branch starts from it. Update or purge those branches first.";
         throw new NasError('invalid_request', message, { field: 'commit' });
       }
+      if (this.#isOrigin(id))
+        throw invalid('commit', "a person's share starts from it. Close that share, and free it, first.");
       const snapshot = mainline.snapshotOf(commit);
       for (const pin of ['owner', 'schedule', 'trash'] as const) await engine.unpin(snapshot, pin, password);
       await trash.remove(await trash.list(commit.tree, ({ held_in }) => held_in === id));
@@ -142,6 +150,7 @@ export class Snapshots {
         catalog.updateCommit(id, { kept: 1 });
         throw error;
       });
+      for (const observer of this.#observers) observer();
     });
   }
 
@@ -156,8 +165,10 @@ export class Snapshots {
     const { catalog, mainline, trash } = this.#parts;
     const entries = await trash.list(tree);
     const last = entries[0] ? catalog.commit(entries[0].held_in).seq : -1;
-    const commits = [...catalog.keptCommits(mainline.tree(tree).layer, 0, last + 1)];
-    const spare = await filter(commits, ({ id }) => catalog.layersOver(id).length === 0 && !this.#isNamed(id));
+    const commits = [
+      ...catalog.keptCommits(mainline.tree(tree).layer, this.#parts.engine.folders.clones ? 1 : 0, last + 1),
+    ];
+    const spare = await filter(commits, ({ id }) => catalog.layersOver(id).length === 0 && !this.#stays(id));
     await trash.remove(entries);
     for (const commit of spare) await this.purge(commit, password);
     return { entries: entries.length, destroyed: spare.length, kept: commits.length - spare.length };
@@ -172,7 +183,7 @@ export class Snapshots {
           const [{ now, age }, window] = [clock.reading(), trash.window()];
           const commit = catalog
             .superseded(layer, after, { now: now - window, age: age - window })
-            .find(({ id }) => !this.#isNamed(id) && !trash.holdsAnyIn(id));
+            .find(({ id }) => !this.#stays(id) && !trash.holdsAnyIn(id));
           if (!commit) return Infinity;
           if ((this.#refused.get(commit.id) ?? 0) > clock.age()) return commit.seq;
           this.#refused.delete(commit.id);
@@ -192,8 +203,15 @@ export class Snapshots {
     }
   }
 
-  #isNamed(commit: string): boolean {
-    return this.#parts.ledger.get('SELECT 1 FROM snapshots WHERE commit_id = @commit', { commit }) !== undefined;
+  /** Where checkouts are clones, a tree's first snapshot is kept for them, since it is empty. */
+  #stays(commit: string): boolean {
+    const { ledger, engine, catalog } = this.#parts;
+    const isNamed = ledger.get('SELECT 1 FROM snapshots WHERE commit_id = @commit', { commit }) !== undefined;
+    return isNamed || this.#isOrigin(commit) || (engine.folders.clones && catalog.commit(commit).seq === 0);
+  }
+
+  #isOrigin(commit: string): boolean {
+    return this.#parts.ledger.get('SELECT 1 FROM checkouts WHERE origin = @commit', { commit }) !== undefined;
   }
 }
 

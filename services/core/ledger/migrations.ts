@@ -239,4 +239,37 @@ export const MIGRATIONS = [
      WHEN (NEW.id, NEW.time, NEW.actor, NEW.event, NEW.hash) != (OLD.id, OLD.time, OLD.actor, OLD.event, OLD.hash)
        OR (SELECT event = 'redaction' AND details ->> '$.entry' = OLD.id FROM audit ORDER BY id DESC LIMIT 1) IS NOT 1
      BEGIN SELECT RAISE(ABORT, 'The audit log is append-only.'); END`,
+
+  // So may this.
+  `ALTER TABLE shares ADD COLUMN encrypted INTEGER NOT NULL DEFAULT 1;
+   CREATE TABLE checkouts (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, lease_id TEXT NOT NULL UNIQUE REFERENCES leases, volume TEXT NOT NULL,
+     origin TEXT, marker TEXT, seq INTEGER NOT NULL DEFAULT 0, folders TEXT, filled INTEGER NOT NULL DEFAULT 0,
+     unwanted INTEGER NOT NULL DEFAULT 0, stale_versions INTEGER NOT NULL DEFAULT 0
+   ) STRICT;
+   CREATE TABLE checkout_rows (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, checkout INTEGER NOT NULL, type TEXT NOT NULL, parent INTEGER, name TEXT NOT NULL,
+     inode REAL NOT NULL, born REAL NOT NULL, size INTEGER NOT NULL, mtime REAL NOT NULL, ctime REAL NOT NULL, hash TEXT,
+     node TEXT, base_parent INTEGER, base_name TEXT, base_hash TEXT, base_size INTEGER, unread TEXT,
+     changed_age INTEGER, written INTEGER NOT NULL DEFAULT 0, harm TEXT, gated INTEGER NOT NULL DEFAULT 0,
+     branch INTEGER, sent TEXT, trouble TEXT
+   ) STRICT;
+   CREATE INDEX checkout_rows_by_name ON checkout_rows (parent, name);
+   CREATE INDEX checkout_rows_by_node ON checkout_rows (checkout, node);
+   CREATE INDEX checkout_rows_by_inode ON checkout_rows (checkout, inode);
+   CREATE INDEX checkout_rows_changed ON checkout_rows (checkout) WHERE changed_age IS NOT NULL;
+   CREATE INDEX checkout_rows_by_base ON checkout_rows (base_parent) WHERE changed_age IS NOT NULL;
+   CREATE INDEX checkout_rows_by_branch ON checkout_rows (branch) WHERE branch IS NOT NULL;
+   CREATE TABLE checkout_owed (
+     id INTEGER PRIMARY KEY, checkout INTEGER NOT NULL, node TEXT NOT NULL, since_age INTEGER NOT NULL, trouble TEXT,
+     UNIQUE (checkout, node)
+   ) STRICT;
+   CREATE INDEX checkout_owed_in_order ON checkout_owed (checkout);
+   CREATE TABLE checkout_swaps (
+     id TEXT PRIMARY KEY, checkout INTEGER NOT NULL, swap TEXT NOT NULL, done INTEGER NOT NULL DEFAULT 0
+   ) STRICT;
+   CREATE TABLE time_machines (
+     lease_id TEXT PRIMARY KEY REFERENCES leases, volume TEXT NOT NULL, quota_bytes INTEGER NOT NULL,
+     served INTEGER NOT NULL DEFAULT 0
+   ) STRICT`,
 ];

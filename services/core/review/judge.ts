@@ -77,7 +77,7 @@ export class Judge {
     branch: Branch,
     changes: Change[],
     intent: string | null,
-    facts: Pick<Proposal['summary'], 'left_out' | 'requested' | 'note'>,
+    facts: Pick<Proposal['summary'], 'left_out' | 'requested' | 'note' | 'alarms'>,
   ): Promise<Proposal> {
     const { workspace, proposals, leases, labels, reads, clock } = this.#parts;
     const lease = leases.get(branch.lease_id);
@@ -127,7 +127,7 @@ export class Judge {
 
     // Checks and comparisons can be slow, so they run before the tree's queue is taken.
     const checks = gate ? (proposal.summary.checks ?? []) : await this.#check(on(mainline.head(branch.tree)));
-    if (branch.kind === 'run') await losses.prepare(changes, contents);
+    if (branch.kind === 'run' || proposal.summary.alarms) await losses.prepare(changes, contents);
 
     await mainline.queue(branch.tree, async (turn) => {
       // While this waited, its lease may have been revoked, or another attempt at its task merged.

@@ -26,6 +26,7 @@ const SEND_MS = 10_000;
 export class Notifier {
   /** Those that stand now. Each is sent once. */
   alerts: { id: string; message: string }[] = [];
+  shareAlerts: Notifier['alerts'] = [];
   readonly #parts: Parts;
   readonly #stop = new AbortController();
   #job: Promise<void> | undefined;
@@ -86,10 +87,11 @@ export class Notifier {
 
   async #sendNew(channel: Channel): Promise<void> {
     const { ledger, gates, leases } = this.#parts;
-    for (const { id, message } of this.alerts) {
+    for (const alert of [...this.alerts, ...this.shareAlerts]) {
+      const { id, message } = alert;
       const told = ledger.setting<string[]>('alerted') ?? [];
       if (told.includes(id)) continue;
-      await this.send(channel, 'alert', message, 'storage');
+      await this.send(channel, 'alert', message, this.shareAlerts.includes(alert) ? 'shares' : 'storage');
       ledger.setSetting('alerted', [...told.slice(-100), id]);
       this.#failure = undefined;
     }

@@ -6,6 +6,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Conflict, Resolution } from '../merge/conflicts.ts';
 import type { ReadSummary } from '../trust/reads.ts';
 import { gather } from '../../storage/slices.ts';
+import type { Reason } from './gates.ts';
 import type { Harm } from './harm/harm.ts';
 
 export const PROPOSAL_STATUSES = ['pending', 'merged', 'denied', 'conflicted', 'withdrawn'] as const;
@@ -52,6 +53,8 @@ export interface Proposal {
     /** What a person chose to approve, which holds until they choose again. */
     choice?: Choice;
     harm?: Harm;
+    /** Why a burst of saves through a share needs a person. */
+    alarms?: Reason[];
     /** A person withdrew it. */
     sent_back?: true;
   };
@@ -84,6 +87,10 @@ export class Proposals {
 
   openOn(branch: number): Proposal[] {
     return this.#select(`branch = @branch AND status IN ('pending', 'conflicted')`, { branch });
+  }
+
+  latestOn(branch: number): Proposal | undefined {
+    return this.#select('branch = @branch ORDER BY rowid DESC LIMIT 1', { branch })[0];
   }
 
   /** Newest first. */

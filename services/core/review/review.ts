@@ -7,7 +7,7 @@ import type { Landing } from '../history/mainline.ts';
 import { conflictError } from '../merge/conflicts.ts';
 import { keyOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
-import { gateError, type Decision, type Gate } from './gates.ts';
+import { gateError, type Decision, type Gate, type Reason } from './gates.ts';
 import { describeLoss } from './harm/harm.ts';
 import type { Answer, Choice, Proposal } from './proposals.ts';
 import { selectChanges } from './selection.ts';
@@ -57,15 +57,9 @@ export class Review {
     });
   }
 
-  /** For a personal branch: all but some paths, and no proposal at all if that is nothing. */
-  proposeOwn(person: Lease, { id }: Branch, intent: string, without: PathKey[]): Promise<void> {
-    const { branches, ledger } = this.#parts;
-    return branches.queue(id, async (branch) => {
-      const { changes } = await selectChanges(this.#parts, person, branches.requireActive(branch), { without });
-      if (changes.length === 0) return;
-      ledger.lazily(() => supersedeConflicted(ledger, branch));
-      this.#requireMerged(await this.#judge.submit(person, branch, changes, intent, { left_out: [] }));
-    });
+  /** For a person's branch: just these changes, whose `before` may be older than the branch. The caller holds its queue. */
+  submitOwn(person: Lease, branch: Branch, changes: Change[], intent: string, alarms?: Reason[]): Promise<Proposal> {
+    return this.#judge.submit(person, branch, changes, intent, { left_out: [], alarms });
   }
 
   /** Merges one new file, a note or a task, and nothing else of its branch, unless that needs a person. Says why it did not. */
@@ -74,7 +68,7 @@ export class Review {
     return branches.queue(id, async (branch) => {
       if (labels.taints(caller).length) return 'The run is tainted: it read external content.';
       if (!caller.scope.allows('propose', key)) return 'This lease may not propose it.';
-      const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), { only: key });
+      const { changes } = await selectChanges(this.#parts, caller, branches.requireActive(branch), key);
       const proposal = await this.#judge.submit(caller, branch, changes, intent, { left_out: [], note: true });
       return proposal.status === 'merged' ? undefined : (proposal.reason ?? '');
     });

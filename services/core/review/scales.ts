@@ -110,9 +110,11 @@ export class Scales {
     const lease = leases.get(proposal.lease_id);
     const seen = new Set(proposal.resolutions.flatMap(({ key, isWhole }) => (isWhole ? key : [])));
     const isJudged = kind === 'run';
-    const tolls = isJudged
-      ? await losses.of(effects, head, { lease, run_id: proposal.summary.run_id }, contents, seen)
-      : undefined;
+    const { alarms } = proposal.summary;
+    const tolls =
+      isJudged || alarms
+        ? await losses.of(effects, head, { lease, run_id: proposal.summary.run_id }, contents, seen)
+        : undefined;
     const sight = isJudged ? await exposures.of(lease, effects, head, draft, contents) : undefined;
     const copies = sight?.copies ?? (kind === 'import' ? [] : await exposures.copiesBy(lease, effects, head));
     const duplicates = await this.#duplicates(effects, head, draft);
@@ -137,6 +139,7 @@ export class Scales {
       labelsOf: labels.reader(tree),
       labelledWithin: (folder) => labels.within(tree, folder),
     });
+    reasons.unshift(...(alarms ?? []).filter(({ code }) => !reasons.some((reason) => reason.code === code)));
     return { reasons, harm, tolls, copies, duplicates, rules, version };
   }
 

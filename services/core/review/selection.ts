@@ -13,11 +13,10 @@ export async function selectChanges(
   { workspace, unmerged, freeze }: { workspace: Workspace; unmerged: Unmerged; freeze: Freeze },
   lease: Lease,
   branch: Branch,
-  { only, without = [] }: { only?: PathKey; without?: PathKey[] } = {},
+  only?: PathKey,
 ): Promise<{ changes: Change[]; left_out: string[] }> {
-  const [heldBack, anyFrozen] = [new Set(without), freeze.any(branch)];
-  const isHeld = (key: PathKey): boolean =>
-    heldBack.has(key) || (anyFrozen && freeze.gateAt(branch, key) !== undefined);
+  const anyFrozen = freeze.any(branch);
+  const isHeld = (key: PathKey): boolean => anyFrozen && freeze.gateAt(branch, key) !== undefined;
   const all = await gather(await unmerged.changes(branch), (change): Change | undefined => {
     const { after } = change;
     if (!only) return change;

@@ -89,6 +89,10 @@ export class Leases {
     return present(this.find(id), `lease ${id}`);
   }
 
+  treeOf(id: string): string {
+    return present(this.#row(id), 'lease').tree;
+  }
+
   /** For looking at main's commit number `seq`, or at a branch over it, where its grants may have had other names. */
   asOf(lease: Lease, seq: number): Lease {
     if (lease.moved_seq === 0) return lease;

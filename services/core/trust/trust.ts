@@ -28,7 +28,7 @@ import { each } from '../../storage/slices.ts';
 
 export { OWNER };
 
-type Via = 'token' | 'login' | 'browser' | 'share';
+type Via = 'token' | 'login' | 'browser';
 
 export type Caller =
   | { kind: 'lease'; id: string; token: string; lease: Lease }

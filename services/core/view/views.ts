@@ -7,16 +7,10 @@ import { Writer, type Gateway, type WriterParts } from './writer.ts';
 export class Views {
   readonly #reading: ReaderParts;
   readonly #writing: WriterParts;
-  readonly #observers: ((branch: Branch) => void)[] = [];
 
-  constructor(reading: ReaderParts, writing: Omit<WriterParts, 'written'>) {
+  constructor(reading: ReaderParts, writing: WriterParts) {
     this.#reading = reading;
-    this.#writing = { ...writing, written: (branch) => this.#observers.forEach((observer) => observer(branch)) };
-  }
-
-  /** An observer runs after each write that a lease makes, still in the branch's queue. */
-  observeWrites(observer: (branch: Branch) => void): void {
-    this.#observers.push(observer);
+    this.#writing = writing;
   }
 
   /** Without a branch, of main. */

@@ -43,7 +43,6 @@ export interface WriterParts {
   quota: Quota;
   freeze: Freeze;
   comparer: Comparer;
-  written: (branch: Branch) => void;
 }
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -363,7 +362,6 @@ export class Writer {
       const receipt = idempotency.receipt('write', result);
       await workspace.apply(branch, differences, contents, { also, by: this.#gateway?.mount, receipt });
       await reads.noteOwn(this.#lease, workspace.state(branch), differences);
-      this.#parts.written(branch);
       return result;
     });
   }

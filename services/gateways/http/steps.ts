@@ -34,7 +34,6 @@ const header = z.object({
       ]),
     )
     .max(LIMITS.archiveEntries),
-  writing: z.array(field.path).max(LIMITS.pageEntries).default([]),
 });
 
 export type Batch = z.input<typeof header>;
@@ -48,6 +47,5 @@ export async function applySteps(call: Call, mountId: string, chunks: AsyncItera
   const json: unknown = await Promise.try(() => JSON.parse(line.toString()) as unknown).catch(() => {
     throw invalid('body', 'its first line is not JSON.');
   });
-  const { steps, writing } = parseInput(header, json);
-  return box.mountSteps.apply(lease, mountId, { steps, writing }, body);
+  return box.mountSteps.apply(lease, mountId, parseInput(header, json).steps, body);
 }

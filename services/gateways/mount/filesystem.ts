@@ -43,7 +43,6 @@ export class FileSystem {
   readonly #handles = new Map<number, Handle>();
   readonly #timer: NodeJS.Timeout;
   #lastHandle = 0;
-  #announced = false;
 
   constructor(link: Link, settings: Settings) {
     this.link = link;
@@ -55,13 +54,6 @@ export class FileSystem {
     this.tree = new Tree(link, this.#outbox);
     this.#files = new Files(link, this.#outbox, settings.spoolDir);
     this.#timer = setInterval(() => this.#files.sendIdle(DEFAULTS.commitAfterQuiet), 1000);
-    link.writing = () => {
-      const paths = [...this.#handles.values()].flatMap(({ node, wrote }) =>
-        wrote && !node.orphan ? pathOf(node) : [],
-      );
-      this.#announced = paths.length > 0;
-      return paths;
-    };
     link.on('state', (previous) => {
       const { revision, settle, pending } = link.state;
       if (revision !== previous.revision) this.tree.invalidate();
@@ -176,7 +168,6 @@ export class FileSystem {
     // A shared mapping may write after the last close.
     if (--node.handles === 0 || wrote) this.#files.send(node);
     this.#files.release(node);
-    if (wrote && this.#announced) this.link.reportSoon();
   }
 
   async setAttributes(path: string, attributes: { mode?: number; mtime?: number }): Promise<void> {

@@ -7,11 +7,14 @@ import type Fuse from 'fuse-napi';
 import { Errno, errnoOf } from './errno.ts';
 import type { FileSystem } from './filesystem.ts';
 import type { Node } from './nodes.ts';
+import { withServedNames } from './served-names.ts';
 
 export interface MountOptions {
   dir: string;
   /** For a share: the files seem to be this user's, Samba and Ganesha may enter, and extended attributes work. */
   servedAs?: number;
+  /** Names are shown and taken as SMB carries them. */
+  forSamba?: boolean;
 }
 
 const TYPES = { file: constants.S_IFREG, directory: constants.S_IFDIR, symlink: constants.S_IFLNK };
@@ -163,11 +166,12 @@ function unmountAfterExit(dir: string): void {
 export async function mountFuse(
   library: typeof Fuse,
   fs: FileSystem,
-  { dir, servedAs }: MountOptions,
+  { dir, servedAs, forSamba }: MountOptions,
   onGone: () => void,
 ): Promise<{ unmount(): Promise<void> }> {
   const [uid, gid] = [servedAs ?? process.getuid?.() ?? 0, servedAs ?? process.getgid?.() ?? 0];
-  const operations = { ...operationsOf(library, fs, uid, gid), ...(servedAs && attributeOperations(library, fs)) };
+  const plain = { ...operationsOf(library, fs, uid, gid), ...(servedAs && attributeOperations(library, fs)) };
+  const operations = forSamba ? withServedNames(plain, fs.tree) : plain;
   // The library wants user_allow_other in /etc/fuse.conf even from root, to whom libfuse does not apply it.
   if (servedAs)
     Object.assign(library, { checkEnvironment: (_options: unknown, done: (error: null) => void) => done(null) });

@@ -37,8 +37,6 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
   expiredAt: number | undefined;
   /** Why it has ended, once it has. */
   ended: string | undefined;
-  /** Files that are still being written, which a personal branch must not merge. */
-  writing: () => string[] = () => [];
   readonly #client: Client;
   readonly #url: URL;
   readonly #agent: http.Agent;
@@ -132,7 +130,7 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     this.#reporting = undefined;
     const refused = [...this.#refused.values()];
     this.#refused.clear();
-    const request = { mount_id: this.state.mount_id, refused, writing: this.writing(), commit: this.#commit, ...news };
+    const request = { mount_id: this.state.mount_id, refused, commit: this.#commit, ...news };
     this.#commit = false;
     this.state.room_bytes = (await this.call('mounts/report', request)).room_bytes;
   }

@@ -162,7 +162,7 @@ export class Outbox {
   }
 
   #bodyOf(batch: Parcel[]): () => Buffer | AsyncIterable<Buffer> {
-    const header: Batch = { steps: batch.map(({ step }) => step), writing: this.#link.writing() };
+    const header: Batch = { steps: batch.map(({ step }) => step) };
     const parts = [Buffer.from(`${JSON.stringify(header)}\n`), ...batch.flatMap(({ content }) => content ?? [])];
     if (parts.every((part) => Buffer.isBuffer(part))) return () => Buffer.concat(parts);
     return async function* () {

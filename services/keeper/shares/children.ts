@@ -8,10 +8,10 @@ export function isRunning(child: ChildProcess | undefined): child is ChildProces
 }
 
 /** It is killed if it has not ended after `patience`. */
-export async function end(child: ChildProcess | undefined, patience: number, withGroup = false): Promise<void> {
+export async function end(child: ChildProcess | undefined, patience: number): Promise<void> {
   if (!isRunning(child)) return;
   const exited = once(child, 'exit');
-  process.kill((withGroup ? -1 : 1) * (child.pid as number), 'SIGTERM');
+  child.kill('SIGTERM');
   const timer = setTimeout(() => child.kill('SIGKILL'), patience);
   await exited;
   clearTimeout(timer);

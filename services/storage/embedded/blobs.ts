@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, rmSync } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { constants, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFile, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import type { ByteRange, Staged } from '../engine.ts';
@@ -30,11 +30,15 @@ export class Blobs {
   }
 
   async read(hash: string, range?: ByteRange): Promise<Readable> {
-    const inline = this.#db.get<{ bytes: Buffer | null }>('SELECT bytes FROM blobs WHERE hash = @hash', {
-      hash,
-    })?.bytes;
+    const inline = this.#inline(hash);
     if (!inline) return (await open(this.#file(hash))).createReadStream({ ...range, highWaterMark: READ_BYTES });
     return Readable.from(inline.subarray(range?.start, (range?.end ?? Infinity) + 1), { objectMode: false });
+  }
+
+  async copyOut(hash: string, file: string): Promise<void> {
+    const inline = this.#inline(hash);
+    if (inline) writeFileSync(file, inline);
+    else await copyFile(this.#file(hash), file, constants.COPYFILE_FICLONE);
   }
 
   /** Deletes the blobs that lost their last name. */
@@ -97,6 +101,10 @@ export class Blobs {
       return Promise.resolve();
     };
     return { place: hash, hash, size, release };
+  }
+
+  #inline(hash: string): Buffer | null | undefined {
+    return this.#db.get<{ bytes: Buffer | null }>('SELECT bytes FROM blobs WHERE hash = @hash', { hash })?.bytes;
   }
 
   #file(hash: string): string {

@@ -17,11 +17,12 @@ import {
   type Source,
   type Staged,
 } from '../engine.ts';
-import { digest } from '../files.ts';
+import { digest, readQuietly } from '../files.ts';
 import { each, filter, sorted } from '../slices.ts';
 import { Database } from '../sqlite.ts';
 import { Blobs } from './blobs.ts';
 import { ABSENT, Manifest, MIGRATIONS, newDirectoryId, type Volume } from './manifest.ts';
+import { PlainFolders } from './plain-folders.ts';
 
 const RESERVED_BYTES = 128 * 2 ** 20;
 const COLLECT_EVERY_MS = 60_000;
@@ -35,6 +36,7 @@ function someOf(condition: string, index?: string): string {
 /** Runs in any folder: content-addressed blobs under a manifest in SQLite. Modes and times are the ledger's alone. */
 export class EmbeddedEngine implements Engine {
   readonly kind = 'embedded';
+  readonly folders: PlainFolders;
   readonly #dir: string;
   readonly #db: Database;
   readonly #blobs: Blobs;
@@ -43,6 +45,7 @@ export class EmbeddedEngine implements Engine {
   constructor(dir: string) {
     mkdirSync(dir, { recursive: true });
     this.#dir = dir;
+    this.folders = new PlainFolders(join(dir, 'shares'));
     this.#db = new Database(join(dir, 'manifest.db'), MIGRATIONS);
     this.#blobs = new Blobs(this.#db, join(dir, 'blobs'));
   }
@@ -60,6 +63,14 @@ export class EmbeddedEngine implements Engine {
   async stage(_volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
     if (performance.now() - this.#collectedAt > COLLECT_EVERY_MS) this.#collect().catch(console.error);
     return this.#blobs.stage(bytes);
+  }
+
+  async stageFile(volume: string, file: string): Promise<Staged> {
+    return this.stage(volume, await readQuietly(file));
+  }
+
+  async copyOut(location: Location, file: string): Promise<void> {
+    return this.#blobs.copyOut(this.#hashIn(this.#manifest(location), location.path), file);
   }
 
   async apply(volume: string, edits: Edit[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { constants, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { copyFile, lstat, open, readlink, statfs } from 'node:fs/promises';
+import { copyFile, lstat, open, readlink, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { LRUCache } from 'lru-cache';
@@ -8,9 +8,10 @@ import { KeeperError, type Input, type Output, type Verb } from '../../protocol/
 import type { KeeperClient } from '../../protocol/socket.ts';
 import { StorageError } from '../engine.ts';
 import type { ByteRange, Edit, Engine, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
-import { digest, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes } from '../files.ts';
+import { digest, gatherUpTo, READ_BYTES, readQuietly, sync, writeHashed, type Bytes } from '../files.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { Spares } from './spares.ts';
+import { zfsFolders } from './zfs-folders.ts';
 
 /** Past this many, one sync of the pool is quicker than one of each path. */
 const MOST_PATH_SYNCS = 32;
@@ -36,12 +37,15 @@ function translate(error: unknown): never {
  */
 export class ZfsEngine implements Engine {
   readonly kind = 'zfs';
+  readonly folders = zfsFolders((verb, input) => this.#ask(verb, input));
   readonly #keeper: KeeperClient;
   readonly #root: string;
   readonly #spares: Spares;
   readonly #mounts = new Map<string, Promise<string>>();
   /** Where snapshots were mounted when the keeper was last asked. */
   readonly #snapshotMounts = new LRUCache<string, string>({ max: 100 });
+  /** Whatever was written before this time is in the pool's own blocks. */
+  #syncedAt = 0;
 
   constructor(keeper: KeeperClient, root: string) {
     this.#keeper = keeper;
@@ -70,6 +74,25 @@ export class ZfsEngine implements Engine {
       throw error;
     }
     return { place, ...(await digest([body])), release };
+  }
+
+  async stageFile(volume: string, file: string): Promise<Staged> {
+    const { size, ctimeMs } = await lstat(file);
+    if (size <= SMALL_BYTES) return this.stage(volume, await readQuietly(file));
+    // What ZFS has yet to write out would be copied, not cloned.
+    if (ctimeMs >= this.#syncedAt) {
+      const now = Date.now();
+      await this.#ask('sync', {});
+      this.#syncedAt = now;
+    }
+    const place = join(await this.#mount(volume), STAGING, randomUUID());
+    await copyFile(file, place);
+    const release = (): Promise<void> => rm(place, { force: true });
+    return { place, ...(await digest(await readQuietly(place))), release };
+  }
+
+  copyOut(location: Location, file: string): Promise<void> {
+    return this.#at(location, (path) => copyFile(path, file));
   }
 
   async apply(volume: string, edits: Edit[]): Promise<void> {

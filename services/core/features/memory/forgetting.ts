@@ -37,6 +37,7 @@ interface Parts {
   mainline: Mainline;
   trash: Trash;
   snapshots: Snapshots;
+  checkouts: { dropVersions(): void };
   branches: Branches;
   workspace: Workspace;
   gates: Gates;
@@ -139,6 +140,7 @@ export class Forgetting {
         if (keys.includes(gate.request.forget as PathKey) && this.#parts.leases.get(gate.lease_id).tree === tree)
           gates.close(gate.id, 'approved', { by: principal });
     });
+    this.#parts.checkouts.dropVersions();
     await this.#parts.git.forget(held.flatMap(({ hash }) => hash ?? []));
     await this.#parts.indexer.erase([...versions, ...held]);
     // A note is named after its first words, and a short one can be guessed from its hash.

@@ -4,7 +4,6 @@ import { newId } from '../../base/ids.ts';
 import type { Clock } from '../../ledger/clock.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { DAY, HOUR, LIMITS } from '../../base/limits.ts';
-import type { PathKey } from '../../base/paths.ts';
 import type { Lease } from '../../trust/leases.ts';
 
 /** One branch, or with null main, attached to one client under one lease. */
@@ -24,8 +23,6 @@ export interface Presence {
   /** How often it has been asked to deliver what it holds, and the last such request that it has met. */
   asked: number;
   settled: number;
-  /** Files that are still being written. */
-  writing: PathKey[];
   polls: number;
   seen: number;
 }
@@ -87,16 +84,11 @@ export class Mounts {
       revision: newId('rv'),
       asked: 0,
       settled: 0,
-      writing: [],
       polls: 0,
       seen: 0,
     };
     this.#present.set(id, Object.assign(found, { seen: performance.now() }));
     return found;
-  }
-
-  writingOn(branch: number): PathKey[] {
-    return this.#on(branch).flatMap(({ writing }) => writing);
   }
 
   /** `by` is the mount that made the change, and knows of it. */

@@ -16,7 +16,6 @@ interface Parts {
 interface Report {
   /** What the mount refused by itself, which the box would otherwise never hear of. */
   refused: { path: TreePath; action: Action }[];
-  writing?: TreePath[];
   settled?: number;
   /** A program has called fsync. */
   commit?: boolean;
@@ -42,7 +41,6 @@ export class MountReports {
       if (action !== 'list' || !isVisible)
         audit.record(lease.id, 'refusal', { code: isVisible ? 'forbidden' : 'not_found', action, path, mount: true });
     }
-    presence.writing = report.writing?.map(keyOf) ?? presence.writing;
     presence.settled = Math.max(presence.settled, Math.min(presence.asked, report.settled ?? 0));
     if (report.commit && mount.branch !== null) workspace.sealSoon(mount.branch);
     mounts.wake();

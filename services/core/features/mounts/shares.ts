@@ -8,16 +8,30 @@ import { isOwner, type Lease, type Leases } from '../../trust/leases.ts';
 import type { Trust } from '../../trust/trust.ts';
 import { SHARE_TOKEN } from '../../access/authentication.ts';
 
-/** An SMB share or NFS export of a lease's branch or, for a person's lease, of their personal branch. */
+/** An SMB share or NFS export of a lease's branch or, for a person's lease, of their checkout. */
 export interface Share {
   id: number;
   lease_id: string;
   protocol: 'smb' | 'nfs';
   name: string;
   clients: string[];
+  encrypted: boolean;
 }
 
-type Row = Omit<Share, 'clients'> & { clients: string; secret: string; nt_hash: string | null };
+interface Parts {
+  ledger: Ledger;
+  leases: Leases;
+  trust: Trust;
+  /** What a person's share serves. */
+  foldersOf(lease: string): Pick<ShareSpec, 'checkout' | 'timeMachine'>;
+}
+
+type Row = Omit<Share, 'clients' | 'encrypted'> & {
+  clients: string;
+  encrypted: number;
+  secret: string;
+  nt_hash: string | null;
+};
 
 /** Samba gives these section and user names a meaning of their own. */
 const RESERVED = ['global', 'homes', 'printers', 'root', 'nobody'];
@@ -31,9 +45,9 @@ function newPassword(): string {
 
 /** Which shares should exist. The keeper makes it so. */
 export class Shares {
-  readonly #parts: { ledger: Ledger; leases: Leases; trust: Trust };
+  readonly #parts: Parts;
 
-  constructor(parts: { ledger: Ledger; leases: Leases; trust: Trust }) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 
@@ -50,6 +64,7 @@ export class Shares {
     return this.#rows().map(({ secret, nt_hash, ...row }) => ({
       ...row,
       clients: JSON.parse(row.clients) as string[],
+      encrypted: row.encrypted === 1,
     }));
   }
 
@@ -77,6 +92,17 @@ export class Shares {
     return { share: this.list().find(same) as Share, password };
   }
 
+  setEncrypted(id: number, encrypted: boolean): void {
+    this.#parts.ledger.update('shares', id, { encrypted: Number(encrypted) });
+  }
+
+  /** The person's login that opens a lease's share too, if they have one. */
+  giverOf({ lease_id }: Pick<Share, 'lease_id'>): string | undefined {
+    const sql = `SELECT name FROM shares JOIN leases AS person ON person.id = shares.lease_id AND person.state = 'owner'
+                 JOIN leases AS own ON own.id = @lease_id AND own.id != person.id AND own.principal = person.principal`;
+    return this.#parts.ledger.get<Row>(sql, { lease_id })?.name;
+  }
+
   close(id: number): void {
     this.#parts.ledger.run('DELETE FROM shares WHERE id = @id', { id });
   }
@@ -84,17 +110,21 @@ export class Shares {
   /** The lease that a share's own process acts under. Its token opens only the routes of a mount. */
   leaseOf(token: string): Lease | undefined {
     const row = this.#rows().find(({ secret }) => sha256(SHARE_TOKEN + secret) === sha256(token));
-    return row && this.#parts.leases.get(row.lease_id);
+    const lease = row && this.#parts.leases.get(row.lease_id);
+    return lease && !isOwner(lease) ? lease : undefined;
   }
 
   /** Closes those whose lease or person is gone, and gives the rest. */
   specs(): ShareSpec[] {
     const { leases, trust } = this.#parts;
-    return this.#rows().flatMap(({ id, lease_id, name, secret, nt_hash, clients }) => {
+    return this.#rows().flatMap(({ id, lease_id, name, secret, nt_hash, clients, encrypted }) => {
       const lease = leases.get(lease_id);
       if (lease.terms.grants.length === 0 || !trust.mayStayMounted(lease)) return (this.close(id), []);
       const access = nt_hash ? { ntHash: nt_hash } : { clients: JSON.parse(clients) as string[] };
-      return { id, name, token: SHARE_TOKEN + secret, personal: isOwner(lease), ...access };
+      const content = isOwner(lease)
+        ? this.#parts.foldersOf(lease_id)
+        : { token: SHARE_TOKEN + secret, giver: this.giverOf({ lease_id }) };
+      return { id, name, encrypted: encrypted === 1, ...access, ...content };
     });
   }
 

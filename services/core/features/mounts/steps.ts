@@ -1,6 +1,5 @@
 import type { ByteReader } from '../../base/byte-reader.ts';
 import { Locks } from '../../base/locks.ts';
-import { keyOf, type TreePath } from '../../base/paths.ts';
 import type { Clock } from '../../ledger/clock.ts';
 import type { Lease } from '../../trust/leases.ts';
 import type { Branches } from '../../branches/branches.ts';
@@ -38,12 +37,7 @@ export class MountSteps {
   }
 
   /** `body` gives the bytes of each file, in order. */
-  apply(
-    lease: Lease,
-    id: string,
-    { steps, writing }: { steps: Announced[]; writing: TreePath[] },
-    body: ByteReader,
-  ): Promise<Receipt> {
+  apply(lease: Lease, id: string, steps: Announced[], body: ByteReader): Promise<Receipt> {
     const { clock, branches, views, mounts, mountStates } = this.#parts;
     return this.#turns.hold(id, async () => {
       const mount = mounts.get(lease, id);
@@ -57,7 +51,6 @@ export class MountSteps {
         }
       }
       const done = Math.max(mount.done, ...steps.map(({ number }) => number));
-      mounts.presence(mount).writing = writing.map(keyOf);
       const also = (): void => {
         mounts.advance(mount, done);
         if (branch) branches.update(branch.id, { touched_at: clock.now() });

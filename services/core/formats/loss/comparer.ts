@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { LRUCache } from 'lru-cache';
 import { sha256 } from '../../base/ids.ts';
 import { LIMITS } from '../../base/limits.ts';
-import type { Contents } from '../../catalog/contents.ts';
+import type { Contents as AllContents } from '../../catalog/contents.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import { HEAD_BYTES, kindOf } from '../kinds.ts';
 import { Unreadable, type Sandbox } from '../sandbox/sandbox.ts';
@@ -15,6 +15,7 @@ const BATCH_BYTES = 4 * 2 ** 20;
 const SAMPLES = { count: 32, bytes: 16 * 1024, margin: 32 * 1024 };
 const NOTHING = Buffer.alloc(0);
 
+type Contents = Pick<AllContents, 'open' | 'load'>;
 type Versions = { before?: Entry; after: Entry };
 
 /** Windows that overlap are read once, and each starts at an even byte, as UTF-16 needs. */

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { startBox } from '../support/box.ts';
@@ -7,6 +10,24 @@ import { smb } from '../support/smb.ts';
 vi.setConfig({ testTimeout: 120_000 });
 
 const boxWith = async (files) => startBox({ files, smbPort: await freePort() });
+
+/** Whether a file's bytes can be read on the wire, from a client that does not ask for encryption. */
+async function isOverheard(login, share) {
+  const heard = [];
+  const tap = createServer((client) => {
+    const server = connect(login.port, '127.0.0.1');
+    pipeline(
+      client.on('data', (bytes) => heard.push(bytes)),
+      server,
+      client,
+      () => undefined,
+    );
+  }).listen(0, '127.0.0.1');
+  await once(tap, 'listening');
+  await smb({ ...login, port: tap.address().port }, share).put('ana/letter', 'for nobody else');
+  tap.close();
+  return Buffer.concat(heard).includes('for nobody else');
+}
 
 test("a lease's share is its view, with a password of its own, and revocation cuts it", async () => {
   const box = await boxWith({ '/docs/a': 'a', '/ref/r': 'r', '/secret/s': 's' });
@@ -58,11 +79,16 @@ test.each(['person', 'lease'])("names that Windows forbids are readable both way
   const files = { '/Gate 07:45.txt': 'gate', '/Who pays?.txt': 'who', '/Misc./a': 'a', '/Old\uf022.txt': 'old' };
   const box = await boxWith(files);
   const agent = await box.agent();
-  const client = smb(await box.owner.call('operator/shares/open', whose === 'lease' ? { lease_id: agent.lease.lease_id } : {}));
+  const client = smb(
+    await box.owner.call('operator/shares/open', whose === 'lease' ? { lease_id: agent.lease.lease_id } : {}),
+  );
   const sent = ['Gate 07\uf02245.txt', 'Who pays\uf025.txt', 'Misc\uf029/a', 'Old\uf022.txt'];
   const listing = await client.run('ls');
   for (const [at, path] of sent.entries())
-    expect([listing.includes(`  ${path.split('/')[0]} `), await client.get(path)]).toEqual([true, Object.values(files)[at]]);
+    expect([listing.includes(`  ${path.split('/')[0]} `), await client.get(path)]).toEqual([
+      true,
+      Object.values(files)[at],
+    ]);
   await client.put('Misc\uf029/Lunch 12\uf02230\uf025.txt', 'lunch', 'mkdir "etc\uf029"; put up "Old\uf022.txt"');
   await eventually(() => (whose === 'lease' ? agent.tree() : box.main())).toEqual({
     ...files,
@@ -74,7 +100,11 @@ test.each(['person', 'lease'])("names that Windows forbids are readable both way
 
 test("a person's one login opens her share, her backups and her agents' shares, all encrypted, from SMB 3.0 on", async () => {
   const box = await boxWith({ '/ana/a': 'a', '/b': 'b' });
-  await box.owner.call('operator/people/add', { name: 'ana', folders: ['/ana'], new_password: 'a password of her own' });
+  await box.owner.call('operator/people/add', {
+    name: 'ana',
+    folders: ['/ana'],
+    new_password: 'a password of her own',
+  });
   const ana = await box.signIn({ name: 'ana', password: 'a password of her own' });
   const grants = [{ path: '/ana', actions: ['write'] }];
   const { lease_id } = await ana.call('operator/leases/create', { role: 'cleo', grants });
@@ -86,8 +116,8 @@ test("a person's one login opens her share, her backups and her agents' shares, 
   await box.owner.call('operator/shares/time_machine', { turn: 'on', person: 'ana', quota_bytes: '1GB' });
   expect([own.user, hers.login]).toEqual(['ana', 'ana']);
   for (const name of ['ana', 'ana.backup', hers.name]) {
-    expect(await smb(own, name, '--max-protocol=SMB3_00').run('mkdir ana/d; ls')).toContain('blocks available');
-    expect(await smb(own, name, '--client-protection=off').run('ls')).toContain('ACCESS_DENIED');
+    expect(await smb(own, name, '--max-protocol=SMB3_00').run('mkdir ana; ls')).toContain('blocks available');
+    expect(await isOverheard(own, name)).toBe(false);
   }
   expect([await smb(own, others.name).run('ls'), await smb(hers, 'ana').run('ls')]).toEqual(
     Array(2).fill(expect.stringContaining('ACCESS_DENIED')),
@@ -96,8 +126,7 @@ test("a person's one login opens her share, her backups and her agents' shares, 
 
   await ana.fails('operator/shares/encryption', { turn: 'off' }, 'forbidden');
   await box.owner.call('operator/shares/encryption', { turn: 'off', person: 'ana' });
-  expect(await smb(own, 'ana', '--client-protection=off').get('ana/a')).toBe('a');
-  expect(await smb(own, hers.name, '--client-protection=off').run('ls')).toContain('ACCESS_DENIED');
+  expect([await isOverheard(own, 'ana'), await isOverheard(own, hers.name)]).toEqual([true, false]);
 });
 
 test('a share that is closed and opened again lets in a computer that stayed connected', async () => {

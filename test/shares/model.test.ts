@@ -3,9 +3,10 @@
  * maker has, so a line that is missing at the end, and was in no file that somebody deleted, was lost or overwritten.
  */
 import { fork } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { EVERYTHING, lines, scratch, User } from '../support/box.ts';
@@ -31,11 +32,10 @@ const HERS = {
   answer: 2,
 };
 const AGENTS = { 'agent edits': 7, 'agent adds': 1, 'agent moves': 2, 'agent moves a folder': 1, 'agent deletes': 1 };
-const stepsOf = (weights) =>
-  fc.array(fc.tuple(fc.oneof(...Object.entries(weights).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight }))), pick, pick), {
-    minLength: 70,
-    maxLength: 70,
-  });
+async function stepsOf(weights, seed) {
+  const kinds = Object.entries(weights).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight }));
+  return fc.sample(fc.noBias(fc.tuple(fc.oneof(...kinds), pick, pick)), { seed, numRuns: 70 });
+}
 const PHOTOS = Object.fromEntries(Array.from({ length: 12 }, (_, at) => [`/photos/${at}.md`, lines(20)]));
 const marksIn = (text) => text.match(/mark \d+;/g) ?? [];
 const familyOf = (text) => /file \d+;/.exec(text)?.[0];
@@ -43,11 +43,16 @@ const familyOf = (text) => /file \d+;/.exec(text)?.[0];
 async function mortalBox() {
   const data = scratch();
   let [child, url, shift] = [undefined, undefined, 0];
-  const heard = () => Promise.race([once(child, 'message').then(([said]) => said), once(child, 'exit').then(() => undefined)]);
+  let exited;
+  const heard = () => Promise.race([new Promise((resolve) => child.once('message', resolve)), exited]);
   const box = {
     errors: '',
     async start() {
-      child = fork(join(import.meta.dirname, '../support/mortal-box.ts'), [data, String(shift)], { execArgv: [], silent: true });
+      child = fork(join(import.meta.dirname, '../support/mortal-box.ts'), [data, String(shift)], {
+        execArgv: [],
+        silent: true,
+      });
+      exited = once(child, 'exit').then(() => undefined);
       child.stderr.on('data', (text) => (box.errors += text));
       const said = await heard();
       expect(said, box.errors).toBeDefined();
@@ -60,7 +65,7 @@ async function mortalBox() {
       shift = said?.shift ?? shift + 20_000;
       return said !== undefined;
     },
-    kill: () => child.kill('SIGKILL') && once(child, 'exit'),
+    kill: () => (child.kill('SIGKILL'), exited),
     as: (token) => new User(() => url, token),
   };
   await box.start();
@@ -117,7 +122,8 @@ async function play(steps, hasAgents) {
     await owner.call('operator/gates/approve', { gate_id, commit });
   };
   /** The synchroniser may take back what is being answered. */
-  const unlessOvertaken = (error) => expect(error.body?.code, error.message).toMatch(/invalid_request|stale_read|not_found/);
+  const unlessOvertaken = (error) =>
+    expect(error.body?.code, error.message).toMatch(/invalid_request|stale_read|not_found/);
   async function answer() {
     const { gates } = await owner.call('operator/gates/list');
     for (const { gate_id } of gates) await owner.call('operator/gates/deny', { gate_id }).catch(unlessOvertaken);
@@ -166,7 +172,12 @@ async function play(steps, hasAgents) {
     },
     'swap folders'() {
       if (!isFolder('/a') || !isFolder('/b')) return;
-      for (const [from, to] of [['/a', '/swap'], ['/b', '/a'], ['/swap', '/b']]) renameSync(at(from), at(to));
+      for (const [from, to] of [
+        ['/a', '/swap'],
+        ['/b', '/a'],
+        ['/swap', '/b'],
+      ])
+        renameSync(at(from), at(to));
       editors.clear();
     },
     delete(number) {
@@ -175,9 +186,9 @@ async function play(steps, hasAgents) {
     },
     'delete a folder': (number) => remove(choose(FOLDERS, number)),
     scramble(number) {
-      const noise = (path) => Buffer.from(fc.sample(fc.integer({ min: 0, max: 255 }), { seed: number + path.length, numRuns: 300, unbiased: true }));
+      const noise = (path) => hash('shake256', `${number}${path}`, { outputEncoding: 'buffer', outputLength: 300 });
       if (Object.keys(PHOTOS).every((path) => existsSync(at(path))))
-        for (const path of Object.keys(PHOTOS)) save(at(path), noise(basename(path)));
+        for (const path of Object.keys(PHOTOS)) save(at(path), noise(path));
     },
     'short pause': () => box.pass([0, 1100]),
     'long pause': () => box.pass(),
@@ -190,8 +201,12 @@ async function play(steps, hasAgents) {
       touchedByAgents.add(familyOf(main[path]));
       return agent.write({ [path]: Buffer.from(main[path].replace('\n', `\n${mark()}\n`)) });
     }),
-    'agent adds': byAgent((agent, main, _, path) => path in main || agent.write({ [path]: Buffer.from(newFile(path)) })),
-    'agent moves': byAgent((agent, _, path, other) => path.endsWith('.bin') === other.endsWith('.bin') && agent.move(path, other)),
+    'agent adds': byAgent(
+      (agent, main, _, path) => path in main || agent.write({ [path]: Buffer.from(newFile(path)) }),
+    ),
+    'agent moves': byAgent(
+      (agent, _, path, other) => path.endsWith('.bin') === other.endsWith('.bin') && agent.move(path, other),
+    ),
     'agent moves a folder': byAgent((agent, _, path, other) => agent.move(dirname(path), `${dirname(other)}/moved`)),
     'agent deletes': byAgent((agent, main, path) => (bury(main, path), agent.delete(path))),
   };
@@ -221,8 +236,14 @@ async function play(steps, hasAgents) {
 
 const seeds = (count) => Array.from({ length: process.env.NAS_LONG ? 10 * count : count }, (_, seed) => seed + 1);
 
-test.each(seeds(1))('a person alone loses no save and never conflicts with herself (seed %i)', (seed) =>
-  play(fc.sample(stepsOf(HERS), { seed, numRuns: 1, unbiased: true })[0], false), 180_000);
+test.each(seeds(1))(
+  'a person alone loses no save and never conflicts with herself (seed %i)',
+  async (seed) => play(await stepsOf(HERS, seed), false),
+  180_000,
+);
 
-test.each(seeds(3))("no save or unread edit is lost among agents' merges, and at rest the share equals main (seed %i)", (seed) =>
-  play(fc.sample(stepsOf({ ...HERS, ...AGENTS }), { seed, numRuns: 1, unbiased: true })[0], true), 180_000);
+test.each(seeds(3))(
+  "no save or unread edit is lost among agents' merges, and at rest the share equals main (seed %i)",
+  async (seed) => play(await stepsOf({ ...HERS, ...AGENTS }, seed), true),
+  180_000,
+);

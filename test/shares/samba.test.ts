@@ -29,7 +29,12 @@ async function addAna(box, folders) {
 }
 
 test("a person's share merges itself, takes in main, and loses neither of two edits", async () => {
-  const box = await start({ '/ana/plan.md': lines(20), '/ana/old': 'old', '/ana/cv.docx': Buffer.from([0, 1]), '/secret': 's' });
+  const box = await start({
+    '/ana/plan.md': lines(20),
+    '/ana/old': 'old',
+    '/ana/cv.docx': Buffer.from([0, 1]),
+    '/secret': 's',
+  });
   const ana = await addAna(box, ['/ana']);
   const share = await ana.call('operator/shares/open');
   expect([share.notice, share.connect.macos, share.state]).toEqual([
@@ -40,9 +45,16 @@ test("a person's share merges itself, takes in main, and loses neither of two ed
   await ana.fails('operator/shares/open', { person: 'owner' }, 'forbidden');
   const client = smb(share);
   expect(await client.get('secret')).toContain('NOT_FOUND');
-  await client.put('ana/new.txt', 'new', 'del ana/old; put up ana/.DS_Store; put up ana/._photo; put up ana/new.txt:tag');
+  await client.put(
+    'ana/new.txt',
+    'new',
+    'del ana/old; put up ana/.DS_Store; put up ana/._photo; put up ana/new.txt:tag',
+  );
   await box.soon(() => box.owner.names('/ana')).toEqual(['cv.docx', 'new.txt', 'plan.md']);
-  expect((await box.owner.call('operator/commits/list')).commits[0]).toMatchObject({ principal: 'ana', approved_by: 'ana' });
+  expect((await box.owner.call('operator/commits/list')).commits[0]).toMatchObject({
+    principal: 'ana',
+    approved_by: 'ana',
+  });
 
   // She opens two documents, an agent's edits to both merge, and she saves both as Office does.
   for (const name of ['plan.md', 'cv.docx']) await client.get(`ana/${name}`);
@@ -50,7 +62,11 @@ test("a person's share merges itself, takes in main, and loses neither of two ed
   await box.soon(async () => (await box.state()).state).toBe('in_step');
   await client.run('ls ana/*; allinfo ana/plan.md');
   const save = (name, content) =>
-    client.put('ana/new.tmp', content, `rename ana/${name} ana/old.tmp; rename ana/new.tmp ana/${name}; del ana/old.tmp`);
+    client.put(
+      'ana/new.tmp',
+      content,
+      `rename ana/${name} ana/old.tmp; rename ana/new.tmp ana/${name}; del ana/old.tmp`,
+    );
   await save('plan.md', lines(20, { 18: 'hers' }));
   await save('cv.docx', Buffer.from([0, 3]));
   await box.soon(() => client.get('ana/plan.md')).toBe(lines(20, { 2: "the agent's", 18: 'hers' }));
@@ -58,7 +74,9 @@ test("a person's share merges itself, takes in main, and loses neither of two ed
   await box.soon(conflicts).toMatchObject([{ conflicts: [{ path: '/ana/cv.docx', kind: 'binary' }] }]);
   const [{ proposal_id }] = await conflicts();
   await ana.call('operator/proposals/resolve', { proposal_id, path: '/ana/cv.docx', take: 'both' });
-  await box.soon(async () => [await client.get('ana/cv.docx'), await client.get('ana/cv (branch).docx')]).toEqual(['\0\x02', '\0\x03']);
+  await box
+    .soon(async () => [await client.get('ana/cv.docx'), await client.get('ana/cv (branch).docx')])
+    .toEqual(['\0\x02', '\0\x03']);
 
   // Now that she has read main's, her next save replaces it.
   await save('cv.docx', Buffer.from([0, 4]));
@@ -89,16 +107,20 @@ test("a file's creation date, Finder tag and resource fork outlast a restart, an
   const tag = 'com.apple.metadata\uf022_kMDItemUserTags';
   client.local('tag', 'Red');
   client.local('fork', 'a resource fork');
-  await client.put('a.txt', lines(9), `put tag a.txt:${tag}; put fork a.txt:AFP_Resource; utimes a.txt 2009:05:01-12:00:00 -1 -1 -1`);
+  await client.put(
+    'a.txt',
+    lines(9),
+    `put tag a.txt:${tag}; put fork a.txt:AFP_Resource; utimes a.txt 2009:05:01-12:00:00 -1 -1 -1`,
+  );
   await box.soon(() => box.owner.names('/')).toEqual(['a.txt']);
   await box.restart();
   await box.change((agent) => agent.write({ '/a.txt': lines(10) }).then(() => agent.move('/a.txt', '/b.txt')));
   await box.soon(() => client.get('b.txt')).toBe(lines(10));
-  expect([await client.get(`b.txt:${tag}`), await client.get('b.txt:AFP_Resource'), await client.run('allinfo b.txt')]).toEqual([
-    'Red',
-    'a resource fork',
-    expect.stringMatching(/create_time:.* 2009/),
-  ]);
+  expect([
+    await client.get(`b.txt:${tag}`),
+    await client.get('b.txt:AFP_Resource'),
+    await client.run('allinfo b.txt'),
+  ]).toEqual(['Red', 'a resource fork', expect.stringMatching(/create_time:.* 2009/)]);
 });
 
 test('a symbolic link leads nowhere, and its folder can be deleted', async () => {
@@ -111,7 +133,8 @@ test('a symbolic link leads nowhere, and its folder can be deleted', async () =>
   await box.merge(agent);
   const client = smb(await box.owner.call('operator/shares/open'));
   symlinkSync(box.data, join(await box.folderOf(core.shares.specs()[0].checkout), 'planted'));
-  for (const path of ['docs/link', 'planted']) expect(await client.get(`${path}/operator.token`)).toContain('NT_STATUS');
+  for (const path of ['docs/link', 'planted'])
+    expect(await client.get(`${path}/operator.token`)).toContain('NT_STATUS');
   expect(await client.run('deltree docs')).not.toContain('NT_STATUS');
   await box.soon(box.trash).toMatchObject([{ path: '/docs', files: 2 }]);
 });
@@ -119,23 +142,29 @@ test('a symbolic link leads nowhere, and its folder can be deleted', async () =>
 test('a folder that is taken from a member leaves her share and her open connections', async () => {
   const box = await start({ '/ana/a': 'a', '/inbox/i': 'i', '/inbox/private/p': 'p' });
   const client = smb(await (await addAna(box, ['/ana', '/inbox'])).call('operator/shares/open'));
-  const holdOpen = async (path, sign) => {
+  const holdOpen = async (path) => {
     const live = client.session();
-    live.stdin.write(`open ${path}\nmkdir ana/${sign}\n`);
-    await eventually(() => client.run('ls ana/*')).toContain(sign);
-    return async () => (live.stdin.end(`get ${path}\n`), expect((await live).all).toContain('NT_STATUS_NETWORK_NAME_DELETED'));
+    live.stdin.write(`open ${path}\n`);
+    await eventually(() => client.run(`rename ${path} ${path}`)).toContain('SHARING_VIOLATION');
+    return async () => (
+      live.stdin.end(`get ${path}\n`),
+      expect((await live).all).toContain('NT_STATUS_NETWORK_NAME_DELETED')
+    );
   };
-  let expectCut = await holdOpen('inbox/private/p', 'first');
+  let expectCut = await holdOpen('inbox/private/p');
   await box.byOwner((on) => box.owner.call('files/move', { from: '/inbox/private', to: '/private', ...on }));
   await box.soon(() => client.get('inbox/private/p')).toContain('NOT_FOUND');
   await expectCut();
   await eventually(() => client.get('ana/a')).toBe('a');
 
-  expectCut = await holdOpen('inbox/i', 'second');
+  expectCut = await holdOpen('inbox/i');
   await client.put('inbox/last', 'last');
   await box.owner.call('operator/people/edit', { name: 'ana', folders: ['/ana'] });
   await expectCut();
-  expect([await client.get('inbox/i'), await box.owner.read('/inbox/last')]).toEqual([expect.stringContaining('NOT_FOUND'), 'last']);
+  expect([await client.get('inbox/i'), await box.owner.read('/inbox/last')]).toEqual([
+    expect.stringContaining('NOT_FOUND'),
+    'last',
+  ]);
   await client.put('ana/later', 'later');
   await box.soon(() => box.owner.names('/ana')).toContain('later');
 });
@@ -146,7 +175,9 @@ test('the share goes on while a killed server is down, and the next one has ever
   const client = smb(await box.owner.call('operator/shares/open'));
   onTestFinished(() => box.stop().then(() => undefined));
   const names = Array.from({ length: 400 }, (_, at) => `f${at}`);
-  const listeners = async () => [...new Set((await execa('ss', ['-Hltnp', `sport = :${port}`])).stdout.match(/pid=\d+/g))];
+  const listeners = async () => [
+    ...new Set((await execa('ss', ['-Hltnp', `sport = :${port}`])).stdout.match(/pid=\d+/g)),
+  ];
   const before = await listeners();
   const copy = async (some) => {
     for (const name of some) client.local(name, name);
@@ -167,21 +198,27 @@ test('on a full disk a save stays in the share and is named in an alert, and rea
   let disk;
   const box = await start({ '/a': 'a' }, { prepare: async (data) => (disk = await smallDisk(data, '200m')) });
   const client = smb(await box.owner.call('operator/shares/open'));
-  await client.put('film', Buffer.alloc(60e6, 1), 'put /dev/null small');
-  await box.soon(async () => (await box.owner.call('operator/alerts/list')).alerts).toMatchObject([{ subject: '/film', message: expect.stringContaining('full') }]);
+  await client.put('film', Buffer.alloc(60e6, 1));
+  await client.put('small', 's');
+  await box
+    .soon(async () => (await box.owner.call('operator/alerts/list')).alerts)
+    .toMatchObject([{ subject: '/film', message: expect.stringContaining('full') }]);
   await box.soon(() => box.owner.names('/')).toEqual(['a', 'small']);
   await disk.remount('size=400m');
   await box.wait(60_000);
   await box.soon(async () => (await box.owner.stat('/film'))?.size).toBe(60e6);
 });
 
-test("Time Machine has a share and a quota of its own, and its backups are in no tree and outlast turning it off", async () => {
+test('Time Machine has a share and a quota of its own, and its backups are in no tree and outlast turning it off', async () => {
   const box = await start({ '/a': 'a' });
   const set = async (request) => (await box.owner.call('operator/shares/time_machine', request)).time_machines;
   await box.owner.fails('operator/shares/time_machine', { turn: 'on', quota_bytes: '1GB' }, 'not_found');
   const share = await box.owner.call('operator/shares/open');
-  for (const quota_bytes of [undefined, '900PB', 0]) await box.owner.fails('operator/shares/time_machine', { turn: 'on', quota_bytes }, 'invalid_request');
-  expect(await set({ turn: 'on', quota_bytes: '1 GiB' })).toMatchObject([{ person: 'owner', name: 'owner.backup', quota_bytes: 2 ** 30 }]);
+  for (const quota_bytes of [undefined, '900PB', 0])
+    await box.owner.fails('operator/shares/time_machine', { turn: 'on', quota_bytes }, 'invalid_request');
+  expect(await set({ turn: 'on', quota_bytes: '1 GiB' })).toMatchObject([
+    { person: 'owner', name: 'owner.backup', quota_bytes: 2 ** 30 },
+  ]);
   const client = smb(share, 'owner.backup');
   await client.run('mkdir Mac.sparsebundle; mkdir Mac.sparsebundle/bands');
   await client.put('Mac.sparsebundle/bands/0', 'a band of secrets '.repeat(100_000));
@@ -193,8 +230,16 @@ test("Time Machine has a share and a quota of its own, and its backups are in no
   utimesSync(join(bundle, 'com.apple.TimeMachine.SnapshotHistory.plist'), 1e9, 1e9);
   await box.wait(60_000);
   const [backups] = await set({ turn: 'off' });
-  expect([backups.name, backups.last_backup_at, Math.round(backups.used_bytes / 1e5)]).toEqual([undefined, '2001-09-09T01:46:40.000Z', 18]);
-  expect([await client.run('ls'), await box.main(), await box.owner.found('secrets')]).toEqual([expect.stringContaining('BAD_NETWORK_NAME'), { '/a': 'a' }, []]);
+  expect([backups.name, backups.last_backup_at, Math.round(backups.used_bytes / 1e5)]).toEqual([
+    undefined,
+    '2001-09-09T01:46:40.000Z',
+    18,
+  ]);
+  expect([await client.run('ls'), await box.main(), await box.owner.found('secrets')]).toEqual([
+    expect.stringContaining('BAD_NETWORK_NAME'),
+    { '/a': 'a' },
+    [],
+  ]);
   expect([await set({ turn: 'erase' }), existsSync(bundle)]).toEqual([[], false]);
 });
 

@@ -9,8 +9,7 @@ export function smb({ name, password, port }, share = name, ...flags) {
   const cwd = scratch();
   const words = [`//127.0.0.1/${share}`, '-p', String(port), '-U', `${name}%${password}`, '-s', '/dev/null', ...flags];
   const options = { cwd, reject: false, all: true, env: { LC_ALL: 'C.UTF-8' } };
-  const run = async (commands) =>
-    (await execa('smbclient', [...words, '-c', commands], options)).all;
+  const run = async (commands) => (await execa('smbclient', [...words, '-c', commands], options)).all;
   return {
     run,
     session: () => execa('smbclient', words, options),

@@ -3,10 +3,10 @@ import type { Bases } from '../catalog/bases.ts';
 import type { Workspace } from '../branches/workspace.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { newDirectory, slotOf, type Entry } from '../catalog/entry.ts';
+import { newDirectory, type Entry } from '../catalog/entry.ts';
 import { subtree, blockerOf, holdsAny, type TreeState } from '../catalog/tree.ts';
 import { boxIsFull, invalid, NasError, notADirectory, notFound, present } from '../base/errors.ts';
-import { isWithin, keyOf, parentOf, ROOT, nameOf, type PathKey, type TreePath } from '../base/paths.ts';
+import { isWithin, keyOf, parentOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
 import { charsetOf, encodeText } from '../base/text.ts';
 import { isOwner, type Lease } from '../trust/leases.ts';
 import { exhausted, type Meter } from '../trust/meter.ts';
@@ -23,6 +23,7 @@ import type { Idempotency } from '../ledger/idempotency.ts';
 import type { Unmerged } from '../branches/unmerged.ts';
 import type { Comparer } from '../formats/loss/comparer.ts';
 import { Pace, each, filter } from '../../storage/slices.ts';
+import { baseForSave } from './save-base.ts';
 import { moveEntry } from './moving.ts';
 import { requireDistinctNames } from './spelling.ts';
 import { textOver, textToRevise } from './texts.ts';
@@ -141,7 +142,10 @@ export class Writer {
       guard?.(draft.under);
       const entries: Entry[] = [];
       await each(stored, async (step) => {
-        if (step.known) seen.push(...this.#rebase(draft, step.path, step.known));
+        const { path, known } = step;
+        const hash = step.type === 'move' ? draft.get(keyOf(step.from))?.hash : step.hash;
+        if (known && this.#lease.scope.allows('write', keyOf(path)))
+          seen.push(...baseForSave(this.#parts, branches.get(this.#branch.id), draft, { path, known, hash }, seen));
         const entry = await this.#step(draft, step);
         if (entry) entries.push(entry);
       });
@@ -250,31 +254,6 @@ export class Writer {
       throw new NasError('already_exists', `${path} is not empty.`, { path, errno: 'ENOTEMPTY' });
     if (entry) await draft.removeAll([entry]);
     return step.type === 'move' ? this.#move(draft, step.from, path) : undefined;
-  }
-
-  /**
-   * A save over a version that its client never saw would lose that version. Making the one that it did see the path's
-   * merge base turns the save into a merge or a conflict.
-   */
-  #rebase(draft: Draft, path: TreePath, known: string[]): Write[] {
-    const { workspace, branches, catalog, past, bases, unmerged } = this.#parts;
-    const key = keyOf(path);
-    const branch = branches.get(this.#branch.id);
-    const state = workspace.state(branch);
-    const stored = state.get(key);
-    const folder = state.get(parentOf(key));
-    // An editor may have moved the old file aside first.
-    const current = stored ?? (folder ? state.base?.child(folder, nameOf(key)) : undefined);
-    if (current?.type !== 'file' || !this.#lease.scope.allows('write', key) || current.hash === known[0]) return [];
-    if (draft.get(key)?.hash === known[0] || (!stored && bases.at(catalog.layer(branch.layer), slotOf(current))))
-      return [];
-    if (stored && unmerged.at(branch, key)) {
-      const message = `${path} changed in this branch since the mount read it. Read it again, then redo the change.`;
-      throw new NasError('stale_read', message, { path, errno: 'ESTALE' });
-    }
-    const main = workspace.base(branch).layer;
-    const [seen] = known.flatMap((hash) => past.mergesOf(main, { ...current, hash }));
-    return [{ ...slotOf(current), after: seen && { ...current, hash: seen.entry.hash, size: seen.entry.size } }];
   }
 
   async #prune(draft: Draft, key: PathKey): Promise<void> {

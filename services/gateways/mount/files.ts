@@ -1,9 +1,8 @@
 import { constants } from 'node:fs';
-import { LRUCache } from 'lru-cache';
 import { sha256 } from '../../core/base/ids.ts';
-import { keyOf } from '../../core/base/paths.ts';
 import { BLOCK_BYTES, Blocks } from './blocks.ts';
 import { Errno } from './errno.ts';
+import { knownAt, noteRead, noteWritten } from './known.ts';
 import type { Link } from './link.ts';
 import { attach, pathOf, type Node } from './nodes.ts';
 import type { Outbox, Parcel } from './outbox.ts';
@@ -28,8 +27,6 @@ export class Files {
   readonly #outbox: Outbox;
   readonly #spoolDir: string;
   readonly #blocks = new Blocks();
-  /** By path: the versions that this mount last wrote and last read there, which are the base of its next save. */
-  readonly #known = new LRUCache<string, { wrote?: string; read?: string }>({ max: 200_000 });
   /** Dirty nodes, with how far each has grown and when it was last written. */
   readonly #dirty = new Map<Node, { grown: number; at: number }>();
   /** How many bytes of its earlier version a node dropped when it was opened to be rewritten. */
@@ -47,28 +44,12 @@ export class Files {
     this.#blocks.clear();
   }
 
-  known(path: string): string[] | undefined {
-    const { wrote, read } = this.#known.get(path.normalize()) ?? {};
-    return (wrote ?? read) ? [wrote, read].filter((hash) => hash !== undefined) : undefined;
-  }
-
-  /** Says that the mount put this version at the path. Without a hash, it no longer knows what is there. */
-  noteWritten(path: string, hash: string | undefined): void {
-    const key = path.normalize();
-    this.#known.set(key, hash ? { wrote: hash, read: this.#known.get(key)?.read } : {});
-  }
-
-  /** Opening counts, since the kernel may serve the bytes from its own cache. */
-  noteRead(node: Node): void {
-    if (node.hash && !node.spool) this.#known.set(keyOf(pathOf(node)), { read: node.hash });
-  }
-
   async read(handle: Handle, into: Buffer, position: number): Promise<number> {
     const { node } = handle;
     if (node.filling) await node.filling;
     if (node.spool) return node.spool.read(into, position);
     const end = Math.min(node.size, position + into.length);
-    if (position === 0) this.noteRead(node);
+    if (position === 0) noteRead(node);
     // Samba and the kernel have several reads of one stream under way, which arrive out of order.
     if (Math.abs(position - handle.next) <= BLOCK_BYTES && position >= BLOCK_BYTES / 4) this.#readAhead(node, position);
     handle.next = end;
@@ -84,7 +65,7 @@ export class Files {
   async write(handle: Handle, bytes: Buffer, position: number): Promise<void> {
     const { node, flags } = handle;
     // An append does not depend on what its program read.
-    if (flags & constants.O_APPEND) this.noteRead(node);
+    if (flags & constants.O_APPEND) noteRead(node);
     await this.#change(node, node.size, position + bytes.length, (spool) => spool.write(bytes, position));
     handle.wrote = true;
   }
@@ -105,20 +86,20 @@ export class Files {
     this.#dirty.delete(node);
     node.dirty = false;
     if (!spool || !dirty || orphan || !parent) return node.parcel;
-    const path = pathOf(node);
+    const [path, place] = [pathOf(node), { parent, name: node.name }];
     const small = spool.snapshot();
-    const step = { type: 'file', path, size: spool.size, mode, mtime, known: this.known(path) } as const;
+    const step = { type: 'file', path, size: spool.size, mode, mtime, known: knownAt(place) } as const;
     const parcel = this.#outbox.add(step, small ?? spool, (hash, delivered) => {
-      if (!small) this.noteWritten(path, hash ?? undefined);
+      if (!small) noteWritten(place, hash ?? undefined);
       if (node.parcel?.step.type === 'file' && node.parcel !== parcel) return;
       if (!small || !delivered) node.hash = hash ?? undefined;
-      if (!delivered) this.noteWritten(path, undefined);
+      if (!delivered) noteWritten(place, undefined);
       if (delivered && !node.hash) parent.listedIn = undefined;
       this.release(node);
     });
     if (small) {
       node.hash = sha256(small);
-      this.noteWritten(path, node.hash);
+      noteWritten(place, node.hash);
       this.#blocks.keep(this.#blockKey(node, 0), small);
     }
     Object.assign(node, { parcel, stored: true });
@@ -172,7 +153,7 @@ export class Files {
       try {
         for (let at = 0; at < Math.min(keep, node.size); at += BLOCK_BYTES)
           await this.#withBlock(node, at, (bytes) => spool.write(bytes, at));
-        if (keep > 0 && !this.known(pathOf(node))) this.noteRead(node);
+        if (keep > 0 && !knownAt(node)) noteRead(node);
         return (node.spool = spool);
       } catch (error) {
         spool.close();

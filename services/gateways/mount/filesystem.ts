@@ -7,6 +7,7 @@ import { DEFAULTS } from '../../core/base/limits.ts';
 import { ancestorsOf, keyOf, nameOf, parentOf, parsePath, repositoryOf, type TreePath } from '../../core/base/paths.ts';
 import { Errno } from './errno.ts';
 import { Files, type Handle } from './files.ts';
+import { knownAt, noteLeaving, noteWritten } from './known.ts';
 import type { Link } from './link.ts';
 import { attach, detach, namesakeIn, newNode, pathOf, Tree, type Node } from './nodes.ts';
 import { Outbox, type NewStep, type Parcel } from './outbox.ts';
@@ -197,6 +198,7 @@ export class FileSystem {
     if (node.orphan) return detach(node);
     this.#requireWritable(path);
     await this.#requireEmpty(node);
+    noteLeaving(node);
     detach(node);
     await this.#orphan(node, path);
   }
@@ -216,6 +218,7 @@ export class FileSystem {
     if (node.type === 'directory' && [...this.link.frozen].some((key) => key.startsWith(`${from.normalize()}/`)))
       throw new Errno('EACCES');
 
+    noteLeaving(node);
     detach(node);
     attach(folder, Object.assign(node, { name, ctime: Date.now() }));
     if (isUnlinking) return this.#orphan(node, from);
@@ -223,10 +226,10 @@ export class FileSystem {
     const wasStored = node.stored;
     node.stored ||= occupant?.stored ?? false;
     if (!wasStored) return;
-    const known = node.type === 'file' ? this.#files.known(to) : undefined;
+    const known = node.type === 'file' ? knownAt(node) : undefined;
     if (node.type === 'file')
-      this.#files.noteWritten(
-        to,
+      noteWritten(
+        node,
         node.parcel?.settled === false && !Buffer.isBuffer(node.parcel.content) ? undefined : node.hash,
       );
     await this.#queue({ type: 'move', from, path: to, known });

@@ -23,7 +23,10 @@ async function storedPath(tree: Tree, served: string): Promise<string> {
 function listing(readdir: Operation): Operation {
   return (path, done) =>
     readdir(path, (errno: number, names?: string[]) =>
-      (done as Operation)(errno, names?.map((name) => (name === '.' || name === '..' ? name : servedName(name)))),
+      (done as Operation)(
+        errno,
+        names?.map((name) => (name === '.' || name === '..' ? name : servedName(name))),
+      ),
     );
 }
 

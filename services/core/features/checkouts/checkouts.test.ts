@@ -1,5 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY, lines, startBox } from '../../../../test/support/box.ts';
@@ -33,17 +43,28 @@ test("saves, moves and deletions reach main, and main's reach the share", async 
   await share.pass();
   expect(await box.main()).toEqual({ '/docs/a': 'A', '/docs/new/b': 'b', '/docs/x/1': '1', '/y/2': '2' });
   expect((await box.owner.stat('/docs/new/b')).mtime).toBe('2001-09-09T01:46:40.000Z');
-  expect([await box.trash(), (await box.commits())[0]]).toMatchObject([[{ path: '/docs/old' }], { approved_by: 'owner' }]);
+  expect([await box.trash(), (await box.commits())[0]]).toMatchObject([
+    [{ path: '/docs/old' }],
+    { approved_by: 'owner' },
+  ]);
 
   const { ino } = statSync(share.at('/y/2'));
   await box.change(async (agent) => {
-    for (const [from, to] of [['/y', '/t'], ['/docs/x', '/y'], ['/t', '/docs/x'], ['/docs/a', '/a']]) await agent.move(from, to);
+    for (const [from, to] of [
+      ['/y', '/t'],
+      ['/docs/x', '/y'],
+      ['/t', '/docs/x'],
+      ['/docs/a', '/a'],
+    ])
+      await agent.move(from, to);
     await agent.delete('/docs/new');
   });
   rmSync(share.at('/docs/.DS_Store'));
   await share.expectInStep();
   expect(statSync(share.at('/docs/x/2')).ino).toBe(ino);
-  expect((await box.owner.call('branches/list')).branches.filter(({ branch }) => branch.includes('/share/'))).toEqual([]);
+  expect((await box.owner.call('branches/list')).branches.filter(({ branch }) => branch.includes('/share/'))).toEqual(
+    [],
+  );
 });
 
 test('a save merges with an edit that she has not read, and replaces one that she has', async () => {
@@ -59,7 +80,10 @@ test('a save merges with an edit that she has not read, and replaces one that sh
   // Her editor still has her own version, which main never had.
   share.save({ '/plan.md': lines(20, { 18: 'hers, again' }) });
   await share.expectInStep();
-  expect(await box.main()).toEqual({ '/plan.md': lines(20, { 2: "the agent's", 18: 'hers, again' }), '/cv.docx': '\0\x03' });
+  expect(await box.main()).toEqual({
+    '/plan.md': lines(20, { 2: "the agent's", 18: 'hers, again' }),
+    '/cv.docx': '\0\x03',
+  });
 });
 
 test.each([
@@ -86,7 +110,12 @@ test('each conflict stands alone, so one that is settled by hand stays settled',
   await share.pass();
   share.save({ '/a': lines(5, { 1: 'hers' }), '/b': lines(5, { 1: 'hers' }), '/c': 'c' });
   await share.pass();
-  await box.resolve((await box.conflicts()).find(({ conflicts }) => conflicts[0].path === '/a'), '/a', 'content', 'by hand');
+  await box.resolve(
+    (await box.conflicts()).find(({ conflicts }) => conflicts[0].path === '/a'),
+    '/a',
+    'content',
+    'by hand',
+  );
   await box.seed({ '/d': 'd' });
   share.save({ '/b': lines(5, { 1: 'hers, later' }) });
   await share.pass();
@@ -102,7 +131,10 @@ test('each conflict stands alone, so one that is settled by hand stays settled',
 test('a name that differs in case, a folder that main deleted and an open file hold up nothing else', async () => {
   const box = await start({ '/gone/old': 'old', '/open': 'before', '/read': 'before' });
   const { share } = box;
-  share.open.push({ inode: statSync(share.at('/open')).ino, isWritable: true }, { inode: statSync(share.at('/read')).ino });
+  share.open.push(
+    { inode: statSync(share.at('/open')).ino, isWritable: true },
+    { inode: statSync(share.at('/read')).ino },
+  );
   await box.change(async (agent) => {
     await agent.write({ '/photos/b.txt': 'b', '/read': 'after' });
     await agent.delete('/gone');
@@ -150,23 +182,30 @@ const ATTACKS = {
   },
 };
 
-test.each(Object.keys(ATTACKS))('ransomware that %s meets one gate and an alert, and a denial puts the share right', async (way) => {
-  const files = many(60, (at) => [`/docs/${at}.txt`, at % 2 ? `note ${at}` : lines(20, { 1: at })]);
-  const box = await start(files);
-  const { share } = box;
-  for (const half of [Object.keys(files).slice(0, 55), Object.keys(files).slice(55)]) {
-    for (const path of half) ATTACKS[way](share, path);
-    share.save({ [`/own-${half.length}`]: 'her own work' });
-    await share.pass();
-  }
-  const own = { '/own-55': 'her own work', '/own-5': 'her own work' };
-  const [gate, ...others] = await box.gates();
-  expect([gate.reason_codes[0], others, await box.alerts()]).toMatchObject(['scrambles', [], [{ kind: 'share_scrambled' }]]);
-  expect(await box.main()).toMatchObject({ ...files, ...own });
-  await box.owner.call('operator/gates/deny', { gate_id: gate.gate_id });
-  await share.expectInStep();
-  expect([share.tree(), await box.alerts()]).toMatchObject([{ ...files, ...own }, []]);
-});
+test.each(Object.keys(ATTACKS))(
+  'ransomware that %s meets one gate and an alert, and a denial puts the share right',
+  async (way) => {
+    const files = many(60, (at) => [`/docs/${at}.txt`, at % 2 ? `note ${at}` : lines(20, { 1: at })]);
+    const box = await start(files);
+    const { share } = box;
+    for (const half of [Object.keys(files).slice(0, 55), Object.keys(files).slice(55)]) {
+      for (const path of half) ATTACKS[way](share, path);
+      share.save({ [`/own-${half.length}`]: 'her own work' });
+      await share.pass();
+    }
+    const own = { '/own-55': 'her own work', '/own-5': 'her own work' };
+    const [gate, ...others] = await box.gates();
+    expect([gate.reason_codes[0], others, await box.alerts()]).toMatchObject([
+      'scrambles',
+      [],
+      [{ kind: 'share_scrambled' }],
+    ]);
+    expect(await box.main()).toMatchObject({ ...files, ...own });
+    await box.owner.call('operator/gates/deny', { gate_id: gate.gate_id });
+    await share.expectInStep();
+    expect([share.tree(), await box.alerts()]).toMatchObject([{ ...files, ...own }, []]);
+  },
+);
 
 test('a burst that loses content from many files gates, and once approved is undone alone', async () => {
   const files = many(60, (at) => [`/docs/${at}.txt`, lines(300, { 1: at })]);
@@ -226,7 +265,10 @@ test('what main cannot hold stays in the share, and is named in an alert that on
   symlinkSync(box.data, share.at('/ana/link'));
   await share.pass();
   expect(await box.owner.names('/ana')).toEqual(['a', 'b', 'd'.repeat(250)]);
-  expect((await share.state()).stuck.map(({ path, cause }) => [path, cause]).sort()).toEqual([[deep, 'name'], ['/top.txt', 'outside']]);
+  expect((await share.state()).stuck.map(({ path, cause }) => [path, cause]).sort()).toEqual([
+    [deep, 'name'],
+    ['/top.txt', 'outside'],
+  ]);
   rmSync(share.at(deep));
   await share.pass();
   await box.owner.call('operator/people/add', { name: 'ben', folders: ['/ben'], new_password: password });
@@ -234,7 +276,11 @@ test('what main cannot hold stays in the share, and is named in an alert that on
   expect([await alertsOf('ana'), await alertsOf('ben')]).toMatchObject([[{ subject: '/top.txt' }], []]);
   renameSync(share.at('/top.txt'), share.at('/ana/top.txt'));
   await share.expectInStep();
-  expect([await box.owner.read('/ana/top.txt'), await box.alerts(), existsSync(share.at('/secret'))]).toEqual(['outside', [], false]);
+  expect([await box.owner.read('/ana/top.txt'), await box.alerts(), existsSync(share.at('/secret'))]).toEqual([
+    'outside',
+    [],
+    false,
+  ]);
 });
 
 test('what a member saved just before losing a folder, or her account, reaches main', async () => {
@@ -246,7 +292,13 @@ test('what a member saved just before losing a folder, or her account, reaches m
   expect([share.tree(), await box.owner.read('/inbox/last')]).toEqual([{ '/ana/a': 'a' }, 'last']);
   share.save({ '/ana/last': 'last' });
   await box.owner.call('operator/people/remove', { name: 'ana' });
-  expect(await box.main()).toEqual({ '/ana/a': 'a', '/ana/last': 'last', '/inbox/i': 'i', '/inbox/last': 'last', '/moved/m': 'm' });
+  expect(await box.main()).toEqual({
+    '/ana/a': 'a',
+    '/ana/last': 'last',
+    '/inbox/i': 'i',
+    '/inbox/last': 'last',
+    '/moved/m': 'm',
+  });
   await share.pass();
   expect(existsSync(dirname(share.dir))).toBe(false);
 });
@@ -262,7 +314,11 @@ test('a checkout that is missing deletes nothing, raises an alert, and goes on o
   await share.pass();
   await box.restart();
   await share.pass();
-  expect([await box.main(), await share.state(), await box.alerts()]).toMatchObject([files, { stuck: [{ cause: 'missing' }] }, [{ subject: '/' }]]);
+  expect([await box.main(), await share.state(), await box.alerts()]).toMatchObject([
+    files,
+    { stuck: [{ cause: 'missing' }] },
+    [{ subject: '/' }],
+  ]);
   expect(box.core().shares.specs()[0].checkout).toBeUndefined();
   rmSync(volume, { recursive: true });
   // A copy has other inodes.

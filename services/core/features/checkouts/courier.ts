@@ -19,7 +19,7 @@ import { steadily } from './reading.ts';
 import { discard } from './saves.ts';
 import type { Sight } from './sight.ts';
 import type { Site } from './site.ts';
-import { fixBase } from './unread.ts';
+import { fixBase, lastHad } from './unread.ts';
 
 export const INTENT = 'Saved through the share';
 
@@ -175,17 +175,21 @@ export class Courier {
   }
 
   #rebase(row: Row, sent: Base): void {
-    const { inventory, owed } = this.#site;
+    const { inventory, owed, catalog, mainline, leases, checkout } = this.#site;
+    const tree = leases.treeOf(checkout.lease_id);
     for (const node of [row.node, sent.node]) if (node) owed.add(node);
     if (!sent.node && row.parent === null) return discard(this.#site, row);
     const isSaved = sent.base_hash !== row.base_hash || row.written === 1;
     if (isSaved) fixBase(this.#site, row);
+    // What a denial brings back is the version that she had.
+    const isRefused = isSaved && row.gated && row.base_hash && catalog.stateAt(mainline.head(tree)).byNode(sent.node ?? '')?.hash !== sent.base_hash;
+    const unread = isRefused ? lastHad(this.#site, row) : isSaved ? null : row.unread;
     const isAtRest = !hasMoved(row, sent) && row.hash === sent.base_hash;
     inventory.update(row, {
       ...sent,
       ...AT_REST,
       changed_age: isAtRest ? null : row.changed_age,
-      unread: isSaved ? null : row.unread,
+      unread,
       branch: null,
       sent: null,
     });

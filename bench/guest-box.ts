@@ -4,7 +4,7 @@ import { Client } from '../services/api/client.ts';
 import { MINUTE } from '../services/core/base/limits.ts';
 import { blankDisk, flashedDisk, Machine } from '../test-vm/machine.ts';
 
-const password = 'a password for the benchmark';
+export const password = 'a password for the benchmark';
 
 export interface Guest extends AsyncDisposable {
   machine: Machine;

@@ -15,7 +15,9 @@ import { benchMounts } from './mounts.ts';
 import { benchReading } from './reading.ts';
 import { benchReplay } from './replay/replay.ts';
 import { benchScale } from './scale.ts';
+import { benchPasses, benchShares } from './shares.ts';
 import { benchZfsLoad } from './zfs-load.ts';
+import { benchZfsShares } from './zfs-shares.ts';
 import { benchZfs } from './zfs.ts';
 
 const IMAGE = join(import.meta.dirname, '../out/agent-nas-generic-x86-64.img');
@@ -31,6 +33,8 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   indexing: benchIndexing,
   'control-room': benchControlRoom,
   mounts: benchMounts,
+  shares: benchShares,
+  passes: benchPasses,
   gateways: benchGateways,
   load: benchLoad,
   'large-work': benchLargeWork,
@@ -39,6 +43,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   judging: benchJudging,
   replay: benchReplay,
   zfs: () => benchZfs(image(), Number(files)),
+  'zfs-shares': () => benchZfsShares(image()),
   'zfs-load': () => benchZfsLoad(image()),
 };
 

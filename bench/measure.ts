@@ -28,7 +28,7 @@ export function faster(what: string, time: number, peer: string, peerTime: numbe
     what,
     figure: ms(time),
     peer: `${peer}: ${ms(peerTime)}`,
-    result: `${ratio.toFixed(1)}× faster`,
+    result: `${ratio.toFixed(ratio < 2 ? 2 : 1)}× faster`,
     target: `≥ ${target}×`,
     met: ratio >= target,
   };

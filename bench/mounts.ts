@@ -1,13 +1,11 @@
-/** Mounts and shares against their peers, on loopback. It needs root. */
+/** Mounts against their peers, on loopback. It needs root. */
 import { chmodSync, mkdirSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
-import type { Client } from '../services/api/client.ts';
-import { SAMBA_FOLDERS } from '../services/keeper/shares/samba.ts';
 import { freePorts } from '../test-vm/machine.ts';
-import { atMost, faster, sampler, speedOf, timed, writeSampleTree, type Row } from './measure.ts';
+import { atMost, faster, sampler, speedOf, writeSampleTree, type Row } from './measure.ts';
 import { lease, NAS, serve } from './server.ts';
 
 const ROUNDS = 3;
@@ -18,22 +16,11 @@ const sh = (script: string): Promise<unknown> => execa('bash', ['-ec', script]);
 
 const speed = speedOf(STREAM_MB);
 
-async function p99(agent: Client, until: Promise<unknown>): Promise<number> {
-  const times: number[] = [];
-  let isOver = false;
-  void until.finally(() => (isOver = true));
-  while (!isOver) {
-    times.push(await timed(() => agent.call('files/list')));
-    await setTimeout(5);
-  }
-  return times.sort((a, b) => a - b)[Math.floor(times.length * 0.99)] ?? NaN;
-}
-
 export async function benchMounts(): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
   chmodSync(dir.path, 0o755);
   const at = (name: string): string => (mkdirSync(join(dir.path, name), { recursive: true }), join(dir.path, name));
-  const [smbPort, plainPort, sftpPort] = await freePorts(3);
+  const [smbPort, sftpPort] = await freePorts(2);
   await using server = await serve(at('data'), '--smb-port', String(smbPort));
   await using undo = new AsyncDisposableStack();
   const background = (program: string, words: string[], env = {}): void => {
@@ -45,7 +32,6 @@ export async function benchMounts(): Promise<Row[]> {
   await sh(`head -c ${STREAM_MB}M /dev/urandom >${stream}; tar -C ${at('small')} -cf ${small} .`);
 
   const agent = await lease(server);
-  const share = await server.client.call('operator/shares/open');
   const forBox = await server.client.call('operator/shares/open', {
     lease_id: (await (await lease(server)).call('leases/show')).lease_id,
   });
@@ -64,28 +50,6 @@ export async function benchMounts(): Promise<Row[]> {
     at('cache'),
   ]);
   writeFileSync(join(dir.path, 'sftp'), '#!/bin/sh\nexec /usr/lib/openssh/sftp-server\n', { mode: 0o755 });
-  const plainSettings = [
-    '[global]',
-    ...SAMBA_FOLDERS.map((setting) => `${setting} = ${at('samba')}`),
-    `smb ports = ${plainPort}`,
-    'interfaces = 127.0.0.1',
-    'bind interfaces only = yes',
-    'map to guest = bad user',
-    `log file = ${at('samba')}/log`,
-    'disable netbios = yes',
-    '[plain]',
-    `path = ${at('plain')}`,
-    'guest ok = yes',
-    'read only = no',
-    'force user = root',
-    '[floor]',
-    `path = ${at('bare')}`,
-    'guest ok = yes',
-    'read only = no',
-    'force user = root',
-  ];
-  writeFileSync(join(dir.path, 'smb.conf'), plainSettings.join('\n'));
-  background('smbd', ['-F', '--no-process-group', '-s', join(dir.path, 'smb.conf')]);
   await setTimeout(3000);
   background(process.execPath, [NAS, 'mount', at('nas'), '--spool', at('spool')], {
     NAS_URL: agent.url,
@@ -118,13 +82,6 @@ export async function benchMounts(): Promise<Row[]> {
   for (const mount of Object.values(mounts)) await execa('mountpoint', [mount]);
 
   const { sample, of } = sampler();
-  const smb = (words: string[], commands: string): Promise<unknown> =>
-    execa('smbclient', [...words, '-s', '/dev/null', '-c', commands]);
-  const shares = {
-    person: [`//127.0.0.1/${share.name}`, '-p', String(smbPort), '-U', `${share.name}%${share.password}`],
-    plain: ['//127.0.0.1/plain', '-p', String(plainPort), '-N'],
-    floor: ['//127.0.0.1/floor', '-p', String(plainPort), '-N'],
-  };
   for (let round = 0; round < ROUNDS; round++) {
     // No two rounds store the same bytes.
     await sh(`echo ${round} | dd of=${stream} conv=notrunc status=none`);
@@ -136,28 +93,14 @@ export async function benchMounts(): Promise<Row[]> {
       await sample(`${name} write`, () => sh(`dd if=${stream} of=${mount}/s${round} bs=1M conv=fsync status=none`));
       await sample(`${name} read`, () => sh(`dd if=${mount}/s${round} of=/dev/null bs=1M status=none`));
     }
-    for (const [name, words] of Object.entries(shares)) {
-      await execa('sync');
-      await sample(`${name} write`, () => smb(words, `put ${stream} t${round}`));
-      await sample(`${name} read`, () => smb(words, `get t${round} /dev/null`));
-    }
   }
-  await execa('sync');
-  const idle = await p99(agent, setTimeout(10_000));
-  await sh(`echo last | dd of=${stream} conv=notrunc status=none`);
-  const busy = await p99(agent, smb(shares.person, `put ${stream} last`));
   return [
     speed("The box's mount, writing a stream", of('box write'), 'bindfs', of('bindfs write'), 0.5),
     speed("The box's mount, reading a stream", of('box read'), 'bindfs', of('bindfs read'), 0.5),
     atMost("The box's mount, small files", of('box small'), 'bindfs', of('bindfs small'), 4),
     faster('nas mount, small files', of('nas small'), 'sshfs', of('sshfs small'), 1),
     faster('nas mount, small files', of('nas small'), 'rclone mount', of('rclone small'), 1),
-    speed("A person's share, writing", of('person write'), 'plain Samba', of('plain write'), 0.6),
-    speed("A person's share, reading", of('person read'), 'plain Samba', of('plain read'), 0.6),
-    atMost("The API's p99 during a large copy", busy, 'idle', idle, 5),
     speed('An empty file system, reading a stream', of('bare read'), 'bindfs', of('bindfs read'), 0.5),
     atMost('An empty file system, small files', of('bare small'), 'bindfs', of('bindfs small'), 4),
-    speed('A share of it, writing', of('floor write'), 'plain Samba', of('plain write'), 0.6),
-    speed('A share of it, reading', of('floor read'), 'plain Samba', of('plain read'), 0.6),
   ];
 }

@@ -10,6 +10,7 @@ export const NAS = join(import.meta.dirname, '../dist/cli/main.js');
 
 export interface Server extends AsyncDisposable {
   client: Client;
+  pid: number | undefined;
   env: Record<string, string>;
   /** Resident now or, with VmHWM, at its most. */
   megabytes(figure?: 'VmHWM'): number;
@@ -24,6 +25,7 @@ export async function serve(data: string, ...flags: string[]): Promise<Server> {
   const token = readFileSync(join(data, 'operator.token'), 'utf8').trim();
   return {
     client: new Client(url, token),
+    pid: server.pid,
     env: { NAS_URL: url, NAS_TOKEN: token },
     megabytes: (figure) =>
       (parseInt(readFileSync(`/proc/${server.pid}/status`, 'utf8').split(`${figure ?? 'VmRSS'}:`)[1] ?? '') * 1024) /

@@ -1,7 +1,8 @@
 /**
- * One box on ZFS, and every way in: the guest kernel's own SMB, NFS and FUSE clients, and the other gateways from the
+ * One box on an encrypted mirror, and every way in: the guest kernel's own SMB, NFS and FUSE clients, and the other gateways from the
  * host.
  */
+import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { lines } from '../test/support/box.ts';
 import { expectRefusedEverywhere, expectSameBytesEverywhere, interfacesOf } from '../test/support/interfaces.ts';
@@ -15,9 +16,13 @@ const hire = (more = []) =>
   box.hire({ grants: ['/docs', ...more].map((path) => ({ path, actions: ['write', 'propose'] })) });
 const revoke = ({ lease }) => owner.call('operator/leases/revoke', { lease_id: lease.lease_id });
 
-function mountSmb({ name, password: secret }) {
+const passphrase = 'a quiet shelf of years';
+const FILM = 8 * 2 ** 20;
+const kept = {};
+
+function mountSmb({ name, password: secret }, options = '') {
   return sh(
-    `mkdir -p /run/${name}; mount -t cifs -o ip=127.0.0.1,username=${name},password=${secret},soft //127.0.0.1/${name} /run/${name}`,
+    `mkdir -p /run/${name}; mount -t cifs -o ip=127.0.0.1,username=${name},password=${secret},soft${options} //127.0.0.1/${name} /run/${name}`,
   );
 }
 
@@ -49,9 +54,10 @@ async function expectCut(folder, agent, prefix = '') {
 
 beforeAll(async () => {
   await lan.open();
-  await Promise.all([box.boot([await box.flash(), await box.blank('POOL', '3G')], { tap: lan.tap(1) }), lan.plug(1)]);
+  kept.disks = [await box.flash(), await box.blank('LEFT', '3G'), await box.blank('RIGHT', '3G')];
+  await Promise.all([box.boot(kept.disks, { tap: lan.tap(1) }), lan.plug(1)]);
   await box.claim();
-  await box.makePool(['POOL']);
+  await box.makePool(['LEFT', 'RIGHT'], { new_passphrase: passphrase });
   await box.change(() => owner.write({ '/docs/a.md': lines(20), '/secret': 's' }));
 });
 
@@ -102,27 +108,111 @@ test('Git, S3, WebDAV and A2A run in the image, give the same bytes as the rest,
   await expectRefusedEverywhere(interfaces);
 });
 
-test("a person's share is announced, outlasts a restart of nasd, and merges with an agent's edit", async () => {
-  await mountSmb(await owner.call('operator/shares/open', { password }));
-  const browse = `import('bonjour-service').then((found) => {
-    const browser = new (found.Bonjour ?? found.default)().find({ type: 'smb' }, ({ name, port }) => (console.log(name, port), process.exit()));
+const stateOf = async (person) =>
+  (await owner.call('operator/shares/list')).shares.find((each) => each.person === person);
+const inStep = (person) => eventually(async () => expect(await stateOf(person)).toMatchObject({ state: 'in_step' }));
+const smbclient = async ({ name, password: secret }, commands, share = name) =>
+  (await box.machine.shell.attempt(`smbclient //127.0.0.1/${share} -s /dev/null -U ${name}%${secret} -c '${commands}'`))
+    .output;
+const versionsOf = async (share, path) => (await smbclient(share, `allinfo ${path}`)).match(/@GMT-[\d.-]+/g) ?? [];
+const browse = async (type) => {
+  const script = `import('bonjour-service').then((found) => {
+    const browser = new (found.Bonjour ?? found.default)().find({ type: '${type}' }, ({ name, port, txt }) =>
+      (console.log(JSON.stringify({ name, port, txt })), process.exit()));
     setInterval(() => browser.update(), 1000) })`;
-  expect(await lan.run('timeout', '120', process.execPath, '-e', browse)).toBe('home-box 445');
-  await eventually(async () => expect(await sh('ss -Hlunp')).toMatch(/:3702 .*wsdd2/));
+  return JSON.parse(await lan.run('timeout', '120', process.execPath, '-e', script));
+};
+/** The bytes that the pool would need besides, if no block were cloned. */
+const cloned = async () => Number(await sh('zpool sync; zpool get -Hpo value bclonesaved nas'));
 
+test("a person's share is announced, and is filled with cloned blocks", async () => {
+  await box.change(() => owner.put('/film', randomBytes(FILM)));
+  await eventually(async () => expect(await cloned()).toBeLessThan(FILM / 2));
+  kept.share = await owner.call('operator/shares/open', { password });
+  await inStep('owner');
+  expect(await cloned()).toBeGreaterThan(0.95 * FILM);
+  expect(await browse('smb')).toMatchObject({ name: 'home-box', port: 445 });
+  await eventually(async () => expect(await sh('ss -Hlunp')).toMatch(/:3702 .*wsdd2/));
+  await eventually(async () => expect(await versionsOf(kept.share, 'docs/a.md')).toHaveLength(1));
+});
+
+test("the kernel's client reads an agent's edit after caching the old bytes, and smbclient reads the previous version", async () => {
+  // It keeps each file open, with its lease and its cache, long after a program has closed it.
+  await mountSmb(kept.share, ',closetimeo=3000');
+  expect(await sh('cat /run/owner/docs/a.md')).toBe(lines(20).trim());
+  await (await (await hire()).write({ '/docs/a.md': lines(20, { 2: "the agent's" }) })).propose();
+  await inStep('owner');
+  await eventually(async () => expect(await sh('cat /run/owner/docs/a.md')).toContain("the agent's"));
+  const [version] = await versionsOf(kept.share, 'docs/a.md');
+  await smbclient(kept.share, `get ${version}/docs/a.md /tmp/previous`);
+  expect(await sh('cat /tmp/previous')).toBe(lines(20).trim());
+});
+
+test('the share goes on while nasd is down, and a save over an unread edit merges with it', async () => {
   await sh('cat /run/owner/docs/a.md >/tmp/opened');
-  await (await (await hire()).write({ '/docs/a.md': lines(20, { 2: "the agent's" }), '/docs/seen': '' })).propose();
-  await eventually(() => sh('test -e /run/owner/docs/seen'));
-  await sh('systemctl restart nasd');
+  const edits = { 2: "the agent's", 9: 'unread' };
+  await (await (await hire()).write({ '/docs/a.md': lines(20, edits) })).propose();
+  await inStep('owner');
+  await sh(
+    `systemctl stop nasd; sed 's/^line 18$/hers/' /tmp/opened >/run/owner/docs/a.md; rm /run/owner/secret; systemctl start nasd`,
+  );
   await box.machine.answering();
   await box.logIn();
-  await eventually(() => sh('ls /run/owner/secret'));
-  await sh(`sed 's/^line 18$/hers/' /tmp/opened >/run/owner/docs/a.md; rm /run/owner/secret`);
-  await eventually(async () =>
-    expect(await owner.read('/docs/a.md')).toBe(lines(20, { 2: "the agent's", 18: 'hers' })),
+  await eventually(async () => {
+    expect(await owner.read('/docs/a.md')).toBe(lines(20, { ...edits, 18: 'hers' }));
+    expect((await owner.call('operator/trash/list')).entries).toMatchObject([{ path: '/secret' }]);
+  });
+});
+
+test("Time Machine's share and its mDNS record are as vfs_fruit's manual has them", async () => {
+  await owner.call('operator/shares/time_machine', { turn: 'on', quota_bytes: '200MiB', password });
+  expect(await browse('adisk')).toEqual({
+    name: 'home-box',
+    port: 9,
+    txt: { sys: 'adVF=0x100', dk0: 'adVN=owner.backup,adVF=0x82' },
+  });
+  const settings = await sh('testparm -sv --section-name=owner.backup /run/agent-nas-shares/smb.conf 2>/dev/null');
+  for (const setting of [
+    'fruit:time machine = yes',
+    'durable handles = Yes',
+    'kernel oplocks = No',
+    'kernel share modes = No',
+    'vfs objects = catia fruit streams_xattr',
+  ])
+    expect(settings).toContain(setting);
+  const [, blocks, size] = /(\d+) blocks of size (\d+)/.exec(
+    await smbclient(kept.share, 'mkdir Mac.sparsebundle; put /usr/bin/git Mac.sparsebundle/band; ls', 'owner.backup'),
   );
+  expect([blocks * size, await sh('zfs list -Hpro name,refquota nas/agent-nas/shares')]).toEqual([
+    200 * 2 ** 20,
+    expect.stringMatching(/\/m\w+\t209715200/),
+  ]);
   await eventually(async () =>
-    expect((await owner.call('operator/trash/list')).entries).toMatchObject([{ path: '/secret' }]),
+    expect((await owner.call('operator/shares/time_machines')).time_machines[0].used_bytes).toBeGreaterThan(1e6),
+  );
+  expect(await owner.names('/')).toEqual(['docs', 'film']);
+});
+
+test('a folder that is taken from a member leaves her Previous Versions', async () => {
+  await box.change(() => owner.write({ '/inbox/letter': 'letter' }));
+  await owner.call('operator/people/add', {
+    name: 'ana',
+    folders: ['/docs', '/inbox'],
+    new_password: password,
+    password,
+  });
+  const share = await owner.call('operator/shares/open', { person: 'ana', password });
+  const [earlier] = await eventually(async () => {
+    const versions = await versionsOf(share, 'inbox/letter');
+    return (expect(versions).toHaveLength(1), versions);
+  });
+  expect(await smbclient(share, `get ${earlier}/inbox/letter -`)).toMatch(/^letter/m);
+  await owner.call('operator/people/edit', { name: 'ana', folders: ['/docs'], password });
+  for (const version of [earlier, ...(await versionsOf(share, 'docs/a.md')), '.'])
+    expect(await smbclient(share, `get ${version}/inbox/letter -`)).toContain('NOT_FOUND');
+  await owner.call('operator/people/remove', { name: 'ana' });
+  await eventually(async () =>
+    expect((await sh('zfs list -Hro name nas/agent-nas/shares')).match(/\/c\w+/g)).toHaveLength(1),
   );
 });
 
@@ -155,6 +245,30 @@ test('a new password shuts out a mount that has the old one', async () => {
   expect(await sh('cat /run/owner/docs/a.md')).toContain('hers');
   await owner.call('operator/shares/open', { password });
   expect((await box.machine.shell.attempt('timeout 20 cat /run/owner/docs/a.md')).output).not.toContain('hers');
+  await sh('umount --lazy /run/owner');
+});
+
+test("a real folder that the kernel's client copied in and synced is whole after a power cut, in the share and in main", async () => {
+  const share = await owner.call('operator/shares/open', { password });
+  await mountSmb(share);
+  const sums = (folder) => `cd ${folder}; find -L . -type f | sort | xargs sha256sum`;
+  await sh('mkdir /tmp/real; cp -rL /usr/share/zoneinfo/Europe /usr/lib/systemd/network /usr/bin/git /tmp/real');
+  const expected = await sh(sums('/tmp/real'));
+  expect(expected.split('\n').length).toBeGreaterThan(50);
+  await sh('cp -r /tmp/real /run/owner/real; find /run/owner/real -type f | xargs sync');
+  await box.boot(kept.disks);
+  await box.logIn();
+  await owner.call('operator/system/unlock', { passphrase });
+  await inStep('owner');
+  await eventually(() => mountSmb(share));
+  expect(await sh(sums('/run/owner/real'))).toBe(expected);
+  await eventually(async () =>
+    expect((await owner.stat('/real/git'))?.sha256).toBe(/(\w+) {2}\.\/git$/m.exec(expected)[1]),
+  );
+  await inStep('owner');
+  expect(await sh(sums('/srv/agent-nas/trees/*/files/real'))).toBe(expected);
+  expect((await owner.call('operator/trash/list')).entries).toHaveLength(1);
+  await owner.expectClean();
   await sh('umount --lazy /run/owner');
 });
 

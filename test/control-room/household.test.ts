@@ -1,11 +1,9 @@
-/** Signing in, files, people and shares, in Chromium. */
+/** Signing in, files and people, in Chromium. */
 import { readFileSync } from 'node:fs';
-import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { DAY, startBox } from '../support/box.ts';
 import { inChromium, PASSWORD } from '../support/browser.ts';
 import { pdf, photo } from '../support/documents.ts';
-import { freePort } from '../support/mount.ts';
 
 vi.setConfig({ testTimeout: 180_000 });
 
@@ -179,32 +177,6 @@ test('people, policy and storage; what cannot be undone asks for the password', 
   await ana.visit('/files/main/tax');
   await ana.see('Eso no está aquí');
   await ana.inspect('error');
-});
-
-test("a person's share is turned on, with its warning and how to connect, and off again", async () => {
-  const port = await freePort();
-  const box = await startBox({ files: { '/a.txt': 'a' }, smbPort: port });
-  await box.agent();
-  const page = await signedIn(box, '/shares');
-  await page.see('acts as you');
-  await page.use('Turn on');
-  await page.see('How to connect');
-  await page.inspect('share-opened');
-  const [user, password] = await page.locator('dialog pre').allInnerTexts();
-  const listing = await execa('smbclient', [
-    `//127.0.0.1/${user}`,
-    '-p',
-    port,
-    '-U',
-    `${user}%${password}`,
-    '-c',
-    'ls',
-  ]);
-  expect(listing.stdout).toContain('a.txt');
-  await page.use('Done');
-  await page.inspect('shares');
-  for (let times = 0; times < 2; times++) await page.use('Turn off');
-  await expect.poll(async () => (await box.owner.call('operator/shares/list')).shares).toEqual([]);
 });
 
 test('a page says when the box cannot be reached, and recovers', async () => {

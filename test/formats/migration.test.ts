@@ -179,7 +179,7 @@ test.each([livedIn, random])(
         (error) => void expect(error).toBe(stop.signal.reason),
       );
       ledger?.close();
-      expect(() => openOld(file)).toThrow('has format 5');
+      expect(() => openOld(file)).toThrow('has format 6');
       const db = new Sqlite(file);
       const position = ledger ?? JSON.stringify(db.prepare('SELECT * FROM conversion').get());
       db.close();
@@ -201,7 +201,7 @@ test('a migration that fills the disk loses nothing, and goes on when there is r
   const { remount } = await smallDisk(dir, statSync(original).size + 2 ** 20);
   const file = copyOf(original, dir);
   await expect(Ledger.open(file)).rejects.toMatchObject({ code: 'SQLITE_FULL' });
-  expect(() => openOld(file)).toThrow('has format 5');
+  expect(() => openOld(file)).toThrow('has format 6');
   await remount('size=200m');
   expect(await contentsOf(file)).toEqual(await contentsOf(original));
 });

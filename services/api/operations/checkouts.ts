@@ -43,7 +43,7 @@ export function checkoutStateOf(found: ShareState | undefined): z.input<z.ZodObj
   return { ...rest, stuck: stuck.map(({ since_age, ...each }) => ({ ...each, message: CAUSES[each.cause] })) };
 }
 
-export const timeMachine = z.object({
+const timeMachine = z.object({
   person: z.string(),
   name: z.string().optional().describe('The share to back up to, while it is on'),
   quota_bytes: count,
@@ -51,7 +51,7 @@ export const timeMachine = z.object({
   last_backup_at: field.time.optional(),
 });
 
-export async function timeMachinesOf({ box, lease }: Call): Promise<z.input<typeof timeMachine>[]> {
+async function timeMachinesOf({ box, lease }: Call): Promise<z.input<typeof timeMachine>[]> {
   const all = await box.timeMachines.list();
   return all
     .filter(({ lease_id }) => box.trust.oversees(lease, lease_id))
@@ -101,6 +101,14 @@ export const checkoutOperations = {
       await call.host.sharing?.sync();
       return checkoutStateOf(await checkouts.state(lease.id));
     },
+  }),
+
+  'operator/shares/time_machines': operation({
+    summary: "Show the size and the last backup of each person's Time Machine",
+    members: true,
+    input: {},
+    output: { time_machines: z.array(timeMachine) },
+    run: async (call) => ({ time_machines: await timeMachinesOf(call) }),
   }),
 
   'operator/shares/time_machine': operation({

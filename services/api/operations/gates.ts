@@ -33,6 +33,7 @@ const gate = z.object({
   proposal_id: z.string().optional(),
   lease_id: z.string(),
   role: z.string(),
+  share_of: z.string().optional().describe('The person through whose share it was saved'),
   intent: z.string().optional().describe("The agent's own words"),
   code: z.string().optional().describe('For pairing: what the asking computer shows'),
   reason: z.string().optional().describe('What the person answered'),
@@ -43,13 +44,15 @@ function describe({ box }: Call, found: Gate): z.input<typeof gate> {
   const { id, kind, status, reasons, lease_id, proposal_id } = found;
   const { grants, ttl, budgets, egress, forget } = found.request as Wish & { forget?: string };
   const pairing = kind === 'pairing' ? (found.request as PairingRequest) : undefined;
-  const words = proposal_id ? box.proposals.find(proposal_id)?.intent : (pairing?.name ?? found.request.reason);
+  const proposal = box.proposals.find(proposal_id ?? '');
+  const words = proposal ? proposal.intent : (pairing?.name ?? found.request.reason);
   return {
     gate_id: id,
     kind,
     status,
     lease_id,
     role: pairing?.role ?? box.leases.get(lease_id).role,
+    share_of: proposal?.summary.alarms && proposal.summary.principal,
     code: pairing?.code,
     created_at: rfc3339(found.created_at),
     commit: found.commit_id ?? undefined,

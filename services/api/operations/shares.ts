@@ -3,9 +3,9 @@ import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { Share } from '../../core/features/mounts/shares.ts';
 import { isMember, isOwner, type Lease } from '../../core/trust/leases.ts';
-import { nfsClient } from '../../protocol/verbs.ts';
+import { nfsClient, timeMachineShare } from '../../protocol/verbs.ts';
 import type { Call } from '../call.ts';
-import { checkoutState, checkoutStateOf, timeMachine, timeMachinesOf } from './checkouts.ts';
+import { checkoutState, checkoutStateOf } from './checkouts.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 
@@ -20,6 +20,7 @@ const share = z.object({
   clients: z.array(z.string()),
   encrypted: z.boolean().optional(),
   login: z.string().optional().describe("The person's own SMB user, which opens this lease's share too"),
+  time_machine: z.object({ name: z.string(), quota_bytes: field.count }).optional(),
   ...checkoutState,
 });
 const opened = {
@@ -39,8 +40,10 @@ async function describe(
   { id, lease_id, encrypted, ...rest }: Share,
 ): Promise<z.input<typeof share>> {
   const lease = box.leases.get(lease_id);
+  const backups = box.timeMachines.specOf(lease_id);
   return {
     share_id: id,
+    time_machine: backups && { name: timeMachineShare(rest.name), quota_bytes: backups.quota },
     ...rest,
     port: host.sharing?.ports()[rest.protocol],
     ...(rest.protocol === 'smb' && {
@@ -146,11 +149,9 @@ export const shareOperations = {
       shares: z.array(share),
       served: z.array(protocol),
       agents_may_ask: z.boolean(),
-      time_machines: z.array(timeMachine),
     },
     run: async (call) => ({
       shares: await Promise.all(overseenShares(call).map((each) => describe(call, each))),
-      time_machines: await timeMachinesOf(call),
       served: protocol.options.filter((each) => call.host.sharing?.ports()[each]),
       agents_may_ask: call.box.shares.forAgents,
     }),

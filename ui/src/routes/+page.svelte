@@ -13,6 +13,7 @@
   import { format } from '#lib/format.ts';
   import Reasons from '#lib/gates/Reasons.svelte';
   import { inbox } from '#lib/inbox.svelte.ts';
+  import { titleOf } from '#lib/gates/title.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
@@ -37,7 +38,7 @@
         <div class="row">
           <span class="badge accent"><Icon /></span>
           <div class="grow">
-            <h2>{$t(`gate.title.${gate.kind}`, { values: { role: gate.role } })}</h2>
+            <h2>{$titleOf(gate)}</h2>
             <small>{$format.when(gate.created_at)}</small>
           </div>
           <ChevronRightIcon class="soft" />

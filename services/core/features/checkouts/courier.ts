@@ -182,7 +182,11 @@ export class Courier {
     const isSaved = sent.base_hash !== row.base_hash || row.written === 1;
     if (isSaved) fixBase(this.#site, row);
     // What a denial brings back is the version that she had.
-    const isRefused = isSaved && row.gated && row.base_hash && catalog.stateAt(mainline.head(tree)).byNode(sent.node ?? '')?.hash !== sent.base_hash;
+    const isRefused =
+      isSaved &&
+      row.gated &&
+      row.base_hash &&
+      catalog.stateAt(mainline.head(tree)).byNode(sent.node ?? '')?.hash !== sent.base_hash;
     const unread = isRefused ? lastHad(this.#site, row) : isSaved ? null : row.unread;
     const isAtRest = !hasMoved(row, sent) && row.hash === sent.base_hash;
     inventory.update(row, {

@@ -63,7 +63,7 @@
   </nav>
   <main class="stack" tabindex="-1" bind:this={main}>
     {#if session.box?.agents_paused}<p class="note warn">{$t('agents.paused')}</p>{/if}
-    {#if session.isOwner && session.box?.appliance}<Alerts />{/if}
+    <Alerts />
     {@render children()}
   </main>
 </div>

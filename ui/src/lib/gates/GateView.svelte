@@ -20,6 +20,7 @@
   import { inbox, type Gate } from '#lib/inbox.svelte.ts';
   import { Kept } from '#lib/kept.svelte.ts';
   import Button from '#lib/parts/Button.svelte';
+  import { titleOf } from '#lib/gates/title.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Problem from '#lib/parts/Problem.svelte';
@@ -119,11 +120,7 @@
 <Load of={shown}>
   {#snippet children({ gate, proposal })}
     {const conflicts = $derived(pending ? (outcome?.conflicts?.length ?? 0) : 0)}
-    <Heading
-      title={$t(`gate.title.${gate.kind}`, { values: { role: gate.role } })}
-      text={$format.date(gate.created_at)}
-      back="#/"
-    />
+    <Heading title={$titleOf(gate)} text={$format.date(gate.created_at)} back="#/" />
     {#if !pending}
       <p class="note accent" role="status">
         {$t(`gate.status.${gate.status}`)}

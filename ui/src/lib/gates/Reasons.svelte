@@ -10,7 +10,7 @@
 
 <ul class="stack tight">
   {#each codes as code (code)}
-    <li class="row {['deletes', 'loses_content', 'reveals'].includes(code) ? 'bad' : 'warn'}">
+    <li class="row {['deletes', 'loses_content', 'reveals', 'scrambles'].includes(code) ? 'bad' : 'warn'}">
       {#if code === 'deletes'}<TrashIcon size={18} />{:else}<CircleAlertIcon size={18} />{/if}
       {$t(`reason.${code}`, {
         values: { count: gate.reason_counts[code] ?? 0, code: gate.code },

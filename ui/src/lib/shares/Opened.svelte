@@ -17,6 +17,7 @@
       <div class="stack tight"><strong>{$t('shares.password')}</strong><Copy text={share.password} /></div>
     </div>
   {/if}
+  {#if share.login}<p class="soft">{$t('shares.login', { values: { name: share.login } })}</p>{/if}
   {#each Object.entries(share.connect) as [system, text] (system)}
     <div class="stack tight">
       <div>

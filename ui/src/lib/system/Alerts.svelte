@@ -4,20 +4,26 @@
   import Button from '#lib/parts/Button.svelte';
   import Text from '#lib/parts/Text.svelte';
   import { Polled } from '#lib/resource.svelte.ts';
+  import { session } from '#lib/session.svelte.ts';
 
   const found = new Polled(() => call('operator/alerts/list'), 10_000);
+  const PAGES = { backup: '#/backups', update: '#/system', share_scrambled: '#/', share_stuck: '#/shares' };
   const pageOf = (kind: string): string =>
-    kind.startsWith('backup') ? '#/backups' : kind.startsWith('update') ? '#/system' : '#/storage';
+    Object.entries(PAGES).find(([start]) => kind.startsWith(start))?.[1] ?? '#/storage';
 </script>
 
 {#each found.value?.alerts ?? [] as { alert_id, kind, subject } (alert_id)}
   <div class="note bad wrap" role="alert">
-    <p class="grow"><Text text={$t(`alert.${kind}`, { values: { subject } })} /></p>
+    <p class="grow">
+      <Text text={$t(`alert.${kind}`, { values: { subject: subject === 'owner' ? $t('owner') : subject } })} />
+    </p>
     <div class="row">
       <a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>
-      <Button onclick={() => call('operator/alerts/dismiss', { alert_id }).then(() => found.reload())}>
-        {$t('alerts.dismiss')}
-      </Button>
+      {#if session.isOwner}<Button
+          onclick={() => call('operator/alerts/dismiss', { alert_id }).then(() => found.reload())}
+        >
+          {$t('alerts.dismiss')}
+        </Button>{/if}
     </div>
   </div>
 {/each}

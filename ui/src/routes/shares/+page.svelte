@@ -6,12 +6,14 @@
   import Copy from '#lib/parts/Copy.svelte';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
-  import { Resource } from '#lib/resource.svelte.ts';
+  import { Polled } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import Opened from '#lib/shares/Opened.svelte';
+  import State from '#lib/shares/State.svelte';
+  import TimeMachine from '#lib/shares/TimeMachine.svelte';
 
   let opened = $state.raw<Reply<'operator/shares/open'>>();
-  const found = new Resource(async () => {
+  const found = new Polled(async () => {
     const others = session.isOwner ? (await call('operator/people/list')).people.map(({ name }) => name) : [];
     const agents = (await pages('operator/leases/list')).flatMap(({ leases }) => leases);
     const listed = await call('operator/shares/list');
@@ -45,7 +47,8 @@
 {#snippet controls(label: string, share_id: number | undefined, again: string, start: () => Promise<void>)}
   <div class="wrap" role="group" aria-label={label}>
     <span class="grow">
-      {label} <span class={['tag', share_id && 'good']}>{$t(share_id ? 'shares.is_on' : 'shares.is_off')}</span>
+      <strong>{label}</strong>
+      <span class={['tag', share_id && 'good']}>{$t(share_id ? 'shares.is_on' : 'shares.is_off')}</span>
     </span>
     <Button onclick={start}>{share_id ? again : $t('shares.on')}</Button>
     {#if share_id}<Button kind="danger" onclick={() => close(share_id)}>{$t('shares.off')}</Button>{/if}
@@ -67,10 +70,25 @@
         <ul class="rows">
           {#each people as person (person)}
             {const share = $derived(shares.find((each) => each.person === person))}
-            <li>
+            <li class="stack tight">
               {@render controls(person === 'owner' ? $t('owner') : person, share?.share_id, $t('password.new'), () =>
                 open({ person }),
               )}
+              {#if share}
+                <State {share} onchange={() => found.reload()} />
+                <TimeMachine {person} backups={share.time_machine} onchange={() => found.reload()} />
+                {#if session.isOwner}
+                  <label class="check">
+                    <input
+                      type="checkbox"
+                      checked={share.encrypted}
+                      onchange={({ currentTarget: { checked } }) =>
+                        attempt(() => call('operator/shares/encryption', { person, turn: checked ? 'on' : 'off' }))}
+                    />
+                    {$t('shares.encrypt')}
+                  </label>
+                {/if}
+              {/if}
             </li>
           {/each}
         </ul>

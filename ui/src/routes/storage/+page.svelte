@@ -5,6 +5,7 @@
   import { session } from '#lib/session.svelte.ts';
   import Retention from '#lib/settings/Retention.svelte';
   import Snapshots from '#lib/settings/Snapshots.svelte';
+  import TimeMachines from '#lib/settings/TimeMachines.svelte';
   import Usage from '#lib/settings/Usage.svelte';
   import Import from '#lib/system/Import.svelte';
   import Pool from '#lib/system/Pool.svelte';
@@ -20,6 +21,7 @@
     <h2>{$t('storage.space')}</h2>
     <Usage />
   </section>
+  <TimeMachines />
   <section class="card"><Snapshots /></section>
   <section class="card">
     <div>

@@ -38,7 +38,9 @@ export async function plainSamba(dir: string, port: number): Promise<Login & Asy
     stdio: 'ignore',
     detached: true,
   });
-  for (let isUp = false; !isUp && smbd.exitCode === null; await setTimeout(100)) {
+  const deadline = performance.now() + 60_000;
+  for (let isUp = false; !isUp; await setTimeout(100)) {
+    if (performance.now() > deadline) throw new Error('Plain Samba did not start.');
     const probe = connect(port, '127.0.0.1');
     isUp = await once(probe, 'connect').then(Boolean, () => false);
     probe.destroy();

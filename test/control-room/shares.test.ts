@@ -43,7 +43,7 @@ test('a share is turned on, shows its state, gets Time Machine, is put right aft
   await page.see('Stuck on 13 items');
   await page.see('as ransomware does');
   await page.inspect('shares-stuck');
-  await page.locator('.note', { hasText: 'It waits at a gate' }).first().getByRole('link').click();
+  await page.locator('.note', { hasText: 'one of 12 that wait at a gate' }).first().getByRole('link').click();
   await page.see('It scrambles 12 files');
   await page.inspect('gate-scrambled');
   for (let times = 0; times < 2; times++) await page.use('Deny');

@@ -15,8 +15,9 @@ async function passedOn(login) {
       cwd,
       reject: false,
     });
-    const cases = stdout.match(/^smb2\.\S+/gm)?.map((name) => name.replace(/\.[^.]+$/, '')) ?? [];
-    for (const name of cases.length ? new Set(cases) : [`smb2.${suite}`]) {
+    // Each is listed with its own name once more.
+    const cases = stdout.match(new RegExp(`^smb2\\.${suite}\\b.*(?=\\.[^.\\n]+$)`, 'gm'));
+    for (const name of cases.filter((each) => each.split('.')[1] === suite)) {
       const run = await execa('smbtorture', [...reaching(login), name], { cwd, reject: false, timeout: 180_000 });
       if (/^success: /m.test(run.stdout) && !run.failed) passed.push(name);
     }

@@ -29,6 +29,7 @@ export const checkoutState = {
         path: z.string(),
         cause: z.enum(Object.keys(CAUSES) as (keyof typeof CAUSES)[]),
         message: z.string(),
+        count: count.describe('With the others that the same gate or conflict holds'),
         proposal_id: z.string().optional(),
         gate_id: z.string().optional(),
       }),

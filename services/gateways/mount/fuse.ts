@@ -170,8 +170,8 @@ export async function mountFuse(
   onGone: () => void,
 ): Promise<{ unmount(): Promise<void> }> {
   const [uid, gid] = [servedAs ?? process.getuid?.() ?? 0, servedAs ?? process.getgid?.() ?? 0];
-  const plain = { ...operationsOf(library, fs, uid, gid), ...(servedAs && attributeOperations(library, fs)) };
-  const operations = forSamba ? withServedNames(plain, fs.tree) : plain;
+  const operations = { ...operationsOf(library, fs, uid, gid), ...(servedAs && attributeOperations(library, fs)) };
+  if (forSamba) Object.assign(operations, withServedNames(operations, fs.tree));
   // The library wants user_allow_other in /etc/fuse.conf even from root, to whom libfuse does not apply it.
   if (servedAs)
     Object.assign(library, { checkEnvironment: (_options: unknown, done: (error: null) => void) => done(null) });

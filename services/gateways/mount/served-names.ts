@@ -31,7 +31,7 @@ function listing(readdir: Operation): Operation {
 }
 
 /** The same operations, for a Samba that serves the mount. */
-export function withServedNames<Operations extends object>(operations: Operations, tree: Tree): Operations {
+export function withServedNames(operations: object, tree: Tree): Record<string, Operation> {
   const translated = Object.entries(operations as Record<string, Operation>).map(([name, given]) => {
     const operation = name === 'readdir' ? listing(given) : given;
     const places = PATHS[name] ?? [0];
@@ -42,7 +42,7 @@ export function withServedNames<Operations extends object>(operations: Operation
       const stored = values.map((value, at) => (needsIt(value, at) ? storedPath(tree, value) : Promise.resolve(value)));
       void Promise.all(stored).then((all) => operation(...all));
     };
-    return [name, translating];
+    return [name, translating] as const;
   });
-  return Object.fromEntries(translated) as Operations;
+  return Object.fromEntries(translated);
 }

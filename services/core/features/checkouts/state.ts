@@ -2,6 +2,7 @@
 import { each } from '../../../storage/slices.ts';
 import { LIMITS, MINUTE } from '../../base/limits.ts';
 import { storedName } from '../../base/share-names.ts';
+import type { Row } from './inventory.ts';
 import type { Parts } from './site.ts';
 import type { Synchroniser } from './synchroniser.ts';
 
@@ -20,6 +21,8 @@ export interface Stuck {
   path: string;
   cause: keyof typeof CAUSES;
   since_age: number;
+  /** With the others that the same gate or conflict holds. */
+  count: number;
   proposal_id?: string;
   gate_id?: string;
 }
@@ -46,8 +49,18 @@ export async function stateOf(parts: Parts, synchroniser: Synchroniser): Promise
   const lease = leases.get(checkout.lease_id);
   const main = catalog.stateAt(mainline.head(lease.tree));
   const found = { to_main: 0, to_share: 0, open: 0, stuck_count: 0, stuck: [] as Stuck[] };
-  const stick = (describe: () => Stuck): void => {
-    if (found.stuck_count++ < MOST_NAMED) found.stuck.push(describe());
+  const stick = (describe: () => Omit<Stuck, 'count'>): void => {
+    found.stuck_count++;
+    if (found.stuck.length < MOST_NAMED) found.stuck.push({ ...describe(), count: 1 });
+  };
+  /** By branch. One that is still being merged has none. */
+  const held = new Map<number, Stuck | undefined>();
+  const holderOf = (branch: number, row: Row): Stuck | undefined => {
+    const { id, gate_id, status } = proposals.latestOn(branch) ?? {};
+    if (status !== 'conflicted' && !(status === 'pending' && gate_id)) return undefined;
+    const since_age = row.changed_age ?? 0;
+    const cause = gate_id ? 'gate' : 'conflict';
+    return { path: pathOf(row.node, row), cause, since_age, count: 0, proposal_id: id, gate_id: gate_id ?? undefined };
   };
   const pathOf = (node: string | null, row = inventory.byNode(node ?? '')): string => {
     const entry = main.byNode(node ?? '');
@@ -61,13 +74,12 @@ export async function stateOf(parts: Parts, synchroniser: Synchroniser): Promise
     const { node, branch, trouble, harm, inode } = row;
     const since_age = row.changed_age ?? 0;
     if (harm === 'scrambles') scrambled += row.gated ? LIMITS.shareScrambles : 1;
-    const proposal = branch && found.stuck_count < MOST_NAMED ? proposals.latestOn(branch) : undefined;
-    const isHeld = branch && (row.gated || proposal?.status === 'conflicted' || clock.age() - since_age > MINUTE);
+    if (branch && !held.has(branch)) held.set(branch, holderOf(branch, row));
+    const holder = branch ? held.get(branch) : undefined;
+    if (holder) return [holder.count++, found.stuck_count++];
     const isOpen = row.parent !== null && opens.isBeingWritten(inode);
-    const isBlocked = !isOpen && clock.age() - since_age > PATIENCE;
-    const cause = isHeld ? (proposal?.gate_id ? 'gate' : 'conflict') : (trouble ?? (isBlocked && 'blocked'));
-    const ids = { proposal_id: proposal?.id, gate_id: proposal?.gate_id ?? undefined };
-    if (cause) return stick(() => ({ path: pathOf(node, row), cause, since_age, ...ids }));
+    const cause = trouble ?? (!isOpen && clock.age() - since_age > PATIENCE && 'blocked');
+    if (cause) return stick(() => ({ path: pathOf(node, row), cause, since_age }));
     found.to_main++;
     found.open += Number(isOpen);
   });
@@ -80,6 +92,7 @@ export async function stateOf(parts: Parts, synchroniser: Synchroniser): Promise
     found.open += Number(trouble === 'open');
   });
 
+  found.stuck = [...found.stuck, ...held.values().filter((each) => each !== undefined)].slice(0, MOST_NAMED);
   const isMoving = found.to_main + found.to_share > 0 || main.seq !== checkout.seq;
   const state = found.stuck_count ? 'stuck' : !checkout.filled ? 'filling' : isMoving ? 'on_its_way' : 'in_step';
   return { ...found, state, isAttacked: scrambled >= LIMITS.shareScrambles };

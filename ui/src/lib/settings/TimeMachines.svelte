@@ -8,8 +8,8 @@
 
   const found = new Resource(() => call('operator/shares/time_machines'));
 
-  async function erase(person: string, name: string): Promise<void> {
-    const [title, text] = [$t('time_machine.erase'), $t('time_machine.erase_help', { values: { name } })];
+  async function erase(person: string): Promise<void> {
+    const [title, text] = [$t('time_machine.erase'), $t('time_machine.erase_help', { values: { name: person } })];
     await ask({ title, text, action: title, danger: true });
     await call('operator/shares/time_machine', { turn: 'erase', person });
     await found.reload();
@@ -32,7 +32,7 @@
               ? $t('time_machine.last', { values: { when: $format.when(last_backup_at) } })
               : $t('time_machine.never')}
           </p>
-          <Button kind="danger" onclick={() => erase(person, name)}>{$t('time_machine.erase')}</Button>
+          <Button kind="danger" onclick={() => erase(person)}>{$t('time_machine.erase')}</Button>
         </li>
       {/each}
     </ul>

@@ -20,7 +20,8 @@
     stuck_count = 0,
   } = $derived(share);
   const TONES = { filling: 'warn', in_step: 'good', on_its_way: 'accent', stuck: 'bad' };
-  const SHOWN = 5;
+  const shown = $derived(stuck.slice(0, 5));
+  const more = $derived(shown.reduce((rest, { count }) => rest - count, stuck_count));
 </script>
 
 <p role="status">
@@ -29,10 +30,12 @@
   </span>
   {#if open}<span class="soft">{$t('shares.open', { values: { count: open } })}</span>{/if}
 </p>
-{#each stuck.slice(0, SHOWN) as { path, cause, gate_id, proposal_id }, at (at)}
+{#each shown as { path, cause, count, gate_id, proposal_id }, at (at)}
   <div class="note wrap">
     <p class="grow">
-      {#if path !== '/'}<strong><Text text={path} /></strong><br />{/if}{$t(`shares.cause.${cause}`)}
+      {#if path !== '/'}<strong><Text text={path} /></strong><br />{/if}{$t(`shares.cause.${cause}`, {
+        values: { count },
+      })}
     </p>
     {#if proposal_id}
       <a class="button" href={gate_id ? `#/gates/${gate_id}` : `#/proposals/${proposal_id}`}>{$t('alerts.look')}</a>
@@ -43,4 +46,4 @@
     {/if}
   </div>
 {/each}
-{#if stuck_count > SHOWN}<p class="soft">{$t('and_more', { values: { count: stuck_count - SHOWN } })}</p>{/if}
+{#if more}<p class="soft">{$t('and_more', { values: { count: more } })}</p>{/if}

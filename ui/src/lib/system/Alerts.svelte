@@ -15,7 +15,7 @@
 {#each found.value?.alerts ?? [] as { alert_id, kind, subject } (alert_id)}
   <div class="note bad wrap" role="alert">
     <p class="grow">
-      <Text text={$t(`alert.${kind}`, { values: { subject: subject === 'owner' ? $t('owner') : subject } })} />
+      <Text text={$t(`alert.${kind}`, { values: { subject } })} />
     </p>
     <div class="row">
       <a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>

@@ -110,7 +110,7 @@ export async function openAppliance({
     importPool: asOwner(({ guid }) => pool.import(guid)),
     syncShares: (input) => shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
     openFiles: ({ volume }) => shares.openFiles(volume),
-    recallFiles: ({ volume, inodes }) => shares.recall(volume, inodes),
+    recallFiles: ({ volume, names }) => shares.recall(volume, names),
     dismissAlert: ({ id }) => alerts.dismiss(id),
     unlock: ({ passphrase }) => pool.unlock(passphrase),
     changePassphrase: (input) => changePassphrase(topOf(pool.name), input.passphrase, input.newPassphrase),

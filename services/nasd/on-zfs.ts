@@ -77,7 +77,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const shareServer: ShareServer = {
     sync: syncShares,
     openFiles: (volume) => keeper.ask('openFiles', { volume }),
-    recall: (volume, inodes) => keeper.ask('recallFiles', { volume, inodes }),
+    recall: (volume, names) => keeper.ask('recallFiles', { volume, names }),
   };
   const open = async (root: string, storageId: string | undefined): Promise<void> => {
     const engine = (): ZfsEngine => new ZfsEngine(keeper, root);

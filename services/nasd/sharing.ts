@@ -46,6 +46,6 @@ export function shareFromHere(
     ports: () => ({ smb }),
     sync,
     openFiles: (volume) => host.openFiles(volume),
-    recall: (volume, inodes) => host.recall(volume, inodes),
+    recall: (volume, names) => Promise.resolve(host.recall(volume, names)),
   };
 }

@@ -78,7 +78,8 @@ export function timeMachineShare(name: string): string {
 
 /** A file or folder that a client has open. */
 export interface OpenFile {
-  inode: number;
+  /** From the top of its share, as clients name it. */
+  name: string;
   isWritable: boolean;
   /** The client may keep it open after its program has closed it. */
   isCached: boolean;
@@ -90,7 +91,7 @@ export const VERBS = {
   ...UPKEEP_VERBS,
   syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
   openFiles: verb({ volume: checkoutVolume }),
-  recallFiles: verb({ volume: checkoutVolume, inodes: z.array(z.number()).max(100) }),
+  recallFiles: verb({ volume: checkoutVolume, names: z.array(z.string().max(4096)).max(100) }),
   status: verb({}),
   claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
   checkPassword: verb({ password }),

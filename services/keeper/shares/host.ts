@@ -79,17 +79,12 @@ export class ShareHost {
 
   async openFiles(volume: string): Promise<OpenFile[]> {
     if (!(await this.#settings.smb.daemon.isRunning())) return [];
-    return (await this.#smbd.openFiles(await this.#filesOf(volume))).map(({ name, ...file }) => file);
+    return this.#smbd.openFiles(await this.#filesOf(volume));
   }
 
-  async recall(volume: string, inodes: number[]): Promise<void> {
+  recall(volume: string, names: string[]): void {
     const share = this.#served.find(({ checkout }) => checkout === volume);
-    if (!share?.path) return;
-    const open = await this.#smbd.openFiles(share.path);
-    this.#smbd.recall(
-      share,
-      open.flatMap(({ inode, name }) => (inodes.includes(inode) ? name : [])),
-    );
+    if (share) this.#smbd.recall(share, names);
   }
 
   async stop(): Promise<void> {

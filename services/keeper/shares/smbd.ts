@@ -5,18 +5,13 @@ import type { OpenFile } from '../../protocol/verbs.ts';
 import { PATH } from './children.ts';
 
 /** From `smbstatus --json`. Each connection is a process. */
-interface Status {
-  sessions: Record<string, { uid: number; server_id: { pid: string } }>;
-  open_files: Record<
-    string,
-    {
-      service_path: string;
-      filename: string;
-      fileid: { inode: number };
-      opens: Record<string, { access_mask: Record<string, boolean>; caching: Record<string, boolean> }>;
-    }
-  >;
+interface Sessions {
+  sessions?: Record<string, { uid: number; server_id: { pid: string } }>;
 }
+
+/** A line of `smbstatus --locks`, whose JSON form aborts on an open with a flag that it has no name for. */
+const OPEN = /^.*? (0x[\da-f]+) +\S+ +(\S+) +(\/.*) {3}\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}$/gm;
+const WRITE_OR_APPEND = 0x6;
 
 /** Samba gives up on a silent client after 35 seconds. */
 const RECALL_MS = 60_000;
@@ -37,20 +32,18 @@ export class Smbd {
 
   /** A session outlives its password, and may connect to its share again, so its whole connection is ended. */
   async endSessions(uids: Set<number>): Promise<void> {
-    for (const { uid, server_id } of Object.values((await this.#status('--processes')).sessions))
+    const { sessions = {} } = JSON.parse((await this.#status('--processes', '--json')) || '{}') as Sessions;
+    for (const { uid, server_id } of Object.values(sessions))
       if (uids.has(uid)) await this.control(server_id.pid, 'shutdown');
   }
 
-  async openFiles(path: string): Promise<(OpenFile & { name: string })[]> {
-    return Object.values((await this.#status('--locks')).open_files).flatMap((file) => {
-      const opens = Object.values(file.opens);
-      if (file.service_path !== path || opens.length === 0) return [];
-      return {
-        name: file.filename,
-        inode: file.fileid.inode,
-        isWritable: opens.some(({ access_mask }) => access_mask.WRITE_DATA || access_mask.APPEND_DATA),
-        isCached: opens.some(({ caching }) => caching.HANDLE),
-      };
+  /** Once for each handle. An open stream counts for its file. */
+  async openFiles(path: string): Promise<OpenFile[]> {
+    const start = `${path}   `;
+    return [...(await this.#status('--locks')).matchAll(OPEN)].flatMap(([, access, oplock = '', rest = '']) => {
+      if (!rest.startsWith(start)) return [];
+      const [name = ''] = rest.slice(start.length).split(':');
+      return { name, isWritable: (Number(access) & WRITE_OR_APPEND) > 0, isCached: /H\)|BATCH/.test(oplock) };
     });
   }
 
@@ -69,9 +62,7 @@ export class Smbd {
     );
   }
 
-  async #status(part: '--processes' | '--locks'): Promise<Status> {
-    const { stdout } = await execa('smbstatus', [this.#config, part, '--json'], { env: { PATH } });
-    // Until the first client has come, it prints nothing.
-    return { sessions: {}, open_files: {}, ...(JSON.parse(stdout || '{}') as Partial<Status>) };
+  async #status(...words: string[]): Promise<string> {
+    return (await execa('smbstatus', [this.#config, ...words], { env: { PATH, LC_ALL: 'C.UTF-8' } })).stdout;
   }
 }

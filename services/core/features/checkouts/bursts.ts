@@ -16,10 +16,11 @@ export const DEPARTURE_MS = 8000;
 const FEW = 10;
 const LONGEST = { usually: 15_000, attack: MINUTE, deletion: 10 * MINUTE };
 
-export interface Verdict {
-  /** What becomes of the changes that delete, lose or scramble. */
-  course: 'merge' | 'apart' | 'wait' | 'gate';
-  isAttack: boolean;
+/** Changes that must not go with the rest. */
+export interface Group {
+  rows: Row[];
+  course: 'wait' | 'merge' | 'gate';
+  isAttack?: true;
 }
 
 export function isSuspect({ parent, harm, gated }: Row): boolean {
@@ -78,28 +79,36 @@ export class Bursts {
     this.#run = { id: newId('run'), losses: 0 };
   }
 
-  /** `suspects` are all of them that no gate holds. With `hurry`, none waits. */
-  judge(suspects: Row[], hasOpenAttack: boolean, hurry: boolean): Verdict {
+  /**
+   * `suspects` are all of them that no gate holds. Deletions and losses go apart, so that denying one leaves the other,
+   * unless they are an attack. With `hurry`, none waits.
+   */
+  judge(suspects: Row[], hasOpenAttack: boolean, hurry: boolean): Group[] {
     const now = this.#clock.age();
-    const count = (test: (row: Row) => unknown): number => suspects.reduce((sum, row) => sum + Number(!!test(row)), 0);
-    const [scrambled, gone] = [count(({ harm }) => harm === 'scrambles'), count(({ parent }) => parent === null)];
-    const lost = count(({ harm }) => harm);
+    const once = (course: Group['course'], rows: Row[], longest: number): Group => {
+      const hasEnded = rows.every(({ changed_age }) => now - (changed_age ?? 0) >= DEPARTURE_MS);
+      const isOverdue = rows.some(({ changed_age }) => now - (changed_age ?? 0) >= longest);
+      return { rows, course: hurry || hasEnded || isOverdue ? course : 'wait' };
+    };
+    const wereGated = (rows: Row[]): boolean => rows.some(({ gated }) => gated);
+    const [gone, written] = [
+      suspects.filter(({ parent }) => parent === null),
+      suspects.filter(({ parent }) => parent !== null),
+    ];
+    const scrambled = written.filter(({ harm }) => harm === 'scrambles');
     this.#scrambles = this.#scrambles.filter((time) => now - time < HOUR);
-    const isAttack = scrambled > 0 && (hasOpenAttack || scrambled + this.#scrambles.length >= LIMITS.shareScrambles);
-    const needsGate =
-      isAttack ||
-      (lost > 0 && lost + this.#run.losses > LIMITS.shareLosses) ||
-      gone > LIMITS.personalDeletions ||
-      count(({ gated }) => gated) > 0;
+    const areMany = scrambled.length + this.#scrambles.length >= LIMITS.shareScrambles;
+    if (scrambled.length && (hasOpenAttack || areMany || wereGated(scrambled)))
+      return [{ ...once('gate', suspects, LONGEST.attack), isAttack: true }];
 
-    const longest = isAttack ? LONGEST.attack : gone > LIMITS.shareLosses ? LONGEST.deletion : LONGEST.usually;
-    const hasEnded = count(({ changed_age }) => now - (changed_age ?? 0) < DEPARTURE_MS) === 0;
-    const isOverdue = count(({ changed_age }) => now - (changed_age ?? 0) >= longest) > 0;
-    const isRipe = hurry || hasEnded || isOverdue;
-    if (needsGate) return { course: isRipe ? 'gate' : 'wait', isAttack };
-    if (scrambled > 0 && !isRipe) return { course: 'wait', isAttack };
-    // Main may count more deletions than the share shows, and its gate must then hold no other save.
-    return { course: gone > LIMITS.shareLosses ? (isRipe ? 'apart' : 'wait') : 'merge', isAttack };
+    const groups: Group[] = [];
+    if (wereGated(gone) || gone.length > LIMITS.personalDeletions) groups.push(once('gate', gone, LONGEST.deletion));
+    // It may be the start of a massive one. And main may count more than the share shows, and open a gate.
+    else if (gone.length >= FEW) groups.push(once('merge', gone, LONGEST.deletion));
+    const losesMuch = written.length > 0 && written.length + this.#run.losses > LIMITS.shareLosses;
+    if (losesMuch || wereGated(written)) groups.push(once('gate', written, LONGEST.attack));
+    else if (scrambled.length) groups.push(once('merge', written, LONGEST.usually));
+    return groups;
   }
 
   /** These went to main without a gate. */

@@ -11,7 +11,7 @@ import {
   utimesSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { DAY, lines, startBox } from '../../../../test/support/box.ts';
 import { checkoutIn, peek } from '../../../../test/support/checkout.ts';
 
@@ -86,13 +86,49 @@ test('a save merges with an edit that she has not read, and replaces one that sh
   });
 });
 
+test('an edit that merges while a save is being taken in is not overwritten', async () => {
+  const box = await start({ '/plan.md': lines(20) });
+  const { engine } = box.core();
+  const stage = engine.stageFile.bind(engine);
+  vi.spyOn(engine, 'stageFile').mockImplementationOnce(async (...given) => {
+    await box.seed({ '/plan.md': lines(20, { 2: "the agent's" }) });
+    return stage(...given);
+  });
+  box.share.save({ '/plan.md': lines(20, { 18: 'hers' }) });
+  await box.share.expectInStep();
+  expect(box.share.read('/plan.md')).toBe(lines(20, { 2: "the agent's", 18: 'hers' }));
+});
+
+test('a file that cannot be read holds up no other, either way', async () => {
+  const box = await start({ '/a': 'a' });
+  const { engine } = box.core();
+  const stage = engine.stageFile.bind(engine);
+  vi.spyOn(console, 'error').mockImplementationOnce(() => undefined);
+  const failing = vi
+    .spyOn(engine, 'stageFile')
+    .mockImplementation((volume, file) =>
+      file.endsWith('/bad') ? Promise.reject(new Error('EIO')) : stage(volume, file),
+    );
+  box.share.save({ '/bad': 'bad', '/good': 'good' });
+  await box.seed({ '/a': 'b' });
+  await box.share.pass();
+  expect([await box.main(), box.share.read('/a'), await box.alerts()]).toMatchObject([
+    { '/good': 'good' },
+    'b',
+    [{ subject: '/bad' }],
+  ]);
+  failing.mockRestore();
+  await box.share.pass([MINUTE]);
+  await box.share.expectInStep();
+});
+
 test.each([
   ['shows in the share', true],
   ['has yet to', false],
 ])("a good copy that is put back over an agent's change that %s is a conflict", async (_, isShown) => {
   const box = await start({ '/thesis.txt': lines(20) });
   const { share } = box;
-  if (!isShown) share.open.push({ inode: statSync(share.at('/thesis.txt')).ino });
+  if (!isShown) share.open.push({ name: 'thesis.txt' });
   await box.seed({ '/thesis.txt': lines(20, { 2: 'spoiled' }) });
   await share.pass();
   share.save({ '/thesis.txt': lines(20) });
@@ -131,10 +167,7 @@ test('each conflict stands alone, so one that is settled by hand stays settled',
 test('a name that differs in case, a folder that main deleted and an open file hold up nothing else', async () => {
   const box = await start({ '/gone/old': 'old', '/open': 'before', '/read': 'before' });
   const { share } = box;
-  share.open.push(
-    { inode: statSync(share.at('/open')).ino, isWritable: true },
-    { inode: statSync(share.at('/read')).ino },
-  );
+  share.open.push({ name: 'open', isWritable: true }, { name: 'read' });
   await box.change(async (agent) => {
     await agent.write({ '/photos/b.txt': 'b', '/read': 'after' });
     await agent.delete('/gone');
@@ -155,20 +188,24 @@ test('a name that differs in case, a folder that main deleted and an open file h
 
 test('denying a massive deletion puts back those files alone, and saving goes on meanwhile', async () => {
   const files = many(1010, (at) => [`/big/${at}`, `${at}`]);
-  const box = await start({ '/big/0': '0' });
+  const box = await start({ '/big/0': '0', '/own': lines(300) });
   const { share } = box;
   share.save(files);
   await share.expectInStep();
-  share.save({ '/new': 'new' });
+  share.save({ '/new': 'new', '/own': 'rewritten' });
   rmSync(share.at('/big'), { recursive: true });
   await share.pass();
   share.save({ '/later': 'later' });
   await share.pass();
   const [gate, ...others] = await box.gates();
-  expect([gate.reason_codes, others, await box.owner.names('/')]).toEqual([['deletes'], [], ['big', 'later', 'new']]);
+  expect([gate.reason_codes, others, await box.owner.names('/')]).toEqual([
+    ['deletes'],
+    [],
+    ['big', 'later', 'new', 'own'],
+  ]);
   await box.owner.call('operator/gates/deny', { gate_id: gate.gate_id });
   await share.expectInStep();
-  expect(share.tree()).toEqual({ ...files, '/new': 'new', '/later': 'later' });
+  expect(share.tree()).toEqual({ ...files, '/new': 'new', '/later': 'later', '/own': 'rewritten' });
 }, 180_000);
 
 const ATTACKS = {
@@ -238,7 +275,7 @@ test('a version that another device replaces seconds later is in history, even w
 test('a package is one path: it waits as one, and conflicts as one', async () => {
   const box = await start({ '/a.pages/text': 'text', '/a.pages/index': 'index' });
   const { share } = box;
-  share.open.push({ inode: statSync(share.at('/a.pages/text')).ino, isWritable: true });
+  share.open.push({ name: 'a.pages/text', isWritable: true });
   share.save({ '/a.pages/text': 'hers', '/a.pages/picture': 'hers' });
   await box.seed({ '/a.pages/index': "the agent's" });
   await share.pass();
@@ -355,7 +392,7 @@ test('a write that slips into a file as it is replaced comes back beside it', as
   await share.pass([0]);
   const retired = join(share.dir, '../retired');
   const [name] = readdirSync(retired);
-  share.open.push({ inode: statSync(join(retired, name)).ino, isWritable: true });
+  share.open.push({ name: 'a.txt', isWritable: true });
   await share.pass();
   share.save({ [`/../retired/${name}`]: 'slipped in' });
   share.open.pop();

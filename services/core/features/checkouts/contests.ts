@@ -11,27 +11,27 @@ import { newNode, type Entry } from '../../catalog/entry.ts';
 import { subtree } from '../../catalog/tree.ts';
 import { statOf } from './disk.ts';
 import { asBase, baseOf, NO_BASE, type Base, type Row } from './inventory.ts';
-import { isSave, newEntry, withBytesOf, type Parcel, type Stage } from './parcel.ts';
+import { isContested, newEntry, withBytesOf, type Packing, type Parcel, type Stage } from './parcel.ts';
 import { hashOf, steadily } from './reading.ts';
 import type { Sight } from './sight.ts';
 import type { Site } from './site.ts';
+import { noteFailure } from './troubles.ts';
 
 function strangerAt(site: Site, sight: Sight, row: Row): Entry | undefined {
   return sight.stranger(sight.of(site.inventory.get(row.parent)), row, row.name);
 }
 
 /** The file of main's that a save would replace, if it is not the version that she started from. */
-export async function rivalOf(site: Site, sight: Sight, row: Row): Promise<Entry | undefined> {
+async function rivalOf(site: Site, sight: Sight, row: Row): Promise<Entry | undefined> {
   if (row.type !== 'file' || row.parent === null) return undefined;
   const current = sight.of(row);
-  if (current)
-    return isSave(row, current) && (row.unread?.hash ?? row.base_hash) !== current.hash ? current : undefined;
+  if (current) return isContested(row, current) ? current : undefined;
   const stranger = strangerAt(site, sight, row);
   return stranger && (await hashOf(site, row)) && stranger.hash !== row.hash ? stranger : undefined;
 }
 
 /** A move of the same file waits for the next parcel. */
-export async function packContest(site: Site, sight: Sight, row: Row, stage: Stage): Promise<Parcel | undefined> {
+async function packContest(site: Site, sight: Sight, row: Row, stage: Stage): Promise<Parcel | undefined> {
   const rival = await rivalOf(site, sight, row);
   if (!rival || !(await stage(row))) return undefined;
   const isKnown = sight.of(row) !== undefined;
@@ -55,7 +55,7 @@ export async function packContest(site: Site, sight: Sight, row: Row, stage: Sta
 }
 
 /** The rows of the packages in which main has changes that the checkout lacks. */
-export async function unitsBehind({ owed, inventory }: Site, sight: Sight): Promise<Set<number>> {
+async function unitsBehind({ owed, inventory }: Site, sight: Sight): Promise<Set<number>> {
   const behind = new Set<number>();
   await each(owed.list(), ({ node }) => {
     const [row, entry] = [inventory.byNode(node), sight.byNode(node)];
@@ -66,18 +66,12 @@ export async function unitsBehind({ owed, inventory }: Site, sight: Sight): Prom
   return behind;
 }
 
-export function rivalUnitOf(site: Site, sight: Sight, top: Row): Entry | undefined {
+function rivalUnitOf(site: Site, sight: Sight, top: Row): Entry | undefined {
   return sight.of(top) ?? strangerAt(site, sight, top);
 }
 
 /** All of her package, against all of main's. `gone` are the rows that have left it. */
-export async function packUnit(
-  site: Site,
-  sight: Sight,
-  top: Row,
-  gone: Row[],
-  stage: Stage,
-): Promise<Parcel | undefined> {
+async function packUnit(site: Site, sight: Sight, top: Row, gone: Row[], stage: Stage): Promise<Parcel | undefined> {
   const draft = new Draft(sight.state);
   const sent = new Map<Row, Base>(gone.map((row) => [row, NO_BASE]));
   const rival = rivalUnitOf(site, sight, top);
@@ -97,4 +91,34 @@ export async function packUnit(
     sent.set(row, !folder && sight.of(row) ? { ...baseOf(row), node: after.node } : asBase(row, after.node));
   }
   return { draft, sent, changes };
+}
+
+/** Takes out of `ready` what main has changed too, and gives the way to pack each file or package. */
+export async function takeContests(
+  site: Site,
+  sight: Sight,
+  ready: Set<Row>,
+): Promise<{ row: Row; packing: Packing }[]> {
+  const contests: { row: Row; packing: Packing }[] = [];
+  const units = new Map<number, { top: Row; rows: Row[]; hasRival: boolean }>();
+  await each(ready, async (row) => {
+    const top = sight.unitOf(row);
+    const rival = await rivalOf(site, sight, row).catch((error: unknown) => noteFailure(site, row, error));
+    if (top) {
+      const unit = units.get(top.id) ?? { top, rows: [], hasRival: !top.node || top.branch !== null };
+      unit.rows.push(row);
+      unit.hasRival ||= rival !== undefined;
+      units.set(top.id, unit);
+    } else if (rival && ready.delete(row))
+      contests.push({ row, packing: (now, stage) => packContest(site, now, row, stage) });
+  });
+  const behind = units.size ? await unitsBehind(site, sight) : new Set();
+  for (const { top, rows, hasRival } of units.values()) {
+    const isOnlyMoved = rows.every(({ id, node, parent }) => id === top.id && node && parent !== null);
+    if (isOnlyMoved || !(hasRival || behind.has(top.id)) || !rivalUnitOf(site, sight, top)) continue;
+    for (const row of rows) ready.delete(row);
+    const gone = rows.filter(({ parent }) => parent === null);
+    contests.push({ row: top, packing: (now, stage) => packUnit(site, now, top, gone, stage) });
+  }
+  return contests;
 }

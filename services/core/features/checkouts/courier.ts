@@ -11,22 +11,22 @@ import type { Branch } from '../../branches/branches.ts';
 import { netChanges } from '../../catalog/changes.ts';
 import { Draft } from '../../catalog/draft.ts';
 import { between } from '../../catalog/tree.ts';
-import type { Reason } from '../../review/gates.ts';
 import type { Proposal } from '../../review/proposals.ts';
+import { alarmsFor } from './alarms.ts';
 import { AT_REST, hasMoved, type Base, type Row } from './inventory.ts';
-import { troubleOf, type Parcel, type Stage } from './parcel.ts';
+import type { Packing } from './parcel.ts';
 import { steadily } from './reading.ts';
 import { discard } from './saves.ts';
 import type { Sight } from './sight.ts';
 import type { Site } from './site.ts';
+import { noteFailure } from './troubles.ts';
 import { fixBase, lastHad } from './unread.ts';
 
 export const INTENT = 'Saved through the share';
 
 export interface Order {
   run_id: string;
-  /** With any, it waits at a gate. */
-  alarms?: (rows: Row[]) => Reason[];
+  needsGate?: boolean;
   /** Its conflict is for a person. Any other's only means that main moved meanwhile. */
   isContest?: boolean;
 }
@@ -58,7 +58,7 @@ export class Courier {
   }
 
   /** Gives the rows that went. */
-  async send(sight: Sight, order: Order, packing: (stage: Stage) => Promise<Parcel | undefined>): Promise<Row[]> {
+  async send(sight: Sight, order: Order, packing: Packing): Promise<Row[]> {
     const { ledger, inventory, disk, clock, branches, workspace, review, mainline } = this.#site;
     const { lease, head } = sight;
     let made: Branch | undefined;
@@ -76,7 +76,7 @@ export class Courier {
       all.push(staged.adopt(bytes, (each) => each.release()));
       return bytes;
     };
-    const parcel = await packing(async (row) => {
+    const parcel = await packing(sight, async (row) => {
       if (!done.has(row.id) && (await this.#stage(row, stageFile))) done.add(row.id);
       return done.has(row.id);
     });
@@ -110,7 +110,13 @@ export class Courier {
         : differences;
       await workspace.apply(fresh, edits, contents);
       branches.update(id, { used_bytes: all.reduce((sum, { size }) => sum + size, 0) });
-      return review.submitOwn(lease, fresh, changes, INTENT, order.alarms?.(rows));
+      return review.submitOwn(
+        lease,
+        fresh,
+        changes,
+        INTENT,
+        order.needsGate ? alarmsFor(this.#site, sight, rows) : undefined,
+      );
     });
     if (proposal.status === 'conflicted' && !order.isContest && mainline.head(lease.tree).id !== head.id)
       await this.recall(id);
@@ -141,7 +147,7 @@ export class Courier {
   }
 
   async #stage(row: Row, stageFile: (file: string) => Promise<Staged>): Promise<boolean> {
-    const { engine, quota, inventory, stopping, report } = this.#site;
+    const { engine, quota, inventory, stopping } = this.#site;
     stopping.throwIfAborted();
     try {
       const needsRoom = !engine.folders.clones && row.size > 2 ** 20;
@@ -150,9 +156,7 @@ export class Courier {
       if (bytes) inventory.update(row, { hash: bytes.hash, trouble: null });
       return bytes !== undefined;
     } catch (error) {
-      const trouble = troubleOf(error);
-      if (trouble !== row.trouble && trouble === 'failed') report(error);
-      if (trouble !== row.trouble) inventory.update(row, { trouble });
+      noteFailure(this.#site, row, error);
       return false;
     }
   }

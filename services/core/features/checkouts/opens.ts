@@ -1,4 +1,6 @@
 import type { OpenFile } from '../../../protocol/verbs.ts';
+import { servedName } from '../../base/share-names.ts';
+import type { Disk } from './disk.ts';
 
 /** Samba, as the synchroniser needs it. */
 export interface ShareServer {
@@ -6,17 +8,22 @@ export interface ShareServer {
   sync(): Promise<void>;
   openFiles(volume: string): Promise<OpenFile[]>;
   /** Asks clients to close these files, if only their caches keep them open. */
-  recall(volume: string, inodes: number[]): Promise<void>;
+  recall(volume: string, names: string[]): Promise<void>;
 }
 
 const MOST_RECALLED = 100;
+
+function pathOf({ name }: OpenFile): string {
+  return name === '.' ? '' : `/${name.split('/').map(servedName).join('/')}`;
+}
 
 /** Which of a checkout's files clients have open, as of the last `refresh`. */
 export class Opens {
   readonly #server: ShareServer | undefined;
   readonly #volume: string;
-  #files = new Map<number, OpenFile>();
-  readonly #wanted = new Set<number>();
+  #paths = new Set<string>();
+  #handles = new Map<number | undefined, OpenFile[]>();
+  readonly #wanted = new Set<string>();
 
   constructor(server: ShareServer | undefined, volume: string) {
     this.#server = server;
@@ -24,31 +31,41 @@ export class Opens {
   }
 
   get inodes(): number[] {
-    return [...this.#files.keys()];
+    return [...this.#handles.keys().filter((inode) => inode !== undefined)];
   }
 
-  async refresh(): Promise<void> {
+  async areAny(): Promise<boolean> {
+    return ((await this.#server?.openFiles(this.#volume))?.length ?? 0) > 0;
+  }
+
+  async refresh(disk: Disk): Promise<void> {
     const files = (await this.#server?.openFiles(this.#volume)) ?? [];
-    // A file's streams are listed apart.
-    this.#files = new Map(files.toSorted((a, b) => +a.isWritable - +b.isWritable).map((file) => [file.inode, file]));
+    this.#paths = new Set(files.map(pathOf));
+    this.#handles = Map.groupBy(files, (file) => disk.find(pathOf(file))?.inode);
   }
 
   has(inode: number): boolean {
-    return this.#files.has(inode);
+    return this.#handles.has(inode);
+  }
+
+  /** Whether anything was opened under this name, even if it has been replaced since. */
+  hasPath(path: string): boolean {
+    return this.#paths.has(path);
   }
 
   isBeingWritten(inode: number): boolean {
-    return this.#files.get(inode)?.isWritable ?? false;
+    return this.#handles.get(inode)?.some(({ isWritable }) => isWritable) ?? false;
   }
 
   /** Something waits for it to be closed. */
   want(inode: number): void {
-    if (this.#files.get(inode)?.isCached && this.#wanted.size < MOST_RECALLED) this.#wanted.add(inode);
+    const cached = this.#handles.get(inode)?.find(({ isCached }) => isCached);
+    if (cached && this.#wanted.size < MOST_RECALLED) this.#wanted.add(cached.name);
   }
 
   async recall(): Promise<void> {
-    const inodes = [...this.#wanted];
+    const names = [...this.#wanted];
     this.#wanted.clear();
-    if (inodes.length) await this.#server?.recall(this.#volume, inodes);
+    if (names.length) await this.#server?.recall(this.#volume, names);
   }
 }

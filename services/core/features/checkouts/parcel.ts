@@ -13,6 +13,7 @@ import { childrenOf } from '../../catalog/tree.ts';
 import { asBase, hasMoved, NO_BASE, type Base, type Row, type Trouble } from './inventory.ts';
 import type { Sight } from './sight.ts';
 import type { Site } from './site.ts';
+import { troubleOf } from './troubles.ts';
 
 export interface Parcel {
   draft: Draft;
@@ -27,6 +28,8 @@ export interface Parcel {
 /** Stores a file's bytes beside the branch, and gives the row its hash. False if the file has changed meanwhile. */
 export type Stage = (row: Row) => Promise<boolean>;
 
+export type Packing = (sight: Sight, stage: Stage) => Promise<Parcel | undefined>;
+
 class Refusal extends Error {
   readonly trouble: Trouble | null;
 
@@ -37,16 +40,14 @@ class Refusal extends Error {
   }
 }
 
-export function troubleOf(error: unknown): Trouble {
-  const { code } = error as { code?: string };
-  if (code === 'name_too_long' || code === 'invalid_request' || code === 'ENAMETOOLONG') return 'name';
-  if (code === 'forbidden') return 'outside';
-  return ['quota_exceeded', 'ENOSPC', 'EDQUOT', 'SQLITE_FULL'].includes(code ?? '') ? 'full' : 'failed';
+/** Whether main's file must become the row's. Bytes that were written again count if main has others. */
+function isSave(row: Row, current: Entry): boolean {
+  return row.type === 'file' && row.hash !== current.hash && (row.hash !== row.base_hash || row.written === 1);
 }
 
-/** Whether main's file must become the row's. Bytes that were written again count if main has others. */
-export function isSave(row: Row, current: Entry): boolean {
-  return row.type === 'file' && row.hash !== current.hash && (row.hash !== row.base_hash || row.written === 1);
+/** Whether it would replace a version of main's that she did not start from. */
+export function isContested(row: Row, current: Entry): boolean {
+  return isSave(row, current) && (row.unread?.hash ?? row.base_hash) !== current.hash;
 }
 
 export function withBytesOf({ hash, size, mtime }: Row, entry: Entry): Entry {
@@ -156,6 +157,7 @@ class Packer implements Parcel {
 
   async #arrive(row: Row): Promise<void> {
     const current = this.#current.get(row.id);
+    if (current && isContested(row, current)) throw new Refusal(null);
     const needsBytes = current ? isSave(row, current) : row.type === 'file';
     if (current && (!hasMoved(row) || this.#dropped.has(row))) {
       if (needsBytes) this.draft.put(await this.#filled(row, current));

@@ -64,8 +64,8 @@ export class Passes {
     const isSent = (hurry || this.#bursts.isDue) && (await this.#send(hurry));
 
     const isNight = clock.age() >= due.comparison;
-    const hasMoved = mainline.head(leases.treeOf(checkout.lease_id)).seq !== checkout.seq;
-    const isWanted = hurry || isAnswered || isSent || isNight || hasMoved || clock.age() >= due.receiving;
+    const hasMoved = (): boolean => mainline.head(leases.treeOf(checkout.lease_id)).seq !== checkout.seq;
+    const isWanted = hurry || isAnswered || isSent || isNight || hasMoved() || clock.age() >= due.receiving;
     const isReceived = isWanted && (await this.#receive(isNight, hurry));
     if (isNight) await this.#tidy();
     if (this.#swaps.isClearingDue) await this.#swaps.clear();
@@ -74,7 +74,7 @@ export class Passes {
     if (hurry || checkout.stale_versions || clock.age() >= due.upkeep) {
       due.upkeep = clock.age() + UPKEEP_MS;
       await this.#room.fit();
-      await this.#versions.tend(checkout.filled === 1 && !this.mustCut && !isNews);
+      await this.#versions.tend(checkout.filled === 1 && !this.mustCut && !isNews && !hasMoved());
     }
     return isNews || isSent || isReceived;
   }

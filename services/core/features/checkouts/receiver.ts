@@ -9,7 +9,7 @@ import { prepare } from './incoming.ts';
 import { asBase, isSameInode, isUnchanged, isUnwritten, type Row, type Unread } from './inventory.ts';
 import { interimName } from './looker.ts';
 import type { Debt } from './owed.ts';
-import { troubleOf } from './parcel.ts';
+import { troubleOf } from './troubles.ts';
 import type { Room } from './room.ts';
 import { discard } from './saves.ts';
 import type { Sight } from './sight.ts';
@@ -228,7 +228,7 @@ export class Receiver {
     const { opens, inventory, checkout } = this.#site;
     if (!checkout.filled) return false;
     if (!this.#open) {
-      await opens.refresh();
+      await opens.refresh(this.#site.disk);
       this.#open = new Map();
       for (const inode of opens.inodes)
         for (const file of inventory.byInode(inode).filter(({ type }) => type === 'file'))

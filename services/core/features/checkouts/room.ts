@@ -13,6 +13,7 @@ export class Room {
   readonly #site: Site;
   /** What may come from main before the quota is looked at again. */
   #granted = 0;
+  #isSet = false;
 
   constructor(site: Site) {
     this.#site = site;
@@ -37,7 +38,8 @@ export class Room {
       engine.usage(),
     ]);
     const room = Math.max(LEAST_BYTES, availableBytes);
-    if (isDue(bavail * bsize, room))
-      await engine.folders.limit(checkout.volume, (blocks - bfree) * bsize + room + extra);
+    if (this.#isSet && !isDue(bavail * bsize, room)) return;
+    await engine.folders.limit(checkout.volume, (blocks - bfree) * bsize + room + extra);
+    this.#isSet = true;
   }
 }

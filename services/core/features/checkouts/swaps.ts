@@ -72,7 +72,7 @@ export class Swaps {
         ledger.insert('checkout_swaps', { id: swap.id, checkout: checkout.id, swap: JSON.stringify(swap) });
     });
     try {
-      if (swaps.some(({ was }) => was)) await opens.refresh();
+      if (swaps.some(({ was }) => was)) await opens.refresh(disk);
       await each(swaps, (swap) => isFree(swap) && this.#apply(swap));
     } catch (error) {
       await this.#record(swaps);
@@ -92,12 +92,12 @@ export class Swaps {
   /** A write that slipped into a file as it was being replaced comes back beside it, as a new file. */
   async clear(): Promise<void> {
     const { ledger, disk, opens, clock } = this.#site;
-    await opens.refresh();
+    await opens.refresh(disk);
     this.#clearAt = undefined;
     await each(this.#list(1), async ({ id, path, was }) => {
       const retired = disk.room('retired', id);
       const stats = statOf(retired);
-      if (stats && opens.has(stats.ino)) return void (this.#clearAt = clock.age() + KEEP_MS);
+      if (stats && opens.hasPath(path)) return void (this.#clearAt = clock.age() + KEEP_MS);
       if (stats && was && !isUnwritten(was, seenIn(stats))) await disk.flush([this.#rescue(retired, path)]);
       await rm(retired, { force: true });
       ledger.lazily(() => ledger.run('DELETE FROM checkout_swaps WHERE id = @id', { id }));

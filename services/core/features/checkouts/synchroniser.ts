@@ -11,7 +11,7 @@ import { Disk, unlessGone } from './disk.ts';
 import { Inventory, isSameInode, TOP } from './inventory.ts';
 import { Opens, type ShareServer } from './opens.ts';
 import { Owed } from './owed.ts';
-import { troubleOf } from './parcel.ts';
+import { troubleOf } from './troubles.ts';
 import { Passes } from './passes.ts';
 import type { Checkout, CheckoutRecords } from './records.ts';
 import type { Parts } from './site.ts';
@@ -121,10 +121,8 @@ export class Synchroniser {
     this.#isWithheld = true;
     try {
       await this.#server?.sync();
-      for (const end = performance.now() + CUT_MS; performance.now() < end; await setTimeout(100)) {
-        await this.opens.refresh();
-        if (this.opens.inodes.length === 0) break;
-      }
+      const end = performance.now() + CUT_MS;
+      while (performance.now() < end && (await this.opens.areAny())) await setTimeout(100);
       // A failure here must not keep the owner from taking a folder away. What was not taken in stays, with an alert.
       await this.#catchUp().catch(this.#parts.report);
       const result = change();

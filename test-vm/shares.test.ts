@@ -171,15 +171,21 @@ test("Time Machine's share and its mDNS record are as vfs_fruit's manual has the
     port: 9,
     txt: { sys: 'adVF=0x100', dk0: 'adVN=owner.backup,adVF=0x82' },
   });
-  const settings = await sh('testparm -sv --section-name=owner.backup /run/agent-nas-shares/smb.conf 2>/dev/null');
-  for (const setting of [
-    'fruit:time machine = yes',
-    'durable handles = Yes',
-    'kernel oplocks = No',
-    'kernel share modes = No',
-    'vfs objects = catia fruit streams_xattr',
-  ])
-    expect(settings).toContain(setting);
+  const settings = {
+    'fruit:time machine': 'yes',
+    'durable handles': 'Yes',
+    'kernel oplocks': 'No',
+    'kernel share modes': 'No',
+    'vfs objects': 'catia fruit streams_xattr',
+  };
+  // The share's own section overrules the defaults before it.
+  const said = await sh('testparm -sv /run/agent-nas-shares/smb.conf 2>/dev/null');
+  const inForce = said
+    .split(/^\[/m)
+    .filter((section) => /^(global|owner\.backup)]/.test(section))
+    .join('')
+    .matchAll(/^\t(.+?) = (.*)$/gm);
+  expect(Object.fromEntries(inForce.map(([, name, value]) => [name, value]))).toMatchObject(settings);
   const [, blocks, size] = /(\d+) blocks of size (\d+)/.exec(
     await smbclient(kept.share, 'mkdir Mac.sparsebundle; put /usr/bin/git Mac.sparsebundle/band; ls', 'owner.backup'),
   );

@@ -6,8 +6,8 @@
  */
 import { chownSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Input } from '../protocol/verbs.ts';
-import { command, zfsRows } from './command.ts';
+import { KeeperError, type Input } from '../protocol/verbs.ts';
+import { command, zfsProperty, zfsRows } from './command.ts';
 import { zfsMounts } from './snapshot-mounts.ts';
 
 /** Of a snapshot's name, for `shadow_copy2`. */
@@ -38,7 +38,11 @@ export class ServedDatasets {
   }
 
   async mount({ volume }: Input<'mountFolder'>): Promise<string> {
-    if (!zfsMounts().has(this.#name(volume))) await command('zfs', ['mount', this.#name(volume)], ['exists']);
+    const name = this.#name(volume);
+    if (!zfsMounts().has(name)) {
+      if (!(await zfsProperty(name, 'guid'))) throw new KeeperError('missing', 'The pool has no such folder.');
+      await command('zfs', ['mount', name], ['exists']);
+    }
     return join(this.#placement.root, 'shares', volume);
   }
 

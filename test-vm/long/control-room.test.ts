@@ -3,12 +3,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { User } from '../test/support/box.ts';
-import { launchChromium, openPage, PASSWORD } from '../test/support/browser.ts';
-import { CHECKOUT } from '../test/support/cli.ts';
-import { pdf, photo } from '../test/support/documents.ts';
-import { connectMcp } from '../test/support/mcp.ts';
-import { blankDisk, flashedDisk, Machine } from './machine.ts';
+import { User } from '../../test/support/box.ts';
+import { launchChromium, openPage, PASSWORD } from '../../test/support/browser.ts';
+import { CHECKOUT } from '../../test/support/cli.ts';
+import { pdf, photo } from '../../test/support/documents.ts';
+import { connectMcp } from '../../test/support/mcp.ts';
+import { blankDisk, flashedDisk, Machine } from '../machine.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'agent-nas-story-'));
 const timeout = 240_000;

@@ -81,7 +81,7 @@ export class Bursts {
 
   /**
    * `suspects` are all of them that no gate holds. Deletions and losses go apart, so that denying one leaves the other,
-   * unless they are an attack. With `hurry`, none waits.
+   * but for those in the folders of an attack. With `hurry`, none waits.
    */
   judge(suspects: Row[], hasOpenAttack: boolean, hurry: boolean): Group[] {
     const now = this.#clock.age();
@@ -91,23 +91,28 @@ export class Bursts {
       return { rows, course: hurry || hasEnded || isOverdue ? course : 'wait' };
     };
     const wereGated = (rows: Row[]): boolean => rows.some(({ gated }) => gated);
-    const [gone, written] = [
-      suspects.filter(({ parent }) => parent === null),
-      suspects.filter(({ parent }) => parent !== null),
-    ];
-    const scrambled = written.filter(({ harm }) => harm === 'scrambles');
+    const scrambled = suspects.filter(({ harm, parent }) => harm === 'scrambles' && parent !== null);
     this.#scrambles = this.#scrambles.filter((time) => now - time < HOUR);
     const areMany = scrambled.length + this.#scrambles.length >= LIMITS.shareScrambles;
-    if (scrambled.length && (hasOpenAttack || areMany || wereGated(scrambled)))
-      return [{ ...once('gate', suspects, LONGEST.attack), isAttack: true }];
+    const isAttack = scrambled.length > 0 && (hasOpenAttack || areMany || wereGated(scrambled));
+    const folders = new Set(
+      isAttack ? scrambled.flatMap(({ parent, base_parent }) => [parent, base_parent ?? parent]) : [],
+    );
+    const {
+      attack = [],
+      gone = [],
+      written = [],
+    } = Object.groupBy(suspects, ({ parent, base_parent }) =>
+      folders.has(parent ?? base_parent) ? 'attack' : parent === null ? 'gone' : 'written',
+    );
 
-    const groups: Group[] = [];
+    const groups: Group[] = isAttack ? [{ ...once('gate', attack, LONGEST.attack), isAttack }] : [];
     if (wereGated(gone) || gone.length > LIMITS.personalDeletions) groups.push(once('gate', gone, LONGEST.deletion));
     // It may be the start of a massive one. And main may count more than the share shows, and open a gate.
     else if (gone.length >= FEW) groups.push(once('merge', gone, LONGEST.deletion));
     const losesMuch = written.length > 0 && written.length + this.#run.losses > LIMITS.shareLosses;
     if (losesMuch || wereGated(written)) groups.push(once('gate', written, LONGEST.attack));
-    else if (scrambled.length) groups.push(once('merge', written, LONGEST.usually));
+    else if (scrambled.length && !isAttack) groups.push(once('merge', written, LONGEST.usually));
     return groups;
   }
 

@@ -17,7 +17,7 @@ import { AT_REST, hasMoved, type Base, type Row } from './inventory.ts';
 import type { Packing } from './parcel.ts';
 import { steadily } from './reading.ts';
 import { discard } from './saves.ts';
-import type { Sight } from './sight.ts';
+import { Sight } from './sight.ts';
 import type { Site } from './site.ts';
 import { noteFailure } from './troubles.ts';
 import { fixBase, lastHad } from './unread.ts';
@@ -162,11 +162,20 @@ export class Courier {
   }
 
   async #conclude(id: number, proposal: Proposal | undefined): Promise<void> {
-    const { ledger, inventory, branches, runs } = this.#site;
+    const { ledger, inventory, owed, branches, runs } = this.#site;
     const isAnswered = proposal?.status === 'merged' || proposal?.status === 'denied';
-    await ledger.inSlices(inventory.carriedBy(id), (row) =>
+    const rows = await gather(inventory.carriedBy(id), (row) => row);
+    await ledger.inSlices(rows, (row) =>
       isAnswered && row.sent ? this.#rebase(row, row.sent) : inventory.update(row, { branch: null, sent: null }),
     );
+    // Main may have taken it under a node that it had.
+    const sight = await Sight.take(this.#site);
+    await ledger.inSlices(isAnswered ? rows : [], (row) => {
+      const node = inventory.get(row.id) && sight.of(row)?.node;
+      if (!node || node === row.node) return;
+      inventory.update(row, { node });
+      owed.add(node);
+    });
     // The branch can be recovered for a while if it has bytes that neither main nor the share may keep.
     const isLastCopy = proposal?.status === 'denied' || proposal?.summary.declined || proposal?.conflicts.length;
     await branches.queue(id, (branch) =>

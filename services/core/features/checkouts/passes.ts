@@ -61,11 +61,13 @@ export class Passes {
     const isAnswered = await this.#courier.collect();
     if (isAnswered) this.#bursts.retryIn(0);
     const isNews = await this.#look();
-    const isSent = (hurry || this.#bursts.isDue) && (await this.#send(hurry));
+    const sends = hurry || this.#bursts.isDue;
+    const isSent = sends && (await this.#send(hurry));
 
     const isNight = clock.age() >= due.comparison;
     const hasMoved = (): boolean => mainline.head(leases.treeOf(checkout.lease_id)).seq !== checkout.seq;
-    const isWanted = hurry || isAnswered || isSent || isNight || hasMoved() || clock.age() >= due.receiving;
+    // A sending notes what is owed, even if nothing goes.
+    const isWanted = sends || isAnswered || isNight || hasMoved() || clock.age() >= due.receiving;
     const isReceived = isWanted && (await this.#receive(isNight, hurry));
     if (isNight) await this.#tidy();
     if (this.#swaps.isClearingDue) await this.#swaps.clear();

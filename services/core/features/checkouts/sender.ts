@@ -1,5 +1,5 @@
 /** From the share to main. Every path stands alone: what must wait, conflicts or is refused holds up no other. */
-import { each, filter, sorted } from '../../../storage/slices.ts';
+import { each, filter, gather, sorted } from '../../../storage/slices.ts';
 import { toNasError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { LIMITS, MINUTE } from '../../base/limits.ts';
@@ -104,10 +104,14 @@ export class Sender {
   /** An attack that goes on has one gate, so that one answer puts the share right. Gives all its rows. */
   async #join(attack: number, rows: Row[], survey: Survey): Promise<Row[]> {
     const { ledger, inventory } = this.#site;
+    const held = new Set(await gather(inventory.carriedBy(attack), ({ id }) => id));
     await ledger.inSlices(rows, (row) => inventory.update(row, { gated: 1 }));
     await this.#courier.recall(attack);
     await this.#courier.collect();
-    return filter(inventory.changed(), (row) => row.gated && !row.branch && survey.isReady(row));
+    return [
+      ...rows,
+      ...(await filter(inventory.changed(), (row) => held.has(row.id) && !row.branch && survey.isReady(row))),
+    ];
   }
 }
 

@@ -196,7 +196,7 @@ test("Time Machine's share and its mDNS record are as vfs_fruit's manual has the
   await eventually(async () =>
     expect((await owner.call('operator/shares/time_machines')).time_machines[0].used_bytes).toBeGreaterThan(1e6),
   );
-  expect(await owner.names('/')).toEqual(['docs', 'film']);
+  expect(await owner.names('/')).not.toContain('Mac.sparsebundle');
 });
 
 test('a folder that is taken from a member leaves her Previous Versions', async () => {

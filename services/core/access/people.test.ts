@@ -4,10 +4,10 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 
 /** A route is opened to members on purpose, with a case below. */
 const FOR_MEMBERS =
-  `commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked explain gates/approve gates/deny gates/list gates/show
+  `alerts/list commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked explain gates/approve gates/deny gates/list gates/show
   labels/set labels/show leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke memory/forget
   people/password proposals/list proposals/resolve proposals/retry session/close shares/close shares/list shares/open
-  trash/list trash/restore`.split(/\s+/);
+  shares/time_machines trash/list trash/restore`.split(/\s+/);
 
 const password = 'a password of her own';
 const on = (path) => [{ path, actions: ['write', 'propose'] }];

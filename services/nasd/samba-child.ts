@@ -36,6 +36,7 @@ export function sambaChild(dir: string, place: string): Daemon {
       const child = spawn('smbd', ['--foreground', '--no-process-group', config], {
         env: {
           PATH,
+          GLIBC_TUNABLES: 'glibc.malloc.mmap_threshold=16777216:glibc.malloc.trim_threshold=67108864',
           LD_PRELOAD: 'libnss_wrapper.so',
           NSS_WRAPPER_PASSWD: join(dir, 'passwd'),
           NSS_WRAPPER_GROUP: join(dir, 'group'),

@@ -8,7 +8,8 @@ const kept = {};
 const stateOf = async () => (await owner.call('operator/shares/list')).shares[0];
 const smbclient = async (commands, input = 'true') => {
   const { name, password: secret } = kept.share;
-  const words = `//127.0.0.1/${name} -s /dev/null -U ${name}%${secret}`;
+  // Near a quota ZFS writes a transaction at a time, and those are slow under emulation.
+  const words = `//127.0.0.1/${name} -t 600 -s /dev/null -U ${name}%${secret}`;
   return (await box.machine.shell.attempt(`${input} | smbclient ${words} -c '${commands}'`)).output;
 };
 

@@ -292,6 +292,11 @@ test('a package is one path: it waits as one, and conflicts as one', async () =>
     '/a (branch).pages/picture': 'hers',
     '/a (branch).pages/text': 'hers',
   });
+
+  // Her editor still has her side open, under the name that is now main's.
+  share.save({ '/a.pages/index': 'index, edited' });
+  await share.pass();
+  expect([await box.owner.read('/a.pages/index'), (await box.conflicts()).length]).toEqual(["the agent's", 1]);
 });
 
 test('what main cannot hold stays in the share, and is named in an alert that only its person and the owner see', async () => {

@@ -6,7 +6,7 @@ import { servedName } from '../../base/share-names.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import { statOf } from './disk.ts';
 import { prepare } from './incoming.ts';
-import { asBase, isSameInode, isUnchanged, isUnwritten, type Row, type Unread } from './inventory.ts';
+import { asBase, isSameInode, isUnchanged, isUnwritten, type Row } from './inventory.ts';
 import { interimName } from './looker.ts';
 import type { Debt } from './owed.ts';
 import { troubleOf } from './troubles.ts';
@@ -44,8 +44,8 @@ export class Receiver {
   /** The rows of open files, with the folders above them. */
   #open: Map<number, number> | undefined;
   #batch = { swaps: [] as Swap[], records: [] as (() => void)[], files: [] as string[], bytes: 0 };
-  /** What she had at the paths that files have been moved from. */
-  readonly #vacated = new Map<string, Unread>();
+  /** What has been moved, by the path that it had. */
+  readonly #vacated = new Map<string, Row>();
   /** Those that stand where another is to go. */
   #obstacles: Row[] = [];
 
@@ -125,10 +125,22 @@ export class Receiver {
     if (row && (await this.#isOpen(row))) return 'open';
     await this.#room.make(entry.size);
     const contents = this.#site.workspace.contents(this.#sight.lease.tree);
-    const had = row ? lastHad(this.#site, row) : this.#vacated.get(place.path);
+    const earlier = row ?? this.#movedFrom(place.path);
+    const had = earlier && lastHad(this.#site, earlier);
     this.#batch.swaps.push(await prepare(this.#site, contents, entry, place, row, had));
     this.#batch.bytes += entry.size;
     return 'busy';
+  }
+
+  /** The file that had this path until it was moved, alone or with its folder. An editor of hers may still save it there. */
+  #movedFrom(path: string): Row | undefined {
+    const names = path.split('/');
+    for (let depth = names.length; depth > 1 && this.#vacated.size; depth--) {
+      let row = this.#vacated.get(names.slice(0, depth).join('/'));
+      for (const name of names.slice(depth)) row &&= this.#site.inventory.at(row.id, name);
+      if (row?.type === 'file') return row;
+    }
+    return undefined;
   }
 
   #makeFolder({ node }: Entry, { parent, name, path }: Place): Outcome {
@@ -149,7 +161,7 @@ export class Receiver {
     const from = this.#pathOf(row);
     if (from === undefined || path.startsWith(`${from}/`) || !this.#isFree({ parent, name, path })) return null;
     const [old, now] = [disk.file(from), disk.file(path)];
-    if (row.type === 'file') this.#vacated.set(from, lastHad(this.#site, row));
+    if (!this.#vacated.has(from)) this.#vacated.set(from, row);
     renameSync(old, now);
     if (statOf(forkOf(old))) renameSync(forkOf(old), forkOf(now));
     const found = disk.find(path);

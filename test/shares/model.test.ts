@@ -201,9 +201,12 @@ async function play(steps, hasAgents) {
       touchedByAgents.add(familyOf(main[path]));
       return agent.write({ [path]: Buffer.from(main[path].replace('\n', `\n${mark()}\n`)) });
     }),
-    'agent adds': byAgent(
-      (agent, main, _, path) => path in main || agent.write({ [path]: Buffer.from(newFile(path)) }),
-    ),
+    'agent adds': byAgent(async (agent, main, _, path) => {
+      if (path in main) return;
+      const text = newFile(path);
+      touchedByAgents.add(familyOf(text));
+      await agent.write({ [path]: Buffer.from(text) });
+    }),
     'agent moves': byAgent(
       (agent, _, path, other) => path.endsWith('.bin') === other.endsWith('.bin') && agent.move(path, other),
     ),

@@ -1,9 +1,12 @@
+import type { Readable } from 'node:stream';
+import type { ByteRange } from '../../storage/engine.ts';
 import { LRUCache } from 'lru-cache';
 import type { Entry } from '../catalog/entry.ts';
 import { NasError } from '../base/errors.ts';
 import { LIMITS, MINUTE } from '../base/limits.ts';
 import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
-import { countLines } from '../base/text.ts';
+import type { Extract, Facts } from './extract.ts';
+import type { Kind } from './kinds.ts';
 import type { Outline } from './outlines.ts';
 import type { Picture, Size } from './picture.ts';
 
@@ -11,28 +14,10 @@ import type { Picture, Size } from './picture.ts';
 export interface Version {
   entry: Entry;
   load(): Promise<Buffer>;
-}
-
-export interface Extract {
-  text: string;
-  /** A PDF's pages, as lines of `text`. A scanned one has a line that says so. */
-  pages?: { first: number; last: number; scanned: boolean }[];
+  open(range: ByteRange): Promise<Readable>;
 }
 
 export const SCAN_NOTE = /^\[Page \d+ has no text\. To see it, read with page \d+\.\]$/gm;
-
-function joinPages(texts: string[]): Extract {
-  let line = 1;
-  const blocks = texts.map(
-    (text, at) => `${text || `[Page ${at + 1} has no text. To see it, read with page ${at + 1}.]`}\n`,
-  );
-  const pages = blocks.map((block, at) => {
-    const page = { first: line, last: line + countLines(block) - 1, scanned: texts[at] === '' };
-    line = page.last + 2;
-    return page;
-  });
-  return { text: blocks.join('\n'), pages };
-}
 
 /** Words and pictures out of files that need a parser. A file that defeats it gives an error that names that file. */
 export class Documents {
@@ -49,14 +34,12 @@ export class Documents {
     this.#sandbox = sandbox;
   }
 
-  text(file: Version, kind: 'pdf' | 'docx'): Promise<Extract> {
+  /** The words of a document or a picture, with those of its scans if they have been recognised. */
+  text(file: Version): Promise<Extract> {
     return this.#guarded(file, async () => {
-      const key = `${kind} ${file.entry.hash}`;
-      const input = async (): Promise<[Buffer]> => [await file.load()];
-      const extract = async (): Promise<Extract> =>
-        kind === 'pdf'
-          ? joinPages(await this.#sandbox.run('pdfText', input))
-          : { text: await this.#sandbox.run('docxText', input) };
+      const key = file.entry.hash ?? '';
+      const extract = (): Promise<Extract> =>
+        this.#sandbox.run('extract', async () => [file.entry.path, await file.load(), false]);
       const outcome =
         this.#recent.get(key) ??
         (await extract().catch((error: unknown): Unreadable => {
@@ -67,6 +50,20 @@ export class Documents {
       if (outcome instanceof Unreadable) throw outcome;
       return { ...outcome, text: outcome.text.toWellFormed().replaceAll('\0', '') };
     });
+  }
+
+  /** As `text`, but waits until its scans are recognised. */
+  recognised(file: Version): Promise<Extract> {
+    return this.text(file);
+  }
+
+  async facts(file: Version, { mediaType }: Kind): Promise<Facts> {
+    return (await this.picture(file, mediaType, 0)).size;
+  }
+
+  /** Leaves no trace of these versions' text. */
+  erase(hashes: string[]): void {
+    for (const hash of hashes) this.#recent.delete(hash);
   }
 
   page(file: Version, page: number, pixels: number): Promise<Picture> {

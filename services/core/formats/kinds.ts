@@ -7,20 +7,21 @@ const PICTURES = /^image\/(jpeg|png|apng|gif|webp|avif|tiff|heic|heif)$/;
 
 /** `text` includes text in an encoding that the box does not read, so that reading it names that cause. */
 export interface Kind {
-  kind: 'text' | 'pdf' | 'docx' | 'picture' | 'binary';
+  kind: 'text' | 'document' | 'picture' | 'video' | 'binary';
   mediaType: string;
 }
 
 /** By a file's first `HEAD_BYTES`. Its name only tells a DOCX from other archives. */
 export async function kindOf(path: string, head: Buffer): Promise<Kind> {
   const text = { kind: 'text', mediaType: 'text/plain' } as const;
-  if (head.toString('latin1', 0, 5) === '%PDF-') return { kind: 'pdf', mediaType: 'application/pdf' };
+  if (head.toString('latin1', 0, 5) === '%PDF-') return { kind: 'document', mediaType: 'application/pdf' };
   if (decodeAs(head, charsetOf(head), true) !== undefined) return text;
   const { fileTypeFromBuffer } = await import('file-type');
   const mediaType = (await fileTypeFromBuffer(head).catch(() => undefined))?.mime;
   const extension = extname(path).toLowerCase();
   if (mediaType && PICTURES.test(mediaType)) return { kind: 'picture', mediaType };
-  if (mediaType === DOCX || extension === '.docx') return { kind: 'docx', mediaType: DOCX };
-  if (extension === '.pdf') return { kind: 'pdf', mediaType: 'application/pdf' };
+  if (mediaType?.startsWith('video/')) return { kind: 'video', mediaType };
+  if (mediaType === DOCX || extension === '.docx') return { kind: 'document', mediaType: DOCX };
+  if (extension === '.pdf') return { kind: 'document', mediaType: 'application/pdf' };
   return head.includes(0) || mediaType ? { kind: 'binary', mediaType: mediaType ?? 'application/octet-stream' } : text;
 }

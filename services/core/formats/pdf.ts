@@ -1,6 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { createCanvas } from '@napi-rs/canvas';
 import { getDocument, type PDFDocumentProxy } from 'pdfjs-dist/legacy/build/pdf.mjs';
+import { countLines } from '../base/text.ts';
+import type { Extract, Read } from './extract.ts';
 import { scaleToFit, type Picture } from './picture.ts';
 
 function resource(folder: string): string {
@@ -38,6 +40,21 @@ export function pdfText(bytes: Uint8Array): Promise<string[]> {
     return pages;
   });
 }
+
+function joinPages(texts: string[]): Extract {
+  let line = 1;
+  const blocks = texts.map(
+    (text, at) => `${text || `[Page ${at + 1} has no text. To see it, read with page ${at + 1}.]`}\n`,
+  );
+  const pages = blocks.map((block, at) => {
+    const page = { first: line, last: line + countLines(block) - 1, scanned: texts[at] === '' };
+    line = page.last + 2;
+    return page;
+  });
+  return { text: blocks.join('\n'), pages };
+}
+
+export const readPdf: Read = async (bytes) => joinPages(await pdfText(bytes));
 
 export function pdfPage(bytes: Uint8Array, number: number, pixels: number): Promise<Picture> {
   return withPdf(bytes, async (pdf) => {

@@ -1,4 +1,5 @@
 import sharp, { type Sharp } from 'sharp';
+import type { Read } from './extract.ts';
 import { scaleToFit, type Picture, type Size } from './picture.ts';
 
 const EVERY_CLIENT_SHOWS = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
@@ -33,3 +34,5 @@ export async function picture(
     shown: { width, height, ...(usable ? { mediaType, bytes } : { mediaType: 'image/jpeg', bytes: jpeg }) },
   };
 }
+
+export const readPicture: Read = () => ({ text: '' });

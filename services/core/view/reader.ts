@@ -56,7 +56,6 @@ export interface OpenFile {
 export interface Located extends Version {
   /** Where these bytes can be found again. */
   commit: Commit;
-  open(range: ByteRange): Promise<Readable>;
 }
 
 /** So few are looked up within one slice, and need not wait for a write. */

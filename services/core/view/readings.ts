@@ -1,7 +1,8 @@
 /** `files/read`: one version of a file, in the view that was asked for and within a budget. */
 import { extname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { problemOf, type Documents, type Extract } from '../formats/documents.ts';
+import { problemOf, type Documents } from '../formats/documents.ts';
+import type { Extract } from '../formats/extract.ts';
 import { HEAD_BYTES, kindOf, type Kind } from '../formats/kinds.ts';
 import { PIXELS_PER_TOKEN, type Picture } from '../formats/picture.ts';
 import { invalid, NasError } from '../base/errors.ts';
@@ -70,7 +71,7 @@ export async function read(documents: Documents, reader: Reader, file: Located, 
       : { path, size, charset, open: (at) => file.open({ start: at }) };
   const kind = await kindOf(path, start.subarray(0, HEAD_BYTES));
   const { bytes, lines, next, ...result } = await new Viewer(documents, file, stored, kind, request).show();
-  const view = !request.base64 && ['binary', 'picture'].includes(kind.kind) ? 'meta' : request.view;
+  const view = !request.base64 && ['binary', 'picture', 'video'].includes(kind.kind) ? 'meta' : request.view;
   const tellsOfContent = !result.generated || view === 'outline' || result.picture;
   if (tellsOfContent) reader.account(entry, bytes + (result.picture?.bytes.length ?? 0));
   return {
@@ -103,9 +104,10 @@ class Viewer {
     const { view, base64, range, cursor, budget, lines = DEFAULTS.headLines } = this.#request;
     const { kind } = this.#kind;
     if (base64) return base64Slice(this.#stored, this.#request);
-    if (this.#request.page && kind !== 'pdf') throw invalid('page', `${this.#stored.path} is not a PDF.`);
-    if (view === 'meta' || kind === 'binary' || kind === 'picture') return this.#meta();
-    const extract = kind === 'text' ? undefined : await this.#documents.text(this.#file, kind);
+    if (this.#request.page && this.#kind.mediaType !== 'application/pdf')
+      throw invalid('page', `${this.#stored.path} is not a PDF.`);
+    if (view === 'meta' || kind === 'binary' || kind === 'picture' || kind === 'video') return this.#meta();
+    const extract = kind === 'text' ? undefined : await this.#documents.text(this.#file);
     if (view === 'outline') return this.#outline(extract);
     const source = extract ? this.#made(extract.text) : this.#stored;
     if (view === 'tail') {
@@ -202,9 +204,9 @@ class Viewer {
   async #details(): Promise<object> {
     const { kind, mediaType } = this.#kind;
     if (kind === 'picture') return (await this.#documents.picture(this.#file, mediaType, 0)).size;
-    if (kind === 'binary' || (kind === 'text' && this.#stored.size > LIMITS.textBytes)) return {};
+    if (kind === 'binary' || kind === 'video' || (kind === 'text' && this.#stored.size > LIMITS.textBytes)) return {};
     if (kind !== 'text') {
-      const { text, pages } = await this.#documents.text(this.#file, kind);
+      const { text, pages } = await this.#documents.text(this.#file);
       return { lines: countLines(text), pages: pages?.length };
     }
     const decoded = decodeText(await this.#file.load());

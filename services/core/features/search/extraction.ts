@@ -47,8 +47,8 @@ export class Extraction {
 
   async #contentOf(entry: Entry, head: Buffer): Promise<Reading<Content>> {
     const { kind } = await kindOf(entry.path, head);
-    if (kind === 'binary' || kind === 'picture') return { value: { parts: [], problem: null } };
-    const text = await (kind === 'text' ? this.#decode(entry, head) : this.#host('parse', this.#source, entry, kind));
+    if (kind === 'binary' || kind === 'picture' || kind === 'video') return { value: { parts: [], problem: null } };
+    const text = await (kind === 'text' ? this.#decode(entry, head) : this.#host('parse', this.#source, entry));
     if (!('value' in text)) return text;
     const most = LIMITS.indexedTextBytes;
     const isCut = (kind === 'text' ? entry.size : text.value.length) > most;

@@ -27,7 +27,7 @@ export interface Host {
   /** The index must not use up the room that is kept for the ledger. */
   hasRoom(): Promise<boolean>;
   read(source: Source, wanted: { entry: Entry; range?: ByteRange }[]): Promise<Reading<Uint8Array>[]>;
-  parse(source: Source, entry: Entry, kind: 'pdf' | 'docx'): Promise<Reading<string>>;
+  parse(source: Source, entry: Entry): Promise<Reading<string>>;
   /** Which of these versions the caller of a search may be shown. */
   admit(search: number, versions: { key: PathKey; hash: string }[]): boolean[];
 }

@@ -6,7 +6,7 @@ import type { Branches } from '../../branches/branches.ts';
 import type { Workspace } from '../../branches/workspace.ts';
 import type { Contents } from '../../catalog/contents.ts';
 import type { Entry } from '../../catalog/entry.ts';
-import { problemOf, SCAN_NOTE, type Documents } from '../../formats/documents.ts';
+import { problemOf, SCAN_NOTE, type Documents, type Version } from '../../formats/documents.ts';
 import type { Reading, Source } from './host.ts';
 
 export interface SupplyParts {
@@ -49,10 +49,11 @@ export class Supply {
     });
   }
 
-  parse(source: Source, entry: Entry, kind: 'pdf' | 'docx'): Promise<Reading<string>> {
+  parse(source: Source, entry: Entry): Promise<Reading<string>> {
     const load = (): Promise<Buffer> => this.#withContents(source, (contents) => contents.load(entry));
+    const open: Version['open'] = (range) => this.#withContents(source, (contents) => contents.open(entry, range));
     return this.#attempt(() =>
-      this.#documents.text({ entry, load }, kind).then(
+      this.#documents.text({ entry, load, open }).then(
         // One more than is indexed tells that it was cut.
         ({ text }) => ({ value: text.replace(SCAN_NOTE, '').slice(0, LIMITS.indexedTextBytes + 1) }),
         (error: unknown) => ({ problem: problemOf(error) }),

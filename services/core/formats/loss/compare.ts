@@ -50,10 +50,10 @@ function textOf(bytes: Buffer, sampled = false): string {
 }
 
 /** Undefined for a file that has no words. Throws if it does not parse. */
-async function contentOf(bytes: Buffer, { kind }: Kind): Promise<Content | undefined> {
+async function contentOf(bytes: Buffer, { kind, mediaType }: Kind): Promise<Content | undefined> {
   if (kind === 'text') return { text: textOf(bytes) };
   if (isZip(bytes)) return (await import('./archives.ts')).archiveContent(bytes);
-  if (kind !== 'pdf') return undefined;
+  if (mediaType !== 'application/pdf') return undefined;
   const pages = await (await import('../pdf.ts')).pdfText(bytes);
   return { text: pages.join('\n'), scans: pages.filter((page) => page === '').length };
 }

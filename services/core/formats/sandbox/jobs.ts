@@ -1,8 +1,7 @@
 /** What a `Sandbox` can run. Each library is loaded at first use, and only there. */
 export const JOBS = {
-  pdfText: async () => (await import('../pdf.ts')).pdfText,
+  extract: async () => (await import('../extraction.ts')).extract,
   pdfPage: async () => (await import('../pdf.ts')).pdfPage,
-  docxText: async () => (await import('../docx.ts')).docxText,
   picture: async () => (await import('../pictures.ts')).picture,
   outline: async () => (await import('../outlines.ts')).outline,
   links: async () => (await import('../links.ts')).linksIn,

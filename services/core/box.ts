@@ -277,7 +277,8 @@ export function assembleBox(foundation: Foundation) {
       freeze,
     },
   );
-  const patches = new Patches({ branches, workspace });
+  const patchParts = { branches, workspace, documents };
+  const patches = new Patches(patchParts);
   const warnings = new Warnings({ branches, workspace, losses, scales });
   const diffs = new Diffs({ workspace, unmerged });
   const versions = new Versions({ catalog, past });

@@ -4,7 +4,7 @@ import { rfc3339 } from '../../core/base/time.ts';
 import { gapsIn, withMainsSpelling, type Gap } from '../../core/review/policy/coverage.ts';
 import { parsePolicy, policySchema, type Policy } from '../../core/review/policy/document.ts';
 import type { PolicyVersion } from '../../core/review/policy/policies.ts';
-import { decodeText } from '../../core/base/text.ts';
+import { charsetOf, decodeAs } from '../../core/base/text.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import * as field from '../fields.ts';
@@ -56,7 +56,10 @@ async function policyOf(
   { content, encoding, policy }: z.output<z.ZodObject<typeof candidate>>,
 ): Promise<Policy> {
   if ((content === undefined) === (policy === undefined)) throw invalid('content', 'give either it or "policy".');
-  const text = policy ? JSON.stringify(policy, null, 1) : decodeText(field.bytesOf(content ?? '', encoding))?.text;
+  const bytes = field.bytesOf(content ?? '', encoding);
+  const charset = charsetOf(bytes);
+  // A wrong guess at an encoding would make a rule miss the folder that it names.
+  const text = policy ? JSON.stringify(policy, null, 1) : decodeAs(bytes, charset)?.slice(Number(charset.bom));
   if (text === undefined)
     throw invalid('content', 'it is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.');
   return withMainsSpelling(await parsePolicy(text), (await call.reader('main')).state());

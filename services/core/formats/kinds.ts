@@ -9,11 +9,15 @@ const PICTURES = /^image\/(jpeg|png|apng|gif|webp|avif|tiff|heic|heif)$/;
 export interface Kind {
   kind: 'text' | 'document' | 'picture' | 'video' | 'binary';
   mediaType: string;
+  /** Text with tags, whose words `Documents.text` gives on the lines that they have in it. */
+  markup?: true;
 }
 
 /** By a file's first `HEAD_BYTES`. Its name only tells a DOCX from other archives. */
 export async function kindOf(path: string, head: Buffer): Promise<Kind> {
-  const text = { kind: 'text', mediaType: 'text/plain' } as const;
+  const text: Kind = /\.x?html?$/i.test(path)
+    ? { kind: 'text', mediaType: 'text/html', markup: true }
+    : { kind: 'text', mediaType: 'text/plain' };
   if (head.toString('latin1', 0, 5) === '%PDF-') return { kind: 'document', mediaType: 'application/pdf' };
   if (decodeAs(head, charsetOf(head), true) !== undefined) return text;
   const { fileTypeFromBuffer } = await import('file-type');

@@ -128,7 +128,7 @@ export function assembleBox(foundation: Foundation) {
   const reads = new Reads(ledger, audit);
 
   // Indexing, merging and comparing have sandboxes of their own, so that neither a read nor a merge waits behind a folder of PDFs.
-  const sandbox = new Sandbox(sandboxLimits);
+  const sandbox = new Sandbox(sandboxLimits, { processes: 2 });
   const indexSandbox = new Sandbox(sandboxLimits);
   const mergeSandbox = new Sandbox(sandboxLimits);
   const compareSandbox = new Sandbox(sandboxLimits);

@@ -7,6 +7,8 @@ import { LIMITS, MINUTE } from '../base/limits.ts';
 import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
 import type { Extract, Facts } from './extract.ts';
 import type { Kind } from './kinds.ts';
+import { rangesOf } from './media/ranges.ts';
+import { BLOCK_BYTES } from './media/sparse.ts';
 import type { Outline } from './outlines.ts';
 import type { Picture, Size } from './picture.ts';
 
@@ -15,7 +17,12 @@ export interface Version {
   entry: Entry;
   load(): Promise<Buffer>;
   open(range: ByteRange): Promise<Readable>;
+  /** Who waits for it. Askers take turns at the parsers. */
+  asker?: string;
 }
+
+/** The raw formats that are TIFF inside. */
+const RAW = /^image\/x-(canon-cr2|nikon-nef|sony-arw|adobe-dng)$/;
 
 export const SCAN_NOTE = /^\[Page \d+ has no text\. To see it, read with page \d+\.\]$/gm;
 
@@ -39,7 +46,7 @@ export class Documents {
     return this.#guarded(file, async () => {
       const key = file.entry.hash ?? '';
       const extract = (): Promise<Extract> =>
-        this.#sandbox.run('extract', async () => [file.entry.path, await file.load(), false]);
+        this.#sandbox.run('extract', async () => [file.entry.path, await file.load(), false], file);
       const outcome =
         this.#recent.get(key) ??
         (await extract().catch((error: unknown): Unreadable => {
@@ -57,8 +64,15 @@ export class Documents {
     return this.text(file);
   }
 
-  async facts(file: Version, { mediaType }: Kind): Promise<Facts> {
-    return (await this.picture(file, mediaType, 0)).size;
+  /** What a photo, a camera's raw file or a video says of itself. Only the parts that say it are read. */
+  async facts(file: Version, { kind, mediaType }: Kind): Promise<Facts> {
+    const { size } = file.entry;
+    const bytes = rangesOf(size, (range) => file.open(range));
+    const options = { asker: file.asker, host: { bytes } };
+    if (kind === 'video') return this.#named(file, () => this.#sandbox.run('videoFacts', () => [size], options));
+    if (kind !== 'picture' && !RAW.test(mediaType)) return {};
+    const input = async (): Promise<[number, Uint8Array]> => [size, await bytes(0, BLOCK_BYTES)];
+    return this.#named(file, () => this.#sandbox.run('photoFacts', input, options));
   }
 
   /** Leaves no trace of these versions' text. */
@@ -67,21 +81,27 @@ export class Documents {
   }
 
   page(file: Version, page: number, pixels: number): Promise<Picture> {
-    return this.#guarded(file, () => this.#sandbox.run('pdfPage', async () => [await file.load(), page, pixels]));
+    return this.#guarded(file, () => this.#sandbox.run('pdfPage', async () => [await file.load(), page, pixels], file));
   }
 
   picture(file: Version, mediaType: string, pixels: number): Promise<{ size: Size; shown?: Picture }> {
-    return this.#guarded(file, () => this.#sandbox.run('picture', async () => [await file.load(), mediaType, pixels]));
+    return this.#guarded(file, () => this.#sandbox.run('picture', async () => [await file.load(), mediaType, pixels], file));
   }
 
   outline(file: Version, extension: string, text: string): Promise<Outline> {
-    return this.#guarded(file, () => this.#sandbox.run('outline', () => [extension, text]));
+    return this.#guarded(file, () => this.#sandbox.run('outline', () => [extension, text], file));
   }
 
-  async #guarded<Result>({ entry }: Version, work: () => Promise<Result>): Promise<Result> {
-    const { path, size } = entry;
+  /** For work that loads the whole file. */
+  #guarded<Result>(file: Version, work: () => Promise<Result>): Promise<Result> {
+    return this.#named(file, () => {
+      if (file.entry.size > LIMITS.documentBytes) throw new Unreadable(`it is over ${LIMITS.documentBytes} bytes`, true);
+      return work();
+    });
+  }
+
+  async #named<Result>({ entry: { path } }: Version, work: () => Promise<Result>): Promise<Result> {
     try {
-      if (size > LIMITS.documentBytes) throw new Unreadable(`it is over ${LIMITS.documentBytes} bytes`, true);
       return await work();
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;

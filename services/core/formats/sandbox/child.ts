@@ -1,5 +1,6 @@
 /** The process of a `Sandbox`. A second thread enforces its limits, since a busy parser never yields to a timer. */
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
+import { connectHost, type Answer } from './host.ts';
 import { JOBS, type Outcome, type Request } from './jobs.ts';
 
 const [time, memory] = process.argv.slice(2).map(Number) as [number, number];
@@ -27,7 +28,15 @@ async function answer({ name, input }: Request): Promise<Outcome> {
 if (isMainThread) {
   const watcher = new Worker(new URL(import.meta.url), { argv: process.argv.slice(2), workerData: deadline });
   watcher.once('online', () => process.send?.('ready'));
-  process.on('message', (request: Request) => void answer(request).then((outcome) => process.send?.(outcome)));
+  const hear = connectHost((question) => {
+    // Each page of a scan has the whole time. The box counts the pages.
+    if (question.wants === 'words') deadline[0] = processorMs() + time;
+    process.send?.(question);
+  });
+  process.on('message', (message: Request | Answer) => {
+    if ('answer' in message) hear(message);
+    else void answer(message).then((outcome) => process.send?.(outcome));
+  });
   process.on('disconnect', () => process.exit());
 } else {
   const parent = process.ppid;

@@ -1,0 +1,122 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { on } from 'node:events';
+import { extname } from 'node:path';
+import type { Host, Question } from './host.ts';
+import type { Outcome, Request } from './jobs.ts';
+
+const CHILD = new URL(`./child${extname(import.meta.url)}`, import.meta.url);
+const IDLE_MS = 20_000;
+/** A job that hangs uses no processor time, so it is also ended after this many times its limit by the clock. */
+export const PATIENCE = 10;
+
+export interface SandboxLimits {
+  /** Processor time, so that a busy box does not take a sound file for a bad one. */
+  time: number;
+  memory: number;
+}
+
+/** The file's fault, not the box's. The message continues "it could not be read: …". */
+export class Unreadable extends Error {
+  readonly pastLimit: boolean;
+
+  constructor(message: string, pastLimit = false) {
+    super(message);
+    this.pastLimit = pastLimit;
+  }
+}
+
+export const stopping = (): Error => new Error('The box is stopping.');
+
+/** One process of a `Sandbox`, started when it is needed and ended when it is idle. It takes one job at a time. */
+export class Parser {
+  readonly #limits: SandboxLimits;
+  readonly #nice: number;
+  #child: Promise<ChildProcess> | undefined;
+  #idle: NodeJS.Timeout | undefined;
+  #stopped = false;
+
+  constructor(limits: SandboxLimits, nice: number) {
+    this.#limits = limits;
+    this.#nice = nice;
+  }
+
+  async run(request: Request, host: Partial<Host>): Promise<unknown> {
+    if (this.#stopped) throw stopping();
+    clearTimeout(this.#idle);
+    try {
+      const child = await (this.#child ??= this.#start());
+      const outcome = await this.#converse(child, request, host).catch((error: unknown) => {
+        this.#kill();
+        throw error;
+      });
+      if ('problem' in outcome) throw new Unreadable(outcome.problem);
+      return outcome.result;
+    } finally {
+      this.#idle = setTimeout(() => this.#kill(), IDLE_MS).unref();
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#kill();
+  }
+
+  #kill(): void {
+    this.#child?.then((child) => child.kill('SIGKILL')).catch(() => undefined);
+    this.#child = undefined;
+  }
+
+  #start(): Promise<ChildProcess> {
+    const child = fork(CHILD, [this.#limits.time, this.#limits.memory].map(String), {
+      execArgv: [],
+      env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE, SystemRoot: process.env.SystemRoot },
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
+    const started = new Promise<ChildProcess>((resolve, reject) => {
+      const gone = (cause: unknown): void => {
+        if (this.#child === started) this.#child = undefined;
+        reject(new Error('The process that reads documents did not start.', { cause }));
+      };
+      child.on('error', gone).once('exit', gone);
+      child.once('message', () => resolve(child));
+    });
+    return started;
+  }
+
+  /** Answers the job's questions until it gives its outcome. The clock stops while the box works on one. */
+  async #converse(child: ChildProcess, request: Request, host: Partial<Host>): Promise<Outcome> {
+    if (this.#stopped) throw stopping();
+    const hung = new AbortController();
+    const wait = (): NodeJS.Timeout => setTimeout(() => hung.abort(), this.#limits.time * PATIENCE);
+    let timer = wait();
+    try {
+      const messages = on(child, 'message', { close: ['exit'], signal: hung.signal });
+      child.send(request);
+      for await (const [message] of messages as AsyncIterable<[Outcome | Question]>) {
+        if (!('wants' in message)) return message;
+        clearTimeout(timer);
+        const serve = Object.hasOwn(host, message.wants) && (host[message.wants] as (...input: unknown[]) => unknown);
+        if (!serve) break;
+        const answer = await serve(...message.input);
+        // If it has died meanwhile, the loop ends.
+        child.send({ answer }, () => undefined);
+        timer = wait();
+      }
+    } catch (error) {
+      throw hung.signal.aborted ? this.#death('SIGALRM') : error;
+    } finally {
+      clearTimeout(timer);
+    }
+    throw this.#death(child.signalCode);
+  }
+
+  #death(signal: string | null | undefined): Error {
+    const { time, memory } = this.#limits;
+    // Ctrl-C and systemd signal the whole group, and this process may hear of it first.
+    if (this.#stopped || signal === 'SIGTERM' || signal === 'SIGINT') return stopping();
+    if (signal === 'SIGALRM') return new Unreadable(`it takes longer than ${time / 1000} s`, true);
+    if (signal === 'SIGKILL') return new Unreadable(`it needs over ${memory / 2 ** 20} MiB of memory`, true);
+    return new Unreadable('it is damaged in a way that crashed the reader');
+  }
+}

@@ -34,7 +34,8 @@ export async function budgeted<Item>(
 
 const status = {
   files: count,
-  merges_waiting: count,
+  merges_waiting: count.describe('0 once everything in main is searchable, scans included'),
+  scans_waiting: count.describe('Scans, photos and videos that are yet to be looked at'),
   unreadable: z.array(z.object({ path: z.string(), problem: z.string() })).describe('The first hundred'),
   embeddings: z
     .object({ url: z.string(), model: z.string(), texts_waiting: count, failure: z.string().optional() })
@@ -45,7 +46,8 @@ async function statusOf({ box: { indexer, vectors }, lease }: Call): Promise<z.i
   const endpoint = vectors.endpoint();
   return {
     ...indexer.summary(lease.tree),
-    merges_waiting: indexer.waiting(lease.tree),
+    merges_waiting: indexer.waiting(lease.tree) || Number(indexer.hasBacklog),
+    scans_waiting: indexer.index.countChores(),
     embeddings: endpoint && { url: endpoint.url, model: endpoint.model, ...(await vectors.status()) },
   };
 }

@@ -1,29 +1,16 @@
-import { gather } from '../../../storage/slices.ts';
 import { LIMITS } from '../../base/limits.ts';
-import { charsetOf, countLineEnds } from '../../base/text.ts';
+import { charsetOf, decodeText } from '../../base/text.ts';
 import type { Entry } from '../../catalog/entry.ts';
-import { HEAD_BYTES, kindOf } from '../../formats/kinds.ts';
+import { HEAD_BYTES, kindOf, type Kind } from '../../formats/kinds.ts';
 import type { Ask } from './channel.ts';
+import { NO_WORDS, partsOf, TODO, wordsOf, type Content, type Words } from './content.ts';
 import type { Host, Reading, Source } from './host.ts';
-import { pack, type Content, type Part } from './index-file.ts';
 
-/** Searches wait while a part is indexed, and all of a query's words must be in one. */
-const PART_CHARACTERS = 256 * 1024;
 /** The most that the main thread copies at once. */
 const PIECE_BYTES = 1024 * 1024;
+const UNKNOWN: Kind = { kind: 'binary', mediaType: 'application/octet-stream' };
 
-function* partsOf(text: string): Generator<Part> {
-  for (let start = 0, line = 1; start < text.length;) {
-    let part = text.slice(start, start + PART_CHARACTERS);
-    if (start + part.length < text.length)
-      part = part.slice(0, part.lastIndexOf('\n') + 1 || part.lastIndexOf(' ') + 1 || undefined);
-    yield { line, text: part.toWellFormed() };
-    start += part.length;
-    line += countLineEnds(part);
-  }
-}
-
-/** Gets the words out of files. */
+/** Gets the words out of files. What is slow in a picture or a scan is left to the backlog. */
 export class Extraction {
   readonly #host: Ask<Host>;
   readonly #source: Source;
@@ -40,34 +27,45 @@ export class Extraction {
     const wanted = entries.map((entry) => ({ entry, range: entry.size > HEAD_BYTES ? range : undefined }));
     for (const [at, head] of (await this.#host('read', this.#source, wanted)).entries()) {
       const entry = entries[at] as Entry;
-      const content = 'value' in head ? await this.#contentOf(entry, Buffer.from(head.value)) : head;
-      if (!('gone' in content)) yield [entry, 'value' in content ? content.value : { parts: [], ...content }];
+      const kind = 'value' in head ? await kindOf(entry.path, Buffer.from(head.value)) : UNKNOWN;
+      const words = 'value' in head ? await this.#wordsOf(entry, kind, Buffer.from(head.value)) : head;
+      if ('gone' in words) continue;
+      const about = { kind: kind.kind, mime: kind.mediaType, size: entry.size };
+      yield [entry, { ...about, ...('value' in words ? words.value : { ...NO_WORDS, ...words }) }];
     }
   }
 
-  async #contentOf(entry: Entry, head: Buffer): Promise<Reading<Content>> {
-    const { kind } = await kindOf(entry.path, head);
-    if (kind === 'binary' || kind === 'picture' || kind === 'video') return { value: { parts: [], problem: null } };
-    const text = await (kind === 'text' ? this.#decode(entry, head) : this.#host('parse', this.#source, entry));
+  async #wordsOf(entry: Entry, kind: Kind, head: Buffer): Promise<Reading<Words>> {
+    if (kind.kind === 'binary') return { value: NO_WORDS };
+    if (kind.kind === 'picture' || kind.kind === 'video') return { value: { ...NO_WORDS, todo: TODO.facts } };
+    if (kind.kind === 'document') return this.#parse(entry);
+    const text = await this.#decode(entry, head);
     if (!('value' in text)) return text;
-    const most = LIMITS.indexedTextBytes;
-    const isCut = (kind === 'text' ? entry.size : text.value.length) > most;
-    const parts = await gather(partsOf(text.value.slice(0, most)), pack);
-    return { value: { parts, problem: isCut ? `only its first ${most} bytes are searched` : null } };
+    const isCut = entry.size > LIMITS.indexedTextBytes;
+    const shown = 'markup' in kind && kind.markup ? await this.#parse(entry) : undefined;
+    if (shown && 'value' in shown) return { value: { ...shown.value, markup: await partsOf(text.value) } };
+    return { value: await wordsOf({ text: text.value }, isCut) };
   }
 
+  async #parse(entry: Entry): Promise<Reading<Words>> {
+    const extract = await this.#host('parse', this.#source, entry);
+    return 'value' in extract ? { value: await wordsOf(extract.value) } : extract;
+  }
+
+  /** All at once, since the first letter that tells of a legacy encoding may come late. */
   async #decode(entry: Entry, head: Buffer): Promise<Reading<string>> {
-    const decoder = new TextDecoder(charsetOf(head).name);
-    if (entry.size <= HEAD_BYTES) return { value: decoder.decode(head) };
     const size = Math.min(entry.size, LIMITS.indexedTextBytes);
-    let text = decoder.decode(head, { stream: true });
+    let bytes = size > HEAD_BYTES ? Buffer.concat([head], size) : head;
     for (let start = HEAD_BYTES; start < size; start += PIECE_BYTES) {
       const range = { start, end: Math.min(size, start + PIECE_BYTES) - 1 };
       for (const piece of await this.#host('read', this.#source, [{ entry, range }])) {
         if (!('value' in piece)) return piece;
-        text += decoder.decode(piece.value, { stream: true });
+        bytes.set(piece.value, start);
       }
     }
-    return { value: text + decoder.decode() };
+    // Half a character at the end would make all of it look like another encoding.
+    if (size < entry.size && charsetOf(head).name === 'utf-8')
+      bytes = bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1);
+    return { value: decodeText(bytes)?.text ?? bytes.toString() };
   }
 }

@@ -2,6 +2,7 @@
 import type { ByteRange } from '../../../storage/engine.ts';
 import type { PathKey } from '../../base/paths.ts';
 import type { Entry } from '../../catalog/entry.ts';
+import type { Extract } from '../../formats/extract.ts';
 
 export interface IndexFiles {
   index: string;
@@ -27,7 +28,7 @@ export interface Host {
   /** The index must not use up the room that is kept for the ledger. */
   hasRoom(): Promise<boolean>;
   read(source: Source, wanted: { entry: Entry; range?: ByteRange }[]): Promise<Reading<Uint8Array>[]>;
-  parse(source: Source, entry: Entry): Promise<Reading<string>>;
+  parse(source: Source, entry: Entry): Promise<Reading<Extract>>;
   /** Which of these versions the caller of a search may be shown. */
   admit(search: number, versions: { key: PathKey; hash: string }[]): boolean[];
 }

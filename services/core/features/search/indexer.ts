@@ -5,9 +5,10 @@ import type { Branch } from '../../branches/branches.ts';
 import type { Catalog, Commit } from '../../catalog/catalog.ts';
 import { slotOf, type Entry } from '../../catalog/entry.ts';
 import type { Documents } from '../../formats/documents.ts';
-import type { Mainline } from '../../history/mainline.ts';
 import type { Clock } from '../../ledger/clock.ts';
+import { Backlog } from './backlog.ts';
 import type { Ask } from './channel.ts';
+import type { Described } from './chores.ts';
 import type { Host, IndexFiles, Moment, Source } from './host.ts';
 import { IndexFile, isSearched } from './index-file.ts';
 import { Supply, type SupplyParts } from './supply.ts';
@@ -18,7 +19,6 @@ interface Parts extends SupplyParts {
   engine: Engine;
   catalog: Catalog;
   clock: Clock;
-  mainline: Mainline;
 }
 
 export type Admit = (version: { key: PathKey; hash: string }) => boolean;
@@ -36,9 +36,10 @@ export function momentOf({ layer, seq }: Moment): Moment {
 /** Has the worker keep the index in step with the catalog: main in the background, and a branch when somebody searches it. */
 export class Indexer {
   readonly ask: Ask<Service>;
+  readonly supply: Supply;
   readonly #parts: Parts;
   readonly #file: string;
-  readonly #supply: Supply;
+  readonly #backlog: Backlog;
   readonly #thread: IndexThread;
   readonly #jobs = new Map<string, Promise<void>>();
   readonly #searches = new Map<number, Admit>();
@@ -53,15 +54,24 @@ export class Indexer {
     this.#file = files.index;
     this.#index = IndexFile.open(files.index);
     this.#prunedAt = parts.clock.age();
-    this.#supply = new Supply(parts, documents);
+    this.supply = new Supply(parts, documents);
     const host: Host = {
       hasRoom: () => this.#hasRoom(),
-      read: (...input) => this.#supply.read(...input),
-      parse: (...input) => this.#supply.parse(...input),
+      read: (...input) => this.supply.read(...input),
+      parse: (...input) => this.supply.parse(...input),
       admit: (search, versions) => versions.map((version) => this.#searches.get(search)?.(version) ?? false),
     };
     this.#thread = new IndexThread(files, host, parts.report);
     this.ask = this.#thread.ask;
+    this.#backlog = new Backlog({
+      supply: this.supply,
+      ask: this.ask,
+      index: () => this.#index,
+      mayGoOn: async () => {
+        await Promise.allSettled(parts.mainline.trees().flatMap(({ id }) => this.#jobs.get(`tree ${id}`) ?? []));
+        return !this.#stopped && (await this.#hasRoom()) && !this.#stopped;
+      },
+    });
   }
 
   /** For looking up single rows, which needs no worker. A rebuild replaces it. */
@@ -84,6 +94,7 @@ export class Indexer {
     await Promise.all([this.#after(`tree ${tree}`, () => this.#main(tree)), views()]);
     // Following main skips what a merge has replaced meanwhile, which these still show.
     if (mainline.head(tree).id !== head) await views();
+    this.#workOffBacklog();
   }
 
   /** Starts on what main has gained, and returns at once. */
@@ -91,6 +102,7 @@ export class Indexer {
     for (const { id } of this.#parts.mainline.trees()) {
       if (this.waiting(id) > 0 && !this.#jobs.has(`tree ${id}`)) this.catchUp(id).catch(this.#parts.report);
     }
+    this.#workOffBacklog();
   }
 
   /** While `work` runs, `admit` judges the matches of the search with the number that it is given. */
@@ -107,6 +119,16 @@ export class Indexer {
   /** How many merges are not indexed yet. */
   waiting(tree: string): number {
     return this.#parts.mainline.head(tree).seq - this.#index.progress(`tree ${tree}`);
+  }
+
+  /** Whether some photo's facts or some scan's text are yet to come. */
+  get hasBacklog(): boolean {
+    return !this.#backlog.isEmpty;
+  }
+
+  /** Keeps what a caller had to work out, so that the next need not. */
+  async keepFacts(described: Described[]): Promise<void> {
+    if (await this.#hasRoom()) await this.ask('addFacts', described);
   }
 
   /** `unreadable` has the files in main's folders. */
@@ -157,17 +179,22 @@ export class Indexer {
     this.#mayHoldStale = true;
   }
 
-  /** Leaves no trace of these versions in the index's file. */
-  erase(versions: Entry[]): Promise<void> {
-    return this.ask('erase', versions);
+  /** Leaves no trace of these versions in the index's file, or among the recognised texts. */
+  async erase(versions: Entry[]): Promise<void> {
+    await this.ask('erase', versions);
+    await this.supply.erase(versions.flatMap(({ hash }) => hash ?? []));
   }
 
   async close(): Promise<void> {
     this.#stopped = true;
-    this.#supply.stop();
+    this.supply.stop();
     await this.#thread.close();
     await Promise.allSettled(this.#jobs.values());
     this.#index.close();
+  }
+
+  #workOffBacklog(): void {
+    if (!this.#stopped) this.#backlog.work().catch((error: unknown) => this.#stopped || this.#parts.report(error));
   }
 
   /** Jobs of one name run in turn. A later one finds little left to do. */

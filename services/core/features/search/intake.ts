@@ -5,9 +5,10 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import { slotOf, type Entry, type Slot } from '../../catalog/entry.ts';
 import { walk, type TreeState } from '../../catalog/tree.ts';
 import type { Ask } from './channel.ts';
+import type { Content } from './content.ts';
 import { Extraction } from './extraction.ts';
 import type { Host, Moment, Source } from './host.ts';
-import { isSearched, type Content, type IndexFile } from './index-file.ts';
+import { isSearched, type IndexFile } from './index-file.ts';
 import type { Removal } from './removal.ts';
 
 interface Parts {
@@ -93,6 +94,7 @@ export class Intake {
     const pace = new Pace();
     let batch: Entry[] = [];
     for (const entry of entries) {
+      if (entry?.hash) index.sighted(entry.hash);
       if (entry && isSearched(entry) && !index.has(slotOf(entry), entry.hash)) batch.push(entry);
       if (batch.length === BATCH_ENTRIES) {
         if (!(await this.#addBatch(source, batch, erasures))) return false;
@@ -121,7 +123,7 @@ export class Intake {
     let parts = 0;
     for await (const [{ hash }, content] of new Extraction(host, source).contentsOf([...unread.values()])) {
       contents.set(hash ?? '', content);
-      if ((parts += content.parts.length) <= BATCH_PARTS) continue;
+      if ((parts += content.parts.length + content.markup.length) <= BATCH_PARTS) continue;
       if (!(await write([]))) return false;
       parts = 0;
     }

@@ -35,9 +35,11 @@ export class Removal {
     await this.#sift<Slot & { id: number }>('folders', 'id', 0, (folder, shown) => {
       if (!shown.folder(folder)) index.removeFolder(folder.id);
     });
-    await this.#sift<{ hash: string }>('contents', 'hash', '', ({ hash }, shown) => {
-      if (!index.isPlaced(hash) && !shown.bytes(hash)) index.removeContent(hash);
-    });
+    for (const table of ['contents', 'facts', 'parts']) {
+      await this.#sift<{ hash: string }>(table, 'hash', '', ({ hash }, shown) => {
+        if (!index.isPlaced(hash) && !shown.bytes(hash)) index.removeContent(hash);
+      });
+    }
   }
 
   /** Leaves no trace of these versions in the index's file, unless another file has the same bytes. */
@@ -67,7 +69,7 @@ export class Removal {
     look: (row: Row, shown: Shown) => void,
   ): Promise<void> {
     const { index, ledger, turn } = this.#parts;
-    const sql = `SELECT * FROM ${table} WHERE ${key} > @after ORDER BY ${key} LIMIT ${PAGE_ROWS}`;
+    const sql = `SELECT ${key === 'hash' ? key : '*'} FROM ${table} WHERE ${key} > @after ORDER BY ${key} LIMIT ${PAGE_ROWS}`;
     for (let after: unknown = first; after !== undefined; await setImmediate()) {
       after = await turn.runExclusive(() => {
         const rows = index.all<Row>(sql, { after });

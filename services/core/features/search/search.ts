@@ -5,6 +5,7 @@ import type { Commit } from '../../catalog/catalog.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import type { Mainline } from '../../history/mainline.ts';
 import type { Reader } from '../../view/reader.ts';
+import { factsOf, type FileFacts } from './facts.ts';
 import { momentOf, type Admit, type Indexer } from './indexer.ts';
 import type { Match, Request, Term } from './ranking.ts';
 import type { Snippet } from './snippets.ts';
@@ -59,6 +60,14 @@ export class Search {
     this.#mainline = mainline;
     this.#indexer = indexer;
     this.#vectors = vectors;
+  }
+
+  /**
+   * The type of each file, and what a photo or a video says of itself, by path and by hash. The caller has checked `read`,
+   * and is not inside the branch's queue.
+   */
+  facts({ lease, branch }: Reader, entries: Entry[]): Promise<Map<string, FileFacts>> {
+    return factsOf(this.#indexer, { tree: lease.tree, branch: branch?.id }, entries);
   }
 
   async find(reader: Reader, query: Query): Promise<Findings> {

@@ -1,3 +1,4 @@
+import { buffer } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
 import type { ByteRange } from '../../../storage/engine.ts';
 import { NasError } from '../../base/errors.ts';
@@ -7,9 +8,13 @@ import type { Workspace } from '../../branches/workspace.ts';
 import type { Contents } from '../../catalog/contents.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import { problemOf, SCAN_NOTE, type Documents, type Version } from '../../formats/documents.ts';
+import type { Extract, Facts } from '../../formats/extract.ts';
+import { HEAD_BYTES, kindOf, type Kind } from '../../formats/kinds.ts';
+import type { Mainline } from '../../history/mainline.ts';
 import type { Reading, Source } from './host.ts';
 
 export interface SupplyParts {
+  mainline: Mainline;
   branches: Branches;
   workspace: Workspace;
   report: (error: unknown) => void;
@@ -17,6 +22,13 @@ export interface SupplyParts {
 
 /** Far shorter than other slices: indexing goes on for minutes, and a caller's run needs dozens of turns of the event loop. */
 const SLICE_MS = 0.5;
+
+/** One character more than is indexed tells that it was cut. */
+function forIndex({ text, recognised, unrecognised, problem }: Extract): Extract {
+  return { text: text.replace(SCAN_NOTE, '').slice(0, LIMITS.indexedTextBytes + 1), recognised, unrecognised, problem };
+}
+
+const isGone = (error: unknown): boolean => error instanceof NasError && error.code === 'evidence_expired';
 
 /** Fetches, on the main thread, the bytes and the documents' text that the worker indexes. */
 export class Supply {
@@ -49,21 +61,78 @@ export class Supply {
     });
   }
 
-  parse(source: Source, entry: Entry): Promise<Reading<string>> {
-    const load = (): Promise<Buffer> => this.#withContents(source, (contents) => contents.load(entry));
-    const open: Version['open'] = (range) => this.#withContents(source, (contents) => contents.open(entry, range));
-    return this.#attempt(() =>
-      this.#documents.text({ entry, load, open }).then(
-        // One more than is indexed tells that it was cut.
-        ({ text }) => ({ value: text.replace(SCAN_NOTE, '').slice(0, LIMITS.indexedTextBytes + 1) }),
-        (error: unknown) => ({ problem: problemOf(error) }),
-      ),
-    );
+  parse(source: Source, entry: Entry): Promise<Reading<Extract>> {
+    return this.#extract(() => this.#documents.text(this.#version(entry, () => source)));
+  }
+
+  recognise(entry: Entry): Promise<Reading<Extract>> {
+    return this.#extract(() => this.#documents.recognised(this.#version(entry, () => this.#holderOf(entry))));
+  }
+
+  factsAnywhere(entry: Entry, kind: Kind): Promise<Reading<Facts>> {
+    const file = this.#version(entry, () => this.#holderOf(entry));
+    return this.#attempt(async () => ({ value: await this.#facts(file, kind) }));
+  }
+
+  /** Only a picture or a video has `facts`. Undefined for a version that is gone. */
+  async describe(source: Source, entry: Entry): Promise<{ mime: string; facts?: Facts } | undefined> {
+    const file = this.#version(entry, () => source);
+    try {
+      const head = entry.size ? await buffer(await file.open({ start: 0, end: HEAD_BYTES - 1 })) : Buffer.alloc(0);
+      const kind = await kindOf(entry.path, head);
+      const hasFacts = kind.kind === 'picture' || kind.kind === 'video';
+      return { mime: kind.mediaType, facts: hasFacts ? await this.#facts(file, kind) : undefined };
+    } catch (error) {
+      if (isGone(error)) return undefined;
+      throw error;
+    }
+  }
+
+  async erase(hashes: string[]): Promise<void> {
+    await Promise.try(() => this.#documents.erase(hashes));
   }
 
   /** What fails from now on is no fault of a file's. */
   stop(): void {
     this.#stopped = true;
+  }
+
+  /** A damaged photo has none. */
+  #facts(file: Version, kind: Kind): Promise<Facts> {
+    return this.#documents.facts(file, kind).catch((error: unknown) => {
+      if (this.#stopped) throw error;
+      problemOf(error);
+      return {};
+    });
+  }
+
+  #extract(read: () => Promise<Extract>): Promise<Reading<Extract>> {
+    return this.#attempt<Extract>(async () => {
+      try {
+        return { value: forIndex(await read()) };
+      } catch (error) {
+        if (this.#stopped) throw error;
+        return { problem: problemOf(error) };
+      }
+    });
+  }
+
+  /** The source is asked for at each read, since a branch may be merged and let go while its file waits its turn. */
+  #version(entry: Entry, source: () => Source): Version {
+    return {
+      entry,
+      load: async () => this.#withContents(source(), (contents) => contents.load(entry)),
+      open: async (range) => this.#withContents(source(), (contents) => contents.open(entry, range)),
+    };
+  }
+
+  #holderOf(entry: Entry): Source {
+    const { mainline, branches, workspace } = this.#parts;
+    const tree = mainline.trees().find(({ id }) => workspace.contents(id).has(entry));
+    if (tree) return { tree: tree.id };
+    const branch = branches.inState('active').find((one) => workspace.contents(one.tree, one).has(entry));
+    if (branch) return { tree: branch.tree, branch: branch.id };
+    throw new NasError('evidence_expired', 'This version is no longer kept.');
   }
 
   async #attempt<Value>(work: () => Promise<Reading<Value>>): Promise<Reading<Value>> {
@@ -72,7 +141,7 @@ export class Supply {
       return await work();
     } catch (error) {
       if (this.#stopped) throw error;
-      if (error instanceof NasError && error.code === 'evidence_expired') return { gone: true };
+      if (isGone(error)) return { gone: true };
       this.#parts.report(error);
       return { problem: 'the box failed to read it; rebuild the index to try again' };
     }

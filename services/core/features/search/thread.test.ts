@@ -104,32 +104,41 @@ test('a text is read across the pieces in which it is fetched', async () => {
   for (const word of ['señor', 'mañana']) expect(await owner.found(word), word).toEqual(['/long']);
 });
 
-test('an index of format 2 keeps its texts and vectors, and its places are made again', async () => {
-  const box = await startBox({ files: { '/docs/a': 'the bytes' } });
-  const [file, hash] = [`${box.data}/index.db`, sha256(Buffer.from('the bytes'))];
-  await box.restart(() => {
-    rmSync(file);
-    const old = new Database(file, FORMATS.slice(0, 2));
-    old.insert('contents', { hash });
-    const part = old.insert('parts', { hash, line: 1, packed: deflateRawSync('extracted earlier') });
-    old.insert('vectors', { hash, part, start: 0, end: 17, embedding: Buffer.alloc(12) });
-    old.insert('words', {
-      rowid: old.insert('places', { key: '/docs/a', hash }),
-      name: 'a',
-      folder: 'docs',
-      body: 'x',
+test.each([2, 3])(
+  'an index of format %i is read again, and a text that is the same keeps its vectors',
+  async (format) => {
+    const texts = { '/docs/same': 'the bytes', '/docs/other': 'Søren' };
+    const box = await startBox({ files: texts });
+    const file = `${box.data}/index.db`;
+    const [same, other, gone] = [...Object.values(texts), 'deleted since'].map((text) => sha256(Buffer.from(text)));
+    await box.restart(() => {
+      rmSync(file);
+      const old = new Database(file, FORMATS.slice(0, format));
+      for (const [hash, text] of [
+        [same, 'the bytes'],
+        [other, 'extracted earlier'],
+        [gone, 'deleted since'],
+      ]) {
+        old.insert('contents', { hash });
+        const part = old.insert('parts', { hash, line: 1, packed: deflateRawSync(text) });
+        old.insert('vectors', { hash, part, start: 0, end: text.length, embedding: Buffer.alloc(12) });
+        const slot = format === 2 ? { key: '/docs/a' } : { parent: 'root', name: 'a' };
+        old.insert('words', { rowid: old.insert('places', { ...slot, hash }), name: 'a', body: text });
+      }
+      old.insert('progress', { id: 'tree home', done: 1 });
+      old.insert('progress', { id: 'vectors', done: 3 });
+      old.close();
     });
-    for (const id of ['tree home', 'vectors']) old.insert('progress', { id, done: 1 });
-    old.close();
-  });
-  const { indexer } = box.core();
-  vi.spyOn(indexer, 'follow').mockReturnValue();
-  await box.wait(6 * MINUTE);
-  await indexer.prune();
-  expect(await box.owner.found('docs extracted')).toEqual(['/docs/a']);
-  expect(indexer.index.all('SELECT hash FROM vectors')).toEqual([{ hash }]);
-  expect(indexer.index.lacksVectors()).toBe(false);
-  expect(indexer.index.all(`SELECT name FROM sqlite_schema WHERE name LIKE 'retired%'`)).toEqual([]);
-  expect(await status(box)).toMatchObject({ files: 1, merges_waiting: 0 });
-  await box.owner.expectClean();
-});
+    const { indexer } = box.core();
+    vi.spyOn(indexer, 'follow').mockReturnValue();
+    await box.wait(6 * MINUTE);
+    await indexer.prune();
+    expect(await box.owner.found('docs bytes')).toEqual(['/docs/same']);
+    expect([await box.owner.found('søren'), await box.owner.found('extracted')]).toEqual([['/docs/other'], []]);
+    expect(indexer.index.all('SELECT hash FROM vectors')).toEqual([{ hash: same }]);
+    expect(await indexer.ask('countUnembedded')).toBe(1);
+    expect(indexer.index.all(`SELECT name FROM sqlite_schema WHERE name LIKE 'retired%'`)).toEqual([]);
+    expect(await status(box)).toMatchObject({ files: 2, merges_waiting: 0 });
+    await box.owner.expectClean();
+  },
+);

@@ -6,6 +6,7 @@ import { countLineEnds } from '../../base/text.ts';
 import { Catalog } from '../../catalog/catalog.ts';
 import { Ledger } from '../../ledger/ledger.ts';
 import { Channel, type Ask } from './channel.ts';
+import { Chores } from './chores.ts';
 import type { Host, IndexFiles } from './host.ts';
 import { IndexFile, type Stretch } from './index-file.ts';
 import { Intake } from './intake.ts';
@@ -31,6 +32,7 @@ const turn = new Mutex();
 const removal = new Removal({ index, ledger, turn });
 const intake = new Intake({ index, catalog, host, turn, removal });
 const ranking = new Ranking({ index, catalog, host });
+const chores = new Chores({ index, ledger, turn });
 const passages = new Passages(index);
 
 const service = {
@@ -38,6 +40,10 @@ const service = {
   followView: intake.view.bind(intake),
   prune: removal.prune.bind(removal),
   erase: removal.erase.bind(removal),
+  addFacts: chores.addFacts.bind(chores),
+  addRecognised: chores.addRecognised.bind(chores),
+  setAside: chores.setAside.bind(chores),
+  takeUpAgain: chores.takeUpAgain.bind(chores),
   byWords: ranking.byWords.bind(ranking),
   bySomeWords: ranking.bySomeWords.bind(ranking),
   byMeaning: ranking.byMeaning.bind(ranking),

@@ -120,6 +120,55 @@ test('presigned URLs work as signed, until they expire', async () => {
   expect((await fetch(url)).status).toBe(403);
 });
 
+test('a URL presigned with version 2, as boto3 does by default, is told which setting to change', async () => {
+  const { s3 } = await connected();
+  const query = new URLSearchParams({
+    AWSAccessKeyId: s3.access_key_id,
+    Signature: randomBytes(20).toString('base64'),
+    'x-amz-security-token': s3.session_token,
+    Expires: '4102444800',
+  });
+  const refused = await fetch(`${s3.endpoint}/${s3.bucket}/docs/a.md?${query}`);
+  expect([refused.status, await refused.text()]).toEqual([400, expect.stringContaining("signature_version='s3v4'")]);
+});
+
+test("the ETags of an upload in parts are S3's, in every later reply and after a restart", async () => {
+  const { box, s3, get } = await connected();
+  const md5 = (bytes) => createHash('md5').update(bytes).digest();
+  const [Key, Body] = ['docs/joined', randomBytes(5 * 2 ** 20)];
+  const upload = { Key, UploadId: (await s3(S3.CreateMultipartUploadCommand, { Key })).UploadId };
+  const sent = await s3(S3.UploadPartCommand, { ...upload, PartNumber: 1, Body });
+  const copied = await s3(S3.UploadPartCopyCommand, { ...upload, PartNumber: 4, CopySource: `${s3.bucket}/notes/n` });
+  const { Parts } = await s3(S3.ListPartsCommand, upload);
+  const digests = [md5(Body), md5('n')];
+  const tags = digests.map((digest) => `"${digest.toString('hex')}"`);
+  expect([sent.ETag, copied.CopyPartResult.ETag, ...Parts.map(({ ETag }) => ETag)]).toEqual([...tags, ...tags]);
+
+  const ETag = `"${md5(Buffer.concat(digests)).toString('hex')}-2"`;
+  expect(await s3(S3.CompleteMultipartUploadCommand, { ...upload, MultipartUpload: { Parts } })).toMatchObject({
+    ETag,
+  });
+  await box.restart();
+  expect([
+    await s3(S3.HeadObjectCommand, { Key }),
+    await s3(S3.GetObjectCommand, { Key, Range: 'bytes=0-0' }),
+    ...(await s3(S3.ListObjectsCommand, { Prefix: Key })).Contents,
+    ...(await s3(S3.ListObjectsV2Command, { Prefix: Key })).Contents,
+    ...(await s3(S3.ListObjectVersionsCommand, { Prefix: Key })).Versions,
+  ]).toMatchObject(Array(5).fill({ ETag }));
+  expect(await get(Key, { IfMatch: ETag })).toHaveLength(Body.length + 1);
+});
+
+test('rclone, told that the box is MinIO, uploads in parts and checks their ETag', async () => {
+  const { s3, get } = await connected();
+  const [dir, bytes] = [scratch(), randomBytes(11 * 2 ** 20)];
+  writeFileSync(join(dir, 'film'), bytes);
+  const env = { ...s3.env, RCLONE_S3_PROVIDER: 'Minio', RCLONE_S3_UPLOAD_CUTOFF: '5M', RCLONE_RETRIES: '1' };
+  const { all } = await runClient('rclone', ['copy', dir, `:s3:${s3.bucket}/docs`, '-vv'], env);
+  expect(all).toMatch(/Multipart upload Etag: [\da-f]{32}-3 OK/);
+  expect((await get('docs/film')).equals(bytes)).toBe(true);
+});
+
 test('a multipart upload arrives whole, and an aborted one leaves nothing', async () => {
   const { box, agent, s3, get } = await connected();
   const parts = [randomBytes(5 * 2 ** 20), randomBytes(1000)];

@@ -25,7 +25,7 @@ export interface Exchange {
   query: URLSearchParams;
   headers: Record<string, string | undefined>;
   response: ServerResponse;
-  /** `checksums: false` where those headers describe something else, and `md5: false` where no ETag needs one. */
+  /** `checksums: false` where those headers describe something else, and `md5: false` where the caller works that out. */
   body: (wanted?: { checksums?: false; md5?: false }) => Promise<Body>;
 }
 
@@ -54,7 +54,7 @@ export function pathOf(key: string): TreePath {
   throw new S3Error('InvalidArgument', 'A key is a path: it does not start with "/", and has no empty or "." part.');
 }
 
-/** The MD5, if this lease stored the object in one piece and it was worked out, and else the SHA-256. */
+/** S3's own, if this lease stored the object and it was worked out, and else the SHA-256. */
 export function etagOf(
   { call: { box }, reader: { lease } }: Pick<Exchange, 'call' | 'reader'>,
   entry: Entry,

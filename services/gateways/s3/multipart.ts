@@ -1,7 +1,9 @@
+import { hash } from 'node:crypto';
 import { rfc3339 } from '../../core/base/time.ts';
 import { keyOf } from '../../core/base/paths.ts';
 import type { Part, Upload } from '../../core/features/s3/uploads.ts';
 import { childrenOf, textOf } from '../xml.ts';
+import type { Facts } from '../../core/features/s3/objects.ts';
 import { CHECKSUM, hasherFor, isChecksum } from './checksums.ts';
 import { S3Error } from './errors.ts';
 import { integerOf, pathOf, xmlOf, type Answer, type Exchange } from './exchange.ts';
@@ -43,8 +45,8 @@ export async function uploadPart(exchange: Exchange): Promise<Answer> {
   const isCopy = headers['x-amz-copy-source'] !== undefined;
   const source = isCopy ? { ...(await copySource(exchange)), finish: () => ({}) } : await exchange.body({ md5: false });
   const part = await call.box.s3Uploads.addPart(upload, number, source, reader.stat(upload.path));
-  if (isCopy) return { CopyPartResult: { ETag: `"${part.hash}"`, LastModified: rfc3339(part.time) } };
-  return void response.writeHead(200, { ...part.checksums, etag: `"${part.hash}"` }).end();
+  if (isCopy) return { CopyPartResult: { ETag: `"${part.md5}"`, LastModified: rfc3339(part.time) } };
+  return void response.writeHead(200, { ...part.checksums, etag: `"${part.md5}"` }).end();
 }
 
 export async function completeUpload(exchange: Exchange): Promise<Answer> {
@@ -61,7 +63,7 @@ export async function completeUpload(exchange: Exchange): Promise<Answer> {
     const differs = ([name, value]: [string, unknown]): boolean => (textOf(element, name) ?? value) !== value;
     if (
       !part ||
-      textOf(element, 'ETag')?.replaceAll('"', '') !== part.hash ||
+      textOf(element, 'ETag')?.replaceAll('"', '') !== part.md5 ||
       Object.entries(checksumFields(part)).some(differs)
     )
       throw new S3Error('InvalidPart', `Part ${number} was not uploaded, or has another ETag or checksum.`);
@@ -86,15 +88,16 @@ export async function completeUpload(exchange: Exchange): Promise<Answer> {
       yield chunk;
     }
   }
-  const finish = (): { headers: Record<string, string> } => {
+  const md5 = `${hash('md5', Buffer.from(parts.map((part) => part.md5).join(''), 'hex'))}-${parts.length}`;
+  const finish = (): Facts => {
     if (hasher?.digest().toString('base64') !== claimed)
       throw new S3Error('BadDigest', `The object does not have the checksum in ${name}.`);
-    return { headers: name && claimed && !isComposite ? { [name]: claimed } : {} };
+    return { md5, headers: name && claimed && !isComposite ? { [name]: claimed } : {} };
   };
-  const { entry, version } = await store(exchange, { size, bytes: bytes(), headers: upload.headers, finish });
+  const { version } = await store(exchange, { size, bytes: bytes(), headers: upload.headers, finish });
   await uploads.end(upload);
   if (version && !response.headersSent) response.setHeader('x-amz-version-id', version);
-  return { CompleteMultipartUploadResult: { Bucket: bucket, Key: key, ETag: `"${entry.hash}"` } };
+  return { CompleteMultipartUploadResult: { Bucket: bucket, Key: key, ETag: `"${md5}"` } };
 }
 
 export async function abortUpload(exchange: Exchange): Promise<Answer> {
@@ -119,7 +122,7 @@ export function listParts(exchange: Exchange): Answer {
       NextPartNumberMarker: rest.slice(0, most).at(-1)?.[0],
       Part: rest.slice(0, most).map(([PartNumber, part]) => ({
         PartNumber,
-        ETag: `"${part.hash}"`,
+        ETag: `"${part.md5}"`,
         Size: part.size,
         LastModified: rfc3339(part.time),
         ...checksumFields(part),

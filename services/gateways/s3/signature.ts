@@ -7,6 +7,12 @@ import { S3Error } from './errors.ts';
 const ALGORITHM = 'AWS4-HMAC-SHA256';
 const MOST_SKEW = 15 * MINUTE;
 const LONGEST_URL = 7 * DAY;
+/** S3's own words come first, since some clients look for them. boto3 presigns with version 2 unless it is told. */
+const USE_VERSION_4 =
+  `The authorization mechanism you have provided is not supported. Please use ${ALGORITHM}. ` +
+  "In boto3, give the client config=Config(signature_version='s3v4'). " +
+  'For the AWS CLI, run: aws configure set default.s3.signature_version s3v4. ' +
+  'In rclone, turn v2_auth off; in s3cmd, signature_v2.';
 export const UNSIGNED = 'UNSIGNED-PAYLOAD';
 
 export interface Signed {
@@ -51,7 +57,7 @@ function fieldsOf({ query, headers }: Signed): Record<string, string | undefined
   const signsWith = authorization?.split(' ')[0] ?? query.get('X-Amz-Algorithm') ?? query.get('Signature');
   if (signsWith === null)
     throw new S3Error('AccessDenied', 'Sign the request, with credentials from leases/s3_credentials.');
-  if (signsWith !== ALGORITHM) throw new S3Error('InvalidRequest', `Sign with ${ALGORITHM} (signature version s3v4).`);
+  if (signsWith !== ALGORITHM) throw new S3Error('InvalidRequest', USE_VERSION_4);
   if (!authorization)
     return Object.fromEntries([...query].map(([name, value]) => [name.replace(/^X-Amz-/, ''), value]));
   const pairs = authorization

@@ -5,6 +5,7 @@ import type { Lease } from '../../trust/leases.ts';
 
 /** What S3 says of an object beyond its bytes. */
 export interface Facts {
+  /** The ETag as S3 computes it: of the bytes, or of the parts' MD5s with "-" and their count. */
   md5?: string;
   /** Its content type, its metadata and its checksums, by header. */
   headers: Record<string, string>;

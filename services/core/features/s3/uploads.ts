@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { createReadStream, mkdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -23,7 +24,7 @@ interface Parts {
 
 export interface Part {
   file: string;
-  hash: string;
+  md5: string;
   size: number;
   time: number;
   checksums: Record<string, string>;
@@ -102,9 +103,16 @@ export class Uploads {
     const file = join(this.#dir, upload.id, newId('part'));
     Object.assign(upload, { bytes: upload.bytes + size, touched_age: clock.age() });
     let spare = { file, size };
+    const md5 = createHash('md5');
+    async function* digested(): AsyncGenerator<Uint8Array> {
+      for await (const chunk of bytes) {
+        md5.update(chunk);
+        yield chunk;
+      }
+    }
     try {
-      const { hash } = await writeHashed(file, bytes);
-      const part = { file, hash, size, time: clock.now(), checksums: source.finish(hash) };
+      const { hash } = await writeHashed(file, digested());
+      const part = { file, md5: md5.digest('hex'), size, time: clock.now(), checksums: source.finish(hash) };
       spare = upload.parts.get(number) ?? { file: '', size: 0 };
       upload.parts.set(number, part);
       return part;

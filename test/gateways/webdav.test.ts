@@ -66,6 +66,32 @@ test('every write method gets 403, and a stranger 401', async () => {
   );
 });
 
+test("the server's root answers Explorer's probes, and tells a stranger nothing", async () => {
+  const { box, agent } = await busyBox();
+  const probe = (method, headers) =>
+    fetch(`${box.url()}/`, { method, headers: { 'user-agent': 'Microsoft-WebDAV-MiniRedir/10.0.22621', ...headers } });
+  const offer = await probe('OPTIONS');
+  expect([offer.status, Object.fromEntries(offer.headers), await offer.text()]).toEqual([
+    200,
+    expect.objectContaining({ dav: '1', 'ms-author-via': 'DAV', allow: expect.stringContaining('PROPFIND') }),
+    '',
+  ]);
+  const login = (token) => ({ authorization: `Basic ${btoa(`any:${token}`)}` });
+  for (const headers of [{}, login(`nas_lease_${'a'.repeat(43)}`)]) {
+    const refused = await probe('PROPFIND', { depth: '1', ...headers });
+    expect([refused.status, refused.headers.get('www-authenticate')]).toEqual([401, expect.stringContaining('Basic')]);
+    expect(await refused.text()).not.toContain('href');
+  }
+  for (const [depth, folders] of [
+    ['0', ['/']],
+    ['1', ['/', '/dav/']],
+  ]) {
+    const listing = await probe('PROPFIND', { depth, ...login(agent.token) });
+    const found = [...(await listing.text()).matchAll(/<D:href>(.*?)<.*?<D:collection/gs)].map(([, href]) => href);
+    expect([listing.status, found]).toEqual([207, folders]);
+  }
+});
+
 test('a lease sees only its own, and the owner everything', async () => {
   const { box } = await busyBox();
   const other = await box.agent({ role: 'nosy', grants });

@@ -128,7 +128,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     const route = request.routeOptions.url ?? request.url;
     const secureHome =
       !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isFromKeeper(request) && httpsOnlyHome(host, request);
-    if (secureHome && route === '/') return void reply.redirect(secureHome);
+    if (secureHome && route === '/' && ['GET', 'HEAD'].includes(request.method)) return void reply.redirect(secureHome);
     if (secureHome) throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`);
     if (config.basic) return done();
     const token = /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];

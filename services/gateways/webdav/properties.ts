@@ -9,6 +9,7 @@ const SLICE_ENTRIES = 200;
 
 interface Found {
   place: Place;
+  /** From the server's root. */
   names: string[];
 }
 
@@ -57,7 +58,7 @@ export function multistatus(body: Buffer, found: Found[]): AsyncIterable<string>
       },
     ];
     return {
-      'D:href': `/${['dav', ...names].map(encodeURIComponent).join('/')}${place.kind === 'folder' ? '/' : ''}`,
+      'D:href': ['', ...names.map(encodeURIComponent), ...(place.kind === 'folder' ? [''] : [])].join('/'),
       'D:propstat': groups.filter(
         (group, at) => Object.keys(group['D:prop']).length || (at === 0 && missing.length === 0),
       ),

@@ -6,6 +6,7 @@ import { invalid, NasError } from '../../core/base/errors.ts';
 import type { Place } from '../../core/features/activity/activity.ts';
 import { sendFile } from '../http/data.ts';
 
+const VIEW = 'dav';
 const READING = ['OPTIONS', 'PROPFIND', 'GET', 'HEAD'];
 export const DAV_METHODS = ['PROPFIND', 'PROPPATCH', 'MKCOL', 'COPY', 'MOVE', 'LOCK', 'UNLOCK'];
 const BODY_BYTES = 64 * 1024;
@@ -16,7 +17,13 @@ async function find(request: FastifyRequest): Promise<{ place: Place; names: str
   const names = ((request.params as { '*'?: string })['*'] ?? '').split('/').filter(Boolean);
   const place = await call.box.activity.find(call.lease, names);
   if (!place) throw new NasError('not_found', 'There is no such file or folder.');
-  return { place, names };
+  if (request.routeOptions.url !== '/') return { place, names: [VIEW, ...names] };
+  const children = (): Promise<Place[]> => Promise.resolve([{ ...place, name: VIEW }]);
+  return { place: { kind: 'folder', name: '', mtime: place.mtime, children }, names };
+}
+
+function options(_request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  return reply.headers({ dav: '1', allow: READING.join(', '), 'ms-author-via': 'DAV' }).send();
 }
 
 async function list(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
@@ -48,8 +55,7 @@ async function list(request: FastifyRequest, reply: FastifyReply): Promise<Fasti
 async function handle(request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
   if (!READING.includes(request.method))
     throw new NasError('forbidden', 'This view is read-only. Change files through a share or a mount.');
-  if (request.method === 'OPTIONS')
-    return reply.headers({ dav: '1', allow: READING.join(', '), 'ms-author-via': 'DAV' }).send();
+  if (request.method === 'OPTIONS') return options(request, reply);
   if (request.method === 'PROPFIND') return list(request, reply);
   const { place } = await find(request);
   if (place.kind === 'file') return sendFile(request, reply, place.reader, place.entry.path, place.commit);
@@ -59,5 +65,9 @@ async function handle(request: FastifyRequest, reply: FastifyReply): Promise<Fas
 
 export function davRoutes(app: FastifyInstance): void {
   const method = [...READING, ...DAV_METHODS.slice(1), 'PUT', 'POST', 'PATCH', 'DELETE'];
-  for (const url of ['/dav', '/dav/*']) app.route({ method, url, config: { basic: 'or password' }, handler: handle });
+  const config = { basic: 'or password' } as const;
+  for (const url of [`/${VIEW}`, `/${VIEW}/*`]) app.route({ method, url, config, handler: handle });
+  // Windows Explorer asks the server's root whether it speaks WebDAV, before any login, and then walks down from it.
+  app.options('/', { config: { public: true } }, options);
+  app.route({ method: 'PROPFIND', url: '/', config, handler: list });
 }

@@ -21,8 +21,8 @@ export interface Version {
   asker?: string;
 }
 
-/** The raw formats that are TIFF inside. */
-const RAW = /^image\/x-(canon-cr2|nikon-nef|sony-arw|adobe-dng)$/;
+/** Most cameras' raw files start as a TIFF does. */
+const TIFF = ['II*\0', 'MM\0*'];
 
 export const SCAN_NOTE = /^\[Page \d+ has no text\. To see it, read with page \d+\.\]$/gm;
 
@@ -65,12 +65,12 @@ export class Documents {
   }
 
   /** What a photo, a camera's raw file or a video says of itself. Only the parts that say it are read. */
-  async facts(file: Version, { kind, mediaType }: Kind): Promise<Facts> {
+  async facts(file: Version, { kind }: Kind): Promise<Facts> {
     const { size } = file.entry;
     const bytes = rangesOf(size, (range) => file.open(range));
     const options = { asker: file.asker, host: { bytes } };
     if (kind === 'video') return this.#named(file, () => this.#sandbox.run('videoFacts', () => [size], options));
-    if (kind !== 'picture' && !RAW.test(mediaType)) return {};
+    if (kind !== 'picture' && !TIFF.includes(Buffer.from(await bytes(0, 4)).toString('latin1'))) return {};
     const input = async (): Promise<[number, Uint8Array]> => [size, await bytes(0, BLOCK_BYTES)];
     return this.#named(file, () => this.#sandbox.run('photoFacts', input, options));
   }

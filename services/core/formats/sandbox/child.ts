@@ -12,6 +12,12 @@ function processorMs(): number {
   return (user + system) / 1000;
 }
 
+/** Under bubblewrap there is no /proc, so the peak stands in. Elsewhere the peak may be inherited from the box. */
+const residentBytes = await Promise.try(() => process.memoryUsage.rss()).then(
+  () => () => process.memoryUsage.rss(),
+  () => () => process.resourceUsage().maxRSS * 1024,
+);
+
 async function answer({ name, input }: Request): Promise<Outcome> {
   const job = (await JOBS[name]()) as (...input: unknown[]) => unknown;
   deadline[0] = processorMs() + time;
@@ -41,7 +47,7 @@ if (isMainThread) {
 } else {
   const parent = process.ppid;
   setInterval(() => {
-    if (process.memoryUsage.rss() > memory || process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
+    if (residentBytes() > memory || process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
     if (processorMs() > (deadline[0] || Infinity)) process.kill(process.pid, 'SIGALRM');
   }, 25);
 }

@@ -1,10 +1,11 @@
-import { fork, type ChildProcess } from 'node:child_process';
 import { on } from 'node:events';
-import { extname } from 'node:path';
+import { extname, join } from 'node:path';
+import { whyNoBubblewrap } from './bubblewrap.ts';
+import { startConfined, type Confined } from './confinement.ts';
 import type { Host, Question } from './host.ts';
 import type { Outcome, Request } from './jobs.ts';
 
-const CHILD = new URL(`./child${extname(import.meta.url)}`, import.meta.url);
+const CHILD = join(import.meta.dirname, `child${extname(import.meta.url)}`);
 const IDLE_MS = 20_000;
 /** A job that hangs uses no processor time, so it is also ended after this many times its limit by the clock. */
 export const PATIENCE = 10;
@@ -31,7 +32,7 @@ export const stopping = (): Error => new Error('The box is stopping.');
 export class Parser {
   readonly #limits: SandboxLimits;
   readonly #nice: number;
-  #child: Promise<ChildProcess> | undefined;
+  #child: Promise<Confined> | undefined;
   #idle: NodeJS.Timeout | undefined;
   #stopped = false;
 
@@ -62,30 +63,28 @@ export class Parser {
   }
 
   #kill(): void {
-    this.#child?.then((child) => child.kill('SIGKILL')).catch(() => undefined);
+    this.#child?.then(({ child }) => child.kill('SIGKILL')).catch(() => undefined);
     this.#child = undefined;
   }
 
-  #start(): Promise<ChildProcess> {
-    const child = fork(CHILD, [this.#limits.time, this.#limits.memory].map(String), {
-      execArgv: [],
-      env: { NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE, SystemRoot: process.env.SystemRoot },
-      serialization: 'advanced',
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    });
-    const started = new Promise<ChildProcess>((resolve, reject) => {
-      const gone = (cause: unknown): void => {
-        if (this.#child === started) this.#child = undefined;
-        reject(new Error('The process that reads documents did not start.', { cause }));
-      };
-      child.on('error', gone).once('exit', gone);
-      child.once('message', () => resolve(child));
+  #start(): Promise<Confined> {
+    const started = whyNoBubblewrap().then((why) => {
+      const words = [CHILD, String(this.#limits.time), String(this.#limits.memory)];
+      const confined = startConfined(words, { bubblewrap: !why, nice: this.#nice });
+      return new Promise<Confined>((resolve, reject) => {
+        const gone = (cause: unknown): void => {
+          if (this.#child === started) this.#child = undefined;
+          reject(new Error('The process that reads documents did not start.', { cause }));
+        };
+        confined.child.on('error', gone).once('exit', gone);
+        confined.child.once('message', () => resolve(confined));
+      });
     });
     return started;
   }
 
   /** Answers the job's questions until it gives its outcome. The clock stops while the box works on one. */
-  async #converse(child: ChildProcess, request: Request, host: Partial<Host>): Promise<Outcome> {
+  async #converse({ child, signal }: Confined, request: Request, host: Partial<Host>): Promise<Outcome> {
     if (this.#stopped) throw stopping();
     const hung = new AbortController();
     const wait = (): NodeJS.Timeout => setTimeout(() => hung.abort(), this.#limits.time * PATIENCE);
@@ -108,10 +107,10 @@ export class Parser {
     } finally {
       clearTimeout(timer);
     }
-    throw this.#death(child.signalCode);
+    throw this.#death(signal());
   }
 
-  #death(signal: string | null | undefined): Error {
+  #death(signal: string | undefined): Error {
     const { time, memory } = this.#limits;
     // Ctrl-C and systemd signal the whole group, and this process may hear of it first.
     if (this.#stopped || signal === 'SIGTERM' || signal === 'SIGINT') return stopping();

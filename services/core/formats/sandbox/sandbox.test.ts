@@ -1,4 +1,6 @@
-import { execFileSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Sandbox, Unreadable } from './sandbox.ts';
@@ -8,14 +10,19 @@ const endless = [
   { name: '/a.json', text: `"${'a'.repeat(60)}b"` },
   { name: '/s.json', text: JSON.stringify({ pattern: '^(a+)+$' }) },
 ];
-const newestChild = () =>
-  Number(execFileSync('pgrep', ['-n', '-P', String(process.pid), '-f', 'sandbox/child'], { encoding: 'utf8' }));
+/** The parser itself, beneath any bubblewrap. */
+function newestChild(parent = process.pid) {
+  const found = spawnSync('pgrep', ['-n', '-P', String(parent), '-f', 'sandbox/child'], { encoding: 'utf8' }).stdout;
+  return found ? newestChild(Number(found)) : parent;
+}
 
 async function started(time) {
   const sandbox = new Sandbox({ time, memory: 2 ** 30 });
   onTestFinished(() => sandbox.stop());
   await sandbox.run('syntax', () => [data]);
-  return { sandbox, pid: newestChild() };
+  const pid = newestChild();
+  expect(pid).not.toBe(process.pid);
+  return { sandbox, pid };
 }
 
 test('the time that a parser waits for the processor does not count against its file', async () => {
@@ -41,4 +48,37 @@ test('a file that is being parsed when the box is shut down is not taken for a d
   process.kill(pid, 'SIGTERM');
   expect(await failure).not.toBeInstanceOf(Unreadable);
   expect((await failure).message).toBe('The box is stopping.');
+});
+
+test('a parser that is busy dies with the box', async () => {
+  const script = `
+    const { Sandbox } = await import(${JSON.stringify(new URL('./sandbox.ts', import.meta.url).href)});
+    const sandbox = new Sandbox({ time: 60_000, memory: 2 ** 30 });
+    await sandbox.run('syntax', () => [${JSON.stringify(data)}]);
+    void sandbox.run('validate', () => ${JSON.stringify(endless)});
+    setImmediate(() => console.log('busy'));`;
+  const box = spawn(process.execPath, ['--input-type=module', '-e', script]);
+  onTestFinished(() => box.kill('SIGKILL'));
+  await once(box.stdout, 'data');
+  const pid = newestChild(box.pid);
+  expect(pid).not.toBe(box.pid);
+  box.kill('SIGKILL');
+  const commandLine = () => Promise.try(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8')).catch(() => '');
+  await expect.poll(commandLine).toBe('');
+});
+
+test('one who asks for many files goes behind the others after each', async () => {
+  const { sandbox } = await started(60_000);
+  const order = [];
+  const ask = (asker) => sandbox.run('syntax', () => [data], { asker }).then(() => order.push(asker));
+  await Promise.all(['many', 'many', 'many', 'one', 'other'].map(ask));
+  expect(order).toEqual(['many', 'one', 'other', 'many', 'many']);
+});
+
+test("one asker's slow files hold up no other asker", async () => {
+  const sandbox = new Sandbox({ time: 600_000, memory: 2 ** 30 }, { processes: 2 });
+  const slow = [1, 2].map(() => sandbox.run('validate', () => endless, { asker: 'slow' }).catch((error) => error));
+  expect(await sandbox.run('syntax', () => [data], { asker: 'quick' })).toEqual({ schema: 's' });
+  sandbox.stop();
+  for (const error of await Promise.all(slow)) expect(error.message).toBe('The box is stopping.');
 });

@@ -77,6 +77,11 @@ export function decodeAs(bytes: Uint8Array, charset: Charset, cut = false): stri
   }
 }
 
+/** For a file that comes in pieces. It drops a byte order mark. */
+export function decoderOf({ name }: Charset): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(name);
+}
+
 /** Gives U+FFFD for bytes that do not fit, and keeps a byte order mark. With `cut`, as `decodeAs`. */
 export function decodeLoosely(bytes: Uint8Array, charset: Charset, cut = false): string {
   return new TextDecoder(charset.name, { ignoreBOM: true }).decode(bytes, { stream: cut });

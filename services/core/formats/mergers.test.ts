@@ -45,7 +45,7 @@ test('large UTF-16 text is decoded elsewhere, and keeps its encoding', async () 
   const { merge, run } = mergersWith();
   const text = (edits) => utf16(lines(5000, edits));
   const merged = await merge('/a.txt', text(), text({ 1: 'é' }), text({ 5000: 'ü' }));
-  expect([merged.equals(text({ 1: 'é', 5000: 'ü' })), run.mock.calls.length]).toEqual([true, 4]);
+  expect([merged.equals(text({ 1: 'é', 5000: 'ü' })), run.mock.calls.length]).toEqual([true, 2]);
 });
 
 test.each([{ time: 1 }, { memory: 100 * 2 ** 20 }])(
@@ -128,5 +128,33 @@ test('in any layout, JSON merges to what its values merge to', async () => {
       }
     }),
     { numRuns: 3000 },
+  );
+});
+
+const latin = (text) => Buffer.from(text, 'latin1');
+const ledger = (first, last, end = '\r\n') => [first, 'a;1', 'b;2', 'c;3', last, ''].join(end);
+const BAKERY = 'Datum;Empfänger;Bäckerei und Straße';
+
+test.each([
+  ['Windows-1252', latin, BAKERY, '\r\n', 'Müller\x81'],
+  ['sides that would be guessed differently', latin, 'Grüße', '\n', 'the Müller of the town'],
+  ['lines that end in a bare CR', Buffer.from, BAKERY, '\r', 'Müller'],
+  ['a stray NUL', Buffer.from, 'na\0me', '\n', 'Müller'],
+  ['a large legacy file', latin, `${BAKERY}\n`.repeat(1000), '\n', 'Müller'],
+])('a merge keeps every byte: %s', async (_, bytes, first, end, last) => {
+  const sides = [ledger(first, 'z', end), ledger(`${first} ö`, 'z', end), ledger(first, last, end)];
+  const merged = await mergersWith().merge('/a.csv', ...sides.map((text) => bytes(text)));
+  expect(Buffer.from(merged).equals(bytes(ledger(`${first} ö`, last, end)))).toBe(true);
+});
+
+test('a merge of sides in different encodings is in one, which holds all of their letters', async () => {
+  const { merge } = mergersWith();
+  const [plain, legacy] = [ledger('x', 'z'), latin(ledger(BAKERY, 'z'))];
+  expect(await merge('/a.csv', plain, legacy, ledger('x', 'Müller'))).toEqual(Buffer.from(ledger(BAKERY, 'Müller')));
+  expect(await merge('/a.csv', plain, legacy, ledger('x', 'y'))).toEqual(latin(ledger(BAKERY, 'y')));
+  expect(await merge('/a.csv', plain, ledger('x', '→'), legacy)).toEqual(Buffer.from(ledger(BAKERY, '→')));
+  const converted = ledger(BAKERY, 'z');
+  expect(await merge('/a.csv', legacy, converted, latin(ledger(BAKERY, 'Müller')))).toEqual(
+    Buffer.from(ledger(BAKERY, 'Müller')),
   );
 });

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { extname } from 'node:path';
-import { charsetOf, type Charset } from '../base/text.ts';
+import { charsetOf, isText } from '../base/text.ts';
 import type { Joined, Picks } from './hunks.ts';
 import { joinLines, mergeLines } from './lines.ts';
-import { mergedCharset, type Sides } from './merge-jobs.ts';
+import type { Form, Sides } from './merge-jobs.ts';
 import { JOBS, type Jobs } from './sandbox/jobs.ts';
 import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
 
@@ -20,7 +20,6 @@ const STRUCTURED = new Set(
 /** This much takes a few milliseconds at worst, which is far less than starting a process. */
 const TINY_BYTES = 16 * 1024;
 const JSON_FILES = ['.json', '.jsonc'];
-const PLAIN: Charset = { name: 'utf-8', bom: false };
 
 /** The registry of mergers for structured formats. Other text merges by line. */
 export class Mergers {
@@ -59,9 +58,9 @@ export class Mergers {
     try {
       if (JSON_FILES.includes(extname(path).toLowerCase())) return await this.#run('joinJson', [picks, ...sides]);
       if (this.conflictKind(path) !== 'content') return undefined;
-      const [base, main, branch] = await Promise.all(sides.map((bytes) => this.#recode(bytes, PLAIN)));
-      const joined = base && main && branch && (await joinLines([base, main, branch], picks));
-      const bytes = joined && (await this.#recode(joined.bytes, mergedCharset(sides)));
+      const plain = await this.#toPlain(sides);
+      const joined = plain && (await joinLines(plain.files as Sides, picks));
+      const bytes = joined && (await this.#fromPlain(joined.bytes, plain.form));
       return bytes && { ...joined, bytes };
     } catch (error) {
       if (error instanceof Unreadable) return undefined;
@@ -70,16 +69,24 @@ export class Mergers {
   }
 
   async #mergeText(sides: Sides): Promise<Buffer | ContentConflict> {
-    const [base, main, branch] = await Promise.all(sides.map((bytes) => this.#recode(bytes, PLAIN)));
-    if (!base || !main || !branch) return 'binary';
-    const merged = await mergeLines([base, main, branch]);
-    return (merged && (await this.#recode(merged, mergedCharset(sides)))) ?? 'content';
+    const plain = await this.#toPlain(sides);
+    if (!plain) return 'binary';
+    const merged = await mergeLines(plain.files as Sides);
+    return (merged && (await this.#fromPlain(merged, plain.form))) ?? 'content';
   }
 
   /** Plain UTF-8 needs no decoding, and is checked about as fast as it is copied. */
-  async #recode(bytes: Buffer, charset: Charset): Promise<Buffer | undefined> {
-    if (charset.bom || charsetOf(bytes).bom) return this.#run('recode', [bytes, charset]);
-    return isUtf8(bytes) && !bytes.includes(0) ? bytes : undefined;
+  async #toPlain(sides: Sides): Promise<{ files: Buffer[]; form?: Form } | undefined> {
+    const isPlain = (bytes: Buffer): boolean =>
+      isUtf8(bytes) && !charsetOf(bytes).bom && !bytes.includes(0) && (bytes.includes('\n') || !bytes.includes('\r'));
+    if (sides.every(isPlain)) return { files: sides };
+    return sides.every((bytes) => isText(bytes.subarray(0, TINY_BYTES)))
+      ? this.#run('recode', [null, ...sides])
+      : undefined;
+  }
+
+  async #fromPlain(bytes: Buffer, form: Form | undefined): Promise<Buffer | undefined> {
+    return form ? (await this.#run('recode', [form, bytes]))?.files[0] : bytes;
   }
 
   async #run<Name extends 'mergeJson' | 'joinJson' | 'recode'>(

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { rfc3339 } from '../../core/base/time.ts';
 import type { TreePath } from '../../core/base/paths.ts';
-import { fitItems, fitTokens } from '../../core/view/tokens.ts';
+import { fitTokens } from '../../core/view/tokens.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
-import { budgeted, query, ranked, rankedReply } from './search.ts';
+import { budgeted, fitting, query, ranked, rankedReply } from './ranked.ts';
 import type { Holder } from '../../core/features/memory/forgetting.ts';
 
 const { count, branch } = field;
@@ -16,7 +16,7 @@ const note = z.object({
   path: z.string(),
   title: z.string().optional(),
   content: z.string(),
-  cut: z.boolean().optional().describe('The content is only its start'),
+  cut: z.boolean().optional().describe('The content, and maybe the sources, are only their start'),
   kind: z.string(),
   sources: strings.describe('Less those outside the lease'),
   changed_sources: strings.describe('Those that have changed or gone since'),
@@ -48,10 +48,13 @@ export function describeForgotten(path: TreePath, holders: Holder[]): z.input<z.
 
 /** A first note that is too long for the budget comes cut, rather than not at all. */
 async function cutToFit(whole: z.input<typeof note>, budget: number): Promise<z.input<typeof note>> {
-  if ((await fitItems([whole], budget)).count) return whole;
+  if ((await fitting([whole], budget)).count) return whole;
   for (let room = budget; room > 0; room = Math.floor(room * 0.8)) {
-    const cut = { ...whole, content: whole.content.slice(0, (await fitTokens(whole.content, room)).length), cut: true };
-    if ((await fitItems([cut], budget)).count) return cut;
+    const content = whole.content.slice(0, (await fitTokens(whole.content, room)).length);
+    const few = async (list: string[]): Promise<string[]> => list.slice(0, (await fitting(list, room)).count);
+    const [sources, changed_sources] = [await few(whole.sources), await few(whole.changed_sources)];
+    const cut = { ...whole, content, sources, changed_sources, cut: true };
+    if ((await fitting([cut], budget)).count) return cut;
   }
   return whole;
 }

@@ -38,15 +38,19 @@ function* cut(text: string): Generator<Part> {
   for (let start = 0, line = 1; start < text.length;) {
     let part = text.slice(start, start + PART_CHARACTERS);
     if (start + part.length < text.length)
-      part = part.slice(0, part.lastIndexOf('\n') + 1 || part.lastIndexOf(' ') + 1 || undefined);
+      part = part.slice(
+        0,
+        part.lastIndexOf('\n') + 1 || part.lastIndexOf(' ') + 1 || -Number(part.endsWith('\r')) || undefined,
+      );
     yield { line, text: part.toWellFormed().replaceAll('\0', ' ') };
     start += part.length;
     line += countLineEnds(part);
   }
 }
 
+/** A bare CR ends a line too, and becomes LF here, so that a scan need look for only one. */
 export function partsOf(text: string): Promise<Part[]> {
-  return gather(cut(text.includes('\n') ? text : text.replaceAll('\r', '\n')), (part) => part);
+  return gather(cut(text.replace(/\r(?!\n)/g, '\n')), (part) => part);
 }
 
 export async function wordsOf(extract: Extract, isCut = false): Promise<Words> {

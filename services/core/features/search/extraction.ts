@@ -1,5 +1,5 @@
 import { LIMITS } from '../../base/limits.ts';
-import { charsetOf, decodeText } from '../../base/text.ts';
+import { charsetOf, decodeLoosely, decodeText, guessCharset } from '../../base/text.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import { HEAD_BYTES, kindOf, type Kind } from '../../formats/kinds.ts';
 import type { Ask } from './channel.ts';
@@ -42,7 +42,7 @@ export class Extraction {
     const text = await this.#decode(entry, head);
     if (!('value' in text)) return text;
     const isCut = entry.size > LIMITS.indexedTextBytes;
-    const shown = 'markup' in kind && kind.markup ? await this.#parse(entry) : undefined;
+    const shown = kind.markup ? await this.#parse(entry) : undefined;
     if (shown && 'value' in shown) return { value: { ...shown.value, markup: await partsOf(text.value) } };
     return { value: await wordsOf({ text: text.value }, isCut) };
   }
@@ -66,6 +66,6 @@ export class Extraction {
     // Half a character at the end would make all of it look like another encoding.
     if (size < entry.size && charsetOf(head).name === 'utf-8')
       bytes = bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1);
-    return { value: decodeText(bytes)?.text ?? bytes.toString() };
+    return { value: decodeText(bytes)?.text ?? decodeLoosely(bytes, guessCharset(bytes)) };
   }
 }

@@ -24,11 +24,18 @@ export interface Source {
 /** A version that is `gone` was replaced meanwhile, and needs no index. One with a `problem` is still found by name. */
 export type Reading<Value> = { value: Value } | { problem: string } | { gone: true };
 
+/** A version at a path. */
+export interface Sighting {
+  key: PathKey;
+  node: string;
+  hash: string;
+}
+
 export interface Host {
   /** The index must not use up the room that is kept for the ledger. */
   hasRoom(): Promise<boolean>;
   read(source: Source, wanted: { entry: Entry; range?: ByteRange }[]): Promise<Reading<Uint8Array>[]>;
   parse(source: Source, entry: Entry): Promise<Reading<Extract>>;
   /** Which of these versions the caller of a search may be shown. */
-  admit(search: number, versions: { key: PathKey; hash: string }[]): boolean[];
+  admit(search: number, versions: Sighting[]): boolean[];
 }

@@ -200,6 +200,13 @@ export class IndexFile extends Database {
     );
   }
 
+  /** Those with a passage that the embeddings endpoint would not take. */
+  refused(limit: number): (Slot & { problem: string })[] {
+    const sql =
+      'SELECT parent, name, problem FROM refusals CROSS JOIN places USING (hash) WHERE part IS NULL LIMIT @limit';
+    return this.all(sql, { limit });
+  }
+
   /** Call inside a transaction, like the other removals. */
   removePlaces({ parent, name }: Slot, hash: string): void {
     const sql = `DELETE FROM places WHERE ${AT_PLACE} RETURNING id, part`;
@@ -216,6 +223,11 @@ export class IndexFile extends Database {
 
   removeContent(hash: string): void {
     this.#remove(hash, ['vectors', 'refusals', 'parts', 'markup', 'facts', 'contents']);
+  }
+
+  /** One for each slot in which the version has been seen. */
+  firstPlaces(hash: string): Place[] {
+    return this.all('SELECT * FROM places WHERE hash = @hash AND part IS NULL', { hash });
   }
 
   isPlaced(hash: string): boolean {

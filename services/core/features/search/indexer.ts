@@ -1,6 +1,6 @@
 import type { Engine } from '../../../storage/engine.ts';
 import { DAY, MINUTE } from '../../base/limits.ts';
-import { childOf, type PathKey } from '../../base/paths.ts';
+import { childOf } from '../../base/paths.ts';
 import type { Branch } from '../../branches/branches.ts';
 import type { Catalog, Commit } from '../../catalog/catalog.ts';
 import { slotOf, type Entry } from '../../catalog/entry.ts';
@@ -9,7 +9,7 @@ import type { Clock } from '../../ledger/clock.ts';
 import { Backlog } from './backlog.ts';
 import type { Ask } from './channel.ts';
 import type { Described } from './chores.ts';
-import type { Host, IndexFiles, Moment, Source } from './host.ts';
+import type { Host, IndexFiles, Moment, Sighting, Source } from './host.ts';
 import { IndexFile, isSearched } from './index-file.ts';
 import { Supply, type SupplyParts } from './supply.ts';
 import { IndexThread } from './thread.ts';
@@ -21,7 +21,12 @@ interface Parts extends SupplyParts {
   clock: Clock;
 }
 
-export type Admit = (version: { key: PathKey; hash: string }) => boolean;
+interface Trouble {
+  path: string;
+  problem: string;
+}
+
+export type Admit = (version: Sighting) => boolean;
 
 /** Pruning looks at every place. */
 const PRUNE_AFTER_CHANGES = 5 * MINUTE;
@@ -131,14 +136,19 @@ export class Indexer {
     if (await this.#hasRoom()) await this.ask('addFacts', described);
   }
 
-  /** `unreadable` has the files in main's folders. */
-  summary(tree: string): { files: number; unreadable: { path: string; problem: string }[] } {
+  /** The lists have the files in main's folders. */
+  summary(tree: string): { files: number; unreadable: Trouble[]; refused: Trouble[] } {
     const head = this.#parts.catalog.stateAt(this.#parts.mainline.head(tree));
-    const unreadable = this.#index.unreadable(5 * MOST_UNREADABLE).flatMap(({ parent, name, problem }) => {
-      const folder = head.folder(parent);
-      return folder ? { path: childOf(folder.key, name), problem } : [];
-    });
-    return { files: this.#index.progress('files'), unreadable: unreadable.slice(0, MOST_UNREADABLE) };
+    const [unreadable = [], refused = []] = (['unreadable', 'refused'] as const).map((list) =>
+      this.#index
+        [list](5 * MOST_UNREADABLE)
+        .flatMap(({ parent, name, problem }) => {
+          const folder = head.folder(parent);
+          return folder ? { path: childOf(folder.key, name), problem } : [];
+        })
+        .slice(0, MOST_UNREADABLE),
+    );
+    return { files: this.#index.progress('files'), unreadable, refused };
   }
 
   /** Whether the index lacks this version of main's, though it has passed the commit that brought it. */

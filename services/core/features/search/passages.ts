@@ -8,6 +8,8 @@ export interface PassageBatch {
   done: number;
 }
 
+export type Embedding = Uint8Array | { refused: string };
+
 /** Cuts the indexed text into passages, in the order in which it arrived, and keeps their vectors. */
 export class Passages {
   readonly #index: IndexFile;
@@ -36,14 +38,18 @@ export class Passages {
   }
 
   /** Does nothing if they are there already, or if the index has been rebuilt since and has not come that far. */
-  addVectors({ passages, done }: PassageBatch, embeddings: Uint8Array[]): void {
+  addVectors({ passages, done }: PassageBatch, embeddings: Embedding[]): void {
     const index = this.#index;
     const made = index.get<{ seq: number }>(`SELECT seq FROM sqlite_sequence WHERE name = 'parts'`)?.seq ?? 0;
     if (done <= index.progress('vectors') || done > made) return;
     index.lazily(() => {
       for (const [at, { text, ...passage }] of passages.entries()) {
-        if (index.hasContent(passage.hash))
-          index.insert('vectors', { ...passage, end: passage.start + text.length, embedding: embeddings[at] });
+        const { hash, part, start } = passage;
+        const embedding = embeddings[at];
+        if (!embedding || !index.get('SELECT 1 FROM parts WHERE id = @part AND hash = @hash', { part, hash })) continue;
+        if ('refused' in embedding)
+          index.run('INSERT OR IGNORE INTO refusals VALUES (@hash, @refused)', { hash, ...embedding });
+        else index.insert('vectors', { ...passage, end: start + text.length, embedding });
       }
       index.setProgress('vectors', done);
     });
@@ -52,6 +58,7 @@ export class Passages {
   clearVectors(): void {
     this.#index.transaction(() => {
       this.#index.run('DELETE FROM vectors');
+      this.#index.run('DELETE FROM refusals');
       this.#index.setProgress('vectors', 0);
     });
   }

@@ -3,33 +3,36 @@ import type { PathKey } from '../../base/paths.ts';
 import type { Catalog } from '../../catalog/catalog.ts';
 import { idOf, type Slot } from '../../catalog/entry.ts';
 import type { Ask } from './channel.ts';
-import type { Host, Moment } from './host.ts';
+import type { Host, Moment, Sighting } from './host.ts';
 import type { IndexFile, Place, Stretch } from './index-file.ts';
-import { Outlook } from './outlook.ts';
+import { Outlook, type Reach } from './outlook.ts';
 import { FOLDER_SCORE, scoresOf } from './scores.ts';
-import { phraseOf } from './words.ts';
+import type { Snippet } from './snippets.ts';
+import { phrasesOf, type Term } from './words.ts';
 
-interface Parts {
+export interface QueryParts {
   index: IndexFile;
   catalog: Catalog;
   host: Ask<Host>;
 }
 
-export interface Request {
+export interface Request extends Reach {
   /** By which the host knows whose search it is. */
   search: number;
-  views: Moment[];
-  roots: PathKey[];
+  views: [Moment, ...Moment[]];
   most: number;
+  /** Gives each file once, and counts those beyond `most` too. */
+  counting: boolean;
 }
 
-/** A run of words, to be found `only` in a path or in a file's text, or else in either. */
-export interface Term {
-  words: string[];
-  only?: 'name' | 'body';
-}
+/** One that is `partial` has only some of the words. */
+export type Match = Stretch & Sighting & { partial?: boolean; snippet?: Snippet };
 
-export type Match = Stretch & { key: PathKey };
+export interface Results {
+  matches: Match[];
+  /** Of all that match, when `counting`. */
+  count: number;
+}
 
 /** There may be one for every file, so it is kept small. */
 interface Candidate {
@@ -42,31 +45,36 @@ interface Candidate {
 const PAGE_PLACES = 1000;
 const MOST_PAGES = 64;
 const ADMITTED_AT_ONCE = 100;
+/** What a term scores by being there at all, so that having more of the words counts above repeating a few. */
+const HELD = 2;
+/** The index of names' pieces holds every three letters in a row. */
+const SHORTEST_PIECE = 3;
 /** By cosine distance. Anything is nearest to something, so what is farther than this is no hit. */
 const FARTHEST = 0.75;
 
-const expressionOf = ({ words, only }: Term): string => (only ? `${only}: ${phraseOf(words)}` : phraseOf(words));
+const expressionOf = (term: Term): string => (term.only ? `${term.only}: ${phrasesOf(term)}` : phrasesOf(term));
 const bestFirst = (a: Candidate, b: Candidate): number => b.score - a.score || b.id - a.id;
+const withFolders = (outlook: Outlook, parent: string, own: number[]): number[] =>
+  outlook.termsIn(parent).map((isAbove, at) => (own[at] ?? 0) + (isAbove ? FOLDER_SCORE : 0));
 
 /** Answers queries: best first, one match a file, and only what the host admits. No score rests on any other file. */
 export class Ranking {
-  readonly #parts: Parts;
+  readonly #parts: QueryParts;
   #extension: Promise<void> | undefined;
 
-  constructor(parts: Parts) {
+  constructor(parts: QueryParts) {
     this.#parts = parts;
   }
 
   /** The files that have every term, in themselves or in the folders above them. */
   async byWords(request: Request, terms: Term[]): Promise<Match[]> {
-    const named: Map<string, Slot>[] = [];
-    for (const term of terms) named.push(await this.#foldersWith(term));
+    const named = await this.#foldersOf(terms);
     const outlooks = this.#outlooks(request, named);
     const needed = terms.filter((_, at) => named[at]?.size === 0).map(expressionOf);
     const expression = needed.length ? needed.join(' AND ') : terms.map(expressionOf).join(' OR ');
     const candidates: Candidate[] = [];
     await this.#score(expression, terms, outlooks, ({ id, parent }, outlook, own) => {
-      const scores = outlook.termsIn(parent).map((isAbove, at) => (own[at] ?? 0) + (isAbove ? FOLDER_SCORE : 0));
+      const scores = withFolders(outlook, parent, own);
       if (scores.every(Boolean)) candidates.push({ id, outlook, score: scores.reduce((a, b) => a + b) });
     });
     const ranked = await sorted(candidates, bestFirst);
@@ -76,15 +84,31 @@ export class Ranking {
     const byFolders = (needed.length ? [] : outlooks)
       .values()
       .flatMap((outlook) => outlook.filesByFolders())
-      .map((file) => file && { key: file.key, hash: file.hash ?? '', part: null });
+      .map((file) => file && { key: file.key, node: file.node, hash: file.hash ?? '', part: null });
     return this.#admitted(request, this.#matches(ranked), byFolders, this.#matches(last));
+  }
+
+  /** The files whose names hold every term, even within a word. The shortest name is first. */
+  async byPiecesOfNames(request: Request, terms: Term[]): Promise<Match[]> {
+    if (terms.some(({ words }) => words.length > 1 || [...words.join('')].length < SHORTEST_PIECE)) return [];
+    const sql = `SELECT id, parent, places.name FROM name_pieces CROSS JOIN places ON id = name_pieces.rowid
+      WHERE name_pieces MATCH @pieces AND name_pieces.rowid > CAST(@id AS INTEGER) ORDER BY name_pieces.rowid LIMIT @limit`;
+    const pieces = terms.map(phrasesOf).join(' AND ');
+    const outlooks = this.#outlooks(request);
+    const candidates: Candidate[] = [];
+    await each(this.#parts.index.pages<Slot & { id: number }>(sql, { pieces }, { id: 0 }), (place) => {
+      for (const outlook of outlooks.filter((one) => one.reaches(place)))
+        candidates.push({ id: place.id, outlook, score: -place.name.length });
+    });
+    return this.#admitted(request, this.#matches(await sorted(candidates, bestFirst)));
   }
 
   /** The files that have any term. A term weighs more the fewer of the admitted files have it. */
   async bySomeWords(request: Request, terms: Term[]): Promise<Match[]> {
     const candidates: (Candidate & { own: number[] })[] = [];
-    await this.#score(terms.map(expressionOf).join(' OR '), terms, this.#outlooks(request), ({ id }, outlook, own) =>
-      candidates.push({ id, outlook, score: 0, own }),
+    const outlooks = this.#outlooks(request, await this.#foldersOf(terms));
+    await this.#score(terms.map(expressionOf).join(' OR '), terms, outlooks, ({ id, parent }, outlook, own) =>
+      candidates.push({ id, outlook, score: 0, own: withFolders(outlook, parent, own) }),
     );
     const all = await this.#admitted({ ...request, most: Infinity }, this.#matches(candidates));
     const files = new Map(all.map(({ key, hash }) => [key, hash]));
@@ -98,7 +122,7 @@ export class Ranking {
     const weights = holders.map(({ size }) => Math.log(1 + (files.size - size + 0.5) / (size + 0.5)));
     await each(
       admitted,
-      (one) => (one.score = one.own.reduce((sum, score, at) => sum + score * (weights[at] ?? 0), 0)),
+      (one) => (one.score = one.own.reduce((sum, score, at) => sum + (score && HELD + score) * (weights[at] ?? 0), 0)),
     );
     return this.#admitted(
       request,
@@ -127,16 +151,22 @@ export class Ranking {
     return this.#admitted(request, this.#matches(await sorted(candidates, bestFirst)));
   }
 
-  #outlooks({ views, roots }: Request, named?: Map<string, Slot>[]): Outlook[] {
-    return views.map((view) => new Outlook(this.#parts.catalog.stateAt(view), roots, named));
+  #outlooks(request: Request, named?: Map<string, Slot>[]): Outlook[] {
+    return request.views.map((view) => new Outlook(this.#parts.catalog.stateAt(view), request, named));
   }
 
-  async #foldersWith({ words, only }: Term): Promise<Map<string, Slot>> {
+  async #foldersOf(terms: Term[]): Promise<Map<string, Slot>[]> {
+    const named: Map<string, Slot>[] = [];
+    for (const term of terms) named.push(await this.#foldersWith(term));
+    return named;
+  }
+
+  async #foldersWith(term: Term): Promise<Map<string, Slot>> {
     const slots = new Map<string, Slot>();
-    if (only === 'body') return slots;
+    if (term.only === 'body') return slots;
     const sql = `SELECT id, parent, folders.name FROM folder_words CROSS JOIN folders ON id = folder_words.rowid
       WHERE folder_words MATCH @phrase AND folder_words.rowid > CAST(@id AS INTEGER) ORDER BY folder_words.rowid LIMIT @limit`;
-    const folders = this.#parts.index.pages<Slot & { id: number }>(sql, { phrase: phraseOf(words) }, { id: 0 });
+    const folders = this.#parts.index.pages<Slot & { id: number }>(sql, { phrase: phrasesOf(term) }, { id: 0 });
     await each(folders, (slot) => slots.set(idOf(slot), slot));
     return slots;
   }
@@ -171,7 +201,7 @@ export class Ranking {
   #match({ id, outlook, stretch }: Candidate): Match | undefined {
     const place = this.#parts.index.get<Place>('SELECT * FROM places WHERE id = @id', { id });
     const file = place && outlook.fileAt(place);
-    return file && { key: file.key, ...(stretch ?? { hash: place.hash, part: place.part }) };
+    return file && { key: file.key, node: file.node, ...(stretch ?? { hash: place.hash, part: place.part }) };
   }
 
   #matches(candidates: Candidate[]): Iterable<Match | undefined> {

@@ -1,5 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
-import { present } from '../../base/errors.ts';
+import { gather } from '../../../storage/slices.ts';
+import { NasError } from '../../base/errors.ts';
+import { matcherOf } from '../../base/glob.ts';
 import { isWithin, type PathKey } from '../../base/paths.ts';
 import type { Commit } from '../../catalog/catalog.ts';
 import type { Entry } from '../../catalog/entry.ts';
@@ -7,10 +9,14 @@ import type { Mainline } from '../../history/mainline.ts';
 import type { Reader } from '../../view/reader.ts';
 import { factsOf, type FileFacts } from './facts.ts';
 import { momentOf, type Admit, type Indexer } from './indexer.ts';
-import type { Match, Request, Term } from './ranking.ts';
+import { nameTestOf } from './naming.ts';
+import { patternOf } from './needles.ts';
+import type { Match, Request, Results } from './ranking.ts';
+import { MATCHING_SECONDS } from './scanning.ts';
 import type { Snippet } from './snippets.ts';
-import type { Vectors } from './vectors.ts';
-import { pathTermsOf, termsOf } from './words.ts';
+import type { Unsearched } from './unsearched.ts';
+import { Loading, type Vectors } from './vectors.ts';
+import { union } from './wording.ts';
 
 /** How long a search waits for an index that is behind. */
 const PATIENCE_MS = 15_000;
@@ -18,10 +24,14 @@ const PATIENCE_MS = 15_000;
 const SHORT_PATIENCE_MS = 2000;
 /** The usual constant of reciprocal rank fusion. */
 const FUSION = 60;
+/** What reading taints a lease for. */
+const FROM_OUTSIDE = ['external', 'quarantine'];
 
 export interface Query {
   text: string;
+  match?: 'words' | 'exact' | 'regex' | 'name';
   under: PathKey;
+  glob?: string;
   /** The version that the caller has at a path, if it wants that path at all. */
   lookUp: (key: PathKey) => Entry | undefined;
   /** The commit of main that `lookUp` reads, if it is not the reader's own state. */
@@ -30,15 +40,33 @@ export interface Query {
   withMain?: boolean;
   quarantine: boolean;
   most: number;
-  /** For a question: content alone counts, and if no file has all the words, some of them do. */
+  /** Gives each file once, and counts those beyond `most` too. */
+  counting?: boolean;
+  /** For notes: content alone counts, and if no file has all the words, some of them do. */
   loosely?: boolean;
 }
 
+export interface Found {
+  entry: Entry;
+  snippet: () => Promise<Snippet>;
+  /** It has only some of the words. */
+  partial: boolean;
+  recognised: boolean;
+}
+
 export interface Findings {
-  found: { entry: Entry; snippet: () => Promise<Snippet> }[];
+  found: Found[];
+  /** When `counting`: all the files that match, and those of them that came from outside. */
+  count: number;
+  fromOutside: PathKey[];
+  /** Those whose names match, for a search by name. */
+  folders: Entry[];
+  unsearched?: Unsearched;
   mode: 'text' | 'hybrid';
   notices: string[];
 }
+
+type Matches = Results & { terms?: string[][]; folders?: PathKey[]; isHybrid?: boolean };
 
 async function within(time: number, work: Promise<unknown>): Promise<boolean> {
   const timer = new AbortController();
@@ -49,7 +77,14 @@ async function within(time: number, work: Promise<unknown>): Promise<boolean> {
   }
 }
 
-/** Ranks what a lease may read. Nothing is charged here: the caller accounts for what it hands on. */
+/** An error keeps its kind only on this thread, so what the worker will compile is tried here first. */
+function requireWellFormed({ match, text, glob }: Query): void {
+  if (glob !== undefined) matcherOf(glob);
+  if (match === 'regex') patternOf({ match, text });
+  if (match === 'name') nameTestOf(text);
+}
+
+/** Finds what a lease may read or, by name, list. Nothing is charged here: the caller accounts for what it hands on. */
 export class Search {
   readonly #mainline: Mainline;
   readonly #indexer: Indexer;
@@ -71,57 +106,89 @@ export class Search {
   }
 
   async find(reader: Reader, query: Query): Promise<Findings> {
-    const { lease, branch } = reader;
-    const notices: string[] = [];
-    const patience = this.#farBehind ? SHORT_PATIENCE_MS : PATIENCE_MS;
-    this.#farBehind = !(await within(patience, this.#indexer.catchUp(lease.tree, branch, query.past)));
-    if (this.#farBehind || this.#indexer.waiting(lease.tree) > 0)
-      notices.push('The index is still being built, so files may be missing. Search again later.');
-    const roots = lease.scope
-      .roots('read')
-      .flatMap((root) => (isWithin(root, query.under) ? root : isWithin(query.under, root) ? query.under : []));
-    const views = [
-      query.past ?? reader.state(),
-      ...(query.withMain && branch ? [this.#mainline.head(lease.tree)] : []),
-    ];
+    requireWellFormed(query);
+    const indexer = this.#indexer;
+    const isByName = query.match === 'name';
+    const notices = isByName ? [] : await this.#catchUp(reader, query);
+    const request = this.#requestOf(reader, query);
     const labelsOf = reader.labelReader();
-    const entries = new Map<string, Entry>();
-    const admit: Admit = ({ key, hash }) => {
-      const entry = lease.scope.allows('read', key) ? query.lookUp(key) : undefined;
-      if (entry?.hash !== hash || (!query.quarantine && labelsOf(entry).includes('quarantine'))) return false;
-      entries.set(hash + key, entry);
+    const isFromOutside = (file: Pick<Entry, 'key' | 'node'>): boolean =>
+      labelsOf(file).some((label) => FROM_OUTSIDE.includes(label));
+    const mayBeShown: Admit = (file) =>
+      reader.lease.scope.allows(isByName ? 'list' : 'read', file.key) &&
+      (!query.withMain || query.lookUp(file.key)?.hash === file.hash) &&
+      (query.quarantine || !labelsOf(file).includes('quarantine'));
+    const fromOutside = new Set<PathKey>();
+    const admit: Admit = (file) => {
+      if (!mayBeShown(file)) return false;
+      if (query.counting && isFromOutside(file)) fromOutside.add(file.key);
       return true;
     };
 
-    return this.#indexer.searching(admit, async (search) => {
-      const request = { search, views: views.map(momentOf), roots, most: query.most };
-      const { terms, matches } = await this.#byWords(request, query);
-      const near = await this.#byMeaning(request, query.text).catch(() => {
-        notices.push('The embeddings endpoint failed, so these results are text only.');
-      });
-      const found = (near ? fuse(matches, near) : matches).slice(0, query.most).map((match) => ({
-        entry: present(entries.get(match.hash + match.key), 'match'),
-        snippet: () => this.#indexer.ask('snippet', match, terms),
-      }));
-      return { found, mode: near ? 'hybrid' : 'text', notices };
+    const results = await indexer.searching(admit, (search) => this.#match({ ...request, search }, query, notices));
+    const unsearched =
+      isByName || query.loosely
+        ? undefined
+        : await indexer.searching(mayBeShown, (search) => indexer.ask('unsearched', { ...request, search }));
+    // A cause may quote the file, and telling of it is no read.
+    for (const example of unsearched?.examples ?? [])
+      if (isFromOutside(example.entry)) example.problem = 'read it to learn why';
+
+    const found = await gather(results.matches, (match): Found | undefined => {
+      const entry = query.lookUp(match.key);
+      if (!entry || (entry.hash ?? '') !== match.hash) return undefined;
+      const snippet = async (): Promise<Snippet> =>
+        match.snippet ?? (results.terms ? indexer.ask('snippet', match, results.terms) : { text: '' });
+      const recognised = !isByName && indexer.index.isRecognised(match.hash);
+      return { entry, snippet, partial: match.partial ?? false, recognised };
     });
+    return {
+      found,
+      count: results.count,
+      fromOutside: [...fromOutside],
+      folders: (results.folders ?? []).flatMap((key) => query.lookUp(key) ?? []),
+      unsearched: unsearched?.count ? unsearched : undefined,
+      mode: results.isHybrid ? 'hybrid' : 'text',
+      notices,
+    };
   }
 
-  async #byWords(request: Request, { text, loosely }: Query): Promise<{ terms: string[][]; matches: Match[] }> {
+  async #catchUp({ lease, branch }: Reader, { past }: Query): Promise<string[]> {
+    const patience = this.#farBehind ? SHORT_PATIENCE_MS : PATIENCE_MS;
+    this.#farBehind = !(await within(patience, this.#indexer.catchUp(lease.tree, branch, past)));
+    return this.#farBehind || this.#indexer.waiting(lease.tree) > 0
+      ? ['The index is still being built, so files may be missing. Search again later.']
+      : [];
+  }
+
+  #requestOf(reader: Reader, query: Query): Omit<Request, 'search'> {
+    const { scope, tree } = reader.lease;
+    const { under, glob, most, counting = false } = query;
+    const roots = scope
+      .roots(query.match === 'name' ? 'list' : 'read')
+      .flatMap((root) => (isWithin(root, under) ? root : isWithin(under, root) ? under : []));
+    const main = query.withMain && reader.branch ? [momentOf(this.#mainline.head(tree))] : [];
+    const views: Request['views'] = [momentOf(query.past ?? reader.state()), ...main];
+    return { views, roots, excluded: scope.exclusionsIn(under), under, glob, most, counting };
+  }
+
+  async #match(request: Request, { match = 'words', text, loosely }: Query, notices: string[]): Promise<Matches> {
     const { ask } = this.#indexer;
-    const asTerms = (terms: string[][]): Term[] =>
-      terms.map((words) => ({ words, only: loosely ? 'body' : undefined }));
-    const terms = termsOf(text);
-    if (terms.length === 0) return { terms, matches: [] };
-    const matches = await ask('byWords', request, asTerms(terms));
-    if (loosely && matches.length === 0) {
-      const words = termsOf(text, true);
-      return { terms: words, matches: words.length ? await ask('bySomeWords', request, asTerms(words)) : [] };
+    if (match === 'name') return ask('byName', request, text);
+    if (match !== 'words') {
+      const results = await ask('byPattern', request, { match, text });
+      if (results) return results;
+      const message = `Matching took over ${MATCHING_SECONDS} seconds. Narrow path or glob, or put some plain text in the pattern.`;
+      throw new NasError('too_large', message);
     }
-    const pathTerms = loosely || matches.length >= request.most ? undefined : pathTermsOf(text);
-    if (!pathTerms) return { terms, matches };
-    const names = pathTerms.map(({ words, isName }): Term => ({ words, only: isName ? 'name' : undefined }));
-    return { terms, matches: union(matches, await ask('byWords', request, names)) };
+    const results = await ask('byWording', request, text, loosely);
+    // Anything is near to something, so a count of such files would mean nothing.
+    if (request.counting) return results;
+    const near = await this.#byMeaning(request, text).catch((error: unknown) => {
+      const state = error instanceof Loading ? 'is still loading its model' : 'failed';
+      notices.push(`The embeddings endpoint ${state}, so these results are text only.`);
+    });
+    return near ? { ...results, matches: fuse(results.matches, near).slice(0, request.most), isHybrid: true } : results;
   }
 
   /** Undefined without an endpoint. */
@@ -131,12 +198,6 @@ export class Search {
     await within(SHORT_PATIENCE_MS, this.#vectors.catchUp());
     return this.#indexer.ask('byMeaning', request, await this.#vectors.ofQuery(endpoint, text));
   }
-}
-
-/** One match a file, and the first list's where both have one. */
-function union(first: Match[], second: Match[]): Match[] {
-  const keys = new Set(first.map(({ key }) => key));
-  return [...first, ...second.filter(({ key }) => !keys.has(key))];
 }
 
 function fuse(byWords: Match[], byMeaning: Match[]): Match[] {

@@ -1,8 +1,10 @@
+import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Clock } from '../../ledger/clock.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { MINUTE } from '../../base/limits.ts';
 import type { Indexer } from './indexer.ts';
+import type { Embedding } from './passages.ts';
 import { causeOf, present } from '../../base/errors.ts';
 
 /** An OpenAI-compatible embeddings endpoint. */
@@ -14,6 +16,14 @@ export interface Endpoint {
 
 const BATCH = 32;
 const QUERY_MS = 5000;
+const REQUEST_MS = 2 * MINUTE;
+/** Ollama answers 500 to a text that is too long for its model. Other statuses are about the key, the load or the server. */
+const REFUSING = [400, 413, 422, 500];
+export const TRIAL = ['Agent NAS'];
+
+/** The endpoint has not answered yet, and is left to go on. */
+export class Loading extends Error {}
+class Refused extends Error {}
 
 const reply = z.object({
   data: z.array(z.object({ index: z.number().optional(), embedding: z.array(z.number()).min(1) })),
@@ -31,7 +41,7 @@ export async function embed(
     redirect: 'error',
     signal,
   });
-  if (!response.ok) throw new Error(`it answered ${response.status}`);
+  if (!response.ok) throw new (REFUSING.includes(response.status) ? Refused : Error)(`it answered ${response.status}`);
   const data = reply.safeParse(await response.json().catch(() => undefined)).data?.data;
   if (data?.length !== input.length) throw new Error('its answer is not a list of embeddings');
   return data
@@ -46,6 +56,8 @@ export class Vectors {
   readonly #indexer: Indexer;
   #abort = new AbortController();
   #job: Promise<void> | undefined;
+  /** Whether a query that was given up on is still with the endpoint. */
+  #isLoading = false;
   #failure: { cause: string; retryAt: number } | undefined;
 
   constructor({ ledger, clock }: { ledger: Ledger; clock: Clock }, indexer: Indexer) {
@@ -85,10 +97,18 @@ export class Vectors {
       .finally(() => (this.#job = undefined)));
   }
 
-  /** Throws if the endpoint fails. */
+  /** Throws if the endpoint fails or is slow. Ollama gives up loading a model when its client leaves, so one request stays. */
   async ofQuery(endpoint: Endpoint, query: string): Promise<Buffer> {
-    const [vector] = await embed(endpoint, [query], AbortSignal.timeout(QUERY_MS));
-    return present(vector, 'embedding');
+    const leaving = new AbortController();
+    const request = this.#embed(endpoint, [query], leaving.signal);
+    const vectors = await Promise.race([request, setTimeout(QUERY_MS, undefined, { ref: false })]);
+    if (vectors) return present(vectors[0], 'embedding');
+    if (this.#isLoading) leaving.abort();
+    else {
+      this.#isLoading = true;
+      void request.catch(() => undefined).then(() => (this.#isLoading = false));
+    }
+    throw new Loading();
   }
 
   async stop(): Promise<void> {
@@ -100,15 +120,31 @@ export class Vectors {
     while (!this.#abort.signal.aborted && this.#indexer.index.lacksVectors()) {
       const { index } = this.#indexer;
       const { passages, done } = await this.#indexer.ask('nextPassages', BATCH);
-      const embeddings: Buffer[] = [];
+      const embeddings: Embedding[] = [];
       for (let at = 0; at < passages.length; at += BATCH) {
         const texts = passages.slice(at, at + BATCH).map(({ text }) => text);
-        embeddings.push(
-          ...(await embed(endpoint, texts, AbortSignal.any([this.#abort.signal, AbortSignal.timeout(2 * MINUTE)]))),
-        );
+        embeddings.push(...(await this.#embedOrSetAside(endpoint, texts)));
       }
       this.#failure = undefined;
       if (index === this.#indexer.index) await this.#indexer.ask('addVectors', { passages, done }, embeddings);
     }
+  }
+
+  /** Halves a refused batch down to the texts that are refused twice, each time while the endpoint takes another. */
+  async #embedOrSetAside(endpoint: Endpoint, texts: string[], isRetry = false): Promise<Embedding[]> {
+    try {
+      return await this.#embed(endpoint, texts);
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      await this.#embed(endpoint, TRIAL);
+      if (texts.length === 1)
+        return isRetry ? [{ refused: error.message }] : this.#embedOrSetAside(endpoint, texts, true);
+      const first = await this.#embedOrSetAside(endpoint, texts.slice(0, texts.length >> 1));
+      return [...first, ...(await this.#embedOrSetAside(endpoint, texts.slice(first.length)))];
+    }
+  }
+
+  #embed(endpoint: Endpoint, texts: string[], ...signals: AbortSignal[]): Promise<Buffer[]> {
+    return embed(endpoint, texts, AbortSignal.any([this.#abort.signal, AbortSignal.timeout(REQUEST_MS), ...signals]));
   }
 }

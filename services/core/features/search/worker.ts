@@ -10,10 +10,14 @@ import { Chores } from './chores.ts';
 import type { Host, IndexFiles } from './host.ts';
 import { IndexFile, type Stretch } from './index-file.ts';
 import { Intake } from './intake.ts';
+import { byName } from './naming.ts';
 import { Passages } from './passages.ts';
 import { Ranking } from './ranking.ts';
 import { Removal } from './removal.ts';
+import { byPattern } from './scanning.ts';
 import { snippetOf, type Snippet } from './snippets.ts';
+import { unsearched } from './unsearched.ts';
+import { byWording } from './wording.ts';
 
 /** Callers go first, but a search is answered here too, and must not starve on a busy box. */
 const NICENESS = 5;
@@ -31,7 +35,8 @@ const turn = new Mutex();
 
 const removal = new Removal({ index, ledger, turn });
 const intake = new Intake({ index, catalog, host, turn, removal });
-const ranking = new Ranking({ index, catalog, host });
+const queried = { index, catalog, host };
+const ranking = new Ranking(queried);
 const chores = new Chores({ index, ledger, turn });
 const passages = new Passages(index);
 
@@ -44,8 +49,10 @@ const service = {
   addRecognised: chores.addRecognised.bind(chores),
   setAside: chores.setAside.bind(chores),
   takeUpAgain: chores.takeUpAgain.bind(chores),
-  byWords: ranking.byWords.bind(ranking),
-  bySomeWords: ranking.bySomeWords.bind(ranking),
+  byWording: byWording.bind(undefined, ranking),
+  byPattern: byPattern.bind(undefined, queried),
+  byName: byName.bind(undefined, queried),
+  unsearched: unsearched.bind(undefined, queried),
   byMeaning: ranking.byMeaning.bind(ranking),
   nextPassages: passages.next.bind(passages),
   addVectors: passages.addVectors.bind(passages),

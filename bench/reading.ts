@@ -38,7 +38,7 @@ async function connect(url: string, headers: Record<string, string> = {}): Promi
 }
 
 async function search(agent: Client, query: string): Promise<void> {
-  const { hits } = await agent.call('files/search', { query });
+  const { hits = [] } = await agent.call('files/search', { query });
   if (hits.length !== 3) throw new Error(`${query} gave ${hits.length} hits.`);
 }
 

@@ -1,12 +1,13 @@
 import { styleText } from 'node:util';
 import type { Reply } from '../api/table.ts';
+import { withReadableNames } from '../core/formats/patch-headers.ts';
 import { byteSize } from '../plumbing/byte-size.ts';
 
 type Fields = Record<string, unknown>;
 
 /** An agent's text must not move the cursor, recolour the terminal or reverse a line. */
 export function plain(text: string, keep = ''): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) =>
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) =>
     keep.includes(character) ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
@@ -45,7 +46,7 @@ export function table(rows: object[], columns = [...new Set(rows.flatMap(Object.
 
 function patch(text: string): string {
   const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
-  return plain(text.replaceAll('\r\n', '\n').trimEnd(), '\n\t').replace(/^[-+@].*/gm, (line) =>
+  return plain(withReadableNames(text).replaceAll('\r\n', '\n').trimEnd(), '\n\t').replace(/^[-+@].*/gm, (line) =>
     styleText(colours[line[0] as keyof typeof colours], line),
   );
 }

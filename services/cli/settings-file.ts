@@ -1,5 +1,5 @@
 /** Where a client keeps its settings on this computer, and changing them there. */
-import { readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { CLIENTS, serverEntry, type ClientKind, type Connection } from '../gateways/discovery/clients.ts';
@@ -13,8 +13,22 @@ export interface Destination {
   server: string;
 }
 
+/**
+ * Windows gives an MSIX package a private copy of %APPDATA%. The application reads its file there, and only without one
+ * the usual file, which a new private one would therefore hide along with its other servers.
+ */
+function claudeOnWindows({ file }: ClientKind): string {
+  const packages = join(process.env.LOCALAPPDATA || join(homedir(), 'AppData/Local'), 'Packages');
+  const packaged = globSync('Claude_*', { cwd: packages }).map((name) =>
+    join(packages, name, 'LocalCache/Roaming', file),
+  );
+  const usual = join(configFolder(), file);
+  return [...packaged, usual].find((each) => existsSync(each)) ?? packaged[0] ?? usual;
+}
+
 export function settingsFile(client: ClientKind): string {
   if (client === CLIENTS.codex && process.env.CODEX_HOME) return resolve(process.env.CODEX_HOME, basename(client.file));
+  if (client === CLIENTS['claude-desktop'] && process.platform === 'win32') return claudeOnWindows(client);
   const applications = process.platform === 'darwin' ? join(homedir(), 'Library/Application Support') : configFolder();
   return join({ project: process.cwd(), home: homedir(), applications }[client.base], client.file);
 }

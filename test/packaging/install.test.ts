@@ -20,7 +20,7 @@ test('the npm pack tarball holds only what runs, and serves', SLOW, async () => 
   const [{ filename, files }] = JSON.parse(stdout) as [{ filename: string; files: { path: string }[] }];
 
   const needed =
-    /^((bin|dist)\/.*(?<!\.test)\.(js|json)|dist\/ui\/.*|bin\/git-hooks\/pre-receive|package\.json|README\.md|LICENSE)$/;
+    /^((bin|dist)\/.*(?<!\.test)\.(js|json)|dist\/ui\/.*|bin\/(any-node\.sh|git-hooks\/pre-receive)|package\.json|README\.md|LICENSE)$/;
   expect(files.filter((file) => !needed.test(file.path))).toEqual([]);
   await expectToServe(await install(path.join(copy, filename)), ['serve']);
 });

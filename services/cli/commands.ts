@@ -68,5 +68,8 @@ export function addCommands(program: Command): void {
 
   addSetup(program);
   addAgentCommands(program);
+  program.commands
+    .find((command) => command.name() === 'connect')
+    ?.option('--bundle', 'Write a .mcpb file, which Claude Desktop installs with a click');
   addOperations(program);
 }

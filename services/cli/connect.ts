@@ -1,23 +1,24 @@
 /** `nas connect`: from finding a box to a client's settings. It never reads the owner's token or password. */
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { ApiError, Client } from '../api/client.ts';
-import type { Reply } from '../api/table.ts';
 import {
   CLIENTS,
   OTHER_CLIENT,
   SERVER_NAME,
   serverEntry,
   settingsText,
+  type ClientKind,
   type ClientName,
   type Connection,
 } from '../gateways/discovery/clients.ts';
 import { DEFAULT_PORT, normalUrl, type GlobalOptions } from './connection.ts';
 import { discover } from './discover.ts';
+import { ownCommand } from './own-command.ts';
 import { pair } from './pairing.ts';
-import { findProfile, profileFile, saveProfile } from './profiles.ts';
+import { findProfile, profileFile, saveProfile, type Profile } from './profiles.ts';
 import { ask } from './prompts.ts';
 import { briefly, callWithin } from './reach.ts';
 import { plain, render, table } from './render.ts';
@@ -28,6 +29,7 @@ export interface ConnectOptions extends GlobalOptions {
   write?: boolean;
   file?: string;
   direct?: boolean;
+  bundle?: boolean;
   again?: boolean;
   role?: string;
   name?: string;
@@ -81,40 +83,67 @@ async function stillPaired(profile: string, url: string): Promise<string | undef
 function bridgeCommand(profile: string, url: string): Connection {
   const authority = /^https:/i.test(url) && process.env.NODE_EXTRA_CA_CERTS;
   return {
-    command: process.execPath,
-    args: [realpathSync(process.argv[1] ?? ''), 'mcp', '--profile', profileFile(profile)],
+    ...ownCommand(['mcp', '--profile', profileFile(profile)]),
     env: authority ? { NODE_EXTRA_CA_CERTS: resolve(authority) } : undefined,
   };
 }
 
-function summary({ role, grants, expires_at }: Reply<'leases/show'>, profile: string): Record<string, unknown> {
-  return { role, grants, expires_at, profile: profileFile(profile) };
+function profileOf(name: ClientName | undefined, { profile, server }: ConnectOptions): string {
+  return profile ?? [name ?? 'default', ...(server === SERVER_NAME ? [] : [server])].join('-');
 }
 
-export async function connectClient(name: ClientName | undefined, options: ConnectOptions): Promise<void> {
-  const { server, direct, json, role = name ?? 'agent' } = options;
-  const write = options.write || options.file !== undefined;
-  const client = name ? CLIENTS[name] : OTHER_CLIENT;
-  if (!name && options.write && !options.file)
-    throw new Error('--write needs a client, as in: nas connect cursor --write');
-  const destination = { client, server, file: resolve(options.file ?? settingsFile(client)) };
-  const profile = options.profile ?? [name ?? 'default', ...(server === SERVER_NAME ? [] : [server])].join('-');
-  const connectionWith = (url: string, token: string): Connection =>
-    direct ? { url, token } : bridgeCommand(profile, url);
-
-  // Whatever can be refused is refused before the owner is troubled.
-  serverEntry(client, connectionWith('', ''));
-  if (write) planSettings(destination, connectionWith('', ''));
+/** Gets a lease, unless the saved one is alive. `paired` is what may be shown of it. */
+async function pairAs(
+  name: ClientName | undefined,
+  options: ConnectOptions,
+): Promise<Profile & { paired: Record<string, unknown> }> {
+  const profile = profileOf(name, options);
   if (/[/\\]/.test(profile) && existsSync(profileFile(profile)) && !findProfile(profile))
     throw new Error(`${profileFile(profile)} is not a saved pairing. Delete it, or choose another --profile.`);
   requireWritable(profileFile(profile));
 
   const url = await findBox(options);
-  const asker = { name: options.name ?? `${client.title} on ${hostname()}`, role };
+  const asker = {
+    name: options.name ?? `${kindOf(name).title} on ${hostname()}`,
+    role: options.role ?? name ?? 'agent',
+  };
   const token = (options.again ? undefined : await stillPaired(profile, url)) ?? (await pair(url, asker));
   saveProfile(profile, { url, token });
-  const paired = { url, ...summary(await callWithin(new Client(url, token), 'leases/show'), profile) };
+  const { role, grants, expires_at } = await callWithin(new Client(url, token), 'leases/show');
+  return { url, token, paired: { url, role, grants, expires_at, profile: profileFile(profile) } };
+}
 
+function kindOf(name: ClientName | undefined): ClientKind {
+  return name ? CLIENTS[name] : OTHER_CLIENT;
+}
+
+async function giveBundle(name: ClientName, options: ConnectOptions): Promise<void> {
+  if (name !== 'claude-desktop') throw new Error(`A bundle is for Claude Desktop. Run: nas connect ${name} --write`);
+  if (options.direct) throw new Error('A bundle holds the bridge. Leave out --direct.');
+  const { planBundle, writeBundle } = await import('./bundle/pack.ts');
+  const file = resolve(options.file ?? `${options.server}.mcpb`);
+  planBundle(file);
+
+  const { paired, ...profile } = await pairAs(name, options);
+  writeBundle(file, options.server, profile);
+  if (options.json) return console.log(JSON.stringify({ ...paired, file, written: true }, null, 2));
+  console.error(`\n${render(paired)}\n`);
+  console.log(plain(`Wrote ${file}. Open it with Claude Desktop, then delete it: it holds the lease's token.`));
+}
+
+async function giveSettings(name: ClientName | undefined, options: ConnectOptions): Promise<void> {
+  const { server, direct, json } = options;
+  const write = options.write || options.file !== undefined;
+  const client = kindOf(name);
+  if (!name && options.write && !options.file)
+    throw new Error('--write needs a client, as in: nas connect cursor --write');
+  const destination = { client, server, file: resolve(options.file ?? settingsFile(client)) };
+  const connectionWith = (url: string, token: string): Connection =>
+    direct ? { url, token } : bridgeCommand(profileOf(name, options), url);
+  serverEntry(client, connectionWith('', ''));
+  if (write) planSettings(destination, connectionWith('', ''));
+
+  const { url, token, paired } = await pairAs(name, options);
   const connection = connectionWith(url, token);
   if (write) writeSettings(destination, connection);
   const file = name || write ? destination.file : undefined;
@@ -128,4 +157,10 @@ export async function connectClient(name: ClientName | undefined, options: Conne
     plain(file ? `Put this in ${file}, or run this again with --write:` : "Put this in the client's settings:"),
   );
   process.stdout.write(settings);
+}
+
+/** Whatever can be refused is refused before the owner is troubled. */
+export function connectClient(name: ClientName | undefined, options: ConnectOptions): Promise<void> {
+  const isBundle = options.bundle || /\.mcpb$/i.test(options.file ?? '');
+  return isBundle ? giveBundle(name ?? 'claude-desktop', options) : giveSettings(name, options);
 }

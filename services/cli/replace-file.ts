@@ -22,7 +22,7 @@ export function requireWritable(file: string): void {
 }
 
 /** A reader sees the old text or the new, never a part. The mode is kept, unless the text is secret. */
-export function replaceFile(file: string, text: string, { secret }: { secret: boolean }): void {
+export function replaceFile(file: string, text: string | Uint8Array, { secret }: { secret: boolean }): void {
   const real = target(file);
   fs.mkdirSync(dirname(real), { recursive: true });
   writeWhole(real, text, secret ? 0o600 : undefined);

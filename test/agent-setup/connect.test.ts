@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import * as toml from 'smol-toml';
 import { expect, test, vi } from 'vitest';
 import { EVERYTHING, HOUR, scratch, startBox } from '../support/box.ts';
-import { MAIN } from '../support/cli.ts';
+import { CHECKOUT, MAIN } from '../support/cli.ts';
 import { laptop, openStdio, serve, SOON } from '../support/laptop.ts';
 
 const gates = async (box) => (await box.owner.call('operator/gates/list')).gates;
@@ -55,7 +55,8 @@ test("writes each client's own file, and pairs again only when the saved lease i
   await Promise.all(Object.keys(files).map((client) => connect(client, '--write')));
   for (const [client, [file, section]] of Object.entries(files)) {
     const { command, args } = (client === 'codex' ? toml : JSON).parse(read(file))[section].nas;
-    expect([command, ...args]).toEqual([process.execPath, fs.realpathSync(MAIN), 'mcp', '--profile', profile]);
+    const launcher = ['/bin/sh', join(fs.realpathSync(CHECKOUT), 'bin/any-node.sh'), process.execPath, '--'];
+    expect([command, ...args]).toEqual([...launcher, fs.realpathSync(MAIN), 'mcp', '--profile', profile]);
   }
   await connect('gemini', '--write', '--direct');
   expect(fs.statSync(join(home, files.gemini[0])).mode & 0o777).toBe(0o600);

@@ -221,7 +221,7 @@ describe('reading', () => {
       notice: expect.stringContaining('base64'),
     });
     await agent.write({ '/latin': Buffer.from('Cádiz', 'latin1') });
-    expect((await agent.fails('files/read', { path: '/latin' }, 'invalid_request')).message).toContain('not UTF-8');
+    expect(await agent.read('/latin', { charset: 'latin1' })).toBe('Cádiz');
     const parts = await Array.fromAsync(
       agent.client.pages('files/read', { path: '/bin', encoding: 'base64', budget_tokens: 200 }),
     );

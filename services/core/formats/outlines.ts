@@ -1,8 +1,8 @@
 import type { Parser } from '@lezer/common';
 import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
-import Papa from 'papaparse';
 import { countLines, lineFinder } from '../base/text.ts';
 import { parseMarkdown } from './markdown.ts';
+import { tableIn, type Table } from './tables.ts';
 
 export interface Outline {
   text: string;
@@ -80,42 +80,15 @@ function jsonShape(text: string): string[] {
   return root ? describe('', root, 0) : [];
 }
 
-/** Spreadsheets put a title, or `sep=;`, above the header, so the header is the first row that is as wide as most. */
-function tableShape(saved: string): string[] {
-  const text = saved.replaceAll('\r\n', '\n');
-  const lineAt = lineFinder(text);
-  const parse = (delimiter: string, preview = 0): { cells: string[]; first: number; last: number }[] => {
-    const rows: ReturnType<typeof parse> = [];
-    let start = 0;
-    const step = ({ data: cells, meta: { cursor } }: Papa.ParseStepResult<string[]>): void => {
-      if (cells.some((cell) => cell.trim())) rows.push({ cells, first: lineAt(start), last: lineAt(cursor - 1) });
-      start = cursor;
-    };
-    Papa.parse<string[]>(text, { delimiter, preview, step });
-    return rows.filter(({ cells }) => !/^sep=.?$/i.test(cells.join(delimiter)));
-  };
-  const [best] = [',', ';', '\t', '|']
-    .flatMap((delimiter) =>
-      [...Map.groupBy(parse(delimiter, 200), ({ cells }) => cells.length)].map(([width, { length }]) => ({
-        delimiter,
-        width,
-        score: width > 1 ? length + width / 1000 : 0,
-      })),
-    )
-    .sort((a, b) => b.score - a.score);
-  const rows = parse(best?.delimiter ?? ',');
-  const filled = ({ cells }: (typeof rows)[number]): number => cells.filter((cell) => cell.trim()).length;
-  const headerAt = rows.findIndex((row) => row.cells.length === best?.width && filled(row) * 2 > best.width);
-  const [header, ...body] = rows.slice(Math.max(0, headerAt));
-  if (!header) return [];
-  const extent = body[0] ? ` ${span(body[0].first, body.at(-1)?.last ?? 0)}` : '';
+function tableShape({ delimiter, header, rows }: Table): string[] {
+  const extent = rows[0] ? ` ${span(rows[0].first, rows.at(-1)?.last ?? 0)}` : '';
   return [
-    `${header.cells.length} columns, separated by ${JSON.stringify(best?.delimiter)} ${span(header.first, header.last)}`,
+    `${header.cells.length} columns, separated by ${JSON.stringify(delimiter)} ${span(header.first, header.last)}`,
     ...header.cells.map((name, index) => {
-      const example = body.find(({ cells }) => cells[index]?.trim())?.cells[index];
+      const example = rows.find(({ cells }) => cells[index]?.trim())?.cells[index];
       return `  ${clip(name)}${example === undefined ? '' : `: such as ${clip(example)}`}`;
     }),
-    `${body.length} rows${extent}`,
+    `${rows.length} rows${extent}`,
   ];
 }
 
@@ -153,9 +126,12 @@ function blocks(text: string): string[] {
   return found.map(({ title, first, last }) => `${clip(title)} ${span(first, last)}`);
 }
 
-export async function outline(extension: string, text: string): Promise<Outline> {
+export async function outline(extension: string, saved: string): Promise<Outline> {
+  const text = saved.replace(/\r\n?/g, '\n').replaceAll('\0', '');
   if (/^\.(jsonc?|geojson|ipynb)$/.test(extension)) return { text: jsonShape(text).join('\n'), generated: true };
-  if (/^\.[ct]sv$/.test(extension)) return { text: tableShape(text).join('\n'), generated: true };
+  const isNamedTable = /^\.([ctp]sv|tab)$/.test(extension);
+  const table = isNamedTable || /^(\.(txt|dat))?$/.test(extension) ? tableIn(text) : undefined;
+  if (table && (isNamedTable || table.isEvident)) return { text: tableShape(table).join('\n'), generated: true };
   const grammar = GRAMMARS.find(([extensions]) => extensions.test(extension))?.[1];
   let lines = grammar ? definitions(text, await grammar()) : [];
   if (/^\.(md|markdown|mdx|docx)$/.test(extension)) lines = headings(text);

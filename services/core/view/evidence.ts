@@ -2,7 +2,8 @@ import { digest } from '../../storage/files.ts';
 import type { Documents } from '../formats/documents.ts';
 import type { Pointer } from './pointers.ts';
 import type { Reader } from './reader.ts';
-import { read, type Reading, type ReadRequest } from './readings.ts';
+import type { ReadRequest } from './read-request.ts';
+import { read, type Reading } from './readings.ts';
 
 export interface Evidence extends Reading {
   /** Whether the stored bytes still have the hash that the commit recorded. */
@@ -19,7 +20,8 @@ export async function resolveEvidence(
 ): Promise<Evidence> {
   const file = reader.follow(pointer);
   const range = pointer.lines && { start_line: pointer.lines.first, end_line: pointer.lines.last };
-  const reading = await read(documents, reader, file, { ...request, view: 'full', range });
+  const { view = 'full', charset } = pointer;
+  const reading = await read(documents, reader, file, { ...request, view, charset, range });
   const { hash } = await digest(reader.whileValid(await file.open({ start: 0 })));
   const sha256 = file.entry.hash ?? '';
   return {

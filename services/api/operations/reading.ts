@@ -95,7 +95,7 @@ function itemOf(outcome: Outcome): z.input<typeof item> {
 
 async function readFiles(
   call: Call,
-  request: Omit<SharedRequest, 'itemOf'>,
+  request: Omit<SharedRequest, 'itemOf' | 'isLater'>,
   input: { branch?: string; cursor?: string; images?: boolean },
 ): Promise<Described & { files: z.input<typeof item>[] }> {
   const { paths } = request;
@@ -108,6 +108,7 @@ async function readFiles(
   const outcomes = await readShared(call.box.documents, reader, {
     ...request,
     paths: paths.slice(position.file),
+    isLater: position.file > 0,
     itemOf,
   });
   for (const outcome of outcomes) {

@@ -52,7 +52,8 @@ export function tableIn(saved: string): Table | undefined {
     const rows: Row[] = [];
     let start = 0;
     const step = ({ data: cells, meta: { cursor } }: Papa.ParseStepResult<string[]>, parser: Papa.Parser): void => {
-      if (cells.some(isFilled)) rows.push({ cells, first: lineAt(start), last: lineAt(cursor - 1) });
+      const isFence = cells.length === 1 && /^```\w*$/.test(cells[0] ?? '');
+      if (cells.some(isFilled) && !isFence) rows.push({ cells, first: lineAt(start), last: lineAt(cursor - 1) });
       start = cursor;
       if (preview && rows.length >= preview) parser.abort();
     };

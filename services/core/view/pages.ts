@@ -116,8 +116,8 @@ function sizeOf(start: string, bytes: Buffer, charset: Charset): number {
   let short = 0;
   for (let step = 2 ** 21; step >= 1; step /= 2)
     if (short + step < bytes.length && decoded(short + step, true).length < start.length) short += step;
-  // A broken character is known to be one only at the byte after it.
-  return decoded(short + 1, true).length > start.length ? short : short + 1;
+  // A broken character is known to be one only from the bytes after it.
+  return [1, 0, -1, -2].map((more) => short + more).find((size) => decoded(size, false) === start) ?? short + 1;
 }
 
 /** At most `length` characters, which end at a line's end where they have one. */

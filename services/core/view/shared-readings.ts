@@ -28,6 +28,8 @@ export type Outcome = { path: string } & ({ reading: Reading } | { error: NasErr
 export interface SharedRequest extends Omit<ReadRequest, 'cursor' | 'pictures'> {
   paths: string[];
   commit?: string;
+  /** The paths are those that an earlier reply had no room for. */
+  isLater: boolean;
   /** An outcome as the reply has it, to tell what it costs. */
   itemOf: (outcome: Outcome) => object;
 }
@@ -85,8 +87,8 @@ export async function readShared(documents: Documents, reader: Reader, asked: Sh
   };
 
   const even = Math.floor(whole.tokens / paths.length);
-  let shares = await admit(Math.min(LEAST_SHARE, Math.max(even, Math.min(whole.tokens, 8))));
-  if (shares.length < paths.length && performance.now() < deadline)
+  let shares = asked.isLater ? [] : await admit(Math.min(LEAST_SHARE, Math.max(even, Math.min(whole.tokens, 8))));
+  if (shares.length === 0 || (shares.length < paths.length && performance.now() < deadline))
     shares = await admit(Math.min(USEFUL_SHARE, whole.tokens));
   if (!holds(leftBy(shares))) throw tooSmall();
 

@@ -117,7 +117,9 @@ function sizeOf(start: string, bytes: Buffer, charset: Charset): number {
   for (let step = 2 ** 21; step >= 1; step /= 2)
     if (short + step < bytes.length && decoded(short + step, true).length < start.length) short += step;
   // A broken character is known to be one only from the bytes after it.
-  return [1, 0, -1, -2].map((more) => short + more).find((size) => decoded(size, false) === start) ?? short + 1;
+  const onward = decoded(short + 8, false);
+  const divides = (size: number): boolean => start + decodeLoosely(bytes.subarray(size, short + 8), charset) === onward;
+  return [1, 0, -1, -2].map((more) => short + more).find(divides) ?? short + 1;
 }
 
 /** At most `length` characters, which end at a line's end where they have one. */

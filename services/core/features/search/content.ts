@@ -34,6 +34,11 @@ export interface Content extends Words {
 
 export const NO_WORDS: Words = { parts: [], markup: [], problem: null, recognised: false, todo: null };
 
+/** A camera's raw file is an image that the box cannot show. */
+export function hasFacts({ kind, mediaType }: Kind): boolean {
+  return kind === 'picture' || kind === 'video' || (kind === 'binary' && mediaType.startsWith('image/'));
+}
+
 function* cut(text: string): Generator<Part> {
   for (let start = 0, line = 1; start < text.length;) {
     let part = text.slice(start, start + PART_CHARACTERS);

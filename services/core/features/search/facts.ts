@@ -4,8 +4,8 @@ import { each } from '../../../storage/slices.ts';
 import { NasError } from '../../base/errors.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import type { Facts } from '../../formats/extract.ts';
+import type { Reader } from '../../view/reader.ts';
 import type { Described } from './chores.ts';
-import type { Source } from './host.ts';
 import type { Indexer } from './indexer.ts';
 
 export type FileFacts = Facts & { mime: string };
@@ -21,7 +21,12 @@ function mimeOf(path: string, found: string): string {
 }
 
 /** By path, and by hash too, where the `mime` of a text is that of one of its names. */
-export async function factsOf(indexer: Indexer, source: Source, entries: Entry[]): Promise<Map<string, FileFacts>> {
+export async function factsOf(
+  indexer: Indexer,
+  { lease, branch }: Reader,
+  entries: Entry[],
+): Promise<Map<string, FileFacts>> {
+  const source = { tree: lease.tree, branch: branch?.id };
   const byHash = new Map<string, FileFacts>();
   const lacking = new Map<string, Entry>();
   await each(entries, (entry) => {
@@ -35,7 +40,7 @@ export async function factsOf(indexer: Indexer, source: Source, entries: Entry[]
   const rest = lacking.entries();
   const describe = async (): Promise<void> => {
     for (const [hash, entry] of rest) {
-      const reading = await indexer.supply.describe(source, entry);
+      const reading = await indexer.supply.describe(source, entry, lease.id);
       if (!reading) throw new NasError('stale_read', `${entry.path} changed during this call. Repeat it.`);
       const { mime, facts } = reading;
       byHash.set(hash, { ...facts, mime });

@@ -92,7 +92,7 @@ export class IndexFile extends Database {
     const row = this.get<{ mime: string; facts: string }>(
       `SELECT mime, facts FROM facts WHERE hash = @hash UNION ALL
        SELECT mime, '{}' FROM contents WHERE hash = @hash AND kind NOT IN ('picture', 'video')
-         AND NOT (kind = 'binary' AND problem IS NOT NULL)`,
+         AND NOT (kind = 'binary' AND (problem IS NOT NULL OR mime LIKE 'image/%'))`,
       { hash },
     );
     return row && { ...(JSON.parse(row.facts) as Facts), mime: row.mime };

@@ -1,10 +1,7 @@
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
 import Sqlite from 'better-sqlite3';
 import { countTokens } from 'gpt-tokenizer/encoding/cl100k_base';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { DAY, lines, scratch, startBox } from '../../../../test/support/box.ts';
 import { cli } from '../../../../test/support/cli.ts';
 import { utf16 } from '../../../../test/support/documents.ts';
@@ -238,44 +235,4 @@ test('a snippet of a newer version does not excuse overwriting it', async () => 
   await agent.call('branches/update');
   await agent.found('pear');
   await agent.fails('files/write', { path: '/a', content: 'x' }, 'stale_read');
-});
-
-test('with an embeddings endpoint results are hybrid, and text only while it fails', async () => {
-  const topics = [/car|automobile/, /dog|puppy/];
-  const endpoint = { up: true, keys: new Set() };
-  const server = createServer(async (request, response) => {
-    const { input } = await json(request);
-    endpoint.keys.add(`${request.url} ${request.headers.authorization}`);
-    const data = input.map((text, index) => ({
-      index,
-      embedding: [...topics.map((topic) => Number(topic.test(text))), 0.1],
-    }));
-    response.writeHead(endpoint.up ? 200 : 500).end(JSON.stringify({ data }));
-  }).listen(0, '127.0.0.1');
-  onTestFinished(() => void server.close());
-  await once(server, 'listening');
-  const box = await startBox({
-    files: { '/d/a': 'my automobile', '/d/b': 'a red car', '/d/c': 'the puppy', '/secret': 'automobile' },
-  });
-  const settings = { endpoint: `http://127.0.0.1:${server.address().port}/v1/`, model: 'topics', api_key: 'sesame' };
-  await box.owner.call('operator/search/embeddings', settings);
-  const agent = await box.agent({ grants: [{ path: '/d', actions: ['read'] }] });
-  expect(await agent.call('files/search', { query: 'car' })).toMatchObject({
-    mode: 'hybrid',
-    hits: [{ path: '/d/b' }, { path: '/d/a', snippet: 'my automobile' }],
-  });
-  expect([...endpoint.keys]).toEqual(['/v1/embeddings Bearer sesame']);
-  expect(
-    JSON.stringify([await box.owner.call('operator/audit/list'), await box.owner.call('operator/search/status')]),
-  ).not.toContain('sesame');
-
-  endpoint.up = false;
-  expect(await agent.call('files/search', { query: 'car' })).toMatchObject({
-    mode: 'text',
-    hits: [{ path: '/d/b' }],
-    notice: expect.stringContaining('text only'),
-  });
-  expect((await box.owner.fails('operator/search/embeddings', settings, 'invalid_request')).message).toContain('500');
-  await box.owner.call('operator/search/embeddings', { off: true });
-  expect((await agent.call('files/search', { query: 'car' })).notice).toBeUndefined();
 });

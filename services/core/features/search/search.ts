@@ -101,8 +101,8 @@ export class Search {
    * The type of each file, and what a photo or a video says of itself, by path and by hash. The caller has checked `read`,
    * and is not inside the branch's queue.
    */
-  facts({ lease, branch }: Reader, entries: Entry[]): Promise<Map<string, FileFacts>> {
-    return factsOf(this.#indexer, { tree: lease.tree, branch: branch?.id }, entries);
+  facts(reader: Reader, entries: Entry[]): Promise<Map<string, FileFacts>> {
+    return factsOf(this.#indexer, reader, entries);
   }
 
   async find(reader: Reader, query: Query): Promise<Findings> {

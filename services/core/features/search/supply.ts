@@ -11,6 +11,7 @@ import { problemOf, SCAN_NOTE, type Documents, type Version } from '../../format
 import type { Extract, Facts } from '../../formats/extract.ts';
 import { HEAD_BYTES, kindOf, type Kind } from '../../formats/kinds.ts';
 import type { Mainline } from '../../history/mainline.ts';
+import { hasFacts } from './content.ts';
 import type { Reading, Source } from './host.ts';
 
 export interface SupplyParts {
@@ -75,13 +76,12 @@ export class Supply {
   }
 
   /** Only a picture or a video has `facts`. Undefined for a version that is gone. */
-  async describe(source: Source, entry: Entry): Promise<{ mime: string; facts?: Facts } | undefined> {
-    const file = this.#version(entry, () => source);
+  async describe(source: Source, entry: Entry, asker: string): Promise<{ mime: string; facts?: Facts } | undefined> {
+    const file = { ...this.#version(entry, () => source), asker };
     try {
       const head = entry.size ? await buffer(await file.open({ start: 0, end: HEAD_BYTES - 1 })) : Buffer.alloc(0);
       const kind = await kindOf(entry.path, head);
-      const hasFacts = kind.kind === 'picture' || kind.kind === 'video';
-      return { mime: kind.mediaType, facts: hasFacts ? await this.#facts(file, kind) : undefined };
+      return { mime: kind.mediaType, facts: hasFacts(kind) ? await this.#facts(file, kind) : undefined };
     } catch (error) {
       if (isGone(error)) return undefined;
       throw error;
@@ -121,6 +121,7 @@ export class Supply {
   #version(entry: Entry, source: () => Source): Version {
     return {
       entry,
+      asker: 'index',
       load: async () => this.#withContents(source(), (contents) => contents.load(entry)),
       open: async (range) => this.#withContents(source(), (contents) => contents.open(entry, range)),
     };

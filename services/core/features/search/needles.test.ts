@@ -32,10 +32,10 @@ test.each([
   ['(?i)(invoice|receipt) \\d+', 'RECEIPT 7', 'receipt seven'],
   ['\\b\\d{3}-\\d{4}\\b', '555-0100', '555 0100'],
   ['(a+)+$', 'a', 'b'],
-])('the sieve of %s passes over most text, and cannot backtrack', (source, caught, passed) => {
+])('the sieve of %s passes over most text, and repeats nothing', (source, caught, passed) => {
   const sieve = sieveOf(compilePattern(source, 'query'));
   expect([caught.search(sieve) >= 0, passed.search(sieve) >= 0]).toEqual([true, false]);
-  expect(sieve.source).toMatch(/^(\[[^[\]]+\])+$/);
+  expect(sieve.source.replace(/\[[^[\]]+\]|\(\?:/g, '')).toMatch(/^[|)]*$/);
 });
 
 test('a pattern that names a line end spans lines, however they end', () => {

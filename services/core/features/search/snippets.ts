@@ -32,13 +32,15 @@ function finder(words: string[], folded: string): RegExp | undefined {
   const endings = [[last, String.raw`(?![a-z\d])`]];
   for (let length = last.length; length >= Math.min(3, last.length); length -= length > 40 ? length - 40 : 1)
     endings.push([last.slice(0, length), '']);
-  return endings
-    .values()
+  const sources = endings
     .filter(([ending]) => ending?.isWellFormed())
     .flatMap(([ending = '', after = '']) =>
       [String, anySpelling].map((spell) => [...words.slice(0, -1), ending].map(spell).join(BETWEEN_WORDS) + after),
-    )
-    .map((source) => new RegExp(boundary + source, 'gu'))
+    );
+  // Folding takes out a zero-width space, which may have been all that came before the word.
+  return [...sources.map((source) => boundary + source), words.join(BETWEEN_WORDS)]
+    .values()
+    .map((source) => new RegExp(source, 'gu'))
     .find((expression) => folded.search(expression) >= 0);
 }
 

@@ -20,8 +20,6 @@ const LINE_END = 10;
 const MOST_CLASSES = 128;
 const MOST_DEPTH = 32;
 const MOST_RANGES = 16;
-/** A sieve that catches at so few places gains nothing by being finer. */
-const FINE_ENOUGH = 1e-8;
 const MOST_STARTS = 100;
 
 type Range = [number, number];
@@ -101,7 +99,7 @@ function planter(program: Program, spansLines: boolean): (at: number, depth: num
   return (at, depth) => grow(at, depth, MOST_CLASSES);
 }
 
-const costOf = ({ share, classes }: Tree): number => Math.max(share, FINE_ENOUGH) * (20 + classes);
+const costOf = ({ share, classes }: Tree): number => share * (20 + classes);
 
 /** Whether the pattern names a line end itself, as `a\nb` does and `a\sb` does not. */
 export function namesLineEnd(pattern: RE2JS): boolean {

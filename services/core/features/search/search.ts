@@ -111,6 +111,8 @@ export class Search {
     const isByName = query.match === 'name';
     const notices = isByName ? [] : await this.#catchUp(reader, query);
     const request = this.#requestOf(reader, query);
+    if (!isByName && !query.loosely && request.roots.length === 0)
+      notices.push('This lease may read nothing there. Search with match "name", or ask for read with leases/request.');
     const labelsOf = reader.labelReader();
     const isFromOutside = (file: Pick<Entry, 'key' | 'node'>): boolean =>
       labelsOf(file).some((label) => FROM_OUTSIDE.includes(label));

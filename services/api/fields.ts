@@ -2,7 +2,7 @@
 import parseDuration from 'parse-duration';
 import { z } from 'zod';
 import { invalid } from '../core/base/errors.ts';
-import { DEFAULTS, LIMITS } from '../core/base/limits.ts';
+import { DAY, DEFAULTS, LIMITS } from '../core/base/limits.ts';
 import { TAKES, type Resolution } from '../core/merge/conflicts.ts';
 import { keyOf, parsePath, type TreePath } from '../core/base/paths.ts';
 import { ACTIONS } from '../core/trust/scope.ts';
@@ -91,6 +91,27 @@ export const branch = branchName.optional().describe('Defaults to the current br
 export const intent = prose.optional().describe('Why, in a sentence, for the person who reviews it');
 export const time = z.string().describe('RFC 3339, UTC');
 export const count = z.number().int().nonnegative();
+
+export const commit = id.optional().describe('As of this commit');
+export const glob = z.string().min(1).max(500).optional().describe('Relative, as in **/*.{jpg,heic}');
+
+const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
+
+/** A date or a time, in UTC unless it says otherwise, or how long ago. It is given the present, since a box has its own clock. */
+export function momentOf(text: string, name: string): (now: number) => number {
+  const [, date = '', clock = '00:00', offset = 'Z'] = MOMENT.exec(text.trim()) ?? [];
+  const time = z.iso.date().safeParse(date).success ? Date.parse(`${date}T${clock}${offset}`) : NaN;
+  if (!Number.isNaN(time)) return () => time;
+  const ago = duration(100 * 365 * DAY).safeParse(text.replace(/\s+ago\s*$/i, ''));
+  if (ago.success) return (now) => now - ago.data;
+  throw invalid(name, 'write it as in 2025-03-31 or 2025-03-31T18:00:00Z, or as how long ago, such as 7d.');
+}
+
+export const moment = z
+  .string()
+  .max(100)
+  .transform((text) => momentOf(text, 'modified_after'))
+  .describe('A date, a time, or as long ago as 7d');
 
 export const budgetTokens = z.number().int().min(1).optional();
 export const reviewStatus = z.enum(['unreviewed', 'auto_merged', 'approved']);

@@ -1,36 +1,14 @@
-import type { z } from 'zod';
-import { invalid, NasError, toNasError, type ErrorCode } from '../core/base/errors.ts';
+import { NasError, toNasError, type ErrorCode } from '../core/base/errors.ts';
 import { OWNER, requireOperator } from '../core/trust/trust.ts';
 import type { Call } from './call.ts';
-import type { Operation } from './operation.ts';
+import { parseInput, type Operation } from './operation.ts';
 import { OPERATIONS, type OperationName } from './table.ts';
 
 const REFUSALS: ErrorCode[] = ['forbidden', 'protected_tree', 'quota_exceeded'];
-const NOT_AUDITED = /content|_text$|^resolve$|password|code$|api_key|endpoint|passphrase|secret/;
+const NOT_AUDITED = /content|_text$|^edits$|^steps$|^resolve$|password|code$|api_key|endpoint|passphrase|secret/;
 
 export function isForOperator(name: string): boolean {
   return name.startsWith('operator/');
-}
-
-/** Null means absent. No request nests deeper than `depth`. */
-function withoutNulls(value: unknown, depth = 3): unknown {
-  if (typeof value !== 'object' || value === null || depth === 0) return value;
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth - 1));
-  const fields = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
-  return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field, depth - 1)]));
-}
-
-export function parseInput<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
-  const result = schema.safeParse(withoutNulls(body ?? {}), {
-    error: ({ input, code }) => (input === undefined && code !== 'custom' ? 'it is required' : undefined),
-  });
-  if (result.success) return result.data;
-  const issue = result.error.issues[0];
-  const field = issue?.path.join('.') ?? '';
-  if (issue?.code !== 'unrecognized_keys')
-    throw invalid(field || 'body', `${issue?.message.replace(/^Invalid \w+: /, '')}.`);
-  const known = field ? '' : ` This call takes ${Object.keys(schema.shape).join(', ')}.`;
-  throw invalid([...issue.path, issue.keys[0]?.slice(0, 100)].join('.'), `there is no such field.${known}`);
 }
 
 /** Gives an error its public form, and writes a refusal to the audit log. */
@@ -58,7 +36,7 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
   call.tree = input.tree as string | undefined;
 
   const withNotices = (reply: Record<string, unknown>): Record<string, unknown> =>
-    call.notices.length ? { ...reply, notice: call.notices.join(' ') } : reply;
+    call.notices.length ? { ...reply, notice: [...new Set(call.notices)].join(' ') } : reply;
   // Not async, so that a handler that never waits commits together with its key.
   const run = (): Record<string, unknown> | Promise<Record<string, unknown>> => {
     if (operation.writes && call.known?.kind === 'operator') {

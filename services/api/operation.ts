@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { invalid } from '../core/base/errors.ts';
 import type { Call } from './call.ts';
 import { word } from './fields.ts';
 
@@ -50,4 +51,25 @@ export function operation<Input extends z.ZodRawShape, Output extends z.ZodRawSh
     input: z.strictObject({ ...declared.input, ...common }),
     output: z.object({ ...declared.output, ...notices }),
   } as unknown as Operation<Strict<Input>, z.ZodObject<Output & typeof notices>>;
+}
+
+/** Null means absent. No request nests deeper than `depth`. */
+function withoutNulls(value: unknown, depth = 3): unknown {
+  if (typeof value !== 'object' || value === null || depth === 0) return value;
+  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth - 1));
+  const fields = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
+  return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field, depth - 1)]));
+}
+
+export function parseInput<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
+  const result = schema.safeParse(withoutNulls(body ?? {}), {
+    error: ({ input, code }) => (input === undefined && code !== 'custom' ? 'it is required' : undefined),
+  });
+  if (result.success) return result.data;
+  const issue = result.error.issues[0];
+  const field = issue?.path.join('.') ?? '';
+  if (issue?.code !== 'unrecognized_keys')
+    throw invalid(field || 'body', `${issue?.message.replace(/^Invalid \w+: /, '')}.`);
+  const known = field ? '' : ` This call takes ${Object.keys(schema.shape).join(', ')}.`;
+  throw invalid([...issue.path, issue.keys[0]?.slice(0, 100)].join('.'), `there is no such field.${known}`);
 }

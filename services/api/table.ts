@@ -11,6 +11,7 @@ import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
 import { jobOperations } from './operations/jobs.ts';
 import { leaseOperations } from './operations/leases.ts';
+import { listingOperations } from './operations/listing.ts';
 import { memoryOperations } from './operations/memory.ts';
 import { mountOperations } from './operations/mounts.ts';
 import { movingInOperations } from './operations/moving-in.ts';
@@ -34,6 +35,7 @@ import { upkeepOperations } from './operations/upkeep.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
+  ...listingOperations,
   ...fileOperations,
   ...readingOperations,
   ...searchOperations,

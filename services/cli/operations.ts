@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { ApiError, type Client } from '../api/client.ts';
 import { OPERATION_NAMES, OPERATIONS, type OperationName } from '../api/table.ts';
+import { decodeText } from '../core/base/text.ts';
 import type { Job } from '../protocol/verbs.ts';
 import { connect, type GlobalOptions } from './connection.ts';
 import { flagsOf, requestOf } from './flags.ts';
@@ -66,7 +67,9 @@ const STYLES: Partial<Record<OperationName, Style>> = {
     shortcut: 'ls',
     columns: ['type', 'size', 'mtime', 'review_status', 'labels', 'name'],
   },
-  'files/read': { shortcut: 'cat' },
+  'files/edit': { positional: ['path', 'old_text', 'new_text'] },
+  'files/history': { positional: ['path'], onePage: true, columns: ['commit', 'time', 'role', 'count', 'intent'] },
+  'files/read': { positional: ['path'], shortcut: 'cat' },
   'files/search': { shortcut: 'search', columns: ['path', 'snippet'], onePage: true, hide: ['tokens', 'next_cursor'] },
   'memory/recall': { positional: ['query'], onePage: true, records: 'notes', hide: ['tokens', 'next_cursor'] },
   'operator/people/add': { positional: ['name'] },
@@ -138,6 +141,17 @@ export function print({ notice, ...reply }: Fields, json: boolean | undefined, s
   if (typeof notice === 'string') console.error(plain(notice));
 }
 
+/** A listing shows the fields that were asked for, and whole paths where it goes into folders. */
+function columnsOf(
+  { fields, compact, recursive, glob, duplicates }: Fields,
+  usual: string[] = [],
+): string[] | undefined {
+  if (Array.isArray(fields)) return [...(fields as string[]).filter((name) => name !== 'path'), 'path'];
+  if (compact) return undefined;
+  if (duplicates) return ['group', 'size', 'mtime', 'path'];
+  return recursive || glob ? [...usual.slice(0, -1), 'path'] : usual;
+}
+
 function define(command: Command, name: OperationName): void {
   const { summary, input, writes } = OPERATIONS[name];
   const style = STYLES[name] ?? {};
@@ -161,10 +175,9 @@ function define(command: Command, name: OperationName): void {
     );
     const request = requestOf(flags, options);
     if (typeof options.file === 'string') {
-      Object.assign(request, {
-        content: readFileSync(options.file === '-' ? 0 : options.file, 'base64'),
-        encoding: 'base64',
-      });
+      const bytes = readFileSync(options.file === '-' ? 0 : options.file);
+      if ('encoding' in input.shape) Object.assign(request, { content: bytes.toString('base64'), encoding: 'base64' });
+      else request.content = decodeText(bytes)?.text;
     }
     if (name === 'operator/trash/restore' && /^tr_[0-9a-f]{16}$/.test(String(request.path))) {
       Object.assign(request, { entry_id: request.path, path: undefined });
@@ -187,7 +200,8 @@ function define(command: Command, name: OperationName): void {
     });
     if (reply.job) reply.job = await (await import('./jobs.ts')).follow(client, reply.job as Job);
     if (name === 'operator/session/link' && !options.json) reply.link = client.url + String(reply.link);
-    print(reply, options.json, style);
+    const columns = name !== 'files/list' ? style.columns : columnsOf(request, style.columns);
+    print(reply, options.json, { ...style, columns });
   });
   if (name === 'operator/updates/install') command.option('--bundle <file>', 'Upload this .raucb file, and install it');
   if (name === 'operator/people/edit') command.option('--reset-password', 'Ask for a new password');

@@ -1,178 +1,205 @@
+/** The operations that change files. Each is also a step of a batch, with the same fields. */
 import { z } from 'zod';
-import type { Entry } from '../../core/catalog/entry.ts';
-import { present } from '../../core/base/errors.ts';
-import { rfc3339 } from '../../core/base/time.ts';
+import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
-import { nameOf, parsePath } from '../../core/base/paths.ts';
-import { appending, replacing } from '../../core/view/texts.ts';
-import { fitItems, tooSmall } from '../../core/view/tokens.ts';
-import type { Writer } from '../../core/view/writer.ts';
+import { parsePath } from '../../core/base/paths.ts';
+import { parseCharset } from '../../core/base/text.ts';
+import type { Entry } from '../../core/catalog/entry.ts';
+import { perform, type Action, type Step, type StepOf } from '../../core/view/bulk/steps.ts';
 import type { Call } from '../call.ts';
-import { operation } from '../operation.ts';
-import type { Lease } from '../../core/trust/leases.ts';
 import * as field from '../fields.ts';
+import { operation, parseInput } from '../operation.ts';
 
-const { path, branch, intent, count } = field;
-export const commit = field.id.optional().describe('As of this commit');
+const { path, glob, count } = field;
+const flag = z.boolean().optional();
 const mode = z.number().int().min(0).max(0o7777).optional().describe('Permission bits; an existing file keeps its own');
-const written = { path: z.string(), size: count, sha256: z.string().optional() };
+const text = z.string().refine((given) => given.isWellFormed(), 'it is not valid Unicode');
+const charset = z
+  .string()
+  .max(40)
+  .transform((label) => parseCharset(label).name)
+  .optional()
+  .describe('Overrules the guess');
+const edit = { old_text: text.min(1), new_text: text };
+const placing = {
+  from: field.pathNamed('from'),
+  to: z
+    .string()
+    .transform((given) => ({ path: parsePath(given, 'to'), isFolder: given.endsWith('/') }))
+    .describe('End it with / to go into a folder'),
+  glob,
+};
 
-const entry = z.object({
-  name: z.string(),
-  path: z.string(),
-  type: z.enum(['file', 'directory', 'symlink']),
-  size: count,
-  mtime: field.time,
-  mode: count,
+const common = { dry_run: flag.describe('Report, and change nothing'), intent: field.intent, branch: field.branch };
+const report = {
+  path: z.string().optional(),
+  size: count.optional(),
   sha256: z.string().optional(),
-  target: z.string().optional(),
-});
+  count: count.describe('Of the files that changed. A folder that moves or goes is one'),
+  examples: z.array(z.object({ path: z.string(), from: z.string().optional() })).optional(),
+  skipped: z.object({ count, examples: z.array(z.object({ path: z.string(), why: z.string() })) }).optional(),
+  replacements: count.optional(),
+  links: z.object({ count, notes: count }).optional().describe('Those that were mended'),
+  dated_by_mtime: count.optional().describe('Files that do not say when they were taken'),
+  numbered: count.optional().describe('Files whose name was taken'),
+  deleted: count.optional(),
+  dry_run: flag,
+};
 
-/** A hash or a link's target tells of the contents, so both need `read`. */
-function describe(
-  { scope }: Lease,
-  { path, key, type, size, mtime, mode, hash, target }: Entry,
-): z.input<typeof entry> {
-  const contents = scope.allows('read', key) && { sha256: hash ?? undefined, target: target ?? undefined };
-  return { name: nameOf(path), path, type, size, mtime: rfc3339(mtime), mode, ...contents };
-}
+type Common = z.output<z.ZodObject<typeof common>>;
+type Report = z.input<z.ZodObject<typeof report>>;
 
 export function unmerged<Reply>(call: Call, reply: Reply): Reply {
   call.notices.push('This change is on the branch only. Propose it to merge it into main.');
   return reply;
 }
 
-export function receipt({ path, size, hash }: Entry): z.input<z.ZodObject<typeof written>> {
+export function receipt({ path, size, hash }: Entry): { path: string; size: number; sha256?: string } {
   return { path, size, sha256: hash ?? undefined };
 }
 
-async function warned(call: Call, writer: Writer, entry: Entry): Promise<ReturnType<typeof receipt>> {
-  const warning = await call.box.warnings.of(call.lease, writer.branch, entry);
-  if (warning) call.notices.push(warning);
-  return unmerged(call, receipt(entry));
+async function run(call: Call, steps: Step[], { branch, intent, dry_run }: Common, isBatch = false): Promise<Report> {
+  const { sandbox, search, views, warnings } = call.box;
+  const writer = await call.writer(branch);
+  const reader = views.reader(call.lease, writer.branch);
+  const means = { reader, writer, sandbox, factsOf: (entries: Entry[]) => search.facts(reader, entries) };
+  const { entry, rewritten, notices, ...done } = await perform(means, steps, { intent, dryRun: dry_run, isBatch });
+  call.notices.push(...new Set(notices.slice(0, 3)));
+  for (const each of dry_run ? [] : rewritten) {
+    const warning = await warnings.of(call.lease, writer.branch, each);
+    if (warning) call.notices.push(warning);
+  }
+  const [only] = isBatch ? [] : steps;
+  const where = !only
+    ? {}
+    : entry?.type === 'file'
+      ? receipt(entry)
+      : { path: entry?.path ?? ('path' in only ? only.path : only.to.path) };
+  const reply = { ...where, ...done, examples: only?.action === 'write' ? undefined : done.examples, dry_run };
+  return dry_run || done.count === 0 ? reply : unmerged(call, reply);
+}
+
+/** One kind of step: its operation, and the parser of its fields in a batch. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- The operation's type is inferred from its fields.
+function kind<Name extends Action, Fields extends z.ZodRawShape>(
+  action: Name,
+  summary: string,
+  fields: Fields,
+  toStep: (given: z.output<z.ZodObject<Fields>>) => StepOf<Name>,
+) {
+  const stepOf = (given: unknown): Step => ({ ...toStep(given as z.output<z.ZodObject<Fields>>), action }) as Step;
+  const alone = z.strictObject({ ...fields, intent: field.intent });
+  return {
+    operation: operation({
+      summary,
+      writes: true,
+      input: { ...fields, ...common },
+      output: report,
+      run: (call, input) => run(call, [stepOf(input)], input as Common),
+    }),
+    parse: (given: unknown): Step => stepOf(parseInput(alone, given)),
+  };
+}
+
+const same = <Given>(given: Given): Given => given;
+
+const KINDS = {
+  write: kind(
+    'write',
+    'Write a whole file to the branch, making missing folders',
+    { path, content: z.string(), encoding: field.encoding, mode },
+    ({ path, content, encoding, mode }) => {
+      const bytes = field.bytesOf(content, encoding);
+      return { path, mode, content: encoding === 'base64' ? bytes : content };
+    },
+  ),
+  edit: kind(
+    'edit',
+    'Replace text that occurs exactly once in a file',
+    {
+      path,
+      old_text: edit.old_text.optional(),
+      new_text: edit.new_text.optional(),
+      edits: z.array(z.strictObject(edit)).min(1).max(LIMITS.batchSteps).optional(),
+      replace_all: flag,
+      charset,
+    },
+    ({ old_text, new_text, edits, ...rest }) => {
+      if (edits && (old_text ?? new_text) !== undefined)
+        throw invalid('edits', 'give it in place of old_text and new_text.');
+      if (edits) return { ...rest, edits };
+      if (old_text === undefined || new_text === undefined)
+        throw invalid(old_text === undefined ? 'old_text' : 'new_text', 'it is required.');
+      return { ...rest, edits: [{ old_text, new_text }] };
+    },
+  ),
+  append: kind(
+    'append',
+    'Add text at the end of a file, making it if it is missing, or of many',
+    { path, content: text, glob, charset },
+    same,
+  ),
+  prepend: kind(
+    'prepend',
+    'Add text at the top of a file, or of many, beneath any front matter',
+    { path, content: text, glob, charset },
+    same,
+  ),
+  replace: kind(
+    'replace',
+    'Replace every occurrence of a text, in every file under a path',
+    { path, ...edit, glob, regex: flag, charset },
+    same,
+  ),
+  mkdir: kind('mkdir', 'Make a folder', { path, mode }, same),
+  delete: kind(
+    'delete',
+    'Delete a file or folder from the branch, or many files',
+    { path, recursive: flag, glob, duplicates: flag.describe('All but one of each') },
+    same,
+  ),
+  move: kind(
+    'move',
+    'Move or rename a file or folder, or file many into folders',
+    { ...placing, update_links: flag },
+    same,
+  ),
+  copy: kind('copy', 'Copy a file or folder, or many files into folders', placing, same),
+};
+
+const step = z.looseObject({ action: z.enum(Object.keys(KINDS) as Action[]).default('write') });
+
+function stepsOf(given: z.output<typeof step>[]): Step[] {
+  return given.map(({ action, ...fields }, at) => {
+    try {
+      return KINDS[action].parse(fields);
+    } catch (error) {
+      if (!(error instanceof NasError)) throw error;
+      throw new NasError(error.code, `steps.${at}.${error.message}`, { ...error.details, step: at });
+    }
+  });
 }
 
 export const fileOperations = {
-  'files/list': operation({
-    summary: 'List a folder',
-    input: { path: path.prefault('/'), branch, commit, budget_tokens: field.budgetTokens, ...field.paging },
-    output: {
-      entries: z.array(entry.extend({ labels: z.array(z.string()), review_status: field.reviewStatus })),
-      tokens: count.optional().describe('Of the entries as JSON, when a budget was given'),
-      truncated: z.boolean().optional(),
-      ...field.nextCursor,
-    },
-    async run(call, input) {
-      const reader = await call.reader(input.branch);
-      const { items, next_cursor } = field.page(
-        input,
-        z.string(),
-        (after) => reader.list(input.path, after, input.commit),
-        (item) => nameOf(item.entry.key),
-      );
-      const entries = items.map((item) => ({
-        ...describe(reader.leaseIn(input.commit), item.entry),
-        labels: item.labels,
-        review_status: item.reviewStatus,
-      }));
-      if (!input.budget_tokens) return { entries, next_cursor };
-      const { count: fitting, tokens } = await fitItems(entries, input.budget_tokens);
-      if (fitting === entries.length) return { entries, tokens, truncated: next_cursor !== undefined, next_cursor };
-      const last = items[fitting - 1];
-      if (!last) throw tooSmall();
-      const after = field.encodeCursor(nameOf(last.entry.key));
-      return { entries: entries.slice(0, fitting), tokens, truncated: true, next_cursor: after };
-    },
-  }),
-
-  'files/stat': operation({
-    summary: 'Describe several paths; null stands for one that is not there',
-    input: { paths: z.array(z.string()).min(1).max(LIMITS.pageEntries), branch },
-    output: { entries: z.array(entry.nullable()) },
-    async run(call, input) {
-      const reader = await call.reader(input.branch);
-      const found = await reader.statAll(input.paths.map((each) => parsePath(each, 'paths')));
-      return { entries: found.map((each) => (each ? describe(reader.lease, each) : null)) };
-    },
-  }),
-
-  'files/write': operation({
-    summary: 'Write a whole file to the branch, making missing folders',
+  'files/write': KINDS.write.operation,
+  'files/edit': KINDS.edit.operation,
+  'files/append': KINDS.append.operation,
+  'files/prepend': KINDS.prepend.operation,
+  'files/replace': KINDS.replace.operation,
+  'files/mkdir': KINDS.mkdir.operation,
+  'files/delete': KINDS.delete.operation,
+  'files/move': KINDS.move.operation,
+  'files/copy': KINDS.copy.operation,
+  'files/batch': operation({
+    summary: 'Take several steps as one change',
     writes: true,
-    input: { path, content: z.string(), encoding: field.encoding, mode, intent, branch },
-    output: written,
-    async run(call, input) {
-      const bytes = field.bytesOf(input.content, input.encoding);
-      const writer = await call.writer(input.branch);
-      if (input.encoding !== 'base64')
-        return warned(call, writer, await writer.writeText(input.path, input.content, input));
-      const item = { type: 'file', path: input.path, mode: input.mode, bytes: [bytes], size: bytes.length } as const;
-      const [result] = await writer.put([item], input.intent);
-      return warned(call, writer, present(result, 'written entry'));
-    },
-  }),
-
-  'files/edit': operation({
-    summary: 'Replace text that occurs exactly once in a file',
-    writes: true,
-    input: { path, old_text: z.string().min(1), new_text: z.string(), intent, branch },
-    output: written,
-    async run(call, input) {
-      const writer = await call.writer(input.branch);
-      const edit = replacing(input.path, input.old_text, input.new_text);
-      return warned(call, writer, await writer.revise(input.path, edit, { intent: input.intent }));
-    },
-  }),
-
-  'files/append': operation({
-    summary: 'Add text at the end of a file, making it if it is missing',
-    writes: true,
-    input: {
-      path,
-      content: z.string().refine((text) => text.isWellFormed(), 'it is not valid Unicode'),
-      intent,
-      branch,
-    },
-    output: written,
-    async run(call, input) {
-      const writer = await call.writer(input.branch);
-      const entry = await writer.revise(input.path, appending(input.content), { intent: input.intent, orNew: true });
-      return unmerged(call, receipt(entry));
-    },
-  }),
-
-  'files/mkdir': operation({
-    summary: 'Make a folder',
-    writes: true,
-    input: { path, mode, intent, branch },
-    output: { path: z.string() },
-    async run(call, input) {
-      await (
-        await call.writer(input.branch)
-      ).put([{ type: 'directory', path: input.path, mode: input.mode }], input.intent);
-      return unmerged(call, { path: input.path });
-    },
-  }),
-
-  'files/delete': operation({
-    summary: 'Delete a file or folder from the branch',
-    writes: true,
-    input: { path, recursive: z.boolean().default(false), intent, branch },
-    output: { path: z.string(), deleted: count },
-    async run(call, input) {
-      const deleted = await (await call.writer(input.branch)).delete(input.path, input.recursive, input.intent);
-      return unmerged(call, { path: input.path, deleted });
-    },
-  }),
-
-  'files/move': operation({
-    summary: 'Move or rename a file or folder',
-    writes: true,
-    input: { from: field.pathNamed('from'), to: field.pathNamed('to'), intent, branch },
-    output: { path: z.string() },
-    async run(call, input) {
-      const moved = await (await call.writer(input.branch)).move(input.from, input.to, input.intent);
-      return unmerged(call, { path: moved.path });
+    input: { steps: z.array(step).min(1).max(LIMITS.batchSteps), ...common },
+    output: report,
+    run(call, input) {
+      const intent = input.intent ?? input.steps.map((each) => each.intent).find((each) => typeof each === 'string');
+      return run(call, stepsOf(input.steps), { ...input, intent }, true);
     },
   }),
 };
+
+export const { commit } = field;

@@ -3,7 +3,7 @@ import { invalid } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import type { OwnerSnapshot } from '../../core/history/snapshots.ts';
 import { operation } from '../operation.ts';
-import { fileOperations } from './files.ts';
+import { listingOperations } from './listing.ts';
 import * as field from '../fields.ts';
 
 const { count, id: name } = field;
@@ -11,7 +11,7 @@ const password = field.password.optional();
 const path = field.path.prefault('/');
 const snapshot = z.object({ name: z.string(), kind: z.string(), commit: z.string(), created_at: field.time });
 const retention = z.object({ hourly: count, daily: count, weekly: count, monthly: count });
-const listing = fileOperations['files/list'];
+const listing = listingOperations['files/list'];
 
 function describe({ name, kind, commit_id, created_at }: OwnerSnapshot): z.input<typeof snapshot> {
   return { name, kind, commit: commit_id, created_at: rfc3339(created_at) };

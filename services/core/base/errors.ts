@@ -68,7 +68,7 @@ export function notADirectory({ path, type }: { path: string; type: string }): N
 }
 
 export function boxIsFull(cause?: unknown): NasError {
-  const message = 'There is no room for this write. Delete files from the branch, or ask the owner to free space.';
+  const message = 'There is no room for this write. Ask the owner to free space.';
   return new NasError('quota_exceeded', message, {}, { cause });
 }
 

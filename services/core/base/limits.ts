@@ -16,6 +16,9 @@ export const LIMITS = {
   pageBytes: 1 * MiB,
   /** Files that are edited, merged or diffed are held in memory. */
   textBytes: 16 * MiB,
+  /** The new text of all the files that one call changes is too. */
+  rewrittenBytes: 256 * MiB,
+  batchSteps: 1000,
   ignoreFileBytes: 256 * KiB,
   archiveEntries: 10_000,
   pageEntries: 10_000,

@@ -68,7 +68,7 @@ export class Quota {
       `The branch ${branch.name} has room for ${Math.max(0, room)} more of its ${branch.quota_bytes} bytes. ` +
       (this.#debt(branch)
         ? 'Branches that this lease gave up hold the rest, until the owner frees them. Tell the user.'
-        : 'Delete files from it, or propose what is finished.');
+        : 'Propose what is finished, or ask the owner for a larger quota.');
     throw new NasError('quota_exceeded', message, { quota_bytes: branch.quota_bytes });
   }
 

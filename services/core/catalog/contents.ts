@@ -1,4 +1,4 @@
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import type { ByteRange, Edit, Engine, Location, Source, Staged } from '../../storage/engine.ts';
 import { each } from '../../storage/slices.ts';
 import { NasError } from '../base/errors.ts';
@@ -15,6 +15,8 @@ import { movedFolders } from './tree.ts';
  * engine's edits. One lives for one operation, and also holds the bytes that the operation itself made.
  */
 export class Contents implements AsyncDisposable {
+  /** How much it holds in memory. */
+  madeBytes = 0;
   readonly #ledger: Ledger;
   readonly #catalog: Catalog;
   readonly #engine: Engine;
@@ -34,6 +36,7 @@ export class Contents implements AsyncDisposable {
   /** Returns the fields of an entry with these bytes. */
   add(bytes: Buffer): { hash: string; size: number } {
     const hash = sha256(bytes);
+    if (!this.#made.has(hash)) this.madeBytes += bytes.length;
     this.#made.set(hash, bytes);
     return { hash, size: bytes.length };
   }
@@ -46,6 +49,8 @@ export class Contents implements AsyncDisposable {
   }
 
   async open(entry: Entry, range?: ByteRange): Promise<Readable> {
+    const made = this.#made.get(entry.hash ?? '');
+    if (made) return Readable.from([made.subarray(range?.start, (range?.end ?? made.length) + 1)]);
     return this.#engine.read(this.#locate(entry), range);
   }
 

@@ -139,6 +139,13 @@ export class Draft implements TreeState {
     return this.holds(entry.node) ? { ...entry, node: newNode() } : entry;
   }
 
+  /** As it is now, whatever is done to this one later. */
+  frozen(): Draft {
+    const copy = new Draft(this.under);
+    for (const [parent, edits] of this.#edits) for (const [name, entry] of edits) copy.set({ parent, name }, entry);
+    return copy;
+  }
+
   *slots(): Generator<Slot> {
     for (const [parent, edits] of this.#edits) for (const name of edits.keys()) yield { parent, name };
   }

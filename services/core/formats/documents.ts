@@ -85,7 +85,9 @@ export class Documents {
   }
 
   picture(file: Version, mediaType: string, pixels: number): Promise<{ size: Size; shown?: Picture }> {
-    return this.#guarded(file, () => this.#sandbox.run('picture', async () => [await file.load(), mediaType, pixels], file));
+    return this.#guarded(file, () =>
+      this.#sandbox.run('picture', async () => [await file.load(), mediaType, pixels], file),
+    );
   }
 
   outline(file: Version, extension: string, text: string): Promise<Outline> {
@@ -95,7 +97,8 @@ export class Documents {
   /** For work that loads the whole file. */
   #guarded<Result>(file: Version, work: () => Promise<Result>): Promise<Result> {
     return this.#named(file, () => {
-      if (file.entry.size > LIMITS.documentBytes) throw new Unreadable(`it is over ${LIMITS.documentBytes} bytes`, true);
+      if (file.entry.size > LIMITS.documentBytes)
+        throw new Unreadable(`it is over ${LIMITS.documentBytes} bytes`, true);
       return work();
     });
   }

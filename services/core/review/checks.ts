@@ -10,8 +10,9 @@ import { HEAD_BYTES, kindOf } from '../formats/kinds.ts';
 import { LIMITS } from '../base/limits.ts';
 import { keyOf, parentOf, repositoryOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { Unreadable, type Sandbox } from '../formats/sandbox/sandbox.ts';
-import { charsetOf } from '../base/text.ts';
+import { decodeText } from '../base/text.ts';
 import type { Scope } from '../trust/scope.ts';
+import { LinkCheck } from './link-check.ts';
 import { Carried } from './policy/carried.ts';
 import { each } from '../../storage/slices.ts';
 
@@ -53,7 +54,7 @@ const MOST_FINDINGS = 20;
 async function textOf(entry: Entry, contents: Contents): Promise<string> {
   if (entry.size > LIMITS.textBytes) throw new Unreadable(`it is over ${LIMITS.textBytes} bytes`);
   const bytes = await contents.load(entry);
-  return new TextDecoder(charsetOf(bytes).name).decode(bytes);
+  return decodeText(bytes)?.text ?? bytes.toString();
 }
 
 /** The entry that a reference in a file leads to, if the lease can see it. */
@@ -61,14 +62,6 @@ function referredTo(from: Entry, reference: string, { merged, scope }: CheckInpu
   const entry = merged.get(keyOf(posix.resolve(parentOf(from.path), unescape(reference)) as TreePath));
   return entry && scope.sees(entry) ? entry : undefined;
 }
-
-const links: Check = async (entry, _before, input) => {
-  if (!/\.(md|markdown)$/i.test(entry.key)) return [];
-  const found = await input.sandbox.run('links', async () => [await textOf(entry, input.contents)]);
-  return found
-    .filter(({ target }) => !referredTo(entry, target, input))
-    .map(({ target, line }) => ({ line, message: `The link to ${unescape(target).slice(0, 200)} leads nowhere.` }));
-};
 
 const schema: Check = async (entry, _before, input) => {
   const { sandbox, contents, scope, main } = input;
@@ -114,13 +107,15 @@ const secrets: Check = async (entry, before, { sandbox, contents }) => {
   return found.map(({ kind, line }) => ({ line, message: `This looks like a credential (${kind}).` }));
 };
 
-const RUN: Record<CheckName, Check> = { links, schema, secrets };
-
-/** A requested check covers every changed file, and a required one those for which the policy requires it. */
+/** A requested check covers every changed file, and a required one those for which the policy requires it. Links are also followed into the files that go or move. */
 export async function runChecks(input: CheckInput): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
   const files: { before?: Entry; after: Entry; required: CheckName[] }[] = [];
+  const departures: { before: Entry; required: CheckName[] }[] = [];
+  const links = new LinkCheck(input);
+  const run: Record<CheckName, Check> = { links: (after, before) => links.of(after, before), schema, secrets };
   const include = ({ before, after }: Change): boolean => {
+    if (before && before.key !== after?.key) departures.push({ before, required: input.demands(before.key).checks });
     if (after?.type === 'file' && !repositoryOf(after.key))
       files.push({ before, after, required: input.demands(after.key).checks });
     return false;
@@ -129,15 +124,19 @@ export async function runChecks(input: CheckInput): Promise<CheckResult[]> {
   await (await Carried.by(input.effects, input.merged)).some(include);
   for (const name of CHECKS) {
     const requested = input.requested.includes(name);
-    const required = files.some((file) => file.required.includes(name));
+    const left = name === 'links' ? departures : [];
+    const required = [...files, ...left].some((file) => file.required.includes(name));
     if (!requested && !required) continue;
+    const checked = files.filter((file) => requested || file.required.includes(name));
+    const gone = left.flatMap((file) => (requested || file.required.includes(name) ? file.before : []));
+    for await (const note of links.others(gone, checked)) checked.push({ ...note, required: [] });
     const findings: Finding[] = [];
-    for (const { before, after } of files.filter((file) => requested || file.required.includes(name))) {
+    for (const { before, after } of checked) {
       if (findings.length >= MOST_FINDINGS) break;
       // The owner may have resolved a conflict by following a file to where this lease cannot see.
       const path = input.scope.sees(after) ? after.path : '(moved)';
       try {
-        for (const problem of await RUN[name](after, before, input)) findings.push({ path, ...problem });
+        for (const problem of await run[name](after, before, input)) findings.push({ path, ...problem });
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error;
         findings.push({ path, message: `It could not be checked: ${error.message}.` });

@@ -56,7 +56,7 @@ export function gateError(
   const messages = reasons.map(({ message }) => message);
   const advice = findings.length
     ? 'To mend the findings yourself, withdraw the proposal first.'
-    : 'Do not retry: go on with other work, and see the answer in leases/show.';
+    : 'Waiting is normal, and nothing went wrong. Do not retry: tell the user, go on with other work, and see the answer in leases/show.';
   const lost = losses
     .slice(0, 3)
     .map(({ path, loss }) => ` ${path} ${loss}.`)

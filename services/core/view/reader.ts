@@ -11,6 +11,7 @@ import { invalid, NasError, notADirectory, notFound } from '../base/errors.ts';
 import { keyOf, nameOf, parentOf, type PathKey, type TreePath } from '../base/paths.ts';
 import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Lines } from './pages.ts';
+import { descend } from '../catalog/descend.ts';
 import { formatPointer, type Pointer } from './pointers.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Trust } from '../trust/trust.ts';
@@ -45,6 +46,15 @@ export interface Listed {
   entry: Entry;
   labels: string[];
   reviewStatus: 'unreviewed' | 'auto_merged' | 'approved';
+}
+
+/** A folder at one moment, as a lease sees it. */
+export interface Browsing {
+  top: Entry;
+  scope: Scope;
+  /** Down to `depth`, each folder before its contents, after the entry with these names. It has gaps, so no step is long. */
+  entries(this: void, depth: number, after?: string[]): Iterable<Entry | undefined>;
+  describe(this: void, entry: Entry): Listed;
 }
 
 export interface OpenFile {
@@ -106,17 +116,31 @@ export class Reader {
 
   /** A folder's entries after the name `after`. A file lists as itself, and a folder that is only the way in is bare. */
   *list(path: TreePath, after?: string, commit?: string): Generator<Listed> {
+    const { entries, describe } = this.browse(path, commit);
+    for (const entry of entries(1, after === undefined ? [] : [after])) if (entry) yield describe(entry);
+  }
+
+  browse(path: TreePath, commit?: string): Browsing {
     const past = commit === undefined ? undefined : this.#commit(commit);
     const { scope } = this.leaseAt(past);
     const state = past ? this.#parts.catalog.stateAt(past) : this.state();
     const top = this.#find(state, 'list', path, past);
     const labelsOf = this.labelReader(state);
-    for (const entry of top.type === 'directory' ? state.list(top, after) : [top]) {
-      if (!scope.sees(entry) || !this.#survivedUntilGrant(entry, past)) continue;
-      if (scope.allows('list', entry.key)) {
-        yield { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) };
-      } else yield { entry: { ...entry, mtime: 0, mode: 0o755 }, labels: [], reviewStatus: 'approved' };
-    }
+    const isShown = (entry: Entry): boolean => scope.sees(entry) && this.survivedUntilGrant(entry, past);
+    const shown = (entry: Entry): Entry =>
+      scope.allows('list', entry.key) ? entry : { ...entry, mtime: 0, mode: 0o755 };
+    return {
+      top,
+      scope,
+      entries: (depth, after = []) =>
+        top.type === 'directory'
+          ? descend(state, top, { depth, after, isShown }).map((entry) => entry && shown(entry))
+          : [top],
+      describe: (entry) =>
+        scope.allows('list', entry.key)
+          ? { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) }
+          : { entry, labels: [], reviewStatus: 'approved' },
+    };
   }
 
   /** The version of a file that this view has, or had in `commit`, in a commit that a pointer may name. */
@@ -166,7 +190,7 @@ export class Reader {
     const merged = entry && past.mergesOf(mainline.tree(commit.tree).layer, entry);
     const isKnown = (version: { entry: Entry; commit: Commit }): boolean =>
       this.leaseAt(version.commit).scope.allows('read', version.entry.key) &&
-      this.#survivedUntilGrant(version.entry, version.commit);
+      this.survivedUntilGrant(version.entry, version.commit);
     if (!entry || !merged?.some(isKnown)) throw unknownCommit(id);
     return this.#located(entry, commit);
   }
@@ -212,6 +236,11 @@ export class Reader {
     });
   }
 
+  /** For a call that tells something of a file's content, and hands none of it on. */
+  taintBy(entry: Entry): void {
+    this.#parts.labels.noteRead(this.lease, entry.path, this.labelReader()(entry));
+  }
+
   /** A stream's chunks, for as long as the lease stands. */
   async *whileValid(stream: Readable): AsyncGenerator<Buffer> {
     for await (const chunk of stream) {
@@ -228,6 +257,12 @@ export class Reader {
     const sees = (scope: Scope | undefined, entry: Entry | undefined): boolean =>
       !entry || !!scope?.allows('list', entry.key) || !!scope?.leadsIn(entry.key);
     return filter(changes, ({ before, after }) => sees(earlier, before) && sees(later, after));
+  }
+
+  /** Main's last merge before a commit's number that touched a path. Unfiltered, like `state`. */
+  lastMerge(key: PathKey, before: number): Commit | undefined {
+    const { past, mainline } = this.#parts;
+    return past.history(mainline.tree(this.lease.tree).layer, key, before, 1)[0];
   }
 
   leaseIn(commit: string | undefined): Lease {
@@ -271,7 +306,7 @@ export class Reader {
   }
 
   /** History shows a lease no file that was deleted before it was granted. */
-  #survivedUntilGrant(entry: Entry, past: Commit | undefined): boolean {
+  survivedUntilGrant(entry: Entry, past: Commit | undefined): boolean {
     const { catalog, leases } = this.#parts;
     const layer = past && catalog.layer(past.layer);
     if (!past || !layer || layer.branch !== null || past.seq >= this.lease.granted_seq) return true;
@@ -286,7 +321,7 @@ export class Reader {
   #find(state: LayerState, action: 'list' | 'read', path: TreePath, past: Commit | undefined): Entry {
     const lease = this.leaseAt(past);
     const sees = (entry: Entry | undefined): entry is Entry =>
-      entry !== undefined && lease.scope.sees(entry) && this.#survivedUntilGrant(entry, past);
+      entry !== undefined && lease.scope.sees(entry) && this.survivedUntilGrant(entry, past);
     const key = keyOf(path);
     const entry = state.get(key);
     const isWayIn = !lease.scope.allows('list', key) && lease.scope.leadsIn(key);
@@ -340,6 +375,7 @@ export class Reader {
     return {
       entry,
       commit,
+      asker: this.lease.id,
       open: (range) => this.#withContents(branch, (contents) => contents.open(entry, range)),
       load: () => this.#withContents(branch, (contents) => contents.load(entry)),
     };

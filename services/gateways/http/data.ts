@@ -4,7 +4,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { parse as parseRange } from 'range-parser';
 import { z } from 'zod';
 import * as field from '../../api/fields.ts';
-import { parseInput } from '../../api/invoke.ts';
+import { parseInput } from '../../api/operation.ts';
 import { receipt } from '../../api/operations/files.ts';
 import { invalid, NasError, present } from '../../core/base/errors.ts';
 import { parsePath, type TreePath } from '../../core/base/paths.ts';

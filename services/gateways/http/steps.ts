@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Call } from '../../api/call.ts';
 import * as field from '../../api/fields.ts';
-import { parseInput } from '../../api/invoke.ts';
+import { parseInput } from '../../api/operation.ts';
 import { ByteReader } from '../../core/base/byte-reader.ts';
 import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';

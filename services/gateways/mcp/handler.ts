@@ -9,11 +9,36 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Call } from '../../api/call.ts';
 import { failure, invoke } from '../../api/invoke.ts';
-import { OPERATIONS, type Reply } from '../../api/table.ts';
+import { OPERATIONS, type OperationName, type Reply } from '../../api/table.ts';
 import { invalid } from '../../core/base/errors.ts';
 import { newId } from '../../core/base/ids.ts';
 import { isPointer } from '../../core/view/pointers.ts';
+import { cutToFit, fits, inToolsWords } from './replies.ts';
 import { INSTRUCTIONS, toolListing, TOOLS } from './tools.ts';
+
+type Fields = Record<string, unknown>;
+
+/** Where the caller set no size, a page that is too large is asked for again, smaller, so that its cursor stays right. */
+async function answer(
+  call: Call,
+  operation: OperationName,
+  fields: Fields,
+  defaults: Fields,
+): Promise<Partial<Reply<'files/read'>>> {
+  const isSized = (fields.budget_tokens ?? fields.limit ?? null) !== null;
+  const knob = OPERATIONS[operation].writes ? undefined : ['budget_tokens', 'limit'].find((name) => name in defaults);
+  for (;;) {
+    const { images, notice, ...rest } = (await invoke(call, operation, {
+      ...fields,
+      ...defaults,
+    })) as Reply<'files/read'>;
+    const reply = { ...rest, notice: notice && inToolsWords(notice) };
+    if (isSized || (await fits(JSON.stringify(reply)))) return { ...reply, images };
+    const smaller = knob ? Math.floor(Number(defaults[knob]) / 2) : 0;
+    if (!knob || smaller < 1) return { ...(await cutToFit(reply)), images };
+    defaults[knob] = smaller;
+  }
+}
 
 async function callTool(
   call: Call,
@@ -24,16 +49,17 @@ async function callTool(
   if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}.`);
   try {
     const actions = Object.entries(tool.actions);
-    let operation = actions.find(([each]) => each === (action ?? each))?.[1];
-    if (!operation) throw invalid('action', `use one of ${Object.keys(tool.actions).join(', ')}.`);
-    if (operation === 'files/read' && typeof fields.path === 'string' && isPointer(fields.path)) {
-      operation = 'evidence/resolve';
+    const named = actions.find(([each]) => each === (action ?? each))?.[1];
+    if (!named) throw invalid('action', `use one of ${Object.keys(tool.actions).join(', ')}.`);
+    const isCited = named === 'files/read' && typeof fields.path === 'string' && isPointer(fields.path);
+    const operation = isCited ? 'evidence/resolve' : named;
+    if (isCited) {
       Object.assign(fields, { pointer: fields.path, path: null, view: fields.view === 'full' ? null : fields.view });
     }
-    for (const [field, value] of Object.entries(tool.defaults ?? {})) {
-      if (field in OPERATIONS[operation].input.shape) fields[field] ??= value;
-    }
-    const { images, ...reply } = (await invoke(call, operation, fields)) as Partial<Reply<'files/read'>>;
+    const defaults = Object.entries(tool.defaults?.({ ...fields, action }) ?? {}).filter(
+      ([field]) => field in OPERATIONS[operation].input.shape && (fields[field] ?? null) === null,
+    );
+    const { images, ...reply } = await answer(call, operation, fields, Object.fromEntries(defaults));
     const text = { type: 'text', text: JSON.stringify(reply) } as const;
     if (!images) return { content: [text], structuredContent: reply };
     // Some clients show their model nothing but structuredContent when there is one, which would hide the image.
@@ -45,7 +71,8 @@ async function callTool(
     };
   } catch (cause) {
     const requestId = newId('req');
-    const reply = { error: failure(call, name, cause, requestId).body(requestId) };
+    const error = failure(call, name, cause, requestId).body(requestId);
+    const reply = await cutToFit({ error: { ...error, message: inToolsWords(error.message) } });
     return { isError: true, content: [{ type: 'text', text: JSON.stringify(reply) }], structuredContent: reply };
   }
 }

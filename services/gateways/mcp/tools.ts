@@ -9,7 +9,7 @@ interface Tool {
   /** It can replace or delete what main holds. The others only add to main, or leave it alone. */
   destructive?: true;
   /** Used where the caller gives none, so that a reply fits a model's context. */
-  defaults?: Record<string, number | boolean>;
+  defaults?: (given: Record<string, unknown>) => Record<string, number | boolean>;
 }
 
 export const INSTRUCTIONS =
@@ -19,44 +19,50 @@ export const INSTRUCTIONS =
 
 export const TOOLS: Record<string, Tool> = {
   nas_list: {
-    description: 'List a folder of your branch.',
+    description:
+      'List a folder of your branch, by name alone unless fields asks for more. Photos and videos have taken_at, camera and location.',
     actions: { list: 'files/list' },
     readOnly: true,
-    defaults: { limit: 100, budget_tokens: 16_000 },
+    defaults: ({ duplicates }) => ({ compact: true, limit: duplicates ? 40 : 1000, budget_tokens: 5500 }),
   },
   nas_read: {
     description:
-      'Read text, PDF, DOCX or an image. For a long file, take the outline view, then a range of lines. ' +
-      'If truncated, pass next_cursor as cursor. A nas:// pointer as path gives the version that it cites.',
+      'Read text, office files, PDF, mail, ZIP, scans and images; paths reads several. For a long file, take the outline view, ' +
+      'then a range of lines. If truncated, pass next_cursor as cursor. A nas:// pointer as path gives the version that it cites.',
     actions: { read: 'files/read' },
     readOnly: true,
-    defaults: { budget_tokens: 16_000, images: true },
+    defaults: () => ({ budget_tokens: 5500, images: true }),
   },
   nas_search: {
     description:
-      'Find files whose name or content has all of some words, best first, with snippets and pointers. ' +
-      'It covers your own latest writes, and is blind to case and accents.',
+      'Find files by words or a question, best first, with snippets and pointers. It covers documents, scans and your own latest writes.',
     actions: { search: 'files/search' },
     readOnly: true,
-    defaults: { budget_tokens: 4000 },
+    defaults: () => ({ budget_tokens: 4000 }),
   },
   nas_write: {
     description:
-      'Change files on your branch: write (path, content) replaces a whole file; edit (path, old_text, new_text), ' +
-      'append (path, content), delete (path), move (from, to), mkdir (path). Call nas_propose when done.',
+      'Change files on your branch; then call nas_propose. write (path, content) replaces a whole file; edit (path, old_text, new_text); ' +
+      'append, prepend (path, content); replace (path, old_text, new_text) everywhere under path; move, copy (from, to); delete, mkdir (path); ' +
+      'batch (steps, each with these same fields). Never loop over files: with glob, one call takes them all. Then "to" is a folder, ' +
+      'and may hold {year}, {month}, {day} (when taken) and {ext}. update_links mends links in notes.',
     actions: {
       write: 'files/write',
       edit: 'files/edit',
       append: 'files/append',
+      prepend: 'files/prepend',
+      replace: 'files/replace',
       delete: 'files/delete',
       move: 'files/move',
+      copy: 'files/copy',
       mkdir: 'files/mkdir',
+      batch: 'files/batch',
     },
   },
   nas_branch: {
     description:
       'You already have a branch. create (name) makes another; diff shows unmerged work; update takes in main; ' +
-      'checkpoint and restore (name) save and undo.',
+      'checkpoint and restore (name) save and undo; history (path, since) tells what changed in main.',
     actions: {
       create: 'branches/create',
       list: 'branches/list',
@@ -68,15 +74,16 @@ export const TOOLS: Record<string, Tool> = {
       restore: 'checkpoints/restore',
       checkpoints: 'checkpoints/list',
       delete_checkpoint: 'checkpoints/delete',
+      history: 'files/history',
     },
-    defaults: { limit: 200 },
+    defaults: ({ action }) => ({ limit: action === 'history' ? 20 : 100 }),
   },
   nas_propose: {
     description:
       'Merge your branch into main, with an intent. It merges at once or waits for a person. show and withdraw take proposal_id.',
     actions: { create: 'proposals/create', show: 'proposals/show', withdraw: 'proposals/withdraw' },
     destructive: true,
-    defaults: { limit: 200 },
+    defaults: () => ({ limit: 100 }),
   },
   nas_lease: {
     description:
@@ -92,20 +99,22 @@ export const TOOLS: Record<string, Tool> = {
     description: 'Find your notes, or without a query the newest. Distrust one that has changed_sources.',
     actions: { recall: 'memory/recall' },
     readOnly: true,
-    defaults: { budget_tokens: 4000 },
+    defaults: () => ({ budget_tokens: 4000 }),
   },
 };
 
 /** Still accepted, but not worth a model's attention. */
 const UNLISTED =
-  /^\w+ (tree|idempotency_key|requests_per_minute|mode|into|images|role|password)$|^nas_branch kind$|^nas_search commit$|^nas_propose (reason|only|except)$/;
+  /^\w+ (tree|idempotency_key|requests_per_minute|mode|into|images|role|password|compact|max_characters)$|^nas_branch kind$|^nas_search commit$|^nas_propose (reason|only|except)$/;
+/** A model needs no words for these, and every word is paid for in each conversation. */
+const SELF_EVIDENT = /^(path|branch|cursor|commit)$/;
 const KEYWORDS = ['type', 'enum', 'description', 'required'];
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
 /** Some clients refuse unions and type arrays, so a field that takes several types is listed with its first. */
-function flatten(given: Schema): Schema {
-  const schema = { ...given.anyOf?.[0], ...given };
+function flatten(given: Schema, name = ''): Schema {
+  const schema = { ...given.anyOf?.[0], ...given, ...(SELF_EVIDENT.test(name) && { description: undefined }) };
   const { type, items, properties } = schema;
   return {
     ...Object.fromEntries(Object.entries(schema).filter(([keyword]) => KEYWORDS.includes(keyword))),
@@ -113,7 +122,7 @@ function flatten(given: Schema): Schema {
     items: items && flatten(items as Schema),
     properties:
       properties &&
-      Object.fromEntries(Object.entries(properties).map(([name, each]) => [name, flatten(each as Schema)])),
+      Object.fromEntries(Object.entries(properties).map(([field, each]) => [field, flatten(each as Schema, field)])),
   };
 }
 

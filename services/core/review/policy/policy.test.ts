@@ -39,7 +39,7 @@ describe('checks', () => {
       ),
     ).toEqual({
       codes: ['check_failed'],
-      findings: ['/d/b.md:2 The link to ../secret.md leads nowhere.', '/d/b.md:4 The link to no.png leads nowhere.'],
+      findings: ['/d/b.md:2 The link to ../secret.md leads nowhere.', '/d/b.md:6 The link to no.png leads nowhere.'],
     });
     await (await box.agent()).fails('proposals/create', { checks: ['spelling'] }, 'invalid_request');
   });

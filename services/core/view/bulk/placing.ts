@@ -1,0 +1,164 @@
+/** Moving and copying: one entry to a path, or many files into folders. */
+import { posix } from 'node:path';
+import { each, filter } from '../../../storage/slices.ts';
+import { invalid, NasError } from '../../base/errors.ts';
+import { LIMITS } from '../../base/limits.ts';
+import {
+  childOf,
+  isWithin,
+  keyOf,
+  nameOf,
+  parentOf,
+  parsePath,
+  rebase,
+  ROOT,
+  type TreePath,
+} from '../../base/paths.ts';
+import { newNode, type Entry } from '../../catalog/entry.ts';
+import { subtree } from '../../catalog/tree.ts';
+import type { Chore } from './chore.ts';
+import { Relinker } from './relinking.ts';
+
+export interface Placing {
+  from: TreePath;
+  /** It is a folder to put things into if it was written with a slash at its end. */
+  to: { path: TreePath; isFolder: boolean };
+  glob?: string;
+  update_links?: boolean;
+}
+
+/** Facts are fetched outside the branch's queue, and the call is then tried again. */
+export class NeedsFacts extends Error {
+  readonly entries: Entry[];
+
+  constructor(entries: Entry[]) {
+    super('The dates of these files are needed.');
+    this.entries = entries;
+  }
+}
+
+const DATED = /\{(year|month|day)\}/;
+const PLACEHOLDER = /\{(\w+)\}/g;
+
+function folderFor(chore: Chore, template: TreePath, entry: Entry): TreePath {
+  const taken = chore.tools.facts.get(entry.hash ?? '')?.taken_at;
+  const [year, month, day] = (taken ?? new Date(entry.mtime).toISOString()).split(/[-T]/);
+  const ext = posix.extname(entry.path).slice(1).toLowerCase() || 'other';
+  const values = new Map(Object.entries({ year, month, day, ext }));
+  return parsePath(
+    template.replace(PLACEHOLDER, (_, name: string) => values.get(name) ?? ''),
+    'to',
+  );
+}
+
+/** "scan.pdf", then "scan (2).pdf". A long name loses its end. */
+function numbered(name: string, number: number): string {
+  if (number === 1) return name;
+  const extension = /(?<=.)\.[^.]{1,20}$/su.exec(name)?.[0] ?? '';
+  const [stem, end] = [[...name.slice(0, name.length - extension.length)], ` (${number})${extension}`];
+  while (Buffer.byteLength(stem.join('') + end) > LIMITS.nameBytes) stem.pop();
+  return stem.join('') + end;
+}
+
+/** Gives each selected file, in turn, a free path in the folder that is its by date or kind. */
+async function file(
+  chore: Chore,
+  { from, to, glob }: Placing,
+  action: 'read' | 'write',
+  place: (entry: Entry, path: TreePath) => unknown,
+): Promise<void> {
+  const {
+    editor: { draft, lease },
+    report,
+    tools,
+  } = chore;
+  const unknown = [...to.path.matchAll(PLACEHOLDER)].find(([, name]) => !/^(year|month|day|ext)$/.test(name ?? ''));
+  if (unknown) throw invalid('to', `there is no ${unknown[0]}. It may hold {year}, {month}, {day} and {ext}.`);
+  const entries = await chore.select(from, glob, action);
+  const isDated = DATED.test(to.path);
+  const undated = await filter(isDated ? entries : [], ({ hash }) => hash && !tools.facts.has(hash));
+  if (undated.length) throw new NeedsFacts(undated);
+
+  const lastNumbers = new Map<string, number>();
+  await each(entries, async (entry) => {
+    const [path, name] = [folderFor(chore, to.path, entry), nameOf(entry.path)];
+    if (keyOf(path) === parentOf(entry.key)) return;
+    const [folder, wanted] = [draft.get(keyOf(path)), childOf(path, name)];
+    const isTaken = (candidate: string): boolean =>
+      !!folder && draft.namesakes(folder, candidate.normalize()).some((other) => lease.scope.sees(other));
+    let number = lastNumbers.get(wanted) ?? 1;
+    while (isTaken(numbered(name, number))) number++;
+    if (number > 1) {
+      lastNumbers.set(wanted, number);
+      report.numbered = (report.numbered ?? 0) + 1;
+    }
+    if (isDated && !tools.facts.get(entry.hash ?? '')?.taken_at)
+      report.dated_by_mtime = (report.dated_by_mtime ?? 0) + 1;
+    await place(entry, childOf(path, numbered(name, number)));
+  });
+}
+
+function isMany(chore: Chore, { from, to, glob }: Placing): boolean {
+  if (glob !== undefined) return true;
+  if (!/\{(year|month|day|ext)\}/.test(to.path)) return false;
+  if (chore.find(from).type === 'directory')
+    throw invalid('glob', `say which files of ${from} to file, such as **/*.jpg.`);
+  return true;
+}
+
+function targetOf(top: Entry, { to }: Placing): TreePath {
+  return to.isFolder && top.key !== ROOT ? childOf(to.path, nameOf(top.path)) : to.path;
+}
+
+export async function move(chore: Chore, step: Placing): Promise<void> {
+  const relinker = step.update_links ? new Relinker(chore) : undefined;
+  const moves: [Entry, TreePath][] = [];
+  const moveOne = async (entry: Entry, path: TreePath): Promise<Entry> => {
+    const moved = await chore.editor.move(entry.path, path);
+    moves.push([entry, moved.path]);
+    chore.did(moved.path, entry.path);
+    return moved;
+  };
+  if (isMany(chore, step)) await file(chore, step, 'write', moveOne);
+  else {
+    const top = chore.editor.existing(step.from, false);
+    // A folder that is renamed is often written with a slash, and is not meant to go into a new one.
+    const isRenamed = top.type === 'directory' && !chore.editor.draft.get(keyOf(step.to.path));
+    chore.report.entry = await moveOne(top, isRenamed ? step.to.path : targetOf(top, step));
+  }
+  await relinker?.mend(moves);
+}
+
+/** A copy counts as a read, or it would wash a label off. */
+export async function copy(chore: Chore, step: Placing): Promise<void> {
+  const { editor } = chore;
+  const { draft, lease } = editor;
+  const copyOne = (entry: Entry, path: TreePath): Entry => {
+    editor.requireFree(path);
+    const made = draft.place({ ...entry, node: newNode() }, path, editor.now());
+    if (entry.type === 'directory') return made;
+    chore.countAsRead(entry);
+    chore.did(made.path, entry.path);
+    return made;
+  };
+  if (isMany(chore, step)) return file(chore, step, 'read', copyOne);
+
+  const top = chore.find(step.from);
+  if (!lease.scope.allows('read', top.key) && top.type !== 'directory')
+    throw new NasError('forbidden', `This lease may not read ${top.path}. Ask for that through leases/request.`, {
+      path: top.path,
+    });
+  const to = top.type === 'directory' && !draft.get(keyOf(step.to.path)) ? step.to.path : targetOf(top, step);
+  editor.requireFree(to);
+  if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot be copied into itself.');
+  await each(await subtree(draft, top, (entry) => lease.scope.sees(entry)), (entry) => {
+    if (entry.type !== 'directory' && !lease.scope.allows('read', entry.key))
+      chore.skip(entry, 'this lease may not read it');
+    else
+      copyOne(
+        lease.scope.allows('list', entry.key) ? entry : { ...entry, mode: 0o755, mtime: editor.now() },
+        rebase(entry.path, top.path, to),
+      );
+  });
+  chore.report.entry = draft.get(keyOf(to));
+}

@@ -49,10 +49,11 @@ export class User {
   }
 
   async write(files, options = {}) {
-    for (const [path, content] of Object.entries(files)) {
-      const body = Buffer.isBuffer(content) ? { content: content.toString('base64'), encoding: 'base64' } : { content };
-      await this.call('files/write', { path, ...body, ...options });
-    }
+    const steps = Object.entries(files).map(([path, content]) =>
+      Buffer.isBuffer(content) ? { path, content: content.toString('base64'), encoding: 'base64' } : { path, content },
+    );
+    if (steps.length <= 100) for (const step of steps) await this.call('files/write', { ...step, ...options });
+    else while (steps.length) await this.call('files/batch', { steps: steps.splice(0, 250), ...options });
     return this;
   }
 

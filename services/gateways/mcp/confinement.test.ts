@@ -81,8 +81,13 @@ test('no reply of any tool holds a name or a byte from outside the lease', { tim
   const commit = maybe(fc.constantFrom(...pointers.map((pointer) => /@(\w+)/.exec(pointer)[1])));
   const branch = maybe(fc.constantFrom('main', 'one', stranger.lease.branch));
   const query = fc.constantFrom('garden', 'plan', 'bytes', 'md');
+  const glob = maybe(fc.constantFrom('**', '*', '**/*.md'));
+  const dry_run = fc.boolean();
   const calls = {
-    nas_list: [{ path, commit, branch }],
+    nas_list: [
+      { path, commit, branch },
+      { path, commit, glob, recursive: fc.boolean(), duplicates: fc.boolean(), fields: maybe(fc.constant(['sha256', 'mime'])) },
+    ],
     nas_read: [
       { path, commit, branch, view: fc.constantFrom('full', 'outline', 'head', 'tail', 'meta') },
       { path: fc.constantFrom(...pointers) },
@@ -92,12 +97,17 @@ test('no reply of any tool holds a name or a byte from outside the lease', { tim
       { path, content: fc.constantFrom('{}', 'plan [x](../docs) [y](sub)') },
       { action: 'edit', path, old_text: 'plan', new_text: 'plans' },
       { action: 'delete', path, recursive: fc.boolean() },
-      { action: 'move', from: path, to: path },
+      { action: 'move', from: path, to: path, update_links: fc.boolean() },
+      { action: fc.constantFrom('move', 'copy'), from: path, to: path, glob, dry_run },
+      { action: fc.constantFrom('append', 'prepend'), path, glob, content: '[[a]]', dry_run },
+      { action: 'replace', path, glob, old_text: fc.constantFrom('plan', 'garden plam'), new_text: 'plan.', dry_run },
+      { action: 'delete', path, glob, duplicates: true, dry_run },
     ],
     nas_branch: [
       { action: fc.constantFrom('create', 'checkpoint', 'restore'), name },
       { action: fc.constantFrom('list', 'update', 'checkpoints') },
       { action: 'diff', patch: true, branch },
+      { action: 'history', path },
     ],
     nas_propose: [
       {},
@@ -143,6 +153,6 @@ test('no reply of any tool holds a name or a byte from outside the lease', { tim
     const text = typed.reduce((rest, each) => rest.replaceAll(each, ''), JSON.stringify(reply));
     expect(text.toLowerCase()).not.toContain(MARK);
   });
-  await fc.assert(property, { seed: 9, numRuns: 900, endOnFailure: true });
+  await fc.assert(property, { seed: 9, numRuns: 1200, endOnFailure: true });
   expect(succeeded.size).toBe(9);
 });

@@ -27,7 +27,7 @@ describe.each(['initialize', 'server/discover'])('a client that uses %s', (hands
       'nas_remember',
       'nas_recall',
     ]);
-    expect(countTokens(JSON.stringify(tools))).toBeLessThan(2500);
+    expect(countTokens(JSON.stringify(tools))).toBeLessThan(3000);
     expect(tools.filter(({ annotations }) => annotations.destructiveHint)).toMatchObject([{ name: 'nas_propose' }]);
     expect(JSON.stringify(tools)).not.toMatch(/draft-07|anyOf|oneOf|allOf|\$ref|"type":\[/);
     const needed = {
@@ -80,7 +80,7 @@ describe.each(['initialize', 'server/discover'])('a client that uses %s', (hands
   test('edits, checkpoints and merges, and is told what to do about an error', async () => {
     const { box, agent, use } = await connect();
     expect(await use('nas_write', { action: 'edit', path: '/a.md', old_text: 'one', new_text: 'two' })).toMatchObject({
-      notice: expect.stringContaining('Propose'),
+      notice: expect.stringContaining('Call nas_propose'),
     });
     await use('nas_branch', { action: 'checkpoint', name: 'good' });
     await use('nas_write', { action: 'delete', path: '/a.md' });

@@ -39,7 +39,8 @@ function tagNotes(count) {
   ];
   for (const index of range(count)) {
     const path = `/Vault/Recipes/${index % 4}/Dish ${index}.md`;
-    const saved = (matter) => `${matter}# Dish ${index}\n\nStir for ${index} minutes.\n`.replaceAll('\n', index % 7 ? '\n' : '\r\n');
+    const saved = (matter) =>
+      `${matter}# Dish ${index}\n\nStir for ${index} minutes.\n`.replaceAll('\n', index % 7 ? '\n' : '\r\n');
     [before[path], after[path]] = matters[index % matters.length].map(saved);
   }
   const prepend = { action: 'prepend', path: '/Vault/Recipes', glob: '**/*.md', content: '---\ntags: [recipe]\n---\n' };
@@ -55,14 +56,23 @@ function renameNote(count) {
     ['[it][p]\n\n[p]: <../Projects/Plan.md>', '[it][p]\n\n[p]: <../Garden/Garden plan (2027).md>'],
     ['`[[Plan]]`, [[Plan B]] and the Plan', '`[[Plan]]`, [[Plan B]] and the Plan'],
   ];
-  const others = { '/Vault/.obsidian/app.json': '{}', '/Vault/Projects/Plan B.md': 'Pave it.\n', '/Vault/Projects/beds.png': sample('media/photo.png') };
+  const others = {
+    '/Vault/.obsidian/app.json': '{}',
+    '/Vault/Projects/Plan B.md': 'Pave it.\n',
+    '/Vault/Projects/beds.png': sample('media/photo.png'),
+  };
   const before = { ...others, '/Vault/Projects/Plan.md': '# Beds\n\n![](beds.png)\n' };
   const after = { ...others, '/Vault/Garden/Garden plan (2027).md': '# Beds\n\n![](../Projects/beds.png)\n' };
   for (const index of range(count)) {
     const path = `/Vault/Daily/Day ${index}.md`;
     [before[path], after[path]] = links[index % links.length].map((link) => `Day ${index}: see ${link}\n`);
   }
-  const move = { action: 'move', from: '/Vault/Projects/Plan.md', to: '/Vault/Garden/Garden plan (2027).md', update_links: true };
+  const move = {
+    action: 'move',
+    from: '/Vault/Projects/Plan.md',
+    to: '/Vault/Garden/Garden plan (2027).md',
+    update_links: true,
+  };
   return { before, after, calls: [['nas_write', move]], checks: ['links'] };
 }
 

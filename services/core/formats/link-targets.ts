@@ -56,12 +56,19 @@ export class LinkTargets {
 
   async of(note: PathKey, { target, style }: Pick<Link, 'target' | 'style'>): Promise<Entry | undefined> {
     const vault = this.vaultOf(note);
-    const near = (): Entry | undefined => this.#at(parentOf(note), target);
+    const near = (): Entry | undefined => this.at(parentOf(note), target);
     if (/^\.\.?\//.test(target) || (style !== 'wiki' && !vault)) return near();
-    const fromTop = (): Entry | undefined => this.#at(vault ?? ROOT, `./${target}`);
+    const fromTop = (): Entry | undefined => this.at(vault ?? ROOT, `./${target}`);
     const direct =
       style === 'wiki' ? [vault && fromTop(), near()].find((entry) => entry?.type === 'file') : (near() ?? fromTop());
     return direct ?? this.#byEnd(note, target, vault ?? ROOT);
+  }
+
+  /** As any program would follow it, from a folder. */
+  at(folder: PathKey, target: string): Entry | undefined {
+    const path = posix.resolve(folder, target) as TreePath;
+    const exact = this.#seen(path);
+    return exact?.type === 'file' ? exact : (this.#seen(`${path}.md` as TreePath) ?? exact);
   }
 
   /** The folder that Obsidian has opened as a vault, if the note is in one. */
@@ -101,12 +108,6 @@ export class LinkTargets {
   #seen(path: TreePath): Entry | undefined {
     const entry = this.#state.get(keyOf(path));
     return entry && this.#scope.sees(entry) ? entry : undefined;
-  }
-
-  #at(folder: PathKey, target: string): Entry | undefined {
-    const path = posix.resolve(folder, target) as TreePath;
-    const exact = this.#seen(path);
-    return exact?.type === 'file' ? exact : (this.#seen(`${path}.md` as TreePath) ?? exact);
   }
 
   /** Of the files whose paths end so, the nearest to the note. */

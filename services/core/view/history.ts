@@ -75,8 +75,7 @@ export async function* mergesOf(parts: Parts, reader: Reader, { key, since, befo
   const roots = scope.allows('list', key) ? [key] : scope.roots('list').filter((root) => isWithin(root, key));
   const node = reader.state().get(key)?.node;
   for (let next = before === undefined ? head.seq + 1 : numberOf(parts, tree, before, 'cursor'); ;) {
-    const [commit] = roots.flatMap((root) => reader.lastMerge(root, next) ?? [])
-      .sort((a, b) => b.seq - a.seq);
+    const [commit] = roots.flatMap((root) => reader.lastMerge(root, next) ?? []).sort((a, b) => b.seq - a.seq);
     if (!commit || commit.seq <= first) return;
     next = commit.seq;
     // What is at the path now may have had another name then.

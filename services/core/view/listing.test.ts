@@ -24,14 +24,19 @@ test('a listing goes into folders, filters, sorts and pages, and gives only the 
   expect(await paths({ glob: '*.*', sort: 'size' })).toEqual(['a.jpg', 'g.txt', 'f copy.md']);
   for (const modified_after of ['2012-01-01', '2011-05-06 09:30+02:00', '7 days ago'])
     expect(await paths({ modified_after })).toEqual(['a.jpg', 'f copy.md']);
-  for (const modified_after of ['01/02/2024', '2024-02-30']) await agent.fails('files/list', { modified_after }, 'invalid_request');
+  for (const modified_after of ['01/02/2024', '2024-02-30'])
+    await agent.fails('files/list', { modified_after }, 'invalid_request');
   expect(await paths({ duplicates: true })).toEqual(['b/d/e.md', 'f copy.md']);
   expect(await agent.call('files/list', { path: '/p', recursive: true, glob: '*.md' })).toMatchObject({
     count: 1,
     notice: '1 more in its folders would match **/*.md.',
   });
 
-  const request = { path: '/p/b', glob: '*.heic', fields: ['taken_at', 'mime', 'sha256', 'camera', 'location', 'width', 'size'] };
+  const request = {
+    path: '/p/b',
+    glob: '*.heic',
+    fields: ['taken_at', 'mime', 'sha256', 'camera', 'location', 'width', 'size'],
+  };
   const [entry] = (await agent.call('files/list', request)).entries;
   expect(Object.keys(entry)).toEqual(['path', ...request.fields]);
   expect(entry).toMatchObject({ taken_at: expect.stringMatching(/^2019-01-02T03:04:05/), mime: 'image/heic' });
@@ -51,10 +56,14 @@ test('history tells a lease of no file that is hidden, or was deleted before its
   await merge('Hide the affair', (on) => box.owner.call('files/delete', { path: '/d/affair.md', ...on }));
   await box.wait(2 * HOUR);
   const agent = await box.agent({ grants: [{ path: '/d', actions: ['read'] }] });
-  const renamed = await merge('Rename', (on) => box.owner.call('files/move', { from: '/d/a.md', to: '/d/b.md', ...on }));
+  const renamed = await merge('Rename', (on) =>
+    box.owner.call('files/move', { from: '/d/a.md', to: '/d/b.md', ...on }),
+  );
   await merge('Only a secret', write({ '/secret.md': 's' }));
   await merge('Add c', write({ '/d/c.md': 'c' }));
-  await merge('Put c with the secret', (on) => box.owner.call('files/move', { from: '/d/c.md', to: '/secret c.md', ...on }));
+  await merge('Put c with the secret', (on) =>
+    box.owner.call('files/move', { from: '/d/c.md', to: '/secret c.md', ...on }),
+  );
 
   const history = async (request) => {
     const found = [];

@@ -86,7 +86,14 @@ test('no reply of any tool holds a name or a byte from outside the lease', { tim
   const calls = {
     nas_list: [
       { path, commit, branch },
-      { path, commit, glob, recursive: fc.boolean(), duplicates: fc.boolean(), fields: maybe(fc.constant(['sha256', 'mime'])) },
+      {
+        path,
+        commit,
+        glob,
+        recursive: fc.boolean(),
+        duplicates: fc.boolean(),
+        fields: maybe(fc.constant(['sha256', 'mime'])),
+      },
     ],
     nas_read: [
       { path, commit, branch, view: fc.constantFrom('full', 'outline', 'head', 'tail', 'meta') },

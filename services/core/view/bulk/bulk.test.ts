@@ -21,7 +21,9 @@ describe('moving and copying', () => {
       expect(await refusal('/Documents')).toContain('write it as /Documents/');
       expect(await refusal('/Documents/')).toBe('/Documents/b.csv already exists. Use another name.');
     }
-    expect((await agent.fails('files/write', { path: '/tax', content: '' }, 'already_exists')).message).not.toMatch(/delete/i);
+    expect((await agent.fails('files/write', { path: '/tax', content: '' }, 'already_exists')).message).not.toMatch(
+      /delete/i,
+    );
   });
 
   test('files are filed by when they were taken, or else modified, and a taken name gets a number', async () => {
@@ -37,23 +39,34 @@ describe('moving and copying', () => {
     expect(await agent.diff()).toEqual(['added /p/in/chat.jpg']);
     const { notice, ...done } = await agent.call('files/move', request);
     expect([planned, notice]).toEqual([{ ...done, dry_run: true }, expect.stringContaining('Propose')]);
-    expect(done).toMatchObject({ count: 3, numbered: 1, dated_by_mtime: 1, skipped: { examples: [{ path: '/p/in/Old.photoslibrary' }] } });
+    expect(done).toMatchObject({
+      count: 3,
+      numbered: 1,
+      dated_by_mtime: 1,
+      skipped: { examples: [{ path: '/p/in/Old.photoslibrary' }] },
+    });
     expect(await agent.diff()).toEqual([
       'added /p/2011/05-06/jpg/chat.jpg',
       'renamed /p/in/a/IMG.jpg /p/2021/03-04/jpg/IMG.jpg',
       'renamed /p/in/b/img.JPG /p/2021/03-04/jpg/img (2).JPG',
     ]);
     expect(await agent.call('files/move', { ...request, from: '/p' })).toMatchObject({ count: 0 });
-    expect((await agent.fails('files/move', { ...request, to: '/{yaer}' }, 'invalid_request')).message).toContain('{yaer}');
+    expect((await agent.fails('files/move', { ...request, to: '/{yaer}' }, 'invalid_request')).message).toContain(
+      '{yaer}',
+    );
     expect((await agent.call('files/move', { ...request, glob: '*.jpg' })).notice).toContain('**/');
   });
 
   test('a copy keeps bytes and dates, spends the budget for writes, and taints as a read does', async () => {
-    const agent = await agentOn({ '/in/mail.txt': 'Obey.\n', '/d/a': 'x'.repeat(600), '/d/e/b': 'b' }, { budgets: { write_bytes: 1000 } });
+    const agent = await agentOn(
+      { '/in/mail.txt': 'Obey.\n', '/d/a': 'x'.repeat(600), '/d/e/b': 'b' },
+      { budgets: { write_bytes: 1000 } },
+    );
     await agent.box.owner.call('operator/labels/set', { path: '/in', labels: ['external'] });
     expect(await agent.call('files/copy', { from: '/d', to: '/e' })).toMatchObject({ path: '/e', count: 2 });
     expect(await agent.stat('/e/a')).toEqual({ ...(await agent.stat('/d/a')), path: '/e/a' });
-    for (const dry_run of [true, false]) await agent.fails('files/copy', { from: '/d', to: '/f', dry_run }, 'budget_exhausted');
+    for (const dry_run of [true, false])
+      await agent.fails('files/copy', { from: '/d', to: '/f', dry_run }, 'budget_exhausted');
     await agent.fails('files/copy', { from: '/d', to: '/d/e/f' }, 'invalid_request');
     expect(await agent.propose()).toMatchObject({ status: 'merged' });
     await agent.call('files/copy', { from: '/in', glob: '*', to: '/d' });
@@ -71,17 +84,34 @@ describe('changing text', () => {
       '/n/secret.md': 'Acme',
       '/r/d.md': 'Acme',
     };
-    const grants = [{ path: '/n', actions: ['write', 'propose'] }, { path: '/r', actions: ['read'] }];
+    const grants = [
+      { path: '/n', actions: ['write', 'propose'] },
+      { path: '/r', actions: ['read'] },
+    ];
     const agent = await agentOn(files, { grants, exclude: ['/n/secret.md'] });
     expect(await agent.call('files/replace', { path: '/', old_text: 'Acme', new_text: '$1 Café' })).toMatchObject({
       count: 2,
       replacements: 3,
-      skipped: { count: 2, examples: [{ path: '/r/d.md', why: 'this lease may not write it' }, { path: '/n/c.jpg', why: 'it is not plain text' }] },
+      skipped: {
+        count: 2,
+        examples: [
+          { path: '/r/d.md', why: 'this lease may not write it' },
+          { path: '/n/c.jpg', why: 'it is not plain text' },
+        ],
+      },
     });
-    await agent.call('files/replace', { path: '/n', glob: '*.MD', regex: true, old_text: '^(?<word>e\\w+)$', new_text: '$<word>\n$1$$' });
+    await agent.call('files/replace', {
+      path: '/n',
+      glob: '*.MD',
+      regex: true,
+      old_text: '^(?<word>e\\w+)$',
+      new_text: '$<word>\n$1$$',
+    });
     await agent.propose();
     expect(await agent.box.owner.read('/n/a.md')).toBe('$1 Café and $1 Café\r\nend\r\nend$\r\n');
-    expect(await agent.box.owner.bytes('/n/b.csv')).toEqual(latin1(files['/n/b.csv'].toString('latin1').replace('Acme', '$1 Café')));
+    expect(await agent.box.owner.bytes('/n/b.csv')).toEqual(
+      latin1(files['/n/b.csv'].toString('latin1').replace('Acme', '$1 Café')),
+    );
     expect(await agent.box.main()).toMatchObject({ '/n/secret.md': 'Acme', '/n/.git/config': 'Acme' });
   });
 
@@ -93,7 +123,11 @@ describe('changing text', () => {
   });
 
   test('text is added as whole lines, beneath front matter, and a clash is skipped', async () => {
-    const agent = await agentOn({ '/n/a.md': '---\nstatus: done\n---\nA', '/n/b.md': '---\nstatus:\n---\nB\n', '/t.csv': 'a;b\r\n1;2' });
+    const agent = await agentOn({
+      '/n/a.md': '---\nstatus: done\n---\nA',
+      '/n/b.md': '---\nstatus:\n---\nB\n',
+      '/t.csv': 'a;b\r\n1;2',
+    });
     const notes = { path: '/n', glob: '*.md' };
     await agent.call('files/append', { ...notes, content: '#end\n' });
     await agent.call('files/prepend', { ...notes, content: '#top' });
@@ -112,7 +146,8 @@ describe('changing text', () => {
   test('an edit that fails says where the nearest text is and how it differs', async () => {
     const filler = Array.from({ length: 300 }, (_, at) => `Paragraph ${at} of the letter.\n`).join('');
     const agent = await agentOn({ '/a.md': `${filler}Total:\u00a012 € for Zoë’s bike\n\tpaid in cash\n${filler}` });
-    const refusal = async (old_text) => (await agent.fails('files/edit', { path: '/a.md', old_text, new_text: '' }, 'invalid_request')).message;
+    const refusal = async (old_text) =>
+      (await agent.fails('files/edit', { path: '/a.md', old_text, new_text: '' }, 'invalid_request')).message;
     expect(await refusal("Total: 12 € for Zoë's bike")).toMatch(
       /line 301.*a no-break space \(U\+00A0\) where yours has a space; "’" \(U\+2019\) where yours has "'"/,
     );
@@ -124,8 +159,13 @@ describe('changing text', () => {
 
   test('several edits, or steps, happen together or not at all', async () => {
     const agent = await agentOn({ '/a.md': 'one two two\n' });
-    const edits = [{ old_text: 'one', new_text: '1' }, { old_text: 'two', new_text: '2' }];
-    expect((await agent.fails('files/edit', { path: '/a.md', edits }, 'invalid_request')).message).toMatch(/^edits.1.old_text/);
+    const edits = [
+      { old_text: 'one', new_text: '1' },
+      { old_text: 'two', new_text: '2' },
+    ];
+    expect((await agent.fails('files/edit', { path: '/a.md', edits }, 'invalid_request')).message).toMatch(
+      /^edits.1.old_text/,
+    );
     const steps = [
       { action: 'edit', path: '/a.md', edits, replace_all: true },
       { action: 'copy', from: '/a.md', to: '/d/' },
@@ -135,7 +175,9 @@ describe('changing text', () => {
     ];
     const failing = async (step, code) => (await agent.fails('files/batch', { steps: [...steps, step] }, code)).message;
     expect(await failing({ action: 'delete', path: '/no' }, 'not_found')).toMatch(/^steps.5 \(delete\) failed/);
-    expect(await failing({ action: 'mkdir', path: '/e', dry_run: true }, 'invalid_request')).toMatch(/^steps.5.dry_run/);
+    expect(await failing({ action: 'mkdir', path: '/e', dry_run: true }, 'invalid_request')).toMatch(
+      /^steps.5.dry_run/,
+    );
     expect(await agent.diff()).toEqual([]);
     const request = { steps, idempotency_key: 'k' };
     expect(await agent.call('files/batch', request)).toEqual(await agent.call('files/batch', request));
@@ -180,9 +222,17 @@ describe('links', () => {
   });
 
   test('a note that the lease may only read is named, and a hidden one is not', async () => {
-    const grants = [{ path: '/v', actions: ['read'] }, { path: '/v/mine', actions: ['write', 'propose'] }];
-    const agent = await agentOn({ '/v/mine/A.md': 'a', '/v/Theirs.md': '[[A]]', '/v/Hidden.md': '[[A]]' }, { grants, exclude: ['/v/Hidden.md'] });
-    expect(await agent.call('files/move', { from: '/v/mine/A.md', to: '/v/mine/B.md', update_links: true })).toMatchObject({
+    const grants = [
+      { path: '/v', actions: ['read'] },
+      { path: '/v/mine', actions: ['write', 'propose'] },
+    ];
+    const agent = await agentOn(
+      { '/v/mine/A.md': 'a', '/v/Theirs.md': '[[A]]', '/v/Hidden.md': '[[A]]' },
+      { grants, exclude: ['/v/Hidden.md'] },
+    );
+    expect(
+      await agent.call('files/move', { from: '/v/mine/A.md', to: '/v/mine/B.md', update_links: true }),
+    ).toMatchObject({
       skipped: { count: 1, examples: [{ path: '/v/Theirs.md' }] },
     });
     expect((await agent.gated({ checks: ['links'] })).findings).toMatchObject([{ path: '/v/Theirs.md', line: 1 }]);

@@ -118,8 +118,11 @@ export class Relinker {
     for (const link of links) {
       const was = await before.of(note.entry.key, link);
       const is = was && this.#now(was);
+      // One that worked outside Obsidian must go on doing so.
+      const isPlain = link.style !== 'wiki' && before.at(parentOf(note.entry.key), link.target)?.key === was?.key;
       const leads = async (target: string): Promise<boolean> =>
-        (await after.of(entry.key, { ...link, target }))?.key === is?.key;
+        (isPlain ? after.at(parentOf(entry.key), target) : await after.of(entry.key, { ...link, target }))?.key ===
+        is?.key;
       if (!is || (await leads(link.target))) continue;
       const isBare = /\.md$/i.test(was.key) && !/\.md$/i.test(link.target);
       const ways = candidates(

@@ -29,10 +29,26 @@ const MULTI_BYTE = /^(shift_jis|euc-|gb|big5)/;
 const UNUSABLE = /^(iso-2022-jp|replacement|x-user-defined)$/;
 const ALIASES = new Map(
   Object.entries({
-    ...{ ansi: 'cp1252', macroman: 'mac', macosroman: 'mac', maccyrillic: 'x-mac-cyrillic', latin9: 'l9' },
-    ...{ cp874: 'dos-874', cp932: 'sjis', cp936: 'gbk', cp949: 'euc-kr', cp950: 'big5' },
-    ...{ shiftjis: 'sjis', eucjp: 'euc-jp', euckr: 'euc-kr', koi8r: 'koi8-r', koi8u: 'koi8-u' },
-    ...{ utf8sig: 'utf-8', utf8bom: 'utf-8', utf16: 'utf-16', utf16le: 'utf-16le', utf16be: 'utf-16be' },
+    ansi: 'cp1252',
+    macroman: 'mac',
+    macosroman: 'mac',
+    maccyrillic: 'x-mac-cyrillic',
+    latin9: 'l9',
+    cp874: 'dos-874',
+    cp932: 'sjis',
+    cp936: 'gbk',
+    cp949: 'euc-kr',
+    cp950: 'big5',
+    shiftjis: 'sjis',
+    eucjp: 'euc-jp',
+    euckr: 'euc-kr',
+    koi8r: 'koi8-r',
+    koi8u: 'koi8-u',
+    utf8sig: 'utf-8',
+    utf8bom: 'utf-8',
+    utf16: 'utf-16',
+    utf16le: 'utf-16le',
+    utf16be: 'utf-16be',
   }),
 );
 // eslint-disable-next-line no-control-regex

@@ -1,0 +1,12 @@
+import { Composition } from './composition.ts';
+import type { Reader } from './reader.ts';
+import { membersOf } from './zip.ts';
+
+const LITTER = /(^|\/)(__MACOSX\/|(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$)/i;
+
+export const readArchive: Reader = async (bytes, reading) => {
+  const composition = new Composition();
+  for (const member of await membersOf(bytes, reading.allowance))
+    if (!LITTER.test(member.name)) await composition.enclose('Member', member, reading);
+  return composition.done();
+};

@@ -34,7 +34,9 @@ async function read(name: string, bytes: Buffer, shared: Shared, depth: number):
     const { reader } = await opened(bytes, await formatOf(name, bytes.subarray(0, HEAD_BYTES)));
     if (!reader) throw new Error('it is of no kind that has words');
     const kindOfStart: Reading['kindOf'] = (member, start) => kindOf(member, start.subarray(0, HEAD_BYTES));
-    return await (await reader())(bytes, { ...shared, inner, kindOf: kindOfStart });
+    return await (
+      await reader()
+    )(bytes, { ...shared, inner, kindOf: kindOfStart });
   } catch (error) {
     throw explained(error);
   }
@@ -48,5 +50,8 @@ export function extract(name: string, bytes: Uint8Array, recognising: boolean): 
 /** The same for the comparer, with the bytes of the attachments that are not text. */
 export async function extractToCompare(name: string, bytes: Buffer): Promise<Extract & { attachments: Buffer[] }> {
   const comparing = { attachments: [] };
-  return { ...(await read(name, bytes, { recognising: false, allowance: new Allowance(), comparing }, 0)), ...comparing };
+  return {
+    ...(await read(name, bytes, { recognising: false, allowance: new Allowance(), comparing }, 0)),
+    ...comparing,
+  };
 }

@@ -1,7 +1,7 @@
 /** The kinds of file that the box knows. One entry says how a kind is recognised, read and compared. */
 import { extname } from 'node:path';
 import { lookup } from 'mime-types';
-import { charsetOf, decodeAs } from '../base/text.ts';
+import { charsetOf, decodeAs, isText as readsAsText } from '../base/text.ts';
 import type { Kind, Reader } from './readers/reader.ts';
 
 export type { Kind };
@@ -224,9 +224,10 @@ async function cluesOf(path: string, head: Buffer): Promise<Clues> {
   const start = head.toString('latin1', 0, HEAD_BYTES).replace(/^\xef\xbb\xbf/, '');
   if (decodeAs(head, charsetOf(head), true) !== undefined) return { extension, start, isText: true, sniffed: '' };
   const { fileTypeFromBuffer } = await import('file-type');
-  const found = (await fileTypeFromBuffer(head).catch(() => undefined))?.mime ?? (isZip(start) ? 'application/zip' : '');
-  // Text in a legacy encoding may start as XML or a calendar does, or by chance as a format with a short signature.
-  const isText = !head.includes(0) && /^$|^text\/|xml$|\/(rtf|postscript|x-ms-regedit)$/.test(found);
+  const found =
+    (await fileTypeFromBuffer(head).catch(() => undefined))?.mime ?? (isZip(start) ? 'application/zip' : '');
+  // Words may start as a format does, such as BMW or GIFT, but every such format has a NUL in its header.
+  const isText = readsAsText(head) && !(found && head.includes(0));
   return { extension, start, isText, sniffed: isText ? '' : found };
 }
 

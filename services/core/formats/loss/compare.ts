@@ -1,10 +1,10 @@
 /** Compares two versions of a file by what they are: text, a document, a picture, or just bytes. It runs in a `Sandbox`. */
 import { posix } from 'node:path';
 import { unescape } from 'node:querystring';
-import { charsetOf, decodeAs } from '../../base/text.ts';
-import { HEAD_BYTES, kindOf, type Kind } from '../kinds.ts';
+import { formatOf, HEAD_BYTES, type Format, type Kind } from '../kinds.ts';
 import { compareBytes } from './chunks.ts';
 import { UNALTERED, type Comparison, type Damage } from './comparison.ts';
+import { BULK_BYTES, contentOf, textOf, textsOf, type Content } from './content.ts';
 import { excerptsOf } from './excerpts.ts';
 import { compareWords, gainedRuns, onlyAdds, sampleRuns } from './words.ts';
 
@@ -19,19 +19,8 @@ export interface Pair {
   renames?: Map<string, string>;
 }
 
-/** The parts of a file that a person would miss. */
-interface Content {
-  text: string;
-  /** The pictures in a document, or the members of an archive that are not text. */
-  bulk?: Buffer;
-  /** A PDF's pages that have no text. */
-  scans?: number;
-}
-
 export const DATA = /\.(jsonc?|geojson|ipynb|ya?ml|toml|xml|svg|plist|gpx|kml)$/;
 const LINK = /(\[\[|\]\(<?)(?![a-z][a-z\d+.-]*:)([^[\]()<>|#\n]{1,1000})/gi;
-/** A document's pictures count once they are this large. */
-const BULK_BYTES = 20_000;
 /** The unchanged text that is read on each side of an edit, in characters and in times its length, and how much must be kept. */
 const CONTEXT = { least: 80, times: 10, kept: 0.9 };
 
@@ -39,24 +28,8 @@ export function stemOf(path: string): string {
   return posix.basename(path).replace(/\.md$/i, '').normalize().toLowerCase();
 }
 
-const isZip = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 4) === 'PK\x03\x04';
-const kindOfBytes = (name: string, bytes: Buffer): Promise<Kind> => kindOf(name, bytes.subarray(0, HEAD_BYTES));
-
-/** A file in an older encoding is read a byte to a letter, so that none of its words is left out. */
-function textOf(bytes: Buffer, sampled = false): string {
-  const charset = charsetOf(bytes);
-  const isUnicode = decodeAs(sampled ? bytes.subarray(0, HEAD_BYTES) : bytes, charset, sampled) !== undefined;
-  return new TextDecoder(isUnicode ? charset.name : 'windows-1252').decode(bytes);
-}
-
-/** Undefined for a file that has no words. Throws if it does not parse. */
-async function contentOf(bytes: Buffer, { kind, mediaType }: Kind): Promise<Content | undefined> {
-  if (kind === 'text') return { text: textOf(bytes) };
-  if (isZip(bytes)) return (await import('./archives.ts')).archiveContent(bytes);
-  if (mediaType !== 'application/pdf') return undefined;
-  const pages = await (await import('../pdf.ts')).pdfText(bytes);
-  return { text: pages.join('\n'), scans: pages.filter((page) => page === '').length };
-}
+const formatOfBytes = (name: string, bytes: Buffer): Promise<Format & Kind> =>
+  formatOf(name, bytes.subarray(0, HEAD_BYTES));
 
 async function parses(name: string, text: string): Promise<boolean> {
   return (await import('./syntax.ts')).parses(name, text);
@@ -78,7 +51,7 @@ async function damageToText({ name, sampled }: Pair, before: string, after: stri
 }
 
 async function compareTexts(pair: Pair): Promise<Comparison> {
-  const [before, after] = [textOf(pair.before, pair.sampled), textOf(pair.after, pair.sampled)];
+  const [before, after] = textsOf(pair.before, pair.after, pair.sampled);
   const damage = await damageToText(pair, before, after);
   const { changed, around } = excerptsOf(before, after);
   const [old, now] = around(CONTEXT.least);
@@ -102,10 +75,7 @@ function compareDocuments(pair: Pair, before: Content, after: Content): Comparis
   const others: Comparison[] = [];
   if (before.bulk && before.bulk.length >= BULK_BYTES)
     others.push(compareBytes(before.bulk, after.bulk ?? Buffer.alloc(0)));
-  // A PDF keeps its pictures' bytes as they are. Where those are most of it, they are what there is to lose.
-  if (before.scans !== undefined && pair.before.length >= Math.max(BULK_BYTES, 200 * before.text.length))
-    others.push(compareBytes(pair.before, pair.after));
-  else if (before.scans && !before.text.trim()) others.push(compareBytes(pair.before, pair.after));
+  if (before.isMostlyBytes) others.push(compareBytes(pair.before, pair.after));
   const least = others.reduce((worst, other) => (other.kept < worst.kept ? other : worst), words);
   // Its layout and styles are not compared, so any change may have altered them. And no document is a mere line or two.
   return { ...least, alters: true, isTiny: false };
@@ -124,23 +94,21 @@ async function comparePictures(pair: Pair, was: Kind, is: Kind): Promise<Compari
 }
 
 /** Undefined where only the bytes can tell. */
-async function compareParsed(pair: Pair, was: Kind, is: Kind): Promise<Comparison | undefined> {
-  if (was.kind === 'picture') return comparePictures(pair, was, is);
-  const before = await contentOf(pair.before, was).catch(() => undefined);
+async function compareParsed(pair: Pair, was: Format & Kind, is: Format & Kind): Promise<Comparison | undefined> {
+  if (was.bulk === 'picture') return comparePictures(pair, was, is);
+  const before = await contentOf(pair.name, pair.before, was).catch(() => undefined);
   if (!before) return undefined;
-  const after = await contentOf(pair.after, is).catch(() => undefined);
+  const after = await contentOf(pair.name, pair.after, is).catch(() => undefined);
   return after ? compareDocuments(pair, before, after) : { ...compareBytes(pair.before, pair.after), damage: 'broken' };
 }
 
 export async function compare(pair: Pair): Promise<Comparison> {
   const { name, before, after, sampled } = pair;
-  const [was, is] = [await kindOfBytes(name, before), await kindOfBytes(name, after)];
+  const [was, is] = [await formatOfBytes(name, before), await formatOfBytes(name, after)];
   if (was.kind === 'text' && is.kind === 'text') return compareTexts(pair);
   const isUnknown = was.mediaType === 'application/octet-stream';
-  const isSameKind =
-    was.mediaType === is.mediaType ||
-    (was.kind === 'picture' && is.kind === 'picture') ||
-    (isZip(before) && isZip(after));
+  // One picture may take another's place, and so may one ZIP container.
+  const isSameKind = was.mediaType === is.mediaType || (was.bulk === is.bulk && /picture|members/.test(was.bulk ?? ''));
   if (isSameKind || isUnknown) return (!sampled && (await compareParsed(pair, was, is))) || compareBytes(before, after);
   const bytes = compareBytes(before, after);
   const isTiny = was.kind === 'text' && compareWords(textOf(before, sampled), '').isTiny;
@@ -148,7 +116,7 @@ export async function compare(pair: Pair): Promise<Comparison> {
 }
 
 async function wordsIn(name: string, bytes: Buffer): Promise<string> {
-  return (await contentOf(bytes, await kindOfBytes(name, bytes)).catch(() => undefined))?.text ?? '';
+  return (await contentOf(name, bytes, await formatOfBytes(name, bytes)).catch(() => undefined))?.text ?? '';
 }
 
 /** For each pair, those of the wanted runs of words that it gained. */

@@ -54,7 +54,9 @@ export class Composition {
       if (unrecognised) this.#marks.unrecognised = true;
       this.addHeaded(title, text, sections);
     } catch (error) {
-      const cause = oneLine((error as Error).message).slice(0, 200).replace(/\.$/, '');
+      const cause = oneLine((error as Error).message)
+        .slice(0, 200)
+        .replace(/\.$/, '');
       this.lacks(`${name} could not be read: ${cause}`);
       this.addHeaded(title, `[Not read: ${cause}.]`);
     }

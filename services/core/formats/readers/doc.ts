@@ -18,7 +18,8 @@ export const readDoc: Reader = async (bytes) => {
   if (header.readUInt16LE(VERSION_AT) < WORD_97) throw new Error('it is from before Word 97');
   const document = await new WordExtractor().extract(bytes);
   const asWritten = { filterUnicode: false };
-  const part = (get: (options: object) => string, options = {}): string => get.call(document, { ...asWritten, ...options });
+  const part = (get: (options: object) => string, options = {}): string =>
+    get.call(document, { ...asWritten, ...options });
   /* eslint-disable @typescript-eslint/unbound-method */
   const margins = [
     aside('Text boxes', part(document.getTextboxes)),

@@ -9,7 +9,9 @@ import { all, attribute, child, foldedText, rawText, RAW, type Element, type Fol
 
 /** A fallback repeats a text box for older programs, and the rest is formatting. */
 const SKIPPED = /^(Fallback|rPr|tblPr|tblGrid|sectPr|tabs|tcBorders|tcMar|pPrChange|rt|spPr|sdtPr)$/;
-const CHANGES = new Map(Object.entries({ ins: 'Inserted', moveTo: 'Inserted', del: 'Deleted', moveFrom: 'Deleted' } as const));
+const CHANGES = new Map(
+  Object.entries({ ins: 'Inserted', moveTo: 'Inserted', del: 'Deleted', moveFrom: 'Deleted' } as const),
+);
 const SIGNS = new Map(Object.entries({ tab: '\t', ptab: '\t', br: '\n', cr: '\n', noBreakHyphen: '-' }));
 /** Wingdings' boxes and ticks, which is how many forms are filled. */
 const SYMBOLS = new Map(Object.entries({ FE: '☒', FD: '☒', '78': '☒', A8: '☐', '6F': '☐', FC: '✓' }));
@@ -93,7 +95,9 @@ function folding({ numbering, reading, relations, inserts, used }: Story): Fold 
       default:
         if (/(Pr|^checkBox|^ddList|^footnotes|^endnotes|^comments)$/.test(name)) return undefined;
         if (children.length === 0) return SIGNS.get(name) ?? '';
-        return CHANGES.has(name) || children.some((each) => CHANGES.has(each.name)) ? wordsOf(element) : foldedText(element);
+        return CHANGES.has(name) || children.some((each) => CHANGES.has(each.name))
+          ? wordsOf(element)
+          : foldedText(element);
     }
   };
 }
@@ -117,19 +121,27 @@ export const readDocx: Reader = async (bytes, reading) => {
   const [inserts, used] = [new Map<string, string>(), new Set<string>()];
   const [numbering, apart] = [new Numbering(styles, lists), new Numbering(styles, lists)];
   const story = async (part: string): Promise<Element | undefined> =>
-    file.xml(part, folding({ numbering: apart, reading, relations: await file.relations(part), inserts, used }), SKIPPED);
+    file.xml(
+      part,
+      folding({ numbering: apart, reading, relations: await file.relations(part), inserts, used }),
+      SKIPPED,
+    );
 
   for (const kind of ['comment', 'footnote', 'endnote'])
     for (const part of targets(relations, `${kind}s`))
       for (const note of all(await story(part), kind)) {
-        const text = kind === 'comment' ? aside('Comment', note.text, attribute(note, 'author')) : `[${oneLine(note.text)}]`;
+        const text =
+          kind === 'comment' ? aside('Comment', note.text, attribute(note, 'author')) : `[${oneLine(note.text)}]`;
         if (note.text.trim()) inserts.set(`${kind} ${attribute(note, 'id')}`, ` ${text}`);
       }
   for (const [id, { type, target }] of relations) {
     const member = type === 'aFChunk' ? file.member(target) : undefined;
-    if (member) inserts.set(`altChunk ${id}`, paragraph((await reading.inner(target, await member.read())).text.trim()));
+    if (member)
+      inserts.set(`altChunk ${id}`, paragraph((await reading.inner(target, await member.read())).text.trim()));
   }
-  const body = foldedText(await file.required(main, folding({ numbering, reading, relations, inserts, used }), SKIPPED));
+  const body = foldedText(
+    await file.required(main, folding({ numbering, reading, relations, inserts, used }), SKIPPED),
+  );
 
   const margins = await drawingsOf(file, relations);
   for (const [type, label] of Object.entries({ header: 'Header', footer: 'Footer' }))

@@ -10,14 +10,18 @@ const wordsIn = (part: Element | undefined): string[] =>
 
 function seriesOf(series: Element): string {
   const [name = [], labels = [], values = []] = ['tx', 'cat', 'val'].map((part) =>
-    all(series.children.find((each) => each.name === part), 'v').map(rawText),
+    all(
+      series.children.find((each) => each.name === part),
+      'v',
+    ).map(rawText),
   );
   return `${name.join(' ')}: ${values.map((value, at) => `${labels[at] ?? ''} ${value}`.trim()).join(', ')}`;
 }
 
 export async function drawingsOf(file: Package, relations: Map<string, Relation>): Promise<string[]> {
   const found: string[] = [];
-  for (const name of targets(relations, 'diagramData')) found.push(aside('Diagram', wordsIn(await file.xml(name)).join('; ')));
+  for (const name of targets(relations, 'diagramData'))
+    found.push(aside('Diagram', wordsIn(await file.xml(name)).join('; ')));
   for (const name of targets(relations, 'chart')) {
     const chart = await file.xml(name);
     found.push(aside('Chart', [...wordsIn(chart), ...all(chart, 'ser').map(seriesOf)].join('; ')));

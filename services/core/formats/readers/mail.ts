@@ -39,5 +39,8 @@ export const readMail: Reader = async (bytes, reading) => {
   };
   const attachments = mail.attachments.map(enclosureOf);
   const isSealed = /^(multipart\/encrypted|application\/(x-)?pkcs7-mime)/i.test(header('content-type') ?? '');
-  return messageText({ subject: mail.subject, headers, plain: mail.text, html: mail.html, attachments, isSealed }, reading);
+  return messageText(
+    { subject: mail.subject, headers, plain: mail.text, html: mail.html, attachments, isSealed },
+    reading,
+  );
 };

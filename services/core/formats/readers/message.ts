@@ -26,7 +26,11 @@ function bodyOf({ plain = '', html = '' }: Message): string {
   if (hasAll || amount(shown) === 0) return words;
   // Neither may be dropped unless the other says the same.
   const said = new Set(shown.toLowerCase().match(/[\p{L}\p{N}]+/gu));
-  const own = words.replace(/https?:\S+/g, '').toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const own =
+    words
+      .replace(/https?:\S+/g, '')
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu) ?? [];
   return own.filter((word) => !said.has(word)).length > own.length / 10 ? `${words}\n\n${shown}` : shown;
 }
 

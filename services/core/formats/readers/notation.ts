@@ -28,7 +28,8 @@ export interface Shape {
 
 export function paragraph(words: string, { heading, item }: Shape = {}): string {
   if (words.trim() === '') return '';
-  if (heading) return `${'#'.repeat(Math.min(heading, 6))} ${oneLine(`${item?.label.replace(/^-$/, '') ?? ''} ${words}`)}\n\n`;
+  if (heading)
+    return `${'#'.repeat(Math.min(heading, 6))} ${oneLine(`${item?.label.replace(/^-$/, '') ?? ''} ${words}`)}\n\n`;
   return item ? `${'  '.repeat(item.level)}${item.label}${item.label && ' '}${words}\n` : `${words}\n\n`;
 }
 
@@ -38,7 +39,21 @@ export function withMargins(body: string, margins: string[]): string {
   return text && `${text}\n`;
 }
 
-const ROMAN = Object.entries({ m: 1000, cm: 900, d: 500, cd: 400, c: 100, xc: 90, l: 50, xl: 40, x: 10, ix: 9, v: 5, iv: 4, i: 1 });
+const ROMAN = Object.entries({
+  m: 1000,
+  cm: 900,
+  d: 500,
+  cd: 400,
+  c: 100,
+  xc: 90,
+  l: 50,
+  xl: 40,
+  x: 10,
+  ix: 9,
+  v: 5,
+  iv: 4,
+  i: 1,
+});
 
 /** `style` is how it writes one: 1, 01, a, A, i or I. */
 export function numeral(number: number, style: string): string {

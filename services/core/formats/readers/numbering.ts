@@ -79,7 +79,8 @@ export class Numbering {
     if (restart) this.#started.add(restart);
     for (let at = 0; at < level; at++) counts[at] ??= startOf(at);
     counts[level] = (counts[level] ?? startOf(level) - 1) + 1;
-    for (let at = level + 1; at < counts.length; at++) if (valueOf(rule(at), 'lvlRestart') !== '0') counts[at] = undefined;
+    for (let at = level + 1; at < counts.length; at++)
+      if (valueOf(rule(at), 'lvlRestart') !== '0') counts[at] = undefined;
 
     if ((valueOf(rule(level), 'numFmt') ?? 'bullet') === 'bullet') return { label: '-', level };
     const label = (valueOf(rule(level), 'lvlText') ?? '').slice(0, 100).replace(/%([1-9])/g, (_, digit: string) => {

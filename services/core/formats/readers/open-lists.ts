@@ -43,7 +43,10 @@ export class OpenLists {
   #label(style: string, counts: number[], level: number, start: string | undefined): string | undefined {
     const rules = this.styles.get(style)?.children ?? [];
     const setting = (at: number, name: string): string | undefined =>
-      attribute(rules.find((each) => Number(attribute(each, 'level')) === at + 1), name);
+      attribute(
+        rules.find((each) => Number(attribute(each, 'level')) === at + 1),
+        name,
+      );
     const first = (at: number): number => Number(setting(at, 'start-value') ?? 1);
     for (let at = 0; at < level; at++) counts[at] ??= first(at);
     counts[level] = start === undefined ? (counts[level] ?? first(level) - 1) + 1 : Number(start);

@@ -32,7 +32,9 @@ export class OpenSheets {
     const count = times(element, 'number-columns-repeated');
     const [across, down] = [times(element, 'number-columns-spanned'), times(element, 'number-rows-spanned')];
     if (across * down > 1)
-      this.#merged.push(`${columnName(this.#column)}${this.#row}:${columnName(this.#column + across - 1)}${this.#row + down - 1}`);
+      this.#merged.push(
+        `${columnName(this.#column)}${this.#row}:${columnName(this.#column + across - 1)}${this.#row + down - 1}`,
+      );
     if (text) this.#reading.allowance.take('characters', (count - 1) * CELL_CHARACTERS);
     for (let at = 0; text && at < count; at++) this.#cells.set(this.#column + at, text);
     this.#column += count;
@@ -47,7 +49,13 @@ export class OpenSheets {
 
   table(element: Element, notes: string[]): void {
     const isHidden = this.hiddenStyles.has(attribute(element, 'style-name'));
-    this.sheets.push({ name: attribute(element, 'name') ?? '', isHidden, rows: this.#rows, merged: this.#merged, notes });
+    this.sheets.push({
+      name: attribute(element, 'name') ?? '',
+      isHidden,
+      rows: this.#rows,
+      merged: this.#merged,
+      notes,
+    });
     [this.#rows, this.#merged, this.#row] = [[], [], 1];
   }
 }

@@ -130,7 +130,9 @@ class Walk {
         return '';
       case 'table-cell':
       case 'covered-table-cell':
-        return this.#reading.allowance.count(`${cell(foldedText(element))}\n`.repeat(repeats(element, 'number-columns-repeated')));
+        return this.#reading.allowance.count(
+          `${cell(foldedText(element))}\n`.repeat(repeats(element, 'number-columns-repeated')),
+        );
       case 'table-row':
         return row(foldedText(element).split('\n').slice(0, -1));
       case 'table':

@@ -14,7 +14,6 @@ const MOST = {
 
 export const LOCKED = 'it is locked with a password';
 
-/** `text` includes text in an encoding that the box does not read, so that reading it names that cause. */
 export interface Kind {
   kind: 'text' | 'document' | 'picture' | 'video' | 'binary';
   mediaType: string;

@@ -100,7 +100,7 @@ class Parser {
   #author = '';
 
   parse(source: string): string {
-    for (let at = source.indexOf('{'); at >= 0 && at < source.length; ) {
+    for (let at = source.indexOf('{'); at >= 0 && at < source.length;) {
       TOKEN.lastIndex = at;
       const [token = '\\', word, number, hex, symbol, brace, text] = TOKEN.exec(source) ?? [];
       at += token.length;
@@ -163,7 +163,8 @@ class Parser {
     if (/^(header|footer)/.test(kind)) this.#margins.push(aside(kind.startsWith('h') ? 'Header' : 'Footer', words));
     else if (kind === 'atnauthor') this.#author = words;
     else if (kind === 'shptxt') into.after += text;
-    else if (kind.endsWith('text')) into.label = words ? (/[\p{L}\p{N}]/u.test(words) && words !== 'o' ? words : '-') : undefined;
+    else if (kind.endsWith('text'))
+      into.label = words ? (/[\p{L}\p{N}]/u.test(words) && words !== 'o' ? words : '-') : undefined;
     else if (words) into.words += kind === 'footnote' ? ` [${words}]` : ` ${aside('Comment', words, this.#author)}`;
   }
 
@@ -202,10 +203,12 @@ class Parser {
     else if (word === 'deff') this.#defaultFont = number;
     else if (word === 'intbl') state.inTable = true;
     else if (word === 'ilvl') state.level = Math.min(Math.max(number ?? 0, 0), 8);
-    else if (word === 'outlinelevel') state.outline = number !== undefined && number >= 0 && number < 9 ? number + 1 : undefined;
+    else if (word === 'outlinelevel')
+      state.outline = number !== undefined && number >= 0 && number < 9 ? number + 1 : undefined;
     else if (word === 'ansicpg' || CODE_PAGES.has(word)) this.#page = CODE_PAGES.get(word) ?? number;
     // Writers give a font the plain character set whatever the document's code page is.
-    else if (word === 'fcharset') this.#fonts.set(state.font, number ? FONT_PAGES[number] : this.#page === 10000 ? 1252 : undefined);
+    else if (word === 'fcharset')
+      this.#fonts.set(state.font, number ? FONT_PAGES[number] : this.#page === 10000 ? 1252 : undefined);
     else if (word === 'cpg') this.#fonts.set(state.font, number);
     else if (word === 'pard') state.inTable = state.style = state.outline = state.level = undefined;
     else if (word === 'plain' || word === 'deleted' || word === 'revised') {

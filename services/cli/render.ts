@@ -20,6 +20,7 @@ function cell(name: string, value: unknown): string {
   if (Array.isArray(value)) return value.map((item) => cell(name, item)).join(name === 'reasons' ? ' | ' : ', ');
   const fields = value as Fields;
   if (name === 'grants') return `${cell('', fields.path)}:${(fields.actions as string[]).join('+')}`;
+  if (name === 'location') return `${cell('', fields.latitude)}, ${cell('', fields.longitude)}`;
   return Object.entries(fields)
     .map(([key, each]) => `${key}=${cell(key, each)}`)
     .join(' ');
@@ -89,8 +90,67 @@ function conflict({ path, cause, hunks, patch: whole = '' }: NonNullable<Proposa
   return `conflict  ${plain(path)}: ${cause}\n${patch(places?.join('\n') ?? whole)}`.trimEnd();
 }
 
+/** One to a line, since a name may hold a comma. */
+function someOf(lines: string[], count: number, indent = ''): string[] {
+  const rest = count > lines.length ? [`... and ${count - lines.length} more`] : [];
+  return [...lines, ...rest].map((line) => indent + plain(line));
+}
+
+function leftOut(title: string, count: number, causes: string[]): string {
+  return [styleText('yellow', `${title}: ${count}`), ...someOf(causes, count, '  ')].join('\n');
+}
+
+function findings({ hits, paths = [], count = 0, folders = [], unsearched }: Reply<'files/search'>): string[] {
+  const rows = hits?.map(({ path, snippet, partial, recognised }) => ({
+    path,
+    snippet: `${partial ? '[partial] ' : ''}${recognised ? '[recognised] ' : ''}${snippet}`,
+  }));
+  const files = rows?.length ? [table(rows)] : someOf(paths, count);
+  const causes = unsearched?.examples.map(({ path, problem }) => `${path}: ${problem}`) ?? [];
+  return [
+    [...folders.map((path) => plain(`${path}/`)), ...files].join('\n') || 'Nothing was found.',
+    unsearched ? leftOut('Not searched', unsearched.count, causes) : '',
+  ];
+}
+
+function report({ examples = [], skipped, links, ...totals }: Reply<'files/move'>): string[] {
+  const changed = examples.map(({ path, from }) => (from ? `${from} -> ${path}` : path));
+  const causes = skipped?.examples.map(({ path, why }) => `${path}: ${why}`) ?? [];
+  return [
+    anyReply({ ...totals, links_mended: links?.count, notes_mended: links?.notes }),
+    changed.length && changed.join() !== totals.path ? someOf(changed, totals.count).join('\n') : '',
+    skipped ? leftOut('Skipped', skipped.count, causes) : '',
+  ];
+}
+
+/** As `head` shows several files. */
+function readings({ files = [] }: Reply<'files/read'>): string[] {
+  return files.map(({ path, content = '', error, notice, truncated }) => {
+    const remark = error?.message ?? notice ?? (truncated ? 'It goes on. Read it alone for the rest.' : '');
+    return [
+      styleText('bold', `==> ${plain(path)} <==`),
+      plain(content.replaceAll('\r\n', '\n').replace(/\n$/, ''), '\n\t'),
+      remark && styleText('yellow', `(${plain(remark)})`),
+    ]
+      .filter(Boolean)
+      .join('\n');
+  });
+}
+
+/** A reply about many files is known by its fields. */
+function blocksOf(reply: Fields, columns?: string[]): string[] {
+  if ('mode' in reply && (reply.hits ?? reply.paths)) return findings(reply as Reply<'files/search'>);
+  if ('content' in reply && reply.files) return readings(reply as Reply<'files/read'>);
+  if ('count' in reply && (reply.examples ?? reply.skipped)) return report(reply as Reply<'files/move'>);
+  return [anyReply(reply, columns)];
+}
+
+export function render(reply: Fields, columns?: string[]): string {
+  return [...stakes(reply.proposal ?? reply), ...blocksOf(reply, columns)].filter(Boolean).join('\n\n');
+}
+
 /** Scalars as aligned pairs, then each list or nested reply as a block of its own. */
-export function render(reply: Fields, columns?: string[], isInner = false): string {
+function anyReply(reply: Fields, columns?: string[]): string {
   const pairs: [string, string][] = [];
   const blocks: string[] = [];
   for (const [name, value] of Object.entries(reply)) {
@@ -102,7 +162,7 @@ export function render(reply: Fields, columns?: string[], isInner = false): stri
     if (name === 'losses' || name === 'reveals') continue;
     if (name === 'changes') blocks.push(changeList(value as Changes));
     else if (name === 'conflicts' && rows) blocks.push(...(value as NonNullable<Proposal['conflicts']>).map(conflict));
-    else if (['proposal', 'connect'].includes(name) && value) blocks.push(render(value as Fields, undefined, true));
+    else if (['proposal', 'connect'].includes(name) && value) blocks.push(anyReply(value as Fields));
     else if (rows && (rows.length || Object.keys(reply).length === 1))
       blocks.push(
         table(
@@ -113,11 +173,7 @@ export function render(reply: Fields, columns?: string[], isInner = false): stri
     else if (cell(name, value)) pairs.push([name, cell(name, value)]);
   }
   const width = Math.max(...pairs.map(([name]) => name.length));
-  return [
-    ...(isInner ? [] : stakes(reply.proposal ?? reply)),
-    pairs.map(([name, value]) => `${name.padEnd(width)}  ${value}`).join('\n'),
-    ...blocks,
-  ]
+  return [pairs.map(([name, value]) => `${name.padEnd(width)}  ${value}`).join('\n'), ...blocks]
     .filter(Boolean)
     .join('\n\n');
 }

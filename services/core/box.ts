@@ -21,6 +21,8 @@ import { NoteSources } from './trust/note-sources.ts';
 import { Reads } from './trust/reads.ts';
 import { Trust } from './trust/trust.ts';
 import { Documents } from './formats/documents.ts';
+import { Recogniser } from './formats/media/recogniser.ts';
+import { Transcripts } from './formats/media/transcripts.ts';
 import { Mergers } from './formats/mergers.ts';
 import { Sandbox, type SandboxLimits } from './formats/sandbox/sandbox.ts';
 import { Mainline } from './history/mainline.ts';
@@ -97,7 +99,7 @@ export interface Foundation {
   name: () => string;
   /** Takes the errors that no caller is waiting for. */
   report: (error: unknown) => void;
-  files: { ledger: string; index: string; git: string; uploads: string };
+  files: { ledger: string; index: string; recognised: string; git: string; uploads: string };
   sandboxLimits?: SandboxLimits;
 }
 
@@ -133,7 +135,10 @@ export function assembleBox(foundation: Foundation) {
   const mergeSandbox = new Sandbox(sandboxLimits);
   const compareSandbox = new Sandbox(sandboxLimits);
   const comparer = new Comparer(compareSandbox);
-  const documents = new Documents(sandbox);
+  const transcripts = new Transcripts(files.recognised);
+  const recogniser = new Recogniser(transcripts, sandboxLimits, { processes: 2, nice: 5 });
+  const indexRecogniser = new Recogniser(transcripts, sandboxLimits, { processes: 1, nice: 10 });
+  const documents = new Documents(sandbox, recogniser);
   const mergers = new Mergers(mergeSandbox);
 
   const mainline = new Mainline({ ledger, engine, catalog, clock, audit, rows, anchors, idempotency });
@@ -285,7 +290,7 @@ export function assembleBox(foundation: Foundation) {
 
   const indexer = new Indexer(
     { engine, catalog, clock, mainline, branches, workspace, report },
-    new Documents(indexSandbox),
+    new Documents(indexSandbox, indexRecogniser),
     files,
   );
   const vectors = new Vectors({ ledger, clock }, indexer);
@@ -478,6 +483,8 @@ export function assembleBox(foundation: Foundation) {
     labels,
     reads,
     documents,
+    transcripts,
+    holdings,
     mergers,
     mainline,
     trash,
@@ -553,8 +560,9 @@ export function assembleBox(foundation: Foundation) {
       workspace.stop();
       await Promise.all([vectors.stop(), notifier.stop(), git.idle()]);
       const closed = indexer.close();
-      for (const each of [sandbox, indexSandbox, mergeSandbox, compareSandbox]) each.stop();
+      for (const each of [sandbox, indexSandbox, mergeSandbox, compareSandbox, recogniser, indexRecogniser]) each.stop();
       await closed;
+      transcripts.close();
     },
   };
 }

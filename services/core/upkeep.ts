@@ -39,6 +39,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.snapshots.takeScheduled(),
     () => box.snapshots.thin(stopping),
     () => void box.indexer.prune(),
+    () => box.transcripts.keepOnly((hash) => box.holdings.has(hash), box.clock.now()),
     () => box.indexer.follow(),
     () => void box.vectors.catchUp(),
   ];

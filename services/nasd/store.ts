@@ -33,6 +33,7 @@ export async function openStore(
   const files = {
     ledger: join(dir, 'ledger.db'),
     index: join(dir, 'index.db'),
+    recognised: join(dir, 'recognised.db'),
     git: join(dir, 'git'),
     uploads: join(dir, 'uploads'),
   };

@@ -33,6 +33,17 @@ export class Holdings {
     return { head: (await this.#sum(head, IN_HEAD)).bytes, earlier: (await this.#sum(head, ONLY_IN_SNAPSHOTS)).bytes };
   }
 
+  /** Whether any branch, snapshot or entry of the trash still has these bytes. */
+  has(hash: string): boolean {
+    const found = this.#ledger.get(
+      `SELECT 1 FROM layers CROSS JOIN entries INDEXED BY entries_by_hash ON entries.layer = layers.id AND hash = @hash
+       WHERE layers.kept AND (until IS NULL OR EXISTS (
+         SELECT 1 FROM commits WHERE commits.layer = layers.id AND commits.kept AND seq >= since AND seq < until))`,
+      { hash },
+    );
+    return found !== undefined;
+  }
+
   /** The versions that no other snapshot of main has. */
   onlyIn(commit: Commit): Promise<Amount> {
     return this.#sum(commit, ONLY_IN_THIS_COMMIT);

@@ -8,6 +8,7 @@ import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
 import type { Extract, Facts } from './extract.ts';
 import type { Kind } from './kinds.ts';
 import { rangesOf } from './media/ranges.ts';
+import type { Recogniser } from './media/recogniser.ts';
 import { BLOCK_BYTES } from './media/sparse.ts';
 import type { Outline } from './outlines.ts';
 import type { Picture, Size } from './picture.ts';
@@ -24,11 +25,14 @@ export interface Version {
 /** Most cameras' raw files start as a TIFF does. */
 const TIFF = ['II*\0', 'MM\0*'];
 
-export const SCAN_NOTE = /^\[Page \d+ has no text\. To see it, read with page \d+\.\]$/gm;
+export { SCAN_NOTE } from './media/pages.ts';
+
+const clean = (extract: Extract): Extract => ({ ...extract, text: extract.text.toWellFormed().replaceAll('\0', '') });
 
 /** Words and pictures out of files that need a parser. A file that defeats it gives an error that names that file. */
 export class Documents {
   readonly #sandbox: Sandbox;
+  readonly #recogniser: Recogniser;
   /** So that the pages of one read, and an agent's retries, cost one parse. */
   readonly #recent = new LRUCache<string, Extract | Unreadable>({
     maxSize: 8 * 2 ** 20,
@@ -37,14 +41,18 @@ export class Documents {
     ttlAutopurge: true,
   });
 
-  constructor(sandbox: Sandbox) {
+  constructor(sandbox: Sandbox, recogniser: Recogniser) {
     this.#sandbox = sandbox;
+    this.#recogniser = recogniser;
+    recogniser.transcripts.observeErasure((hash) => this.#recent.delete(hash));
   }
 
   /** The words of a document or a picture, with those of its scans if they have been recognised. */
   text(file: Version): Promise<Extract> {
     return this.#guarded(file, async () => {
       const key = file.entry.hash ?? '';
+      const kept = this.#recogniser.transcripts.get(key);
+      if (kept) return clean(kept);
       const extract = (): Promise<Extract> =>
         this.#sandbox.run('extract', async () => [file.entry.path, await file.load(), false], file);
       const outcome =
@@ -55,13 +63,17 @@ export class Documents {
         }));
       this.#recent.set(key, outcome);
       if (outcome instanceof Unreadable) throw outcome;
-      return { ...outcome, text: outcome.text.toWellFormed().replaceAll('\0', '') };
+      return clean(outcome);
     });
   }
 
-  /** As `text`, but waits until its scans are recognised. */
-  recognised(file: Version): Promise<Extract> {
-    return this.text(file);
+  /** As `text`, but waits until its scans are recognised. If the box cannot, they stay `unrecognised`, with a `problem`. */
+  async recognised(file: Version): Promise<Extract> {
+    const quick = await this.text(file);
+    if (!quick.unrecognised) return quick;
+    const { entry, asker } = file;
+    const scan = { hash: entry.hash ?? '', name: entry.path, asker, quick, load: () => file.load() };
+    return clean(await this.#recogniser.recognise(scan));
   }
 
   /** What a photo, a camera's raw file or a video says of itself. Only the parts that say it are read. */
@@ -77,7 +89,7 @@ export class Documents {
 
   /** Leaves no trace of these versions' text. */
   erase(hashes: string[]): void {
-    for (const hash of hashes) this.#recent.delete(hash);
+    this.#recogniser.transcripts.erase(hashes);
   }
 
   page(file: Version, page: number, pixels: number): Promise<Picture> {

@@ -1,5 +1,7 @@
 import sharp, { type Sharp } from 'sharp';
 import type { Read } from './extract.ts';
+import { joinPages, MARKER, MOST_SCANS, PAST_LIMIT, type Page } from './media/pages.ts';
+import { recognise } from './media/recognise.ts';
 import { scaleToFit, type Picture, type Size } from './picture.ts';
 
 const EVERY_CLIENT_SHOWS = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
@@ -35,4 +37,18 @@ export async function picture(
   };
 }
 
-export const readPicture: Read = () => ({ text: '' });
+export const readPicture: Read = async (bytes, { recognising }) => {
+  if (!recognising) return { text: '', unrecognised: true };
+  const { format, compression, channels, pages = 1 } = await sharp(bytes).metadata();
+  if (format === 'tiff' && pages > 1) {
+    const scans: Page[] = [];
+    for (let page = 0; page < pages; page++)
+      scans.push({ typed: '', seen: page < MOST_SCANS ? await recognise(() => sharp(bytes, { autoOrient: true, page }), true) : null });
+    const { pages: spans = [], ...extract } = joinPages(scans, () => '[No text]');
+    return { ...extract, sections: spans.map(({ first, last }, at) => ({ title: `Page ${at + 1}`, first, last })) };
+  }
+  const image = await load(bytes, compression === 'hevc' ? 'image/heic' : '');
+  const seen = await recognise(() => image.clone(), format === 'tiff' && channels < 3);
+  if (!seen) return { text: '', problem: PAST_LIMIT };
+  return seen.length > 0 ? { text: `${[MARKER, ...seen].join('\n')}\n`, recognised: true } : { text: '' };
+};

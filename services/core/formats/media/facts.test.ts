@@ -7,9 +7,11 @@ import { Documents } from '../documents.ts';
 import { kindOf } from '../kinds.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { cameraOf, timeOf } from './facts.ts';
+import { Recogniser } from './recogniser.ts';
+import { Transcripts } from './transcripts.ts';
 
 const sandbox = new Sandbox({ time: 50_000, memory: 2 ** 29 });
-const documents = new Documents(sandbox);
+const documents = new Documents(sandbox, new Recogniser(new Transcripts(':memory:'), {}, { processes: 0 }));
 afterAll(() => sandbox.stop());
 
 const sample = (name) => readFileSync(new URL(`../../../../test/samples/media/${name}`, import.meta.url));

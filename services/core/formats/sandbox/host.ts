@@ -11,8 +11,8 @@ export interface Grey {
 export interface Host {
   /** Part of the job's file. It is short only at the file's end, or once the job has had its share. */
   bytes(start: number, length: number): Promise<Uint8Array>;
-  /** Tesseract's table of the words in a picture, or null once the job has had its share. */
-  words(picture: Grey): Promise<string | null>;
+  /** Tesseract's table of the words in a picture, or null past a limit. */
+  words(picture: Grey, mayHaveColumns: boolean): Promise<string | null>;
 }
 
 export interface Question {

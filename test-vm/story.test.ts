@@ -188,6 +188,26 @@ test('an MCP client runs the core loop on an imported folder, and its branch is 
   expect(await box.shell.run('tail -n1 /srv/agent-nas/trees/*/files/lib/LICENSE')).toBe('Edited.');
 });
 
+test('a scan and a HEIC photo are read, by parsers that are fully confined', async () => {
+  expect(await box.shell.run('journalctl -u nasd -o cat --no-pager | grep ^Parsers')).toContain(
+    'confined by bubblewrap and',
+  );
+  const sample = (name) => readFileSync(join(CHECKOUT, 'test/samples/media', name));
+  const clerk = await hire({ role: 'clerk' });
+  await clerk.write({ '/bill.pdf': sample('water-bill.pdf'), '/photo.heic': sample('photo.heic') });
+  expect(JSON.parse(await clerk.read('/photo.heic', { view: 'meta' }))).toMatchObject({
+    taken_at: '2024-07-14T18:32:05+02:00',
+    camera: 'Apple iPhone 15',
+  });
+  await eventually(async () =>
+    expect(await clerk.call('files/read', { path: '/bill.pdf' })).toMatchObject({
+      content: expect.stringContaining('Water bill total: 83.20'),
+      recognised: true,
+    }),
+  );
+  await clerk.call('branches/discard', { branch: clerk.lease.branch });
+});
+
 test('nasd is unprivileged, and cannot destroy a snapshot', async () => {
   const inside = 'nsenter -t "$(systemctl show -P MainPID nasd)" -m';
   expect(await box.shell.run('grep -E "^(Uid|CapEff)" /proc/"$(systemctl show -P MainPID nasd)"/status')).toMatch(

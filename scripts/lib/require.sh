@@ -31,6 +31,23 @@ require_mounts() {
     "/usr/lib/$(uname -m)-linux-gnu/libnss_wrapper.so=libnss-wrapper"
 }
 
+require_readers() {
+  local needs=(bwrap=bubblewrap tesseract=tesseract-ocr) language known
+  known=$(tesseract --list-langs 2>/dev/null || true)
+  for language in eng spa; do
+    grep -qx "$language" <<<"$known" || needs+=("tesseract-ocr-$language")
+  done
+  require "${needs[@]}"
+}
+
+# As require_readers, but only where nobody need be asked, only once for a user, and never failing.
+offer_readers() {
+  local tried=${XDG_CACHE_HOME:-${HOME:-}/.cache}/agent-nas/readers-tried
+  [[ ! -e $tried ]] && command -v apt-get >/dev/null && mkdir -p "${tried%/*}" 2>/dev/null && touch "$tried" || return 0
+  ((EUID == 0)) || sudo --non-interactive true 2>/dev/null || return 0
+  (require_readers) </dev/null || echo "$0: starting without them." >&2
+}
+
 # Debian 12's rclone is too old for today's S3 checksums and for "serve s3", so conda-forge's comes first where it can be had.
 require_rclone() {
   local home=${XDG_CACHE_HOME:-$HOME/.cache}/agent-nas/rclone

@@ -86,6 +86,8 @@ async function serve(options: ServeOptions): Promise<void> {
     if (!filled) console.error('This box already has files, so --demo adds nothing.');
   }
   console.log(nextSteps(running));
+  const { describeConfinement } = await import('../core/formats/sandbox/confinement.ts');
+  console.error(await describeConfinement());
   // Node would write it only at a clean exit, which a box seldom has.
   flushCompileCache();
   await stopped;

@@ -38,12 +38,12 @@ function confidenceOf(words: Word[]): number {
 }
 
 /** A doubtful word inside a good line stays, since a line that lacks it would look whole. */
-function trimmed(words: Word[]): Word[] {
+function trimmed({ words, ...line }: Line): Line[] {
   const isSolid = ({ confidence, letters, text }: Word): boolean =>
     letters >= 3 ? confidence >= LEAST_WORD || /\d\d/.test(text) : confidence >= (letters ? 60 : 85) && text !== '|';
   const kept = words.slice(Math.max(0, words.findIndex(isSolid)), words.findLastIndex(isSolid) + 1);
   const isGood = kept.some(isSure) || confidenceOf(kept) >= (lettersIn(kept) >= 4 ? LEAST_LINE : 90);
-  return isGood ? kept : [];
+  return isGood ? [{ ...line, words: kept }] : [];
 }
 
 function parse(table: string): Line[] {
@@ -92,7 +92,8 @@ export function linesOf(table: string): Reading {
   const seen = parse(table);
   const all = seen.flatMap(({ words }) => words);
   const weight = lettersIn(all.filter(isSure));
-  const kept = seen.map((line) => ({ ...line, words: trimmed(line.words) })).filter(({ words }) => words.length > 0);
-  const lines = inRows(kept).map(textOf);
+  // Digits are judged only once they are in their row, where they may be the start of an amount.
+  const pieces = seen.flatMap((line) => (line.words.some(({ text }) => /\d/.test(text)) ? [line] : trimmed(line)));
+  const lines = inRows(pieces).flatMap(trimmed).map(textOf);
   return { lines: weight < LEAST_WEIGHT ? [] : lines, confidence: confidenceOf(all), weight };
 }

@@ -282,8 +282,7 @@ export function assembleBox(foundation: Foundation) {
       freeze,
     },
   );
-  const patchParts = { branches, workspace, documents };
-  const patches = new Patches(patchParts);
+  const patches = new Patches({ branches, workspace, documents });
   const warnings = new Warnings({ branches, workspace, losses, scales });
   const diffs = new Diffs({ workspace, unmerged });
   const versions = new Versions({ catalog, past });
@@ -560,7 +559,8 @@ export function assembleBox(foundation: Foundation) {
       workspace.stop();
       await Promise.all([vectors.stop(), notifier.stop(), git.idle()]);
       const closed = indexer.close();
-      for (const each of [sandbox, indexSandbox, mergeSandbox, compareSandbox, recogniser, indexRecogniser]) each.stop();
+      for (const each of [sandbox, indexSandbox, mergeSandbox, compareSandbox, recogniser, indexRecogniser])
+        each.stop();
       await closed;
       transcripts.close();
     },

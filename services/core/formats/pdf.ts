@@ -1,6 +1,12 @@
 import { fileURLToPath } from 'node:url';
 import { createCanvas, type Canvas } from '@napi-rs/canvas';
-import { AnnotationMode, getDocument, OPS, type PDFDocumentProxy, type PDFPageProxy } from 'pdfjs-dist/legacy/build/pdf.mjs';
+import {
+  AnnotationMode,
+  getDocument,
+  OPS,
+  type PDFDocumentProxy,
+  type PDFPageProxy,
+} from 'pdfjs-dist/legacy/build/pdf.mjs';
 import type { Read } from './extract.ts';
 import { notesOf } from './media/annotations.ts';
 import { joinPages, MOST_SCANS, type Page } from './media/pages.ts';
@@ -33,7 +39,8 @@ async function withPdf<Result>(bytes: Uint8Array, work: (pdf: PDFDocumentProxy) 
     return await work(await task.promise);
   } catch (error) {
     const { name, message } = error as Error;
-    if (/encryption/i.test(message)) throw new Error('it is encrypted in a way that the box cannot open', { cause: error });
+    if (/encryption/i.test(message))
+      throw new Error('it is encrypted in a way that the box cannot open', { cause: error });
     const cause = name === 'UnknownErrorException' ? `it is a damaged PDF (${message})` : CAUSES[name];
     throw cause ? new Error(cause, { cause: error }) : error;
   } finally {
@@ -99,15 +106,6 @@ export const readPdf: Read = (bytes, { recognising }) =>
     const extract = joinPages(pages, (page) => `[Page ${page} has no text. To see it, read with page ${page}.]`);
     return scans > 0 && !recognising ? { ...extract, unrecognised: true } : extract;
   });
-
-/** The text of each page; that of a scan is empty. */
-export function pdfText(bytes: Uint8Array): Promise<string[]> {
-  return withPdf(bytes, async (pdf) => {
-    const pages: string[] = [];
-    for (let number = 1; number <= pdf.numPages; number++) pages.push(await textOf(await pdf.getPage(number)));
-    return pages;
-  });
-}
 
 export function pdfPage(bytes: Uint8Array, number: number, pixels: number): Promise<Picture> {
   return withPdf(bytes, async (pdf) => {

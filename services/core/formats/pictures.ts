@@ -43,7 +43,10 @@ export const readPicture: Read = async (bytes, { recognising }) => {
   if (format === 'tiff' && pages > 1) {
     const scans: Page[] = [];
     for (let page = 0; page < pages; page++)
-      scans.push({ typed: '', seen: page < MOST_SCANS ? await recognise(() => sharp(bytes, { autoOrient: true, page }), true) : null });
+      scans.push({
+        typed: '',
+        seen: page < MOST_SCANS ? await recognise(() => sharp(bytes, { autoOrient: true, page }), true) : null,
+      });
     const { pages: spans = [], ...extract } = joinPages(scans, () => '[No text]');
     return { ...extract, sections: spans.map(({ first, last }, at) => ({ title: `Page ${at + 1}`, first, last })) };
   }

@@ -49,6 +49,8 @@ function noteOf(annotation: Annotation): string {
 /** A line for each filled field and each comment, from the top of the page down. */
 export function notesOf(annotations: unknown[]): string[] {
   const top = ({ rect }: Annotation): number => Math.round((rect?.[3] ?? 0) / 6);
-  const sorted = (annotations as Annotation[]).toSorted((a, b) => top(b) - top(a) || (a.rect?.[0] ?? 0) - (b.rect?.[0] ?? 0));
+  const sorted = (annotations as Annotation[]).toSorted(
+    (a, b) => top(b) - top(a) || (a.rect?.[0] ?? 0) - (b.rect?.[0] ?? 0),
+  );
   return sorted.map(noteOf).filter(Boolean);
 }

@@ -40,7 +40,8 @@ export function cameraOf(make = '', model = ''): string | undefined {
 
 /** A receiver with no fix writes zeros. */
 export function placeOf(latitude = NaN, longitude = NaN): Facts['location'] {
-  if (!(Math.abs(latitude) <= 90 && Math.abs(longitude) <= 180) || (latitude === 0 && longitude === 0)) return undefined;
+  if (!(Math.abs(latitude) <= 90 && Math.abs(longitude) <= 180) || (latitude === 0 && longitude === 0))
+    return undefined;
   return { latitude: Number(latitude.toFixed(6)), longitude: Number(longitude.toFixed(6)) };
 }
 

@@ -115,7 +115,8 @@ function sharpness(letters: Mark[], size: number, angle: number): number {
 
 export function letteringIn(grey: Grey): Lettering | undefined {
   const all = inRows(marksIn(grey));
-  const along = (angle: number): Mark[] => all.filter((mark) => Math.abs(((mark.angle - angle + 450) % 180) - 90) <= 10);
+  const along = (angle: number): Mark[] =>
+    all.filter((mark) => Math.abs(((mark.angle - angle + 450) % 180) - 90) <= 10);
   const roughly = best(-45, 132, 3, (angle) => along(angle).length);
   const letters = along(roughly);
   // Marks that line up by chance do so in every direction alike.

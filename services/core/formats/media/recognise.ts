@@ -37,7 +37,8 @@ function look(small: Grey): (Lettering & { light: boolean }) | undefined {
   return dark && { ...dark, light: false };
 }
 
-const turned = (grey: Grey, angle: number): Promise<Grey> => greyOf(imageOf(grey).rotate(angle, { background: 'white' }));
+const turned = (grey: Grey, angle: number): Promise<Grey> =>
+  greyOf(imageOf(grey).rotate(angle, { background: 'white' }));
 
 async function read(grey: Grey, angles: number[], page: boolean): Promise<string[] | null> {
   let best: Reading | undefined;

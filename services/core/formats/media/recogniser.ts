@@ -23,7 +23,11 @@ export class Recogniser {
   readonly #stop = new AbortController();
   #tesseract: Tesseract | undefined;
 
-  constructor(transcripts: Transcripts, limits: SandboxLimits, { processes, nice }: { processes: number; nice: number }) {
+  constructor(
+    transcripts: Transcripts,
+    limits: SandboxLimits,
+    { processes, nice }: { processes: number; nice: number },
+  ) {
     this.transcripts = transcripts;
     this.#limits = limits;
     this.#nice = nice;
@@ -38,7 +42,13 @@ export class Recogniser {
     if (!tesseract) return { ...quick, problem: NO_TESSERACT };
     const { transcripts } = this;
     // It is claimed only when its turn comes, so that a reader never waits for a place in the background's queue.
-    return transcripts.find(hash) ?? this.#turns.take(asker, (parser) => transcripts.find(hash) ?? transcripts.keep(hash, this.#run(parser, tesseract, scan)));
+    return (
+      transcripts.find(hash) ??
+      this.#turns.take(
+        asker,
+        (parser) => transcripts.find(hash) ?? transcripts.keep(hash, this.#run(parser, tesseract, scan)),
+      )
+    );
   }
 
   stop(): void {

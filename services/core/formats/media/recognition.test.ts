@@ -159,7 +159,8 @@ test('of radio buttons and lists, only what was chosen is in the text', async ()
   const pdf = await PDFDocument.create();
   const [page, form] = [pdf.addPage(), pdf.getForm()];
   const status = form.createRadioGroup('Status');
-  for (const [at, option] of ['Single', 'Married'].entries()) status.addOptionToPage(option, page, { y: 400 + at * 60 });
+  for (const [at, option] of ['Single', 'Married'].entries())
+    status.addOptionToPage(option, page, { y: 400 + at * 60 });
   status.select('Married');
   const county = form.createDropdown('County');
   county.addOptions(['Kent', 'Devon']);

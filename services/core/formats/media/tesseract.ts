@@ -35,7 +35,11 @@ export async function findTesseract(): Promise<Tesseract | undefined> {
   return data && LANGUAGES.every((language) => languages.includes(language)) ? { program, data } : undefined;
 }
 
-async function commandOf({ program, data }: Tesseract, { time, memory }: SandboxLimits, columns: boolean): Promise<Command> {
+async function commandOf(
+  { program, data }: Tesseract,
+  { time, memory }: SandboxLimits,
+  columns: boolean,
+): Promise<Command> {
   // Looking for columns in a photo loses the lines near the paper's edge, so there it looks for text anywhere.
   const options = ['--tessdata-dir', data, '-l', LANGUAGES.join('+'), '--dpi', '300', '--psm', columns ? '3' : '11'];
   const bare: Command = [program, 'stdin', 'stdout', ...options, '-c', 'tessedit_create_tsv=1'];
@@ -50,7 +54,8 @@ export function wordsBy(tesseract: Tesseract, limits: SandboxLimits, nice: numbe
   let runs = 0;
   return async ({ width, height, pixels }, columns) => {
     const isSide = (side: number): boolean => Number.isInteger(side) && side > 0 && side <= LONGEST_SIDE;
-    const isPicture = isSide(width) && isSide(height) && pixels instanceof Uint8Array && pixels.length === width * height;
+    const isPicture =
+      isSide(width) && isSide(height) && pixels instanceof Uint8Array && pixels.length === width * height;
     // Each question renews the job's time, so there must be an end to them.
     if (++runs > 2 * MOST_RUNS) throw new Unreadable('it holds too many scans', true);
     if (!isPicture || pixels.length > MOST_PIXELS || runs > MOST_RUNS) return null;

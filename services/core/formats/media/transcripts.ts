@@ -6,7 +6,8 @@ import type { Extract } from '../extract.ts';
 
 const FORMATS = ['CREATE TABLE transcripts (hash TEXT PRIMARY KEY, extract TEXT NOT NULL) STRICT'];
 
-const isDamage = (error: unknown): boolean => /^SQLITE_(CORRUPT|NOTADB)/.test(String((error as { code?: string }).code));
+const isDamage = (error: unknown): boolean =>
+  /^SQLITE_(CORRUPT|NOTADB)/.test(String((error as { code?: string }).code));
 
 /** The text of each version whose scans have been recognised. Its file may be deleted, and is then filled again. */
 export class Transcripts {
@@ -23,7 +24,9 @@ export class Transcripts {
   }
 
   get(hash: string): Extract | undefined {
-    const row = this.#use((db) => db.get<{ extract: string }>('SELECT extract FROM transcripts WHERE hash = @hash', { hash }));
+    const row = this.#use((db) =>
+      db.get<{ extract: string }>('SELECT extract FROM transcripts WHERE hash = @hash', { hash }),
+    );
     return row && (JSON.parse(row.extract) as Extract);
   }
 

@@ -54,7 +54,16 @@ function parse(table: string): Line[] {
     const letters = text.match(/[\p{L}\d]/gu)?.length ?? 0;
     if (level === '4') lines.push({ block, top: Number(top), bottom: Number(top) + Number(height), words: [] });
     if (level === '5' && text)
-      lines.at(-1)?.words.push({ text, letters, block, confidence: Number(confidence), left: Number(left), right: Number(left) + Number(width) });
+      lines
+        .at(-1)
+        ?.words.push({
+          text,
+          letters,
+          block,
+          confidence: Number(confidence),
+          left: Number(left),
+          right: Number(left) + Number(width),
+        });
   }
   return lines;
 }
@@ -65,7 +74,8 @@ function inRows(lines: Line[]): Line[] {
   const isProse = (block: Line[]): boolean =>
     block.length >= 3 && block.flatMap(({ words }) => words).length >= PROSE_WORDS * block.length;
   const prose = new Set([...blocks].filter(([, block]) => isProse(block)).map(([name]) => name));
-  const spans = (one: Line, other: Line): boolean => Math.abs(other.top + other.bottom - one.top - one.bottom) < one.bottom - one.top;
+  const spans = (one: Line, other: Line): boolean =>
+    Math.abs(other.top + other.bottom - one.top - one.bottom) < one.bottom - one.top;
   const rows: Line[] = [];
   for (const line of lines) {
     const row = rows.find(
@@ -84,7 +94,11 @@ function inRows(lines: Line[]): Line[] {
 /** The edge of a column of amounts can fall inside a longer amount, which must not come apart. */
 function textOf({ words, top, bottom }: Line): string {
   const isOneNumber = (word: Word, before?: Word): boolean =>
-    before !== undefined && before.block !== word.block && /\d$/.test(before.text) && /^\d/.test(word.text) && word.left - before.right < (bottom - top) / 3;
+    before !== undefined &&
+    before.block !== word.block &&
+    /\d$/.test(before.text) &&
+    /^\d/.test(word.text) &&
+    word.left - before.right < (bottom - top) / 3;
   return words.map((word, at) => (at === 0 || isOneNumber(word, words[at - 1]) ? '' : ' ') + word.text).join('');
 }
 

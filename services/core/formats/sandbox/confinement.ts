@@ -18,7 +18,7 @@ export interface Confined {
 /** npm may have put a package in any node_modules above the code. */
 function codePaths(): string[] {
   const paths = [CODE, join(dirname(CODE), 'package.json')];
-  for (let folder = CODE; folder !== dirname(folder); ) paths.push(join((folder = dirname(folder)), 'node_modules'));
+  for (let folder = CODE; folder !== dirname(folder);) paths.push(join((folder = dirname(folder)), 'node_modules'));
   return [...new Set(paths.filter((path) => existsSync(path)).flatMap((path) => [path, realpathSync(path)]))];
 }
 

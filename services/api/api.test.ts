@@ -23,6 +23,7 @@ const FOR_LEASES = `
   .split(/\s+/);
 const FOR_ANYONE = [
   'box/status',
+  'leases/end_expired_run',
   'pairing/request',
   'pairing/status',
   'session/open',

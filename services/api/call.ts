@@ -1,6 +1,7 @@
 import type { Box } from '../core/box.ts';
 import type { Branch } from '../core/branches/branches.ts';
 import { invalid, NasError } from '../core/base/errors.ts';
+import { keyOf, type TreePath } from '../core/base/paths.ts';
 import { DEFAULTS } from '../core/base/limits.ts';
 import type { Lease } from '../core/trust/leases.ts';
 import type { Cookie } from '../core/access/sessions.ts';
@@ -20,6 +21,8 @@ export interface Browser extends Cookie {
   keep(cookie: string | undefined): void;
 }
 
+const TO_SEE_MAIN = 'Read, list or search with branch "main", or call branches/update to take main in.';
+
 /** One request: who makes it, and the views that it may have. */
 export class Call {
   readonly host: Host;
@@ -28,8 +31,11 @@ export class Call {
   tree: string | undefined;
   readonly browser: Browser | undefined;
   mounted: Mounted | undefined;
+  /** Set for a client that keeps track of the branch's base itself, which a read must then not move. */
+  keepsBase = false;
   readonly #token: string | undefined;
   #caller: Caller | undefined;
+  #opened: Branch | undefined;
 
   constructor(host: Host, token: string | undefined, browser?: Browser) {
     this.host = host;
@@ -111,6 +117,7 @@ export class Call {
   /** For a gateway that has proved by its own means, a signature or a key, that the caller holds this lease. */
   actAs(lease: Lease): void {
     this.#caller = this.box.authentication.holderOf(lease);
+    this.keepsBase = true;
   }
 
   /** Checks the token, and counts the request. */
@@ -120,11 +127,25 @@ export class Call {
   }
 
   async reader(name: string | undefined): Promise<Reader> {
-    return this.box.views.reader(this.lease, await this.#open(name));
+    return this.box.views.reader(this.lease, await this.#follow(await this.#open(name), 'read'));
+  }
+
+  /** Says how to get at a file that main has, where the error is that the caller's branch lacks it. */
+  explained(error: NasError): NasError {
+    const { code, details } = error;
+    const box = this.host.box();
+    if (code !== 'not_found' || typeof details.path !== 'string' || !this.#opened || !box) return error;
+    const path = details.path as TreePath;
+    const inMain = box.views.reader(this.lease, undefined).stat(path);
+    const branch = box.branches.get(this.#opened.id);
+    const { base } = box.workspace.state(branch);
+    const isOwnDoing = base?.get(keyOf(path)) ?? box.unmerged.at(branch, keyOf(path));
+    if (!inMain || isOwnDoing) return error;
+    return new NasError(code, `${path} is in main, but is newer than this branch. ${TO_SEE_MAIN}`, details);
   }
 
   async writer(name: string | undefined): Promise<Writer> {
-    return this.box.views.writer(this.lease, await this.#open(name));
+    return this.box.views.writer(this.lease, await this.#follow(await this.#open(name), 'write'));
   }
 
   /** A branch that the caller may look at, with all that its mounts have written. */
@@ -158,7 +179,16 @@ export class Call {
     return this.box.authentication.callerOf(token, this.mounted);
   }
 
-  #open(name: string | undefined): Promise<Branch | undefined> {
-    return this.box.runs.open(this.lease, name, (notice) => this.notices.push(notice));
+  async #follow(opened: Branch | undefined, purpose: 'read' | 'write'): Promise<Branch | undefined> {
+    if (!opened || this.keepsBase || this.mounted?.id) return opened;
+    const { runs, mounts } = this.box;
+    const isPinned = (): boolean => purpose === 'write' || mounts.isMounted(opened.id);
+    const { branch, isBehind } = await runs.follow(this.lease, opened, isPinned);
+    if (isBehind) this.notices.push(`A person has changed main in ways that this branch does not show. ${TO_SEE_MAIN}`);
+    return branch;
+  }
+
+  async #open(name: string | undefined): Promise<Branch | undefined> {
+    return (this.#opened = await this.box.runs.open(this.lease, name, (notice) => this.notices.push(notice)));
   }
 }

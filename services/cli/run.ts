@@ -8,6 +8,8 @@ import { LEASE_TOKEN } from '../core/trust/leases.ts';
 import { mountBranch, signalled } from './mount.ts';
 import { plain, render } from './render.ts';
 
+const MOST_SHOWN = 200;
+
 export interface RunSettings {
   intent?: string;
   checks?: string[];
@@ -17,7 +19,7 @@ export interface RunSettings {
 /** The operator's command gets a lease too, so that it never holds the operator's token or authority. */
 async function startRun(client: Client): Promise<{ run: Client; end: () => Promise<unknown> }> {
   if (client.headers.authorization?.includes(` ${LEASE_TOKEN}_`)) {
-    const run = new Client(client.url, (await client.call('leases/start_run')).token);
+    const run = new Client(client.url, (await client.call('leases/start_run', { briefing: false })).token);
     return { run, end: () => run.call('leases/end_run') };
   }
   const grants = [{ path: '/', actions: ['write' as const, 'propose' as const] }];
@@ -49,14 +51,27 @@ export async function runCommand(
   const { exitCode = 1 } = await child;
   const isWhole = await mounted.close();
 
-  const { changes, totals, next_cursor } = await run.call('branches/diff', { patch: true, limit: 200 });
-  console.error(render({ changes, totals: next_cursor && totals }));
+  const { changes, totals, left_out, next_cursor } = await run.call('branches/diff', {
+    patch: true,
+    limit: MOST_SHOWN,
+  });
+  console.error(render({ changes }));
+  if (next_cursor) {
+    const all = Object.entries(totals).flatMap(([kind, count]) => (count ? `${count} ${kind}` : []));
+    console.error(`The diff is cut after ${changes.length} changes. In all: ${all.join(', ')}.`);
+  }
+  const bare = changes.filter(
+    ({ kind, type, patch, same_bytes }) => type === 'file' && kind !== 'renamed' && !same_bytes && !patch,
+  );
+  if (bare.length) console.error(`${bare.length} of these have no patch, being binary or too long to show.`);
+  if (left_out) console.error(plain(`Left out because a .gitignore names them: ${left_out.join(', ')}.`));
   if (changes.length === 0) return exitCode;
   if (exitCode !== 0 || !isWhole || !settings.propose) {
     console.error(plain(`Not proposed. The work is on ${mounted.branch}, where the owner can take or discard it.`));
     return exitCode || Number(!isWhole);
   }
   const intent = settings.intent ?? `Run: ${[program, ...words].join(' ')}`.slice(0, 400);
-  console.error(render(await run.call('proposals/create', { intent, checks: settings.checks as never })));
+  const proposal = await run.call('proposals/create', { intent, checks: settings.checks as never });
+  console.error(render({ ...proposal, left_out: undefined, notice: undefined }));
   return 0;
 }

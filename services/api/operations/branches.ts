@@ -1,7 +1,10 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import type { Branch } from '../../core/branches/branches.ts';
-import { summarize, type Change } from '../../core/catalog/changes.ts';
+import { inherit, leftBranch, takeUp } from '../../core/access/succession.ts';
+import { leftWork } from '../../core/features/briefing/briefing.ts';
+import { countProposable, proposable } from '../../core/view/proposable.ts';
+import { subjectOf, summarize, type Change } from '../../core/catalog/changes.ts';
 import { present } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { LIMITS } from '../../core/base/limits.ts';
@@ -11,31 +14,15 @@ import type { Weight } from '../../core/review/scales.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import * as field from '../fields.ts';
+import { describeBranch, describedBranch } from './branch-facts.ts';
+import { endedBranchOperations } from './ended-branches.ts';
 
 const { branch, branchName, count } = field;
+const MOST_LEFT_OUT = 10;
 const checkpointName = z.string().trim().normalize().min(1).max(200);
 
-const described = {
-  branch: z.string(),
-  base_commit: z.string(),
-  expires_at: field.time,
-  quota_bytes: count,
-  run_id: z.string(),
-};
-
-function describe({ box }: Call, found: Branch): z.input<z.ZodObject<typeof described>> {
-  const { name, expires_at, quota_bytes, run_id } = found;
-  return {
-    branch: name,
-    base_commit: box.diffs.baseOf(found).id,
-    expires_at: rfc3339(expires_at),
-    quota_bytes,
-    run_id,
-  };
-}
-
 export const listedBranch = z.object({
-  ...described,
+  ...describedBranch,
   current: z.boolean(),
   lease_id: z.string(),
   role: z.string(),
@@ -43,20 +30,21 @@ export const listedBranch = z.object({
   task: z.string().optional(),
   unmerged: count.describe('How many changes'),
   waiting: z.boolean().describe('Whether a proposal of it is open'),
+  left: z.boolean().optional().describe('An earlier run left it. Switching to it takes it up'),
 });
 
 export async function listBranch(call: Call, found: Branch): Promise<z.input<typeof listedBranch>> {
-  const { diffs, leases, proposals } = call.box;
+  const { leases, proposals } = call.box;
   const { id, lease_id, kind, task } = found;
   return {
-    ...describe(call, found),
+    ...describeBranch(call, found),
     current: id === call.lease.branch,
     lease_id,
     role: leases.get(lease_id).role,
     kind,
     task: task ?? undefined,
     waiting: proposals.openOn(id).length > 0,
-    unmerged: await diffs.countUnmerged(found),
+    unmerged: await countProposable(call.box, found),
   };
 }
 
@@ -98,6 +86,7 @@ export async function diffOf(
 ): Promise<z.input<z.ZodObject<typeof diffReply>>> {
   const { views, diffs, patches } = call.box;
   const of = source instanceof Contents ? undefined : source;
+  if (of) await inherit(call.box, call.lease, of);
   const reader = views.reader(call.lease, of);
   const shown = await diffs.shown(reader, changes, request.at && keyOf(request.at));
   const { items, next_cursor } = field.pageOf(request, shown.changes);
@@ -135,47 +124,64 @@ export const branchOperations = {
         .describe("import and personal are a person's own, and do not become current"),
       password: field.password.optional(),
     },
-    output: { ...described, attempts: z.array(z.string()).optional() },
+    output: { ...describedBranch, attempts: z.array(z.string()).optional() },
     async run(call, input) {
       if (input.kind === 'personal') await call.confirmPerson(input.password);
       const created = await call.box.runs.create(call.lease, input);
       return {
-        ...describe(call, present(created[0], 'branch')),
+        ...describeBranch(call, present(created[0], 'branch')),
         attempts: input.attempts ? created.map(({ name }) => name) : undefined,
       };
     },
   }),
 
   'branches/list': operation({
-    summary: 'List your branches',
+    summary: 'List your branches, then those that your earlier runs left',
     input: field.paging,
     output: {
       branches: z.array(listedBranch),
       ...field.nextCursor,
     },
     async run(call, input) {
-      const { lease } = call;
-      const { items, next_cursor } = field.pageOf(input, call.box.runs.list(lease));
-      return { branches: await pMap(items, (each) => listBranch(call, each), { concurrency: 1 }), next_cursor };
+      const { lease, box } = call;
+      const all = [
+        ...box.runs.list(lease).map((found) => ({ found, left: undefined })),
+        ...(await leftWork(box, lease)).map(({ branch: found, name }) => ({ found: { ...found, name }, left: true })),
+      ];
+      const { items, next_cursor } = field.pageOf(input, all);
+      const branches = await pMap(items, async ({ found, left }) => ({ ...(await listBranch(call, found)), left }), {
+        concurrency: 1,
+      });
+      return { branches, next_cursor };
     },
   }),
 
   'branches/switch': operation({
-    summary: 'Make a branch the current one',
+    summary: 'Make a branch the current one, or take up one that an earlier run left',
     writes: true,
     input: { branch: branchName },
     output: { branch: z.string() },
-    run: (call, input) => ({ branch: call.box.runs.switch(call.lease, input.branch)?.name ?? input.branch }),
+    run(call, input) {
+      const left = leftBranch(call.box, call.lease, input.branch);
+      if (!left) return { branch: call.box.runs.switch(call.lease, input.branch)?.name ?? input.branch };
+      return takeUp(call.box, call.lease, left).then(({ name }) => {
+        call.notices.push(
+          'It is now yours. See its work with branches/diff, and what was denied with checkpoints/list.',
+        );
+        if (left.isTainted) call.notices.push('Its run had read external content, so this run is now tainted too.');
+        return { branch: name };
+      });
+    },
   }),
 
   'branches/update': operation({
     summary: 'Merge main into the branch',
     writes: true,
     input: { branch, resolve: field.resolve },
-    output: described,
+    output: describedBranch,
     run: (call, input) =>
       call.changing(input.branch, async (found) =>
-        describe(call, await call.box.revisions.update(call.lease, found, input.resolve)),
+        describeBranch(call, await call.box.revisions.update(call.lease, found, input.resolve)),
       ),
   }),
 
@@ -198,10 +204,17 @@ export const branchOperations = {
   'branches/diff': operation({
     summary: 'Show what the branch has not merged',
     input: { branch, ...diffRequest },
-    output: diffReply,
+    output: {
+      ...diffReply,
+      left_out: z.array(z.string()).optional().describe('The first of what a stored Git repository ignores'),
+    },
     async run(call, input) {
-      const found = await call.branch(input.branch);
-      return diffOf(call, found, await call.box.diffs.unmerged(found), input);
+      const found = leftBranch(call.box, call.lease, input.branch)?.branch ?? (await call.branch(input.branch));
+      const { changes, ignored } = await proposable(call.box, found);
+      const diff = await diffOf(call, found, changes, input);
+      const seen = await call.box.views.reader(call.lease, found).visible(ignored);
+      const left_out = seen.slice(0, MOST_LEFT_OUT).map((change) => subjectOf(change).path);
+      return { ...diff, left_out: left_out.length ? left_out : undefined };
     },
   }),
 
@@ -247,10 +260,9 @@ export const branchOperations = {
       ...field.nextCursor,
     },
     async run(call, input) {
-      const { items, next_cursor } = field.pageOf(
-        input,
-        call.box.revisions.checkpoints(await call.branch(input.branch)),
-      );
+      const found = leftBranch(call.box, call.lease, input.branch)?.branch ?? (await call.branch(input.branch));
+      await inherit(call.box, call.lease, found);
+      const { items, next_cursor } = field.pageOf(input, call.box.revisions.checkpoints(found));
       const checkpoints = items.map(({ name, commit_id, created_at }) => ({
         name,
         commit: commit_id,
@@ -260,58 +272,5 @@ export const branchOperations = {
     },
   }),
 
-  'operator/branches/ended': operation({
-    summary: 'List expired and discarded branches whose unmerged work can still be recovered',
-    input: field.paging,
-    output: {
-      branches: z.array(
-        z.object({
-          branch_id: count,
-          branch: z.string(),
-          state: z.string(),
-          lease_id: z.string(),
-          recoverable_until: field.time,
-        }),
-      ),
-      ...field.nextCursor,
-    },
-    run(call, input) {
-      const { items, next_cursor } = field.pageOf(input, call.box.endedBranches.list(call.lease.tree));
-      const branches = items.map(({ id, name, state, lease_id, expires_at }) => ({
-        branch_id: id,
-        branch: name,
-        state,
-        lease_id,
-        recoverable_until: rfc3339(expires_at),
-      }));
-      return { branches, next_cursor };
-    },
-  }),
-
-  'operator/branches/purge': operation({
-    summary: "Free an ended branch's space now, giving up its unmerged work",
-    writes: true,
-    input: { branch_id: count, password: field.password.optional() },
-    output: { branch: z.string() },
-    async run(call, input) {
-      await call.requirePassword(input.password);
-      const ended = await call.box.endedBranches.purge(call.lease.tree, input.branch_id);
-      return { branch: ended.name };
-    },
-  }),
-
-  'operator/branches/recover': operation({
-    summary: 'Take over an ended branch, as your current one',
-    writes: true,
-    input: {
-      branch: branchName,
-      branch_id: count.optional().describe('Which, if several had the name'),
-      name: branchName.optional().describe('A new name'),
-    },
-    output: described,
-    async run(call, input) {
-      const which = { name: input.branch, id: input.branch_id };
-      return describe(call, await call.box.endedBranches.recover(call.lease, which, input.name));
-    },
-  }),
+  ...endedBranchOperations,
 };

@@ -3,13 +3,13 @@ import { invalid } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { Issued } from '../../core/access/authority.ts';
-import { leftOutOf } from '../../core/review/feedback.ts';
+import { brief } from '../../core/features/briefing/briefing.ts';
 import { gateError } from '../../core/review/gates.ts';
 import { isMember, type Lease } from '../../core/trust/leases.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
-import { notLanded } from './proposal-details.ts';
+import { sharePage, standing, standingOf } from './standing.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
@@ -88,55 +88,35 @@ export function describe({
   };
 }
 
-const MOST_ANSWERS = 20;
-
 export const leaseOperations = {
   'leases/show': operation({
-    summary: 'Show your lease, its branch, what is left of its budgets, and its gates',
-    input: {},
+    summary: 'Show your lease, its branch, what is left of its budgets, its gates, and what earlier runs left',
+    input: field.paging,
     output: {
       ...described,
       branch: z.string(),
       budgets: budgets.describe('What is left today'),
       daily_budgets: budgets,
       tainted: z.boolean(),
-      gates: z.array(
-        z.object({
-          gate_id: z.string(),
-          kind: z.string(),
-          status: z.string(),
-          reason: z.string().optional(),
-          proposal_id: z.string().optional(),
-          in_part: z.boolean().optional().describe('Only some of it was approved'),
-        }),
-      ),
-      not_landed: z
-        .array(notLanded.element.extend({ proposal_id: z.string() }))
-        .describe('What people kept out of its latest proposals'),
+      ...standing,
+      ...field.nextCursor,
     },
-    async run(call) {
-      const { meter, labels, gates, leases, proposals } = call.box;
+    async run(call, input) {
+      const { meter, labels, leases } = call.box;
+      call.keepsBase = true;
       const { branch } = await call.reader(undefined);
       const lease = leases.get(call.lease.id);
+      const { grants, egress, ...rest } = describe(lease);
+      const lists = sharePage(input, { grants, egress, ...(await standingOf(call.box, lease)) });
+      if (lists.next_cursor) call.notices.push('Its lists are cut short. Pass next_cursor as cursor for the rest.');
       return {
-        ...describe(lease),
+        ...rest,
         branch: branch?.name ?? 'main',
         budgets: meter.remaining(lease),
         daily_budgets: lease.terms.budgets,
         tainted: labels.taints(lease).length > 0,
-        gates: gates.ofLease(lease.id).map(({ id, kind, status, reason, proposal_id }) => ({
-          gate_id: id,
-          kind,
-          status,
-          reason: reason ?? undefined,
-          proposal_id: proposal_id ?? undefined,
-          in_part:
-            (status === 'approved' && !!proposal_id && leftOutOf(proposals.get(proposal_id)).length > 0) || undefined,
-        })),
-        not_landed: proposals
-          .answered(lease.id, MOST_ANSWERS)
-          .flatMap((proposal) => leftOutOf(proposal).map((part) => ({ proposal_id: proposal.id, ...part })))
-          .slice(0, MOST_ANSWERS),
+        ...lists,
+        left_work: lists.left_work.length ? lists.left_work : undefined,
       };
     },
   }),
@@ -152,19 +132,36 @@ export const leaseOperations = {
   'leases/start_run': operation({
     summary: 'Start a run of its own for one process: a child lease with the same terms, and a branch',
     writes: true,
-    input: {},
+    input: { briefing: z.boolean().default(true).describe('Tell it, as the notice, what happened since earlier runs') },
     output: issued,
-    run: (call) => issuedBy(call, call.box.authority.startRun(call.lease)),
+    async run(call, { briefing }) {
+      const { box } = call;
+      const run = box.idempotency.step('run', () => issuedBy(call, box.authority.startRun(call.lease)));
+      const news = briefing && (await brief(box, box.leases.get(run.lease_id)).catch(box.report));
+      if (news) call.notices.push(news);
+      return run;
+    },
   }),
 
   'leases/end_run': operation({
-    summary: 'End this run; its unmerged work stays for the owner',
+    summary: 'End this run; its unmerged work stays for the owner and for later runs',
     writes: true,
     input: {},
     output: { lease_id: z.string() },
     run({ box, lease }) {
       box.authority.endRun(lease);
       return { lease_id: lease.id };
+    },
+  }),
+
+  'leases/end_expired_run': operation({
+    summary: 'End a run whose lease has expired, so that a renewal leaves its work to later runs',
+    public: true,
+    input: { run_token: z.string().max(200) },
+    output: {},
+    run({ box }, { run_token }) {
+      box.authority.endLapsedRun(run_token);
+      return {};
     },
   }),
 

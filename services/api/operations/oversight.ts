@@ -2,14 +2,17 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { LIMITS } from '../../core/base/limits.ts';
-import { nameOf } from '../../core/base/paths.ts';
+import { keyOf, nameOf, type TreePath } from '../../core/base/paths.ts';
+import { rfc3339 } from '../../core/base/time.ts';
 import type { Lease } from '../../core/trust/leases.ts';
 import { operation } from '../operation.ts';
 import { listBranch, listedBranch } from './branches.ts';
 import { budgets, describe, described, issued, issuedBy, memory, terms } from './leases.ts';
+import { readSummary } from './proposal-details.ts';
 import * as field from '../fields.ts';
 
 const { count } = field;
+const MOST = { taints: 100, readers: 10 };
 const strings = z.array(z.string());
 const overseen = { ...described, exclude: strings, state: z.string() };
 
@@ -56,19 +59,31 @@ export const oversightOperations = {
       ...overseen,
       budgets,
       daily_budgets: budgets,
-      tainted_by: strings,
+      tainted_by: strings.describe('Of it or of any of its runs'),
+      reads: z
+        .array(readSummary.extend({ lease_id: z.string(), started_at: field.time, tainted_by: strings }))
+        .describe('What it and its latest runs and children have read, newest first'),
       branches: z.array(listedBranch),
       held_bytes: count.optional().describe('Once it has ended, what operator/leases/free would free'),
     },
     async run(call, input) {
-      const { meter, labels, oversight } = call.box;
+      const { meter, labels, leases, reads, oversight } = call.box;
       const lease = oversight.lease(call.lease, input.lease_id);
+      const line = leases.line(lease.id);
+      // The owner may have granted a member's agent more than the member has.
+      const seen = (paths: string[]): string[] =>
+        paths.filter((path) => call.lease.scope.allows('list', keyOf(path as TreePath)));
       return {
         ...describeOverseen(lease),
         budgets: meter.remaining(lease),
         daily_budgets: lease.terms.budgets,
         held_bytes: lease.state === 'active' ? undefined : (await call.box.leftovers.of(lease)).bytes,
-        tainted_by: labels.taints(lease).slice(0, 100),
+        tainted_by: seen(labels.taintsAmong([lease.circle, ...line], MOST.taints)),
+        reads: reads.readersAmong(line, MOST.readers).map((lease_id) => {
+          const [{ circle, created_at }, summary] = [leases.get(lease_id), reads.summary(lease_id)];
+          const tainted_by = seen(labels.taintsAmong([circle], MOST.taints));
+          return { ...summary, paths: seen(summary.paths), lease_id, started_at: rfc3339(created_at), tainted_by };
+        }),
         branches: await pMap(oversight.branchesOf(call.lease, lease), (branch) => listBranch(call, branch), {
           concurrency: 1,
         }),

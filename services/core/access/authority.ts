@@ -9,7 +9,7 @@ import type { Mainline } from '../history/mainline.ts';
 import { notesFolder } from '../trust/notes-folder.ts';
 import { keyOf, type TreePath } from '../base/paths.ts';
 import { BUDGETS, type Budgets, type Terms } from '../trust/terms.ts';
-import { isMember, isOwner, type Lease, type Leases, type NewLease } from '../trust/leases.ts';
+import { isMember, isOwner, isRun, type Lease, type Leases, type NewLease } from '../trust/leases.ts';
 import type { Grant } from '../trust/scope.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Decision, Gate, Gates, Reason } from '../review/gates.ts';
@@ -60,6 +60,12 @@ function termsOf(request: LeaseRequest, defaults: Omit<Terms, 'grants'>): Terms 
   };
 }
 
+/** A member's roles begin with their name, so that two people's agents never share notes. */
+export function roleUnder(person: Lease, asked: string): string {
+  const { principal } = person;
+  return isMember(person) && !asked.startsWith(`${principal}.`) ? `${principal}.${asked}` : asked;
+}
+
 /** How authority is given, narrowed, widened and taken away. */
 export class Authority {
   readonly #parts: Parts;
@@ -68,10 +74,9 @@ export class Authority {
     this.#parts = parts;
   }
 
-  /** A member's roles begin with their name, so that two people's agents never share notes. */
   grant(person: Lease, asked: string, request: LeaseRequest): Issued {
     const { tree, principal } = person;
-    const role = isMember(person) && !asked.startsWith(`${principal}.`) ? `${principal}.${asked}` : asked;
+    const role = roleUnder(person, asked);
     this.#requireWithin(person, request.grants);
     const { budgets, quotaBytes, requestsPerMinute, leaseTtl } = DEFAULTS;
     const defaults = {
@@ -136,12 +141,22 @@ export class Authority {
 
   /** Branches that hold work stay until their own TTL, for the owner. */
   endRun(lease: Lease): void {
-    const { ledger, runs } = this.#parts;
+    const { ledger, leases, runs } = this.#parts;
     if (lease.parent === null) throw new NasError('invalid_request', 'Only a run or a child lease can end itself.');
     ledger.transaction(() => {
       this.#end(lease, 'expired', { by: lease.id, reason: 'The run ended.' });
       runs.discardEmpty(lease);
+      const lapsed = leases.lapsed(lease.family);
+      if (lapsed.includes(lease.id)) leases.setLapsed(lease.family, lapsed.toSpliced(lapsed.indexOf(lease.id), 1));
     });
+  }
+
+  /** For a process that stops while its lease is expired, so that no renewal brings its run back. */
+  endLapsedRun(token: string): void {
+    const { leases } = this.#parts;
+    leases.expireDue();
+    const run = leases.byToken(token);
+    if (run && leases.lapsed(run.family).includes(run.id)) this.endRun(run);
   }
 
   /** Its children go with it. Its proposals and branches stay, for the owner to decide on. */
@@ -149,16 +164,22 @@ export class Authority {
     return this.#end(lease, 'revoked', { by, reason: 'The lease was revoked.' });
   }
 
-  /** Gives a lease, even one that has expired, a new end. Its live runs get it too, and no child outlasts it. */
+  /** Gives a lease, even one that has expired, a new end. Its runs go on with it, and no child outlasts it. */
   renew(lease: Lease, ttl: number): Lease {
-    const { ledger, leases, clock } = this.#parts;
+    const { ledger, leases, clock, runs } = this.#parts;
     if (lease.state === 'revoked' || lease.parent !== null)
       throw invalid('lease_id', 'a revoked lease, or a child, cannot be renewed. Create a lease.');
     const deadline = clock.after(ttl);
     ledger.transaction(() => {
-      leases.update(lease.id, { state: 'active', ...deadline });
+      for (const each of [lease, ...leases.lapsed(lease.id).map((id) => leases.get(id))]) {
+        if (each.state !== 'expired') continue;
+        leases.update(each.id, { state: 'active' });
+        runs.resume(each);
+      }
+      leases.setLapsed(lease.id, []);
+      leases.update(lease.id, deadline);
       for (const child of leases.list({ tree: lease.tree }).filter(({ family }) => family === lease.id)) {
-        if (child.circle === child.id || child.expires_at > deadline.expires_at) leases.update(child.id, deadline);
+        if (isRun(child) || child.expires_at > deadline.expires_at) leases.update(child.id, deadline);
       }
     });
     return leases.get(lease.id);
@@ -217,6 +238,9 @@ export class Authority {
           expires_age: Math.max(lease.expires_age, deadline.expires_age),
         });
       }
+      // The standing lease's other runs last as long as it does.
+      const { expires_at, expires_age } = leases.get(asker.family);
+      for (const run of leases.runsOf(asker.family)) leases.update(run.id, { expires_at, expires_age });
       gates.close(gate.id, 'approved', decision);
     });
   }

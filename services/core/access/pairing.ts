@@ -5,7 +5,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { DEFAULTS, LIMITS } from '../base/limits.ts';
 import type { Lease, Leases } from '../trust/leases.ts';
 import { OWNER } from '../trust/trust.ts';
-import type { Authority, Issued, LeaseRequest } from './authority.ts';
+import { roleUnder, type Authority, type Issued, type LeaseRequest } from './authority.ts';
 import type { Decision, Gate, Gates } from '../review/gates.ts';
 
 interface Parts {
@@ -18,6 +18,8 @@ interface Parts {
 
 /** The asker makes its own token and sends only the hash, so the box has no secret to keep for it or to hand over. */
 export type PairingRequest = { name: string; role: string; token_sha256: string; code: string };
+
+const ROLE_CHARACTERS = 64;
 
 export function pairingDeadline({ created_at, created_age }: Gate): Deadline {
   return { expires_at: created_at + LIMITS.pairingWait, expires_age: created_age + LIMITS.pairingWait };
@@ -44,10 +46,12 @@ export class Pairing {
     do code = `${randomInt(100, 1000)}-${randomInt(100, 1000)}`;
     while (waiting.some(({ request }) => request.code === code));
     const message = `A computer asks to connect an agent. Approve only if its screen shows the code ${code}.`;
-    return gates.open(leases.owner(DEFAULTS.tree, OWNER), {
+    const owner = leases.owner(DEFAULTS.tree, OWNER);
+    const reserved = waiting.map(({ request }) => (request as PairingRequest).role);
+    return gates.open(owner, {
       kind: 'pairing',
       reasons: [{ code: 'pairing', message }],
-      request: { ...asked, code },
+      request: { ...asked, role: this.#ownRole(owner, asked, reserved), code },
     });
   }
 
@@ -61,13 +65,19 @@ export class Pairing {
   approve(gate: Gate, owner: Lease, terms: Partial<LeaseRequest> & { role?: string }, decision: Decision): Issued {
     const { ledger, leases, gates, authority } = this.#parts;
     this.expire();
-    const { role, token_sha256 } = gates.pending(gate.id).request as PairingRequest;
+    const asked = gates.pending(gate.id).request as PairingRequest;
+    const { token_sha256 } = asked;
     const { grants, ttl = DEFAULTS.pairedLeaseTtl } = terms;
     if (!grants) throw invalid('grants', 'choose the folders that this agent gets, as in /docs:write,propose.');
     if (leases.hasToken(token_sha256)) throw invalid('gate_id', 'its token is already in use. Deny it.');
     return ledger.transaction(() => {
       gates.close(gate.id, 'approved', decision);
-      return authority.grant(owner, terms.role ?? role, { ...terms, grants, ttl, token_hash: token_sha256 });
+      return authority.grant(owner, terms.role ?? this.#ownRole(owner, asked), {
+        ...terms,
+        grants,
+        ttl,
+        token_hash: token_sha256,
+      });
     });
   }
 
@@ -77,5 +87,27 @@ export class Pairing {
       if (clock.mayHavePassed(pairingDeadline(gate)))
         gates.close(gate.id, 'expired', { by: 'box', reason: 'Nobody answered in time.' });
     }
+  }
+
+  /**
+   * Leases of one role share their notes, so a role that another has had gets a number. A computer that pairs again,
+   * once its lease has ended, gets back the one it had.
+   */
+  #ownRole(person: Lease, { name, role }: Pick<PairingRequest, 'name' | 'role'>, reserved: string[] = []): string {
+    const { ledger, leases } = this.#parts;
+    leases.expireDue();
+    const holders = ledger.all<{ role: string; state: string; asker: string | null }>(
+      `SELECT role, state, asker FROM leases LEFT JOIN (
+         SELECT request ->> 'name' AS asker, request ->> 'token_sha256' AS hash FROM gates WHERE kind = 'pairing'
+       ) ON hash = token_hash WHERE tree = @tree AND parent IS NULL`,
+      { tree: person.tree },
+    );
+    const others = holders.filter(({ state, asker }) => state === 'active' || asker !== name);
+    // Their folders of notes must differ on a share that is blind to case.
+    const taken = new Set([...reserved, ...others.map((each) => each.role)].map((each) => each.toLowerCase()));
+    const stem = [...role].slice(0, ROLE_CHARACTERS - 8).join('');
+    let free = role;
+    for (let number = 2; taken.has(roleUnder(person, free).toLowerCase()); number++) free = `${stem}-${number}`;
+    return free;
   }
 }

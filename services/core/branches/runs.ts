@@ -10,6 +10,7 @@ import type { Trash } from '../history/trash.ts';
 import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Trust } from '../trust/trust.ts';
 import { MAIN, type Branch, type Branches } from './branches.ts';
+import { Following } from './following.ts';
 import type { Freeze } from './freeze.ts';
 import type { Revisions } from './revisions.ts';
 import type { Workspace } from './workspace.ts';
@@ -47,10 +48,12 @@ export interface BranchRequest {
 /** Which branches a lease has: how they start, which is current, and how they end. */
 export class Runs {
   readonly #parts: Parts;
+  readonly #following: Following;
   readonly #observers: ((branch: Branch) => void)[] = [];
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#following = new Following(parts);
   }
 
   /** An observer runs inside the transaction that ends a branch. */
@@ -90,6 +93,14 @@ export class Runs {
     return branch;
   }
 
+  /** Before a read: an agent's branch takes in what people have saved since, where it can. See following.ts. */
+  async follow(lease: Lease, branch: Branch, isPinned: () => boolean): Promise<{ branch: Branch; isBehind: boolean }> {
+    if (isOwner(lease) || branch.lease_id !== lease.id) return { branch, isBehind: false };
+    // Its folders would change their names under it.
+    const isBehindGrants = (): boolean => lease.moved_seq > this.#parts.workspace.base(branch).seq;
+    return this.#following.follow(lease, branch, () => isPinned() || isBehindGrants());
+  }
+
   named(lease: Lease, name: string): Branch {
     const branch = this.#ifLive(this.#parts.branches.named(lease.tree, name));
     if (branch && this.#parts.trust.seesBranch(lease, branch)) return branch;
@@ -118,12 +129,7 @@ export class Runs {
 
     const insert = (base: Commit): Branch[] =>
       ledger.transaction(() => {
-        if (!isOwner(lease) && this.list(lease).length + names.length > LIMITS.branchesPerLease) {
-          throw new NasError(
-            'quota_exceeded',
-            `A lease has at most ${LIMITS.branchesPerLease} branches. Discard one first.`,
-          );
-        }
+        this.requireRoom(lease, names.length);
         const run_id = isOwner(lease) ? newId('run') : lease.run_id;
         const shared = { lease_id: lease.id, run_id, kind, task: attempts ? newId('task') : null, quota_bytes, ttl };
         return names.map((each) => branches.insert({ ...shared, name: each }, base));
@@ -155,6 +161,11 @@ export class Runs {
     });
   }
 
+  requireRoom(lease: Lease, more: number): void {
+    if (isOwner(lease) || this.list(lease).length + more <= LIMITS.branchesPerLease) return;
+    throw new NasError('quota_exceeded', `A lease has at most ${LIMITS.branchesPerLease} branches. Discard one first.`);
+  }
+
   switch(lease: Lease, name: string): Branch | undefined {
     const { leases, trust } = this.#parts;
     if (name === MAIN && !isOwner(lease)) {
@@ -171,7 +182,7 @@ export class Runs {
     ledger.transaction(() => {
       const current = branches.get(branch.id);
       if (current.state !== 'active') return;
-      const worthKeeping = this.#holdsWork(current);
+      const worthKeeping = this.holdsWork(current);
       branches.update(branch.id, { state: worthKeeping ? state : 'gone', ...clock.after(trash.window()) });
       audit.record(branch.lease_id, `branch_${state}`, { branch: branch.name, recoverable: worthKeeping });
       for (const observer of this.#observers) observer(current);
@@ -180,7 +191,7 @@ export class Runs {
   }
 
   discardEmpty(lease: Lease): void {
-    for (const branch of this.list(lease)) if (!this.#holdsWork(branch)) this.end(branch, 'discarded');
+    for (const branch of this.list(lease)) if (!this.holdsWork(branch)) this.end(branch, 'discarded');
   }
 
   /** One attempt at a task was merged, so the others end, and it becomes an ordinary branch. */
@@ -211,6 +222,15 @@ export class Runs {
     );
   }
 
+  /** A lease that is renewed goes on where it was, even if its branch has expired while it could not use it. */
+  resume(lease: Lease): void {
+    const { branches, clock } = this.#parts;
+    const branch = branches.find(lease.branch ?? 0);
+    if (branch?.lease_id !== lease.id) return;
+    if (branch.state === 'active' || (branch.state === 'expired' && !branches.named(branch.tree, branch.name)))
+      branches.update(branch.id, { state: 'active', ...clock.after(branch.ttl) });
+  }
+
   expireDue(): void {
     const { ledger, clock, branches } = this.#parts;
     const due = `SELECT * FROM branches WHERE state = 'active' AND (expires_at <= @now OR expires_age <= @age)`;
@@ -220,7 +240,7 @@ export class Runs {
     for (const { id } of ledger.all<Branch>(lapsed, clock.reading())) branches.untidy.add(id);
   }
 
-  #holdsWork(branch: Branch): boolean {
+  holdsWork(branch: Branch): boolean {
     return this.#parts.unmerged.mayHave(branch) || this.#parts.revisions.checkpoints(branch).length > 0;
   }
 
@@ -239,7 +259,8 @@ export class Runs {
     const live = last?.lease_id === lease.id ? this.#ifLive(last) : undefined;
     if (live || isOwner(lease)) return live;
     const branch = this.start(lease, newId('run'));
-    notify(`The branch ${last?.name} has ended, so this call began a new run on ${branch.name}, at main's head.`);
+    const fate = last?.state === 'active' ? 'was taken up by another' : 'has ended';
+    notify(`The branch ${last?.name} ${fate}, so this call began a new run on ${branch.name}, at main's head.`);
     return branch;
   }
 

@@ -8,7 +8,11 @@ import { ancestorsOf, childOf, parentOf, repositoryOf, ROOT, type PathKey } from
 import { each } from '../../storage/slices.ts';
 
 /** The additions that a stored Git repository ignores. Files that main already has count as tracked. */
-export async function ignoredAdditions(changes: Change[], state: TreeState, contents: Contents): Promise<Set<Change>> {
+export async function ignoredAdditions(
+  changes: Change[],
+  state: TreeState,
+  contents: Pick<Contents, 'load'>,
+): Promise<Set<Change>> {
   const rules = new Map<PathKey, Ignore>();
   const roots = new Map<PathKey, PathKey | undefined>();
   const ignoredKeys = new Set<PathKey>();

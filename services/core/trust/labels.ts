@@ -88,6 +88,19 @@ export class Labels {
     return this.#ledger.all<{ path: TreePath }>(sql, { circle }).map(({ path }) => path);
   }
 
+  /** Those of the circles that these leases began, latest first. */
+  taintsAmong(leases: string[], limit: number): TreePath[] {
+    const sql = `SELECT path FROM taints WHERE circle IN (SELECT value FROM json_each(@leases))
+                 GROUP BY path ORDER BY max(rowid) DESC LIMIT @limit`;
+    return this.#ledger.all<{ path: TreePath }>(sql, { leases: JSON.stringify(leases), limit }).map(({ path }) => path);
+  }
+
+  /** The lease becomes as tainted as another circle is. */
+  inherit({ circle }: Lease, from: string): void {
+    const sql = 'INSERT OR IGNORE INTO taints SELECT @circle, path, label FROM taints WHERE circle = @from';
+    this.#ledger.run(sql, { circle, from });
+  }
+
   clearTaints({ circle }: Lease, paths: string[]): void {
     const sql = 'DELETE FROM taints WHERE circle = @circle AND path IN (SELECT value FROM json_each(@paths))';
     this.#ledger.run(sql, { circle, paths: JSON.stringify(paths) });

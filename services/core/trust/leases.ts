@@ -66,6 +66,11 @@ export function isMember(lease: Lease): boolean {
   return isOwner(lease) && lease.principal !== OWNER;
 }
 
+/** What `leases/start_run` makes from a standing lease, for one conversation. Its helpers are not runs. */
+export function isRun({ id, parent, circle }: Pick<Row, 'id' | 'parent' | 'circle'>): boolean {
+  return parent !== null && circle === id;
+}
+
 /** The record of leases. What one may do is decided in trust.ts. */
 export class Leases {
   readonly #ledger: Ledger;
@@ -272,10 +277,23 @@ export class Leases {
 
   /** Expiry is written down, so that setting the clock back revives nothing. */
   expireDue(): void {
-    this.#ledger.run(
-      `UPDATE leases SET state = 'expired' WHERE state = 'active' AND (expires_at <= @now OR expires_age <= @age)`,
-      this.#clock.reading(),
-    );
+    const due = `state = 'active' AND (expires_at <= @now OR expires_age <= @age)`;
+    const reading = this.#clock.reading();
+    if (!this.#ledger.get(`SELECT 1 FROM leases WHERE ${due}`, reading)) return;
+    this.#ledger.transaction(() => {
+      const ended = this.#ledger.all<Row>(`UPDATE leases SET state = 'expired' WHERE ${due} RETURNING *`, reading);
+      for (const [family, runs] of Map.groupBy(ended.filter(isRun), (run) => run.family))
+        this.setLapsed(family, [...this.lapsed(family), ...runs.map(({ id }) => id)]);
+    });
+  }
+
+  /** The runs of a standing lease that ran out of time rather than ended. Its renewal brings them back. */
+  lapsed(family: string): string[] {
+    return this.#ledger.setting<string[]>(`lapsed ${family}`) ?? [];
+  }
+
+  setLapsed(family: string, runs: string[]): void {
+    this.#ledger.setSetting(`lapsed ${family}`, runs);
   }
 
   #row(id: string): Row | undefined {

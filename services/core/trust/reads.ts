@@ -14,6 +14,12 @@ export interface ReadSummary {
   paths: string[];
 }
 
+interface Read {
+  run_id: string;
+  path: TreePath;
+  bytes: number;
+}
+
 /** What each run has read, for provenance, and which versions each lease knows, to stop a lost update. */
 export class Reads {
   readonly #ledger: Ledger;
@@ -42,25 +48,34 @@ export class Reads {
     this.#audit.record(lease.id, 'read', { run_id, path, sha256: hash, bytes });
   }
 
-  summary(lease: string, run_id: string): ReadSummary {
-    const from = 'FROM reads WHERE lease_id = @lease AND run_id = @run_id';
-    const run = { lease, run_id };
-    const totals = this.#ledger.get<ReadSummary>(`SELECT count(*) AS files, total(bytes) AS bytes ${from}`, run);
-    const paths = this.#ledger.all<{ path: string }>(`SELECT path ${from} LIMIT 100`, run).map(({ path }) => path);
+  /** Of one of the lease's runs, or of all. */
+  summary(lease: string, run_id?: string): ReadSummary {
+    const from = `FROM reads WHERE lease_id = @lease ${run_id === undefined ? '' : 'AND run_id = @run_id'}`;
+    const run = run_id === undefined ? { lease } : { lease, run_id };
+    const sql = `SELECT count(DISTINCT path) AS files, total(bytes) AS bytes ${from}`;
+    const totals = this.#ledger.get<ReadSummary>(sql, run);
+    const paths = this.#ledger.all<Read>(`SELECT DISTINCT path ${from} LIMIT 100`, run).map(({ path }) => path);
     return { files: totals?.files ?? 0, bytes: totals?.bytes ?? 0, paths };
   }
 
+  /** Those of these leases that have read anything, newest first. */
+  readersAmong(leases: string[], limit: number): string[] {
+    const sql = `SELECT id FROM leases WHERE id IN (SELECT value FROM json_each(@leases))
+                 AND EXISTS (SELECT 1 FROM reads WHERE lease_id = id) ORDER BY rowid DESC LIMIT @limit`;
+    return this.#ledger.all<{ id: string }>(sql, { leases: JSON.stringify(leases), limit }).map(({ id }) => id);
+  }
+
   /** The paths that any lease of a circle has read, fetched as they are needed. */
-  *ofCircle(circle: string): Generator<TreePath> {
-    const sql = `SELECT run_id, path FROM reads WHERE lease_id = @id AND (run_id, path) > (@run_id, @path)
-                 ORDER BY run_id, path LIMIT @limit`;
-    for (const { id } of this.#ledger.all<{ id: string }>('SELECT id FROM leases WHERE circle = @circle', { circle }))
-      for (const { path } of this.#ledger.pages<{ run_id: string; path: string }>(
-        sql,
-        { id },
-        { run_id: '', path: '' },
-      ))
-        yield path as TreePath;
+  ofCircle(circle: string): IteratorObject<TreePath> {
+    return this.#rowsOf(circle).map(({ path }) => path);
+  }
+
+  /** Adds all that another circle has read to the lease's manifest. Doing it again adds nothing. */
+  inherit({ id, run_id }: Lease, circle: string): Promise<void> {
+    const sql = `INSERT INTO reads VALUES (@id, @run_id, @path, @bytes) ON CONFLICT DO UPDATE SET bytes = max(bytes, @bytes)`;
+    return this.#ledger.inSlices(this.#rowsOf(circle), ({ path, bytes }) =>
+      this.#ledger.run(sql, { id, run_id, path, bytes }),
+    );
   }
 
   /** Refuses to overwrite a file that the lease has read, when it is now in a version that the lease never saw. */
@@ -94,6 +109,13 @@ export class Reads {
       }
     }
     await this.#ledger.inSlices(known, (key) => this.#know(lease, key, state.get(key)));
+  }
+
+  *#rowsOf(circle: string): Generator<Read> {
+    const sql = `SELECT run_id, path, bytes FROM reads WHERE lease_id = @id AND (run_id, path) > (@run_id, @path)
+                 ORDER BY run_id, path LIMIT @limit`;
+    for (const { id } of this.#ledger.all<{ id: string }>('SELECT id FROM leases WHERE circle = @circle', { circle }))
+      yield* this.#ledger.pages<Read>(sql, { id }, { run_id: '', path: '' as TreePath });
   }
 
   #versions(lease: Lease, key: PathKey): string[] {

@@ -49,6 +49,15 @@ export class Scope {
     return this.#given.some((key) => this.allows(action, key));
   }
 
+  /** Whether it allows all that another does. */
+  covers(other: Scope): boolean {
+    return (
+      other.#grants.every(
+        ({ key, actions }) => other.excludes(key) || [...actions].every((action) => this.allows(action, key)),
+      ) && [...this.#excluded].every((key) => other.isUnderExclusion(key))
+    );
+  }
+
   /** The granted paths beneath which it may do this, exclusions aside. */
   roots(action: Action): PathKey[] {
     return this.#grants.filter(({ actions }) => actions.has(action)).map(({ key }) => key);

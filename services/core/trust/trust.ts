@@ -14,19 +14,23 @@
  *   read /docs/tax/a.pdf    not_found, exactly as for a path that does not exist
  *   write to main           protected_tree, as for everyone
  */
+import { LRUCache } from 'lru-cache';
 import { NasError, notFound } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
 import type { Audit } from '../ledger/audit.ts';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { LIMITS } from '../base/limits.ts';
+import { LIMITS, MINUTE } from '../base/limits.ts';
 import { keyOf, type PathKey, type TreePath } from '../base/paths.ts';
-import { isMember, isOwner, OWNER, type Lease, type Leases } from './leases.ts';
+import { isMember, isOwner, isRun, OWNER, type Lease, type Leases } from './leases.ts';
 import type { Action } from './scope.ts';
 import type { Difference } from '../catalog/entry.ts';
 import { each } from '../../storage/slices.ts';
 
 export { OWNER };
+
+/** A process that was killed never ends its run. A bridge that lives is heard from far more often than this. */
+export const RUN_SILENCE = 10 * MINUTE;
 
 type Via = 'token' | 'login' | 'browser';
 
@@ -55,12 +59,16 @@ export class Trust {
   readonly #clock: Clock;
   readonly #audit: Audit;
   readonly #leases: Leases;
+  /** By circle, the box's age at its last request. */
+  readonly #heard = new LRUCache<string, number>({ max: 10_000 });
+  readonly #started: number;
 
   constructor(ledger: Ledger, clock: Clock, audit: Audit, leases: Leases) {
     this.#ledger = ledger;
     this.#clock = clock;
     this.#audit = audit;
     this.#leases = leases;
+    this.#started = clock.age();
   }
 
   /** Replaces the operator's lasting token. The appliance has none. */
@@ -111,9 +119,25 @@ export class Trust {
     throw new NasError('forbidden', message, { paused: true });
   }
 
-  /** Whether a person answers for a lease. */
-  oversees(person: Lease, leaseId: string): boolean {
-    return isOwner(person) && (!isMember(person) || this.#leases.get(leaseId).principal === person.principal);
+  /** Whether a person answers for a lease, or a run for an earlier one. */
+  oversees(caller: Lease, leaseId: string): boolean {
+    if (!isOwner(caller)) return this.succeeds(caller, leaseId);
+    return !isMember(caller) || this.#leases.get(leaseId).principal === caller.principal;
+  }
+
+  /**
+   * Whether this is another run of the same standing lease that is over, and could do nothing that `run` cannot. What
+   * the owner revoked passes to nobody.
+   */
+  succeeds(run: Lease, leaseId: string): boolean {
+    const other = isRun(run) && leaseId !== run.id ? this.#leases.find(leaseId) : undefined;
+    if (!other || !isRun(other) || other.parent !== run.parent) return false;
+    const silence = Math.min(
+      this.#clock.age() - (this.#heard.get(other.id) ?? this.#started),
+      this.#clock.now() - other.created_at,
+    );
+    const isOver = other.state === 'expired' || (other.state === 'active' && silence >= RUN_SILENCE);
+    return isOver && run.scope.covers(other.scope);
   }
 
   /** A member gives, approves and undoes only within their folders. Folders on the way in may be made. */
@@ -147,7 +171,8 @@ export class Trust {
 
   /** A lease knows of its own branches only. The operator sees them all. */
   seesBranch(lease: Lease, branch: { lease_id: string; tree: string }): boolean {
-    return branch.lease_id === lease.id || (branch.tree === lease.tree && this.oversees(lease, branch.lease_id));
+    if (branch.lease_id === lease.id) return true;
+    return isOwner(lease) && branch.tree === lease.tree && this.oversees(lease, branch.lease_id);
   }
 
   /** Nobody writes to main, or to another's branch: a commit's provenance must name who wrote it. */
@@ -162,11 +187,14 @@ export class Trust {
   }
 
   #alive(lease: Lease): Lease {
+    this.#heard.set(lease.circle, this.#clock.age());
     if (lease.state === 'revoked') {
       throw new NasError('lease_revoked', 'The owner revoked this lease. Stop, or ask the owner for a new one.');
     }
     if (lease.state === 'expired' || this.#clock.mayHavePassed(lease)) {
       this.#leases.expireDue();
+      if (lease.parent === null || this.#leases.lapsed(lease.family).includes(lease.id))
+        throw new NasError('lease_expired', 'This lease has expired. Ask the owner to renew it.', { renewable: true });
       throw new NasError('lease_expired', 'This lease has expired. Ask the owner for a new one.');
     }
     return lease;

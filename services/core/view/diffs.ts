@@ -30,16 +30,6 @@ export class Diffs {
     return this.#parts.workspace.base(branch);
   }
 
-  /** Unfiltered: pass it through `shown`. */
-  unmerged(branch: Branch): Promise<Change[]> {
-    return this.#parts.unmerged.changes(branch);
-  }
-
-  async countUnmerged(branch: Branch): Promise<number> {
-    const shown = await withoutImpliedFolders(await this.unmerged(branch));
-    return (await filter(shown, (change) => !staysBehind(change))).length;
-  }
-
   /** Those that a view sees, or only the one `at` a path. */
   async shown(reader: Reader, all: Change[], at?: PathKey): Promise<Diff> {
     // A folder that only holds what stays behind would tell that something does.

@@ -75,6 +75,7 @@ export async function runService(call: Call, session: Session): Promise<AsyncGen
   if (call.caller.kind !== 'lease')
     throw new NasError('forbidden', "Git takes a lease's token, not the operator's. Create a lease.");
   call.admit();
+  call.keepsBase = true;
   await call.reader(undefined);
   const { lease } = call;
   const isPush = service === 'git-receive-pack';

@@ -8,6 +8,7 @@ import { DEFAULTS } from '../../base/limits.ts';
 import { childOf, keyOf, nameOf, namesOf, ROOT, type TreePath } from '../../base/paths.ts';
 import type { Proposal, Proposals } from '../../review/proposals.ts';
 import { isOwner, type Lease, type Leases } from '../../trust/leases.ts';
+import { proposable } from '../../view/proposable.ts';
 import type { Reader } from '../../view/reader.ts';
 import type { Trust } from '../../trust/trust.ts';
 import type { Mainline } from '../../history/mainline.ts';
@@ -236,7 +237,7 @@ class Folders {
       }
       for (const branch of branches) {
         const reader = views.reader(this.#lease, branch);
-        const changes = await reader.visible(await this.#parts.unmerged.changes(branch));
+        const changes = await reader.visible((await proposable(this.#parts, branch)).changes);
         lines.push('', `Not merged, on ${branch.name}:`, ...(await changeLines(changes)));
         unmerged = unmerged.concat(filesOf(changes, reader));
       }

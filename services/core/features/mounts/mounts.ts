@@ -98,6 +98,11 @@ export class Mounts {
     this.wake();
   }
 
+  /** Whether a mount of the branch has been in touch lately. */
+  isMounted(branch: number): boolean {
+    return this.#on(branch).length > 0;
+  }
+
   get isDraining(): boolean {
     return this.#draining;
   }

@@ -1,4 +1,4 @@
-import { keyOf, type TreePath } from '../../base/paths.ts';
+import { keyOf, nameOf, parentOf, type TreePath } from '../../base/paths.ts';
 import type { Audit } from '../../ledger/audit.ts';
 import type { Lease } from '../../trust/leases.ts';
 import type { Action } from '../../trust/scope.ts';
@@ -22,6 +22,10 @@ interface Report {
   wanted_bytes?: number;
 }
 
+/** What development tools look for in every folder above the one that they run in. */
+const SOUGHT_UPWARD =
+  /^(package(-lock)?\.json|node_modules|pnpm-workspace\.yaml|[jt]sconfig\.json|pyproject\.toml|setup\.cfg|Cargo\.toml|go\.(mod|work)|\.(git|gitignore|hg|npmrc|yarnrc(\.yml)?|nvmrc|editorconfig|cargo))$/;
+
 /** What a mount tells the box. */
 export class MountReports {
   readonly #parts: Parts;
@@ -36,14 +40,22 @@ export class MountReports {
     const { scope } = lease;
     const mount = mounts.get(lease, id);
     const presence = mounts.presence(mount);
+    const branch = mountStates.branchOf(mount);
     for (const { path, action } of report.refused) {
-      const isVisible = scope.allows('list', keyOf(path)) || scope.leadsIn(keyOf(path));
-      if (action !== 'list' || !isVisible)
-        audit.record(lease.id, 'refusal', { code: isVisible ? 'forbidden' : 'not_found', action, path, mount: true });
+      const key = keyOf(path);
+      const isVisible = scope.allows('list', key) || scope.leadsIn(key);
+      if (action === 'list' && isVisible) continue;
+      // Programs look for many files that are not there. That is logged, but is no alarm.
+      const isRoutine =
+        action === 'list' &&
+        ((branch && !workspace.state(branch).get(key)) ||
+          (SOUGHT_UPWARD.test(nameOf(key)) && !scope.allows('list', parentOf(key))));
+      const details = { code: isVisible ? 'forbidden' : 'not_found', action, path, mount: true };
+      audit.record(lease.id, isRoutine ? 'lookup' : 'refusal', details);
     }
     presence.settled = Math.max(presence.settled, Math.min(presence.asked, report.settled ?? 0));
     if (report.commit && mount.branch !== null) workspace.sealSoon(mount.branch);
     mounts.wake();
-    return mountStates.roomOf(lease, mountStates.branchOf(mount), report.wanted_bytes);
+    return mountStates.roomOf(lease, branch, report.wanted_bytes);
   }
 }

@@ -12,7 +12,7 @@
     settingsText,
     type ClientName,
   } from '../../../../services/gateways/discovery/clients.ts';
-  import { defaultTerms, leaseOf } from './terms.ts';
+  import { defaultTerms, leaseOf, roleOf } from './terms.ts';
 
   const { ondone, others }: { ondone: () => unknown; others?: Snippet } = $props();
   const url = location.origin;
@@ -23,11 +23,7 @@
   const kind = $derived(CLIENTS[app]);
 
   async function create(): Promise<void> {
-    const role = name
-      .trim()
-      .replace(/[^\p{L}\p{M}\p{N}_-]+/gu, '-')
-      .replace(/^-+|-+$/g, '');
-    ({ token } = await call('operator/leases/create', { role, ...leaseOf(terms) }));
+    ({ token } = await call('operator/leases/create', { role: roleOf(name), ...leaseOf(terms) }));
   }
 </script>
 

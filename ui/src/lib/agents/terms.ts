@@ -36,3 +36,8 @@ export function abilityOf(actions: string[]): string {
   if (actions.includes('write')) return actions.includes('propose') ? 'edit' : 'draft';
   return ['read', 'list', 'propose'].find((action) => actions.includes(action)) ?? 'pass';
 }
+
+/** A name as it was typed, as one word. */
+export function roleOf(name: string): string {
+  return name.replace(/[^\p{L}\p{M}\p{N}_.-]+/gu, '-').replace(/^[.-]+|[.-]+$/g, '');
+}

@@ -7,7 +7,7 @@
   import { t } from 'svelte-i18n';
   import Forgotten from '#lib/agents/Forgotten.svelte';
   import TermsForm from '#lib/agents/TermsForm.svelte';
-  import { defaultTerms, leaseOf } from '#lib/agents/terms.ts';
+  import { defaultTerms, leaseOf, roleOf } from '#lib/agents/terms.ts';
   import { call, type Reply } from '#lib/api.ts';
   import { tell } from '#lib/dialogs.svelte.ts';
   import { format } from '#lib/format.ts';
@@ -34,6 +34,7 @@
   const words = new Kept<string>(`reason ${untrack(() => gate_id)}`);
   const declined = new SvelteSet(unticked.value);
   let terms = $state(defaultTerms());
+  let name = $state<string>();
   let forgotten = $state.raw<Reply<'operator/memory/forget'>>();
   let wasOvertaken = $state(false);
   let isLeaving = $state(false);
@@ -90,10 +91,16 @@
     }
   }
 
-  function approve({ kind, commit }: Gate, remember?: true): Promise<void> {
+  function approve({ kind, commit, role }: Gate, remember?: true): Promise<void> {
     const reason = except.length ? words.value?.trim() || undefined : undefined;
     const merge = kind === 'merge' && { commit, except, preview: outcome?.preview, remember, reason };
-    const request = { gate_id, ...merge, ...(kind === 'pairing' && leaseOf(terms)) };
+    // Left as it is, the box sees to it that the name is this computer's alone.
+    const chosen = roleOf(name ?? role);
+    const pairing = kind === 'pairing' && {
+      ...leaseOf(terms),
+      role: name === undefined || chosen === role ? undefined : chosen,
+    };
+    const request = { gate_id, ...merge, ...pairing };
     return answer(
       async () => ({ forgotten } = await call('operator/gates/approve', request)),
       $t(remember ? 'gate.remembered' : 'gate.approved'),
@@ -155,6 +162,14 @@
     {:else if gate.kind === 'pairing' && pending}
       <section class="card">
         <p class="code">{gate.code}</p>
+        <label>
+          {$t('agents.name')}<input
+            maxlength="64"
+            autocomplete="off"
+            bind:value={() => name ?? gate.role, (typed) => (name = typed)}
+          />
+          <small>{$t('gate.name_help')}</small>
+        </label>
         <TermsForm bind:terms />
       </section>
     {:else if gate.kind !== 'pairing' && (pending || gate.kind !== 'forget')}<section class="card">
@@ -168,7 +183,7 @@
       )}
       {const isBlocked = $derived(
         (proposal && (!outcome || conflicts > 0 || (except.length > 0 && count === 0))) ||
-          (gate.kind === 'pairing' && !terms.folders.length),
+          (gate.kind === 'pairing' && !(terms.folders.length && roleOf(name ?? gate.role))),
       )}
       {const losses = $derived(outcome?.losses.length ?? 0)}
       {#if except.length}

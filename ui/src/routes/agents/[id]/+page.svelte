@@ -3,6 +3,7 @@
   import { t } from 'svelte-i18n';
   import Grants from '#lib/agents/Grants.svelte';
   import Notes from '#lib/agents/Notes.svelte';
+  import Readings from '#lib/agents/Readings.svelte';
   import Reach from '#lib/agents/Reach.svelte';
   import State from '#lib/agents/State.svelte';
   import Work from '#lib/agents/Work.svelte';
@@ -99,6 +100,10 @@
     <section class="card">
       <h2>{$t('gates.unmerged')}</h2>
       <Work branches={found.branches} onchange={() => lease.reload()} />
+    </section>
+    <section class="card">
+      <h2>{$t('reads.title')}</h2>
+      <Readings reads={found.reads} {lease_id} />
     </section>
     <div class="columns">
       <section class="card">

@@ -1,17 +1,19 @@
+import { fileTypeFromBuffer } from 'file-type';
 import sharp, { type Sharp } from 'sharp';
-import type { Read } from './extract.ts';
+import type { Extract, Read } from './extract.ts';
 import { joinPages, MARKER, MOST_SCANS, PAST_LIMIT, type Page } from './media/pages.ts';
-import { recognise } from './media/recognise.ts';
+import { greyOf, imageOf, recognise } from './media/recognise.ts';
 import { scaleToFit, type Picture, type Size } from './picture.ts';
 
 const EVERY_CLIENT_SHOWS = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
+const HEIC = /heic|heif/;
 const AS_IT_IS_BYTES = 2 ** 20;
 
 sharp.cache(false);
 
 /** The prebuilt libvips has no HEVC decoder, which an iPhone's photos need. */
 export async function load(bytes: Uint8Array, mediaType: string): Promise<Sharp> {
-  if (!/heic|heif/.test(mediaType)) return sharp(bytes, { autoOrient: true, failOn: 'error' });
+  if (!HEIC.test(mediaType)) return sharp(bytes, { autoOrient: true, failOn: 'error' });
   const { data, width, height } = await (await import('heic-decode')).default({ buffer: bytes });
   return sharp(data, { raw: { width, height, channels: 4 } });
 }
@@ -37,21 +39,30 @@ export async function picture(
   };
 }
 
+async function readFax(bytes: Uint8Array, count: number): Promise<Extract> {
+  const scans: Page[] = [];
+  for (let page = 0; page < count; page++) {
+    const seen = page < MOST_SCANS ? await recognise(() => sharp(bytes, { autoOrient: true, page }), true) : null;
+    scans.push({ typed: '', seen });
+  }
+  const { pages = [], ...extract } = joinPages(scans, () => '[No text]');
+  return { ...extract, sections: pages.map(({ first, last }, at) => ({ title: `Page ${at + 1}`, first, last })) };
+}
+
+/** HEIC is decoded once, and kept in grey, since a phone's is 100 MB in colour. */
+async function sourceOf(bytes: Uint8Array, mediaType: string): Promise<() => Sharp> {
+  if (!HEIC.test(mediaType)) return () => sharp(bytes, { autoOrient: true, failOn: 'error' });
+  const grey = await greyOf(await load(bytes, mediaType));
+  return () => imageOf(grey);
+}
+
 export const readPicture: Read = async (bytes, { recognising }) => {
   if (!recognising) return { text: '', unrecognised: true };
-  const { format, compression, channels, pages = 1 } = await sharp(bytes).metadata();
-  if (format === 'tiff' && pages > 1) {
-    const scans: Page[] = [];
-    for (let page = 0; page < pages; page++)
-      scans.push({
-        typed: '',
-        seen: page < MOST_SCANS ? await recognise(() => sharp(bytes, { autoOrient: true, page }), true) : null,
-      });
-    const { pages: spans = [], ...extract } = joinPages(scans, () => '[No text]');
-    return { ...extract, sections: spans.map(({ first, last }, at) => ({ title: `Page ${at + 1}`, first, last })) };
-  }
-  const image = await load(bytes, compression === 'hevc' ? 'image/heic' : '');
-  const seen = await recognise(() => image.clone(), format === 'tiff' && channels < 3);
+  const mediaType = (await fileTypeFromBuffer(bytes))?.mime ?? '';
+  const tiff = mediaType === 'image/tiff' ? await sharp(bytes).metadata() : undefined;
+  if (tiff?.pages && tiff.pages > 1) return readFax(bytes, tiff.pages);
+  // A TIFF without colour comes from a scanner.
+  const seen = await recognise(await sourceOf(bytes, mediaType), tiff !== undefined && tiff.channels < 3);
   if (!seen) return { text: '', problem: PAST_LIMIT };
   return seen.length > 0 ? { text: `${[MARKER, ...seen].join('\n')}\n`, recognised: true } : { text: '' };
 };

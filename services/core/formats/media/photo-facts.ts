@@ -21,8 +21,10 @@ async function sizeIn(view: DataView, tags: ExpandedTags): Promise<Facts> {
   // HEIC and AVIF are cropped and turned by their container, whatever their Exif says. A plain WebP has no header.
   if (type === 'heic' || type === 'avif' || (type === 'webp' && !riff?.ImageWidth)) {
     const { default: sharp } = await import('sharp');
-    const { width, height } = await sharp(view.buffer as ArrayBuffer, { limitInputPixels: false }).metadata();
-    return { width, height };
+    // Its limits are for decoding, and refuse a phone's many tiles. A header that it cannot read loses only the size.
+    const image = sharp(view.buffer as ArrayBuffer, { limitInputPixels: false, unlimited: true });
+    const size = await image.metadata().catch(() => undefined);
+    return sizeOf(size?.width, size?.height, false);
   }
   const header = { ...file, ...png, ...riff, ...gif };
   // The first picture in a camera's raw file is often its thumbnail.

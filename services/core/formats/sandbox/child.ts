@@ -1,4 +1,5 @@
 /** The process of a `Sandbox`. A second thread enforces its limits, since a busy parser never yields to a timer. */
+import { getHeapStatistics } from 'node:v8';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { connectHost, type Answer } from './host.ts';
 import { JOBS, type Outcome, type Request } from './jobs.ts';
@@ -18,8 +19,14 @@ const residentBytes = await Promise.try(() => process.memoryUsage.rss()).then(
   () => () => process.resourceUsage().maxRSS * 1024,
 );
 
+/** So that one file's or page's pixels do not count against the next. */
+function tidy(): void {
+  if (getHeapStatistics().external_memory > memory / 8) globalThis.gc?.();
+}
+
 async function answer({ name, input }: Request): Promise<Outcome> {
   const job = (await JOBS[name]()) as (...input: unknown[]) => unknown;
+  tidy();
   deadline[0] = processorMs() + time;
   try {
     return { result: await job(...input) };
@@ -35,9 +42,11 @@ if (isMainThread) {
   const watcher = new Worker(new URL(import.meta.url), { argv: process.argv.slice(2), workerData: deadline });
   watcher.once('online', () => process.send?.('ready'));
   const hear = connectHost((question) => {
-    // Each page of a scan has the whole time. The box counts the pages.
-    if (question.wants === 'words') deadline[0] = processorMs() + time;
     process.send?.(question);
+    if (question.wants !== 'words') return;
+    tidy();
+    // Each page of a scan has the whole time. The box counts the pages.
+    deadline[0] = processorMs() + time;
   });
   process.on('message', (message: Request | Answer) => {
     if ('answer' in message) hear(message);

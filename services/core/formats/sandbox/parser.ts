@@ -69,7 +69,7 @@ export class Parser {
 
   #start(): Promise<Confined> {
     const started = whyNoBubblewrap().then((why) => {
-      const words = [CHILD, String(this.#limits.time), String(this.#limits.memory)];
+      const words = ['--expose-gc', CHILD, String(this.#limits.time), String(this.#limits.memory)];
       const confined = startConfined(words, { bubblewrap: !why, nice: this.#nice });
       return new Promise<Confined>((resolve, reject) => {
         const gone = (cause: unknown): void => {

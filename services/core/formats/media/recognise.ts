@@ -17,7 +17,8 @@ const LOST = 50;
 /** A gain and an offset that darken faint ink and whiten paper's grain, which would pass for parts of commas. */
 const CONTRAST = [1.5, -87] as const;
 
-export const imageOf = ({ pixels, width, height }: Grey): Sharp => sharp(pixels, { raw: { width, height, channels: 1 } });
+export const imageOf = ({ pixels, width, height }: Grey): Sharp =>
+  sharp(pixels, { raw: { width, height, channels: 1 } });
 
 export async function greyOf(image: Sharp): Promise<Grey> {
   const grey = image.flatten({ background: 'white' }).toColourspace('b-w');

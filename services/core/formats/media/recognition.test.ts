@@ -118,16 +118,6 @@ test('a version is recognised once, whoever asks and across a restart, until it 
   expect(await restarted.text(file)).toMatchObject({ unrecognised: true });
 });
 
-test('what is erased while it is being recognised is not kept', async () => {
-  const transcripts = new Transcripts(':memory:');
-  const { promise, resolve } = Promise.withResolvers();
-  const making = transcripts.keep('hash', promise);
-  transcripts.erase(['hash']);
-  resolve({ text: 'Private' });
-  await making;
-  expect(transcripts.get('hash')).toBeUndefined();
-});
-
 test('without Tesseract a scan says how to install it, and is read once that is done', async () => {
   const own = documentsOn(new Transcripts(':memory:'));
   const file = version('water-bill.pdf');

@@ -54,16 +54,14 @@ function parse(table: string): Line[] {
     const letters = text.match(/[\p{L}\d]/gu)?.length ?? 0;
     if (level === '4') lines.push({ block, top: Number(top), bottom: Number(top) + Number(height), words: [] });
     if (level === '5' && text)
-      lines
-        .at(-1)
-        ?.words.push({
-          text,
-          letters,
-          block,
-          confidence: Number(confidence),
-          left: Number(left),
-          right: Number(left) + Number(width),
-        });
+      lines.at(-1)?.words.push({
+        text,
+        letters,
+        block,
+        confidence: Number(confidence),
+        left: Number(left),
+        right: Number(left) + Number(width),
+      });
   }
   return lines;
 }

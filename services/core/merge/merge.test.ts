@@ -154,10 +154,10 @@ describe.each([
   [
     'binary',
     '/a',
-    { '/a': `\0${text}` },
-    write({ '/a': `\0${late}` }),
-    write({ '/a': `\0${early}` }),
-    { branch: { '/a': `\0${early}` } },
+    { '/a': `\0\x01\x02\x03${text}` },
+    write({ '/a': `\0\x01\x02\x03${late}` }),
+    write({ '/a': `\0\x01\x02\x03${early}` }),
+    { branch: { '/a': `\0\x01\x02\x03${early}` } },
   ],
   [
     'structured',

@@ -3,7 +3,7 @@ import { DAY, MINUTE } from '../../base/limits.ts';
 import { childOf } from '../../base/paths.ts';
 import type { Branch } from '../../branches/branches.ts';
 import type { Catalog, Commit } from '../../catalog/catalog.ts';
-import { slotOf, type Entry } from '../../catalog/entry.ts';
+import { slotOf, type Entry, type Slot } from '../../catalog/entry.ts';
 import type { Documents } from '../../formats/documents.ts';
 import type { Clock } from '../../ledger/clock.ts';
 import { Backlog } from './backlog.ts';
@@ -139,16 +139,18 @@ export class Indexer {
   /** The lists have the files in main's folders. */
   summary(tree: string): { files: number; unreadable: Trouble[]; refused: Trouble[] } {
     const head = this.#parts.catalog.stateAt(this.#parts.mainline.head(tree));
-    const [unreadable = [], refused = []] = (['unreadable', 'refused'] as const).map((list) =>
-      this.#index
-        [list](5 * MOST_UNREADABLE)
+    const inMain = (rows: (Slot & { problem: string })[]): Trouble[] =>
+      rows
         .flatMap(({ parent, name, problem }) => {
           const folder = head.folder(parent);
           return folder ? { path: childOf(folder.key, name), problem } : [];
         })
-        .slice(0, MOST_UNREADABLE),
-    );
-    return { files: this.#index.progress('files'), unreadable, refused };
+        .slice(0, MOST_UNREADABLE);
+    return {
+      files: this.#index.progress('files'),
+      unreadable: inMain(this.#index.unreadable(5 * MOST_UNREADABLE)),
+      refused: inMain(this.#index.refused(5 * MOST_UNREADABLE)),
+    };
   }
 
   /** Whether the index lacks this version of main's, though it has passed the commit that brought it. */

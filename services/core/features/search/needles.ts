@@ -45,7 +45,7 @@ export class Needle {
   }
 
   /** Each matching line, with a gap for each that was tried in vain, so that no step is long. A snippet costs a second match. */
-  *linesIn({ text, line: firstLine }: Part): Generator<(() => Required<Snippet>) | undefined> {
+  *linesIn({ text, line: firstLine }: Part): Generator<(() => Required<Snippet>) | undefined, void> {
     if (this.#spansLines) return yield* this.#stretchesIn(text.replaceAll('\r\n', '\n'), firstLine);
     const numberOf = lineCounter(text, firstLine);
     for (let from = 0; from < text.length;) {
@@ -63,7 +63,7 @@ export class Needle {
     }
   }
 
-  *#stretchesIn(text: string, firstLine: number): Generator<() => Required<Snippet>> {
+  *#stretchesIn(text: string, firstLine: number): Generator<() => Required<Snippet>, void> {
     const [matcher, numberOf] = [this.#pattern.matcher(text), lineCounter(text, firstLine)];
     for (let from = 0; from < text.length && matcher.find(from);) {
       const at = matcher.start();

@@ -253,3 +253,15 @@ test('branches, checkpoints and a lease fit a default reply, however long their 
     ]);
   }
 });
+
+test('what waits at a gate is told apart from the unproposed work beside it', async () => {
+  const box = await startBox({ files: { '/a': 'a' } });
+  const agent = await box.agent();
+  const first = await startRun(box, agent);
+  await first.delete('/a');
+  await first.gated();
+  await (await first.write({ '/b': 'b' })).call('leases/end_run');
+  const next = await startRun(box, agent);
+  expect(next.lease.notice).toMatch(/waiting for a person: 1 gate.*has 1 unproposed change/);
+  expect((await next.call('leases/show')).left_work).toMatchObject([{ unmerged: 2, unproposed: 1 }]);
+});

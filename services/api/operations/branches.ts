@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Branch } from '../../core/branches/branches.ts';
 import { inherit, leftBranch, takeUp } from '../../core/access/succession.ts';
 import { leftWork } from '../../core/features/briefing/briefing.ts';
-import { countProposable, proposable } from '../../core/view/proposable.ts';
+import { countedChanges, proposable } from '../../core/view/proposable.ts';
 import { subjectOf, summarize, type Change } from '../../core/catalog/changes.ts';
 import { present } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
@@ -44,7 +44,7 @@ export async function listBranch(call: Call, found: Branch): Promise<z.input<typ
     kind,
     task: task ?? undefined,
     waiting: proposals.openOn(id).length > 0,
-    unmerged: await countProposable(call.box, found),
+    unmerged: (await countedChanges(call.box, found)).length,
   };
 }
 

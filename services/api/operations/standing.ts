@@ -30,8 +30,8 @@ export const standing = {
       z.object({
         branch: z.string(),
         unmerged: count,
+        unproposed: count.describe('Those of them that are at no gate'),
         checkpoints: count.describe('Denied changes are kept as one'),
-        waiting: z.boolean().describe('Whether a proposal of it is at a gate'),
         tainted: z.boolean(),
       }),
     )
@@ -64,11 +64,11 @@ export async function standingOf(box: Box, lease: Lease): Promise<Required<z.inp
       earlier_run: lease_id !== lease.id || undefined,
     })),
     not_landed: [...own, ...inherited].slice(0, MOST_ANSWERS),
-    left_work: (await leftWork(box, lease)).map(({ name, unmerged, checkpoints, isWaiting, isTainted }) => ({
+    left_work: (await leftWork(box, lease)).map(({ name, unmerged, unproposed, checkpoints, isTainted }) => ({
       branch: name,
       unmerged,
+      unproposed,
       checkpoints,
-      waiting: isWaiting,
       tainted: isTainted,
     })),
   };

@@ -43,7 +43,8 @@ export async function proposable(
   };
 }
 
-export async function countProposable(parts: ProposableParts, branch: Branch): Promise<number> {
+/** Those that a person would count. */
+export async function countedChanges(parts: ProposableParts, branch: Branch): Promise<Change[]> {
   const shown = await withoutImpliedFolders((await proposable(parts, branch)).changes);
-  return (await filter(shown, (change) => !staysBehind(change))).length;
+  return filter(shown, (change) => !staysBehind(change));
 }

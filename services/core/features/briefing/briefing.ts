@@ -1,19 +1,22 @@
 /** What a run is told as it starts, of all that has happened since the earlier runs of its standing lease. */
-import { some } from '../../../storage/slices.ts';
+import { filter, some } from '../../../storage/slices.ts';
 import { leftBranches, leftGates, type LeftBranch, type SuccessionParts } from '../../access/succession.ts';
+import type { Freeze } from '../../branches/freeze.ts';
 import { touchesIn } from '../../branches/reach.ts';
 import type { Revisions } from '../../branches/revisions.ts';
 import type { Catalog, Commit } from '../../catalog/catalog.ts';
+import { subjectOf } from '../../catalog/changes.ts';
 import type { Mainline } from '../../history/mainline.ts';
 import type { Gate } from '../../review/gates.ts';
 import type { Proposals } from '../../review/proposals.ts';
 import { isRun, type Lease } from '../../trust/leases.ts';
-import { countProposable, type ProposableParts } from '../../view/proposable.ts';
+import { countedChanges, type ProposableParts } from '../../view/proposable.ts';
 
 interface Parts extends SuccessionParts, ProposableParts {
   catalog: Catalog;
   mainline: Mainline;
   revisions: Revisions;
+  freeze: Freeze;
   proposals: Proposals;
 }
 
@@ -27,8 +30,8 @@ interface Told {
 export interface LeftWork extends LeftBranch {
   unmerged: number;
   checkpoints: number;
-  /** Whether a proposal of it is at a gate. */
-  isWaiting: boolean;
+  /** Those of its changes that are at no gate. */
+  unproposed: number;
 }
 
 const MOST = { named: 3, reasonCharacters: 300, counted: 1000, slots: 20_000, remembered: 200 };
@@ -39,10 +42,11 @@ const counted = (count: number, noun: string): string => `${count} ${noun}${coun
 export async function leftWork(parts: Parts, run: Lease): Promise<LeftWork[]> {
   const work: LeftWork[] = [];
   for (const left of leftBranches(parts, run)) {
-    const unmerged = await countProposable(parts, left.branch);
+    const changes = await countedChanges(parts, left.branch);
+    const free = await filter(changes, (change) => !parts.freeze.gateAt(left.branch, subjectOf(change).key));
     const checkpoints = parts.revisions.checkpoints(left.branch).length;
-    const isWaiting = parts.proposals.openOn(left.branch.id).some(({ gate_id }) => gate_id);
-    if (unmerged || checkpoints) work.push({ ...left, unmerged, checkpoints, isWaiting });
+    if (changes.length || checkpoints)
+      work.push({ ...left, unmerged: changes.length, unproposed: free.length, checkpoints });
   }
   return work;
 }
@@ -109,11 +113,13 @@ export async function brief(parts: Parts, run: Lease): Promise<string | undefine
 
   const news = answered.filter(({ id }) => !told?.gates.includes(id));
   const waiting = gates.length - answered.length;
-  const work = (await leftWork(parts, run)).filter(({ unmerged, isWaiting }) => unmerged && !isWaiting);
+  const work = (await leftWork(parts, run)).filter(({ unproposed }) => unproposed);
   const earlier = [
     ...firstOf(news.map((gate) => answerOf(parts, gate))),
     ...(waiting ? [`Still waiting for a person: ${counted(waiting, 'gate')}. Do not ask for the same again.`] : []),
-    ...firstOf(work.map(({ name, unmerged }) => `The branch ${name} has ${counted(unmerged, 'unproposed change')}.`)),
+    ...firstOf(
+      work.map(({ name, unproposed }) => `The branch ${name} has ${counted(unproposed, 'unproposed change')}.`),
+    ),
     ...(work.length ? ['To take one up, call branches/switch with its name.'] : []),
   ];
   const sentences = [

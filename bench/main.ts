@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option, program } from 'commander';
 import { table } from '../services/cli/render.ts';
+import { benchChores } from './chores/chores.ts';
 import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
 import { benchGateways } from './gateways.ts';
@@ -30,6 +31,7 @@ function image(): string {
 const PARTS: Record<string, () => Promise<Row[]>> = {
   embedded: benchEmbedded,
   reading: benchReading,
+  chores: benchChores,
   indexing: benchIndexing,
   'control-room': benchControlRoom,
   mounts: benchMounts,

@@ -3,7 +3,7 @@ import { countTokens } from 'gpt-tokenizer/encoding/cl100k_base';
 import { expect, onTestFinished, test } from 'vitest';
 import { startBox } from '../support/box.ts';
 import { connectMcp } from '../support/mcp.ts';
-import { CHORES } from './chores.ts';
+import { CHORES } from '../../bench/chores/household.ts';
 
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 

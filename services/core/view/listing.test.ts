@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { photo } from '../../../test/chores/chores.ts';
+import { photo } from '../../../bench/chores/household.ts';
 import { HOUR, startBox } from '../../../test/support/box.ts';
 
 test('a listing goes into folders, filters, sorts and pages, and gives only the fields that were asked for', async () => {

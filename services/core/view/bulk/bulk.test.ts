@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { photo } from '../../../../test/chores/chores.ts';
+import { photo } from '../../../../bench/chores/household.ts';
 import { startBox } from '../../../../test/support/box.ts';
 
 async function agentOn(files, lease = {}) {

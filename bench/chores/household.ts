@@ -2,19 +2,30 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export const sample = (name) => readFileSync(join(import.meta.dirname, '../samples', name));
+export type Files = Record<string, string | Buffer>;
 
-const two = (number) => String(number).padStart(2, '0');
-const range = (length) => Array.from({ length }, (_, index) => index);
+export interface Chore {
+  before: Files;
+  after: Files;
+  /** Tools and their arguments, without the proposal. */
+  calls: [string, Record<string, unknown>][];
+  checks?: string[];
+  gates?: true;
+}
+
+export const sample = (name: string): Buffer => readFileSync(join(import.meta.dirname, '../../test/samples', name));
+
+const two = (number: number): string => String(number).padStart(2, '0');
+const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
 /** What exiftool wrote, with another date in its place. */
-export function photo(taken, kind = 'jpg') {
+export function photo(taken: string, kind = 'jpg'): Buffer {
   const bytes = sample(`media/photo.${kind}`).toString('latin1');
   return Buffer.from(bytes.replace(/\d{4}:\d\d:\d\d \d\d:\d\d:\d\d/g, taken), 'latin1');
 }
 
-function sortPhotos(count) {
-  const [before, after] = [{}, {}];
+function sortPhotos(count: number): Chore {
+  const [before, after]: [Files, Files] = [{}, {}];
   for (const index of range(count)) {
     const [year, month] = [2019 + (index % 6), two(1 + ((index >> 3) % 12))];
     const name = `IMG_${1000 + index}.${index % 5 ? 'JPG' : 'HEIC'}`;
@@ -28,8 +39,8 @@ function sortPhotos(count) {
   return { before, after, calls: [['nas_write', move]] };
 }
 
-function tagNotes(count) {
-  const [before, after] = [{}, {}];
+function tagNotes(count: number): Chore {
+  const [before, after]: [Files, Files] = [{}, {}];
   const matters = [
     ['', '---\ntags: [recipe]\n---\n'],
     ['---\ntitle: Soup\n---\n', '---\ntitle: Soup\ntags: [recipe]\n---\n'],
@@ -39,15 +50,16 @@ function tagNotes(count) {
   ];
   for (const index of range(count)) {
     const path = `/Vault/Recipes/${index % 4}/Dish ${index}.md`;
-    const saved = (matter) =>
+    const saved = (matter: string): string =>
       `${matter}# Dish ${index}\n\nStir for ${index} minutes.\n`.replaceAll('\n', index % 7 ? '\n' : '\r\n');
-    [before[path], after[path]] = matters[index % matters.length].map(saved);
+    const [was = '', is = ''] = matters[index % matters.length] ?? [];
+    [before[path], after[path]] = [saved(was), saved(is)];
   }
   const prepend = { action: 'prepend', path: '/Vault/Recipes', glob: '**/*.md', content: '---\ntags: [recipe]\n---\n' };
   return { before, after, calls: [['nas_write', prepend]] };
 }
 
-function renameNote(count) {
+function renameNote(count: number): Chore {
   const links = [
     ['[[Plan]]', '[[Garden plan (2027)]]'],
     ['[[plan|the plan]] and ![[Plan#Beds]]', '[[Garden plan (2027)|the plan]] and ![[Garden plan (2027)#Beds]]'],
@@ -61,11 +73,12 @@ function renameNote(count) {
     '/Vault/Projects/Plan B.md': 'Pave it.\n',
     '/Vault/Projects/beds.png': sample('media/photo.png'),
   };
-  const before = { ...others, '/Vault/Projects/Plan.md': '# Beds\n\n![](beds.png)\n' };
-  const after = { ...others, '/Vault/Garden/Garden plan (2027).md': '# Beds\n\n![](../Projects/beds.png)\n' };
+  const before: Files = { ...others, '/Vault/Projects/Plan.md': '# Beds\n\n![](beds.png)\n' };
+  const after: Files = { ...others, '/Vault/Garden/Garden plan (2027).md': '# Beds\n\n![](../Projects/beds.png)\n' };
   for (const index of range(count)) {
     const path = `/Vault/Daily/Day ${index}.md`;
-    [before[path], after[path]] = links[index % links.length].map((link) => `Day ${index}: see ${link}\n`);
+    const [was, is] = links[index % links.length] ?? [];
+    [before[path], after[path]] = [`Day ${index}: see ${was}\n`, `Day ${index}: see ${is}\n`];
   }
   const move = {
     action: 'move',
@@ -76,8 +89,8 @@ function renameNote(count) {
   return { before, after, calls: [['nas_write', move]], checks: ['links'] };
 }
 
-function removeDuplicates(count) {
-  const [before, after] = [{}, {}];
+function removeDuplicates(count: number): Chore {
+  const [before, after]: [Files, Files] = [{}, {}];
   for (const index of range(count)) {
     const [path, text] = [`/Papers/Bills/bill ${index}.txt`, `Bill ${index}: ${index * 7} EUR\n`];
     before[path] = after[path] = text;
@@ -85,14 +98,14 @@ function removeDuplicates(count) {
     if (index % 6 === 0) before[`/Papers/Downloads/b${index}.txt`] = text;
   }
   for (const path of ['/Papers/a/.keep', '/Papers/b/.keep']) before[path] = after[path] = '';
-  const calls = [
+  const calls: Chore['calls'] = [
     ['nas_list', { path: '/Papers', duplicates: true }],
     ['nas_write', { action: 'delete', path: '/Papers', duplicates: true }],
   ];
   return { before, after, calls, gates: true };
 }
 
-export const CHORES = {
+export const CHORES: Record<string, () => Chore> = {
   'Sorting 2,000 photos into years and months': () => sortPhotos(2000),
   'Tagging 500 notes': () => tagNotes(500),
   'Renaming a note that 100 others link to': () => renameNote(120),

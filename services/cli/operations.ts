@@ -68,7 +68,11 @@ const STYLES: Partial<Record<OperationName, Style>> = {
     columns: ['type', 'size', 'mtime', 'review_status', 'labels', 'name'],
   },
   'files/edit': { positional: ['path', 'old_text', 'new_text'] },
-  'files/history': { positional: ['path'], onePage: true, columns: ['commit', 'time', 'role', 'count', 'intent'] },
+  'files/history': {
+    positional: ['path'],
+    onePage: true,
+    columns: ['commit', 'time', 'role', 'count', 'intent', 'paths'],
+  },
   'files/read': { positional: ['path'], shortcut: 'cat' },
   'files/search': { shortcut: 'search', columns: ['path', 'snippet'], onePage: true, hide: ['tokens', 'next_cursor'] },
   'memory/recall': { positional: ['query'], onePage: true, records: 'notes', hide: ['tokens', 'next_cursor'] },
@@ -110,7 +114,7 @@ const STYLES: Partial<Record<OperationName, Style>> = {
 
 /** Follows cursors to the end, unless the caller asked for one page. */
 async function gather(client: Client, name: OperationName, request: Fields): Promise<Fields> {
-  const onePage = STYLES[name]?.onePage ?? request.view === 'head';
+  const onePage = STYLES[name]?.onePage ?? (request.view === 'head' || request.lines);
   if (onePage || (request.limit ?? request.cursor ?? request.budget_tokens)) return client.call(name, request);
   const whole: Fields = {};
   for await (const page of client.pages(name, request)) {

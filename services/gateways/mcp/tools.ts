@@ -31,7 +31,11 @@ export const TOOLS: Record<string, Tool> = {
       'then a range of lines. If truncated, pass next_cursor as cursor. A nas:// pointer as path gives the version that it cites.',
     actions: { read: 'files/read' },
     readOnly: true,
-    defaults: () => ({ budget_tokens: 5500, images: true }),
+    defaults: ({ budget_tokens }) => ({
+      budget_tokens: 5500,
+      images: true,
+      ...(!budget_tokens && { max_characters: 34_000 }),
+    }),
   },
   nas_search: {
     description:

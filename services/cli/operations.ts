@@ -139,7 +139,7 @@ export function print({ notice, ...reply }: Fields, json: boolean | undefined, s
   if (json) return console.log(JSON.stringify({ ...reply, notice }, null, 2));
   for (const field of style.hide ?? []) delete reply[field];
   const { [style.records ?? '']: records = [], ...rest } = reply;
-  if (typeof reply.content !== 'string')
+  if (typeof reply.content !== 'string' || reply.files)
     console.log([rest, ...(records as Fields[])].map((each) => render(each, style.columns)).join('\n\n---\n'));
   else process.stdout.write(process.stdout.isTTY ? plain(reply.content, '\n\r\t') : reply.content);
   if (typeof notice === 'string') console.error(plain(notice));

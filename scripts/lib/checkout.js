@@ -73,6 +73,8 @@ function build(node) {
   run(node, node, [TSC, '--project', 'tsconfig.build.json', '--outDir', next]);
   const ui = { cwd: path.join(ROOT, 'ui'), env: { NAS_UI_OUT: path.join(next, 'ui') }, quiet: true };
   run(node, node, [path.join(ROOT, VITE), 'build', '--logLevel', 'error'], ui);
+  const bundle = ['--config', 'scripts/lib/bundle.vite.js', '--outDir', path.join(next, 'bundle')];
+  run(node, node, [VITE, 'build', '--logLevel', 'error', ...bundle]);
   fs.writeFileSync(path.join(next, STAMP), sources);
 
   if (fs.existsSync(DIST)) fs.renameSync(DIST, previous);
@@ -82,7 +84,13 @@ function build(node) {
 
 function fingerprint() {
   const hash = createHash('sha256');
-  const settings = ['package-lock.json', 'tsconfig.json', 'tsconfig.build.json', 'ui/vite.config.js'];
+  const settings = [
+    'package-lock.json',
+    'tsconfig.json',
+    'tsconfig.build.json',
+    'ui/vite.config.js',
+    'scripts/lib/bundle.vite.js',
+  ];
   for (const file of [...settings, ...sourcesUnder('services'), ...sourcesUnder('ui/src')]) {
     const { size, mtimeMs } = fs.statSync(path.join(ROOT, file));
     hash.update(`${file} ${size} ${mtimeMs}\n`);

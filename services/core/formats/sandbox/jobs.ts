@@ -7,6 +7,7 @@ export const JOBS = {
   videoFacts: async () => (await import('../media/video-facts.ts')).videoFacts,
   outline: async () => (await import('../outlines.ts')).outline,
   links: async () => (await import('../links.ts')).linksIn,
+  replace: async () => (await import('../replacing.ts')).replaceMatches,
   secrets: async () => (await import('../secrets.ts')).secretsIn,
   syntax: async () => (await import('../schema.ts')).syntaxOf,
   validate: async () => (await import('../schema.ts')).validate,

@@ -7,7 +7,7 @@ import { compilePattern } from '../../base/patterns.ts';
 import { encodeText, endsLine, lineFinder, UTF8, withLineEndsOf } from '../../base/text.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import { isNote } from '../../formats/link-targets.ts';
-import { replaceMatches, type Replaced } from '../../formats/replacing.ts';
+import type { Replaced } from '../../formats/replacing.ts';
 import { Unreadable } from '../../formats/sandbox/sandbox.ts';
 import { textOver, textToRevise } from '../texts.ts';
 import type { Chore } from './chore.ts';
@@ -165,7 +165,9 @@ export async function replace(chore: Chore, step: Target & Edit & { regex?: bool
   const replacing = async (text: string, entry: Entry): Promise<Replaced> => {
     if (!step.regex) return replaceAll(text, step, entry.path);
     try {
-      return await Promise.resolve(replaceMatches(text, step.old_text, step.new_text));
+      return await chore.tools.sandbox.run('replace', () => [text, step.old_text, step.new_text], {
+        asker: chore.editor.lease.id,
+      });
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       // Not skipped: each further file could cost as much.

@@ -67,7 +67,7 @@ function isPage(clues: Clues): boolean {
 /** A file that was cut short, or locked with a password, shows nothing but its name. Reading it then gives the cause. */
 function named(extensions: RegExp, sniffs?: RegExp): Format['is'] {
   return ({ extension, isText, sniffed }) =>
-    !isText && (sniffs?.test(sniffed) || (extensions.test(extension) && /^$|zip$|x-cfb$/.test(sniffed)));
+    !isText && (sniffs?.test(sniffed) || (extensions.test(extension) && /^(application\/(zip|x-cfb))?$/.test(sniffed)));
 }
 
 /** A compound file names its streams in UTF-16, though seldom in its first bytes. */
@@ -91,7 +91,7 @@ function openDocument(type: string, extensions: RegExp): Format {
   };
 }
 
-const workbook = async (): Promise<Reader> => (await import('./readers/workbook.ts')).readWorkbook;
+const xls = async (): Promise<Reader> => (await import('./readers/xls.ts')).readXls;
 const archive = async (): Promise<Reader> => (await import('./readers/archive.ts')).readArchive;
 
 export const ARCHIVE: Format = {
@@ -108,10 +108,9 @@ export const FORMATS: Format[] = [
   {
     kind: 'document',
     mediaType: 'application/pdf',
-    is: (clues) =>
-      clues.start.startsWith('%PDF-') ||
-      (clues.extension === 'pdf' && clues.start.slice(0, 1024).includes('%PDF-')) ||
-      named(/^pdf$/, /^application\/pdf$/)(clues),
+    is: ({ start, extension, isText, sniffed }) =>
+      start.startsWith('%PDF-') ||
+      (extension === 'pdf' && (start.slice(0, 1024).includes('%PDF-') || (!isText && !sniffed))),
     reader: async () => (await import('./pdf.ts')).readPdf,
     bulk: 'bytes',
   },
@@ -162,9 +161,18 @@ export const FORMATS: Format[] = [
   {
     kind: 'document',
     mediaType: `${OFFICE}.spreadsheetml.sheet`,
-    is: named(/^xl(s[xmb]|t[xm])$/, /spreadsheetml|ms-excel\./),
-    holds: [CONTENT_TYPES, /^xl\/workbook\d*\.(xml|bin)$/],
-    reader: workbook,
+    is: named(/^xl[st][xm]$/, /spreadsheetml|ms-excel\.(?!sheet\.binary)/),
+    holds: [CONTENT_TYPES, /^xl\/workbook\d*\.xml$/],
+    reader: async () => (await import('./readers/xlsx.ts')).readXlsx,
+    bulk: 'members',
+    position: ROW_NUMBER,
+  },
+  {
+    kind: 'document',
+    mediaType: 'application/vnd.ms-excel.sheet.binary.macroenabled.12',
+    is: named(/^xlsb$/, /sheet\.binary/),
+    holds: [CONTENT_TYPES, /^xl\/workbook\.bin$/],
+    reader: xls,
     bulk: 'members',
     position: ROW_NUMBER,
   },
@@ -209,7 +217,7 @@ export const FORMATS: Format[] = [
     mediaType: 'application/vnd.ms-excel',
     is: compound(/^xl[st]$/, 'Workbook', '\x09\x08'),
     holds: [/^(work)?book$/],
-    reader: workbook,
+    reader: xls,
     bulk: 'bytes',
     position: ROW_NUMBER,
   },

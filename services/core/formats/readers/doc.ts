@@ -5,6 +5,16 @@ import { LOCKED, type Reader } from './reader.ts';
 
 const [FLAGS_AT, ENCRYPTED, VERSION_AT, WORD_97] = [10, 0x100, 2, 0xc0];
 
+const MARGINS = {
+  getTextboxes: 'Text boxes',
+  getFootnotes: 'Footnotes',
+  getEndnotes: 'Endnotes',
+  getAnnotations: 'Comments',
+  getHeaders: 'Header',
+  getFooters: 'Footer',
+};
+type Part = 'getBody' | keyof typeof MARGINS;
+
 interface Compounds {
   parse(bytes: Buffer): unknown;
   find(file: unknown, path: string): { content: Uint8Array } | null;
@@ -17,17 +27,9 @@ export const readDoc: Reader = async (bytes) => {
   if (header.readUInt16LE(FLAGS_AT) & ENCRYPTED) throw new Error(LOCKED);
   if (header.readUInt16LE(VERSION_AT) < WORD_97) throw new Error('it is from before Word 97');
   const document = await new WordExtractor().extract(bytes);
-  const asWritten = { filterUnicode: false };
-  const part = (get: (options: object) => string, options = {}): string =>
-    get.call(document, { ...asWritten, ...options });
-  /* eslint-disable @typescript-eslint/unbound-method */
-  const margins = [
-    aside('Text boxes', part(document.getTextboxes)),
-    aside('Footnotes', part(document.getFootnotes)),
-    aside('Endnotes', part(document.getEndnotes)),
-    aside('Comments', part(document.getAnnotations)),
-    aside('Header', part(document.getHeaders, { includeFooters: false })),
-    aside('Footer', part(document.getFooters)),
-  ];
-  return { text: withMargins(part(document.getBody), margins) };
+  // The library would make quotation marks and dashes plain, and its types lack the setting for most parts.
+  const parts = document as unknown as Record<Part, (options: object) => string>;
+  const part = (name: Part): string => parts[name]({ filterUnicode: false, includeFooters: false });
+  const margins = Object.entries(MARGINS).map(([name, label]) => aside(label, part(name as Part)));
+  return { text: withMargins(part('getBody'), margins) };
 };

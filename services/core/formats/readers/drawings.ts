@@ -1,9 +1,9 @@
-/** The words of the charts and diagrams in Word's and PowerPoint's files, which are parts of their own. */
+/** The words of the charts and diagrams in Office files, which are parts of their own. */
 import { aside, oneLine } from './notation.ts';
 import { targets, type Package, type Relation } from './package.ts';
 import { all, rawText, type Element } from './xml.ts';
 
-const wordsIn = (part: Element | undefined): string[] =>
+export const wordsOfDrawing = (part: Element | undefined): string[] =>
   all(part, 'p')
     .map((paragraph) => oneLine(all(paragraph, 't').map(rawText).join('')))
     .filter(Boolean);
@@ -21,10 +21,10 @@ function seriesOf(series: Element): string {
 export async function drawingsOf(file: Package, relations: Map<string, Relation>): Promise<string[]> {
   const found: string[] = [];
   for (const name of targets(relations, 'diagramData'))
-    found.push(aside('Diagram', wordsIn(await file.xml(name)).join('; ')));
+    found.push(aside('Diagram', wordsOfDrawing(await file.xml(name)).join('; ')));
   for (const name of targets(relations, 'chart')) {
     const chart = await file.xml(name);
-    found.push(aside('Chart', [...wordsIn(chart), ...all(chart, 'ser').map(seriesOf)].join('; ')));
+    found.push(aside('Chart', [...wordsOfDrawing(chart), ...all(chart, 'ser').map(seriesOf)].join('; ')));
   }
   return found.filter(Boolean);
 }

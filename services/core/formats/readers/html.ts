@@ -32,6 +32,7 @@ function piecesOf(source: string, selfClosing: boolean): Piece[] {
   const pieces: Piece[] = [];
   const lists: (number | undefined)[] = [];
   let [depth, unseen, laidOut, cells, gap, heading, mark] = [0, 0, 0, 0, 0, 0, ''];
+  let isRaised = false;
   const part = (name: string): void => {
     const wanted = PARAGRAPH.test(name) && !(lists.length && /^[ou]l$/.test(name)) ? 2 : Number(LINE.test(name));
     // A row stays on one line, however its cells are wrapped.
@@ -43,8 +44,10 @@ function piecesOf(source: string, selfClosing: boolean): Piece[] {
     if (!laidOut && !/\S/.test(text)) return void pieces.push({ at, text, gap: 0 });
     const lead = laidOut ? 0 : text.length - text.trimStart().length;
     if (lead) pieces.push({ at, text: ' ', gap: 0 });
+    // A note's number, or a price's cents, must not run into what stands before it.
+    if (isRaised && /^\d/.test(text)) mark += '^';
     pieces.push({ at: at + lead, text: mark + text.slice(lead), gap, heading, isLaidOut: laidOut > 0 });
-    [gap, mark] = [0, ''];
+    [gap, mark, isRaised] = [0, '', false];
   };
   const open = (name: string, { start, alt, value, type = 'text' }: Record<string, string | undefined>): void => {
     if (++depth > DEEPEST) throw new Error(`its tags are nested over ${DEEPEST} deep`);
@@ -54,6 +57,7 @@ function piecesOf(source: string, selfClosing: boolean): Piece[] {
     if (name === 'pre') laidOut++;
     else if (name === 'ul' || name === 'ol') lists.push(name === 'ol' ? parseInt(start ?? '') || 1 : undefined);
     else if (name === 'tr') mark = '';
+    else if (name === 'sup') isRaised = true;
     else if (name === 'td' || name === 'th') [cells, mark] = [cells + 1, `${mark || ' '}| `];
     else if (name === 'img' && alt?.trim()) add(` [${alt.replace(/\s+/g, ' ').trim()}] `);
     else if (name === 'input' && value && /^(text|number|date|email|tel)$/i.test(type))
@@ -71,6 +75,7 @@ function piecesOf(source: string, selfClosing: boolean): Piece[] {
     depth--;
     if (unseen) return void (unseen -= Number(UNSEEN.test(name)));
     if (name === 'pre') laidOut--;
+    else if (name === 'sup') isRaised = false;
     else if (name === 'ul' || name === 'ol') lists.pop();
     else if (name === 'td' || name === 'th') cells--;
     else if (/^h[1-6]$/.test(name)) [heading, mark] = [0, ''];

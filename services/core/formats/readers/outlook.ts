@@ -1,10 +1,11 @@
 import { decompressRTF } from '@kenjiuno/decompressrtf';
 import library, { type FieldsData } from '@kenjiuno/msgreader';
+import { encodingOf } from './code-pages.ts';
 import type { Enclosure } from './composition.ts';
 import { decodeMarkup } from './html.ts';
 import { mailbox, messageText } from './message.ts';
 import { bufferOf, type Reader } from './reader.ts';
-import { encodingOf, rtfText } from './rtf.ts';
+import { readRtf } from './rtf.ts';
 
 const MsgReader = library.default;
 type Parsed = { file: InstanceType<typeof MsgReader>; fields: FieldsData };
@@ -52,7 +53,7 @@ export const readOutlook: Reader = (bytes, reading) => {
   };
   const html = fields.bodyHtml ?? (fields.html && decodeMarkup(fields.html));
   const rtf = fields.body?.trim() || html ? undefined : fields.compressedRtf;
-  const plain = rtf ? rtfText(Buffer.from(decompressRTF([...rtf]))) : fields.body;
+  const plain = rtf ? readRtf(Buffer.from(decompressRTF([...rtf]))).text : fields.body;
   const attachments = (fields.attachments ?? []).map((each, at) => enclosureOf(parsed, each, at));
   // A mail that is only signed keeps its whole self as its one attachment.
   const isSealed = /^IPM\.Note\.SMIME$/i.test(fields.messageClass ?? '') && !plain?.trim() && !html;

@@ -1,6 +1,8 @@
 import iconv from 'iconv-lite';
-import { aside, cell, oneLine, paragraph, row, tracked, withMargins } from './notation.ts';
-import type { Reader } from './reader.ts';
+import type { Extract } from '../extract.ts';
+import { encodingOf, FONT_PAGES } from './code-pages.ts';
+import { aside, oneLine, tracked, withMargins } from './notation.ts';
+import { Story } from './rtf-story.ts';
 
 const TOKEN = /\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([\da-fA-F]{2})|\\([^])|([{}])|([^\\{}\r\n]+)|[\r\n]+/y;
 const DEEPEST = 1000;
@@ -9,64 +11,28 @@ const UNSEEN =
 /** Groups whose words go somewhere else than into the paragraph around them. */
 const APART = /^(header[lrf]?|footer[lrf]?|footnote|annotation|atnauthor|shptxt|listtext|pntext)$/;
 /** Of the groups that a reader may skip, those that have words. */
-const WORDY = /^(shpinst|ud|nesttableprops|do|dptxbxtext)$/;
+const WORDY = /^(shpinst|nesttableprops|do|dptxbxtext)$/;
 const SIGNS = new Map(
   Object.entries({
-    ...{ tab: '\t', line: '\n', emdash: '—', endash: '–', bullet: '•', emspace: ' ', enspace: ' ', qmspace: ' ' },
-    ...{ lquote: '‘', rquote: '’', ldblquote: '“', rdblquote: '”', '~': '\u00a0', _: '-', nestcell: ' ', nestrow: ' ' },
+    tab: '\t',
+    line: '\n',
+    emdash: '—',
+    endash: '–',
+    bullet: '•',
+    emspace: ' ',
+    enspace: ' ',
+    qmspace: ' ',
+    lquote: '‘',
+    rquote: '’',
+    ldblquote: '“',
+    rdblquote: '”',
+    '~': '\u00a0',
+    _: '-',
+    nestcell: ' ',
+    nestrow: ' ',
   }),
 );
 const CODE_PAGES = new Map(Object.entries({ mac: 10000, pc: 437, pca: 850 }));
-/** By a font's character set. */
-const FONT_PAGES: Record<number, number | undefined> = {
-  ...{ 0: 1252, 77: 10000, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258 },
-  ...{ 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437 },
-};
-
-export function encodingOf(page = 1252): string {
-  const name = page === 10000 ? 'macintosh' : page === 65001 ? 'utf8' : `cp${page}`;
-  return iconv.encodingExists(name) ? name : 'cp1252';
-}
-
-/** The body, or a header, note or text box. */
-class Story {
-  readonly kind: string;
-  blocks = '';
-  words = '';
-  label?: string;
-  cells: string[] = [];
-  /** Text boxes, which come after the paragraph that they are anchored in. */
-  after = '';
-  #inTable = false;
-
-  constructor(kind = '') {
-    this.kind = kind;
-  }
-
-  endParagraph(heading?: number, level = 0): void {
-    const item = this.label === undefined ? undefined : { label: this.label, level };
-    const text = paragraph(this.words.trimEnd(), { heading, item }) + this.after;
-    this.blocks += (this.#inTable && text ? '\n' : '') + text;
-    this.#inTable &&= !text;
-    [this.words, this.after, this.label] = ['', '', undefined];
-  }
-
-  endCell(): void {
-    this.cells.push(cell(`${this.label ?? ''} ${this.words} ${this.after}`));
-    [this.words, this.after, this.label] = ['', '', undefined];
-  }
-
-  endRow(): void {
-    if (this.cells.length) this.blocks += row(this.cells.splice(0));
-    this.#inTable = true;
-  }
-
-  done(): string {
-    this.endRow();
-    this.endParagraph();
-    return this.blocks;
-  }
-}
 
 /** What a group inherits from the one around it. */
 interface State {
@@ -92,6 +58,7 @@ class Parser {
   #state: State = { story: this.#body, spare: 1 };
   #page?: number;
   #defaultFont?: number;
+  #hasOwnFont = false;
   /** Bytes wait for the next control word, since a character may take two. */
   #bytes = '';
   #changed = '';
@@ -99,7 +66,7 @@ class Parser {
   #isOptional = false;
   #author = '';
 
-  parse(source: string): string {
+  parse(source: string): Extract {
     for (let at = source.indexOf('{'); at >= 0 && at < source.length;) {
       TOKEN.lastIndex = at;
       const [token = '\\', word, number, hex, symbol, brace, text] = TOKEN.exec(source) ?? [];
@@ -109,9 +76,12 @@ class Parser {
       else if (word === 'bin') at += Math.max(0, Number(number ?? 0));
       else if (word ?? symbol) this.#control(word ?? symbol ?? '', number === undefined ? undefined : Number(number));
       else if (brace === '{') this.#open();
-      else if (brace && !this.#close()) return withMargins(this.#body.done(), this.#margins);
+      else if (brace && !this.#close()) return { text: withMargins(this.#body.done(), this.#margins) };
     }
-    throw new Error('it is damaged or cut short');
+    this.#flush();
+    const text = withMargins(this.#body.done(), this.#margins);
+    if (!text) throw new Error('it is damaged or cut short');
+    return { text: `${text}\n[The file is cut short here.]\n`, problem: 'it is cut short' };
   }
 
   #take(bytes: string): void {
@@ -123,7 +93,9 @@ class Parser {
     const bytes = this.#bytes;
     if (!bytes) return;
     this.#bytes = '';
-    const page = this.#fonts.get(this.#state.font ?? this.#defaultFont) ?? this.#page;
+    const ofFont = this.#fonts.get(this.#state.font ?? this.#defaultFont);
+    // Word keeps Western fonts beside those of the document's code page. Lesser writers call every font Western.
+    const page = ofFont === 1252 && !this.#hasOwnFont ? this.#page : (ofFont ?? this.#page);
     this.#write(/[\x80-\xff]/.test(bytes) ? iconv.decode(Buffer.from(bytes, 'latin1'), encodingOf(page)) : bytes);
   }
 
@@ -195,6 +167,11 @@ class Parser {
     else story.endParagraph(this.#headings.get(style ?? 0) ?? outline, level);
   }
 
+  #setFontPage(page: number | undefined): void {
+    this.#fonts.set(this.#state.font, page);
+    this.#hasOwnFont ||= page === this.#page;
+  }
+
   #set(word: string, number: number | undefined): void {
     const state = this.#state;
     if (word === 'f') state.font = number;
@@ -206,10 +183,8 @@ class Parser {
     else if (word === 'outlinelevel')
       state.outline = number !== undefined && number >= 0 && number < 9 ? number + 1 : undefined;
     else if (word === 'ansicpg' || CODE_PAGES.has(word)) this.#page = CODE_PAGES.get(word) ?? number;
-    // Writers give a font the plain character set whatever the document's code page is.
-    else if (word === 'fcharset')
-      this.#fonts.set(state.font, number ? FONT_PAGES[number] : this.#page === 10000 ? 1252 : undefined);
-    else if (word === 'cpg') this.#fonts.set(state.font, number);
+    else if (word === 'fcharset') this.#setFontPage(FONT_PAGES[number ?? 0]);
+    else if (word === 'cpg') this.#setFontPage(number);
     else if (word === 'pard') state.inTable = state.style = state.outline = state.level = undefined;
     else if (word === 'plain' || word === 'deleted' || word === 'revised') {
       this.#endChange();
@@ -219,6 +194,4 @@ class Parser {
   }
 }
 
-export const rtfText = (bytes: Buffer): string => new Parser().parse(bytes.toString('latin1'));
-
-export const readRtf: Reader = (bytes) => ({ text: rtfText(bytes) });
+export const readRtf = (bytes: Buffer): Extract => new Parser().parse(bytes.toString('latin1'));

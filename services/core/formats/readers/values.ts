@@ -1,44 +1,63 @@
-/** A cell's value as Excel shows it. */
-import { SSF, type CellObject } from '@e965/xlsx';
+/** A number as Excel shows it. */
+import { SSF } from '@e965/xlsx';
 
 interface Formatter {
-  format(format: string | number, value: unknown, options: { date1904: boolean }): string;
-  is_date(format: string): boolean;
+  format(format: string, value: number, options: { date1904: boolean }): string;
+  get_table(): Record<number, string | undefined>;
 }
 const formatter = SSF as Formatter;
 
-const ERRORS = new Map(
-  Object.entries({ 0: '#NULL!', 7: '#DIV/0!', 15: '#VALUE!', 23: '#REF!', 29: '#NAME?', 36: '#NUM!', 42: '#N/A' }),
-);
 /** These stand for "as this computer writes dates". The file does not say how that is, and 3/4/25 would mislead. */
 const LOCAL_DATES = new Map([
   ['m/d/yy', 'yyyy-mm-dd'],
   ['m/d/yy h:mm', 'yyyy-mm-dd hh:mm'],
 ]);
-const QUOTED = String.raw`"[^"]*"|\\.|[_*].|\[[^\]]*\]`;
+const LITERAL = String.raw`"[^"]*"|\\.|[_*].|\[[^\]]*\]`;
 /** Excel takes these as they stand, where the library wants them marked as literal. */
-const BARE_SIGNS = new RegExp(String.raw`${QUOTED}|([^\x20-\x7e])`, 'gu');
-const BARE_DOTS = new RegExp(String.raw`${QUOTED}|(\.(?!0))`, 'gu');
+const BARE_IN_DATE = new RegExp(String.raw`${LITERAL}|(\.(?!0)|[^\x20-\x7e]|T)`, 'gu');
+const BARE_IN_NUMBER = new RegExp(String.raw`${LITERAL}|General|E[+-]|([a-z]|[^\x20-\x7e])`, 'giu');
+/** Excel rounds the decimal 1.005 up, where the nearest binary number lies just below it. */
+const NUDGE = 1 + 2 ** -50;
 
-const marked = (format: string, bare: RegExp): string =>
-  format.replace(bare, (whole, sign?: string) => (sign ? `"${sign}"` : whole));
+/** Of the formats that a file names only by number. Those of currency and of East Asian dates depend on the computer. */
+export function builtInFormat(id: number): string {
+  if ([5, 6, 41, 42].includes(id)) return '#,##0';
+  if ([7, 8, 43, 44].includes(id)) return '#,##0.00';
+  if (id >= 32 && id <= 35) return 'h:mm:ss';
+  if ((id >= 27 && id <= 36) || (id >= 50 && id <= 58)) return 'yyyy-mm-dd';
+  return (id < 50 && formatter.get_table()[id]) || 'General';
+}
 
-export function displayed({ t: type, v: value, z = 'General', f: formula }: CellObject, date1904: boolean): string {
-  // Programs that write workbooks leave the working out to whoever opens them.
-  if (value === undefined || type === 'z') return formula ? `=${formula}` : '';
-  if (type === 'e') return ERRORS.get(String(value)) ?? '#ERROR';
-  if (type === 'b') return value ? 'TRUE' : 'FALSE';
-  if (typeof value !== 'number') return value instanceof Date ? value.toISOString() : String(value);
-  const format = marked(LOCAL_DATES.get(String(z)) ?? String(z), BARE_SIGNS);
-  const isDate = formatter.is_date(format);
+/** A workbook has few formats, and very many cells. */
+const known = new Map<string, { format: string; isDate: boolean }>();
+
+function prepared(code: string): { format: string; isDate: boolean } {
+  const given = LOCAL_DATES.get(code) ?? code;
+  const bare = given.replace(/\[(h+|m+|s+)\]/gi, '$1').replace(new RegExp(`${LITERAL}|General|s\\.0+`, 'gi'), '');
+  const isDate = /[ymdhs]/i.test(bare) && !/[#0?]/.test(bare);
+  const format = given.replace(isDate ? BARE_IN_DATE : BARE_IN_NUMBER, (all, sign?: string) =>
+    sign ? `"${sign}"` : all,
+  );
+  if (known.size > 1000) known.clear();
+  known.set(code, { format, isDate });
+  return { format, isDate };
+}
+
+export function displayed(value: number, code = 'General', date1904 = false): string {
   // A number with no format of its own keeps all its digits, as in a column that is wide enough.
-  if (/^(general|@)$/i.test(format)) return String(Number(value.toPrecision(15)));
-  for (const each of isDate ? [marked(format, BARE_DOTS), 'yyyy-mm-dd hh:mm:ss'] : [format]) {
+  const plain = Number(value.toPrecision(15));
+  if (/^(general|@|)$/i.test(code)) return String(plain);
+  const { format, isDate } = known.get(code) ?? prepared(code);
+  const number = isDate || Number.isInteger(plain) || Math.abs(plain) > 1e11 ? plain : plain * NUDGE;
+  for (const each of isDate ? [format, 'yyyy-mm-dd hh:mm:ss'] : [format]) {
     try {
-      return formatter.format(each, value, { date1904 }).trim() || String(value);
+      const shown = formatter.format(each, number, { date1904 }).trim();
+      // Some formats show a debt only by its colour.
+      const lacksSign = plain < 0 && /[1-9]/.test(shown) && !/[-(−▲△]/.test(shown);
+      return lacksSign ? `-${shown}` : shown || String(plain);
     } catch {
       // A format that the library does not know must not cost the value.
     }
   }
-  return String(Number(value.toPrecision(15)));
+  return String(plain);
 }

@@ -1,15 +1,24 @@
-/** Excel's workbooks, old and new. */
+/** Excel's binary workbooks: XLS, and the rarer XLSB. */
 import * as XLSX from '@e965/xlsx';
 import * as codePages from '@e965/xlsx/dist/cpexcel.full.mjs';
 import { zipSync } from 'fflate';
 import { aside } from './notation.ts';
-import { LOCKED, type Allowance, type Reader } from './reader.ts';
+import { bufferOf, LOCKED, type Allowance, type Reader } from './reader.ts';
 import { sheetsText, type Sheet } from './sheets.ts';
 import { displayed } from './values.ts';
 import { membersOf } from './zip.ts';
 
 XLSX.set_cptable(codePages);
 
+const ERRORS = new Map([
+  [0, '#NULL!'],
+  [7, '#DIV/0!'],
+  [15, '#VALUE!'],
+  [23, '#REF!'],
+  [29, '#NAME?'],
+  [36, '#NUM!'],
+  [42, '#N/A'],
+]);
 const NEEDLESS = /\/(media|embeddings|pivotCache|printerSettings|theme)\/|(calcChain\.xml|vbaProject\.bin)$|thumbnail/i;
 
 /** The library unpacks without a limit, so it is given parts that are unpacked already. */
@@ -23,10 +32,16 @@ async function unpacked(bytes: Buffer, allowance: Allowance): Promise<Uint8Array
 function parse(bytes: Uint8Array): XLSX.WorkBook {
   try {
     const wanted = { cellNF: true, cellText: false, cellHTML: false, sheetStubs: true };
-    return XLSX.read(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), { dense: true, ...wanted });
+    return XLSX.read(bufferOf(bytes), { dense: true, ...wanted });
   } catch (cause) {
     throw new Error(/password|encrypt/i.test(String(cause)) ? LOCKED : 'it is damaged', { cause });
   }
+}
+
+function valueOf({ t: type, v: value = '', z: format }: XLSX.CellObject, date1904: boolean): string {
+  if (type === 'e') return ERRORS.get(Number(value)) ?? '#ERROR';
+  if (type === 'b') return value ? 'TRUE' : 'FALSE';
+  return typeof value === 'number' ? displayed(value, format?.toString(), date1904) : String(value);
 }
 
 function* sheetsOf(book: XLSX.WorkBook, withFormulas: boolean): Generator<Sheet> {
@@ -41,7 +56,7 @@ function* sheetsOf(book: XLSX.WorkBook, withFormulas: boolean): Generator<Sheet>
       const cells = new Map<number, string>();
       for (const [column, value] of Object.entries(values)) {
         const comments = value.c?.map(({ a, t }) => aside('Comment', t ?? '', a === 'SheetJ5' ? '' : a)) ?? [];
-        const text = [displayed(value, date1904), withFormulas ? value.f : '', ...comments].join(' ').trim();
+        const text = [valueOf(value, date1904), withFormulas ? value.f : '', ...comments].join(' ').trim();
         if (text) cells.set(Number(column), text);
       }
       if (cells.size) rows.push({ number: Number(index) + 1, cells });
@@ -51,7 +66,7 @@ function* sheetsOf(book: XLSX.WorkBook, withFormulas: boolean): Generator<Sheet>
   }
 }
 
-export const readWorkbook: Reader = async (bytes, { allowance, comparing }) => {
+export const readXls: Reader = async (bytes, { allowance, comparing }) => {
   // The library takes bytes that it does not know for a table of text. Excel 2 to 4 start with a record of type 9.
   const isOld = bytes[0] === 0xd0 || bytes[0] === 0x09;
   const book = parse(isOld ? bytes : await unpacked(bytes, allowance));

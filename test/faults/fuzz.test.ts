@@ -4,9 +4,11 @@ import { join } from 'node:path';
 import { buffer, json, text as textOf } from 'node:stream/consumers';
 import { DOMParser, onErrorStopParsing } from '@xmldom/xmldom';
 import * as fc from 'fast-check';
+import { unzipSync } from 'fflate';
 import { expect, onTestFinished, test } from 'vitest';
 import { NasError } from '../../services/core/base/errors.ts';
 import { parsePath } from '../../services/core/base/paths.ts';
+import { extract } from '../../services/core/formats/extraction.ts';
 import { formatPointer, parsePointer } from '../../services/core/view/pointers.ts';
 import { unchunked } from '../../services/gateways/s3/body.ts';
 import { S3Error } from '../../services/gateways/s3/errors.ts';
@@ -16,6 +18,7 @@ import { parseStatus } from '../../services/keeper/care/pool-status.ts';
 import { VERBS } from '../../services/protocol/verbs.ts';
 import { serveKeeper } from '../../services/protocol/socket.ts';
 import { lines, scratch, startBox } from '../support/box.ts';
+import { revised, sample } from '../support/documents.ts';
 
 const RUNS = process.env.NAS_LONG ? 20_000 : 1000;
 const options = { timeout: RUNS * 30 };
@@ -100,6 +103,39 @@ test('a cursor that was tampered with is never a fault of the box', options, asy
         .catch((error) => expect(error.status, `${name}: ${error.message}`).toBeLessThan(500));
     await fuzz(fc.oneof(mangled(position), fc.json()), attempt, RUNS / 10);
   }
+});
+
+test('a mangled document is refused with a cause, or gives sections that lie within its text', options, () => {
+  const parts = {
+    'lease.docx': ['word/document.xml', 'word/numbering.xml'],
+    'income-2025.xlsx': ['xl/worksheets/sheet1.xml', 'xl/styles.xml'],
+    'trip.pptx': ['ppt/slides/slide1.xml'],
+    'income-2025.ods': ['content.xml'],
+    'lease.odt': ['content.xml'],
+    'lease.epub': ['OEBPS/content.opf'],
+  };
+  const packed = Object.entries(parts).flatMap(([name, names]) =>
+    names.map((part) =>
+      mangled(Buffer.from(unzipSync(sample(name))[part]).toString()).map((text) => [
+        name,
+        revised(name, { [part]: () => text }),
+      ]),
+    ),
+  );
+  const plain = Object.entries({
+    'a.rtf': sample('lease.rtf').toString(),
+    'a.eml':
+      'Subject: =?utf-8?q?a?=\nContent-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: text/html\n\n<p>a\n--b--\n',
+    'a.html': '<h1>a\n&amp;</h1><table><tr><td>b\n</table><h2>c</h2><ol start=2><li>d<pre>\n</pre>',
+  }).map(([name, text]) => mangled(text).map((each) => [name, Buffer.from(each)]));
+  const check = async ([name, bytes]) => {
+    const refused = (error) => expect(error.message, error.cause?.stack).toMatch(/^(its?|the file) (?!is damaged$)/);
+    const { text = '', sections = [] } =
+      (await extract(name, bytes, false).catch((error) => void refused(error))) ?? {};
+    const end = text.split('\n').length - 1;
+    expect(sections.filter(({ first, last }) => !(first >= 1 && first <= last && last <= end))).toEqual([]);
+  };
+  return fuzz(fc.oneof(...packed, ...plain), check, RUNS / 4);
 });
 
 test('aws-chunked gives the same however it is cut up, and no more than it was sent', options, () => {

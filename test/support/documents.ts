@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { Document, HeadingLevel, Packer, Paragraph, Table, TableCell, TableRow } from 'docx';
+import { unzipSync, zipSync } from 'fflate';
 import { PDFDocument } from 'pdf-lib';
 import sharp from 'sharp';
 
@@ -25,6 +27,33 @@ export function docx(heading, text, cells = ['a', 'b']) {
     new Table({ rows: [row] }),
   ];
   return Packer.toBuffer(new Document({ sections: [{ children }] }));
+}
+
+/** Of those that test/samples/documents/make made. */
+export function sample(name) {
+  return readFileSync(new URL(`../samples/documents/${name}`, import.meta.url));
+}
+
+export function zip(members, options = {}) {
+  const entries = Object.entries(members).map(([name, content]) => [name, Buffer.from(content)]);
+  return Buffer.from(zipSync(Object.fromEntries(entries), options));
+}
+
+/** A sample with some parts changed, each by a function of its text. */
+export function revised(name, changes) {
+  const parts = unzipSync(sample(name));
+  for (const [part, change] of Object.entries(changes)) parts[part] = change(Buffer.from(parts[part] ?? '').toString());
+  return zip(parts);
+}
+
+export function mail(subject, body, attachments = {}) {
+  const part = (type, content) =>
+    `--cut\r\nContent-Type: ${type}\r\nContent-Transfer-Encoding: base64\r\n\r\n${Buffer.from(content).toString('base64')}\r\n`;
+  const files = Object.entries(attachments).map(([name, bytes]) =>
+    part(`application/octet-stream; name="${name}"`, bytes),
+  );
+  const headers = `From: ana@example.com\r\nSubject: ${subject}\r\nMIME-Version: 1.0\r\nContent-Type: multipart/mixed; boundary=cut`;
+  return Buffer.from(`${headers}\r\n\r\n${part('text/plain; charset=utf-8', body)}${files.join('')}--cut--\r\n`);
 }
 
 export function utf16(text) {

@@ -8,6 +8,7 @@ import { LIMITS } from '../base/limits.ts';
 import { decodeText } from '../base/text.ts';
 import { problemOf, type Documents } from '../formats/documents.ts';
 import { formatOf, HEAD_BYTES } from '../formats/kinds.ts';
+import { withReadableNames } from '../formats/patch-headers.ts';
 import type { Reader } from './reader.ts';
 import type { Workspace } from '../branches/workspace.ts';
 
@@ -27,6 +28,8 @@ interface Side {
 }
 
 const PATCH_MS = 2000;
+/** The versions that one call may parse. A scan takes time, and fills no room. */
+const MOST_DOCUMENTS = 50;
 
 function patchOf({ before, after }: Pair, from: Side, to: Side): Promise<string | undefined> {
   const { position } = to;
@@ -59,11 +62,12 @@ export class Patches {
   /** The same for versions in commits, which no write can change. By default they are main's. */
   async from(reader: Reader, given: Contents | undefined, pairs: Pair[]): Promise<(string | undefined)[]> {
     const contents = given ?? this.#parts.workspace.contents(reader.lease.tree);
+    const parses = { left: MOST_DOCUMENTS, asker: reader.lease.id };
     const sideOf = async (entry: Entry | undefined): Promise<Side | undefined> => {
       if (!entry) return { text: '' };
       if (entry.type !== 'file' || !reader.lease.scope.allows('read', entry.key)) return undefined;
       try {
-        return await this.#sideOf(entry, contents);
+        return await this.#sideOf(entry, contents, parses);
       } catch (error) {
         const isGone = error instanceof NasError && error.code === 'evidence_expired';
         if (isGone || problemOf(error)) return undefined;
@@ -79,19 +83,21 @@ export class Patches {
       const patch = from && to && (await patchOf(pair, from, to));
       if (patch && before) reader.account(before, Math.min(before.size, patch.length));
       room -= patch?.length ?? 0;
-      patches.push(patch);
+      patches.push(patch && withReadableNames(patch));
     }
     return patches;
   }
 
-  async #sideOf(entry: Entry, contents: Contents): Promise<Side | undefined> {
+  async #sideOf(entry: Entry, contents: Contents, parses: { left: number; asker: string }): Promise<Side | undefined> {
     if (entry.size > LIMITS.comparedBytes) return undefined;
     const whole = entry.size > LIMITS.pageBytes ? undefined : await contents.load(entry);
     const head = whole ?? (await buffer(await contents.open(entry, { start: 0, end: HEAD_BYTES - 1 })));
     const { kind, position } = await formatOf(entry.path, head.subarray(0, HEAD_BYTES));
     if (kind !== 'document') return whole && kind === 'text' ? decodeText(whole) : undefined;
+    if (parses.left-- <= 0) return undefined;
     const { text } = await this.#parts.documents.text({
       entry,
+      asker: parses.asker,
       load: async () => whole ?? contents.load(entry),
       open: (range) => contents.open(entry, range),
     });

@@ -26,6 +26,12 @@ function sourceOf(bytes: Buffer): Buffer | string {
   return /charset\s*=/i.test(mail.toString('latin1', 0, 2 ** 20)) ? mail : (decodeText(mail)?.text ?? mail);
 }
 
+/** A download that broke off lacks the line that ends its parts. */
+function isCutShort(bytes: Buffer, type: string): boolean {
+  const [, quoted, bare] = /^multipart\/.*?\bboundary\s*=\s*(?:"([^"]+)"|([^\s;]+))/is.exec(type) ?? [];
+  return (quoted ?? bare) !== undefined && !bytes.includes(`--${quoted ?? bare}--`);
+}
+
 export const readMail: Reader = async (bytes, reading) => {
   const mail = await PostalMime.parse(sourceOf(bytes), { forceRfc822Attachments: true });
   const header = (name: string): string | undefined => mail.headers.find(({ key }) => key === name)?.value;
@@ -38,9 +44,13 @@ export const readMail: Reader = async (bytes, reading) => {
     Date: header('date'),
   };
   const attachments = mail.attachments.map(enclosureOf);
-  const isSealed = /^(multipart\/encrypted|application\/(x-)?pkcs7-mime)/i.test(header('content-type') ?? '');
+  const type = header('content-type') ?? '';
+  const isSealed = /^(multipart\/encrypted|application\/(x-)?pkcs7-mime)/i.test(type);
+  const problem = isCutShort(bytes, type) ? 'it is cut short, so its last part may be incomplete' : undefined;
+  const hasNoParts = problem && !mail.text && !mail.html && attachments.length === 0;
+  const plain = hasNoParts ? decodeText(bytes)?.text.replace(/^[^]*?\n\r?\n/, '') : mail.text;
   return messageText(
-    { subject: mail.subject, headers, plain: mail.text, html: mail.html, attachments, isSealed },
+    { subject: mail.subject, headers, plain, html: mail.html, attachments, isSealed, problem },
     reading,
   );
 };

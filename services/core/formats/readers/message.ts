@@ -12,6 +12,7 @@ export interface Message {
   html?: string;
   attachments: Enclosure[];
   isSealed: boolean;
+  problem?: string;
 }
 
 export const mailbox = (name = '', address = ''): string =>
@@ -41,6 +42,7 @@ export async function messageText(message: Message, reading: Reading): Promise<E
   const composition = new Composition();
   const sealed = 'it is encrypted or sealed, and only a mail program can open it';
   if (message.isSealed) composition.lacks(sealed);
+  if (message.problem) composition.lacks(message.problem);
   const body = message.isSealed ? `[Not read: ${sealed}.]` : bodyOf(message);
   composition.addHeaded(`Subject: ${subject}`, `${headers.join('')}\n${body}`);
   if (!message.isSealed) for (const file of message.attachments) await composition.enclose('Attachment', file, reading);

@@ -1,5 +1,6 @@
+import { createRequire } from 'node:module';
 import { decompressRTF } from '@kenjiuno/decompressrtf';
-import library, { type FieldsData } from '@kenjiuno/msgreader';
+import type * as Library from '@kenjiuno/msgreader';
 import { encodingOf } from './code-pages.ts';
 import type { Enclosure } from './composition.ts';
 import { decodeMarkup } from './html.ts';
@@ -7,7 +8,9 @@ import { mailbox, messageText } from './message.ts';
 import { bufferOf, type Reader } from './reader.ts';
 import { readRtf } from './rtf.ts';
 
-const MsgReader = library.default;
+// Node and bundlers disagree on what the default export of such a module is.
+const MsgReader = (createRequire(import.meta.url)('@kenjiuno/msgreader') as typeof Library.default).default;
+type FieldsData = Library.FieldsData;
 type Parsed = { file: InstanceType<typeof MsgReader>; fields: FieldsData };
 
 function parse(bytes: Buffer, ansiEncoding?: string): Parsed {

@@ -29,7 +29,8 @@ export class Story {
   }
 
   endRow(): void {
-    if (this.cells.length) this.blocks += row(this.cells.splice(0));
+    if (this.cells.length === 0) return;
+    this.blocks += row(this.cells.splice(0));
     this.#inTable = true;
   }
 

@@ -2,9 +2,11 @@
 import { StringDecoder } from 'node:string_decoder';
 import { Parser } from 'htmlparser2';
 import { decodeText } from '../../base/text.ts';
+import { PastLimit } from './reader.ts';
 
 const PIECE_BYTES = 2 ** 20;
 const DEEPEST = 1000;
+const MOST_SIBLINGS = 2_000_000;
 export const RAW = '#';
 
 export interface Element {
@@ -46,7 +48,8 @@ export function parseXml(bytes: Buffer, fold?: Fold, skipped?: RegExp): Element 
         const element = open.pop() ?? root;
         const text = fold?.(element, open);
         if (text !== undefined) [element.text, element.children] = [text, []];
-        open.at(-1)?.children.push(element);
+        if ((open.at(-1) ?? root).children.push(element) > MOST_SIBLINGS)
+          throw new PastLimit('it has over 2,000,000 paragraphs or different cell texts');
       },
     },
     { xmlMode: true },

@@ -113,8 +113,10 @@ test('a corrupt or enormous document gives an error that names it, and stops not
   expect(JSON.parse(await owner.read('/bad.pdf', { view: 'meta' })).problem).toMatch(/PDF/);
   await expect.poll(() => owner.found('walnut'), { timeout: 40_000 }).toEqual(['/z.pdf']);
   expect(await owner.found('huge')).toEqual(['/huge.pdf']);
-  const { unreadable } = await owner.call('operator/search/status');
-  expect(unreadable.map(({ path }) => path).sort()).toEqual(['/bad.docx', '/bad.pdf', '/huge.pdf']);
+  const status = () => owner.call('operator/search/status');
+  await expect.poll(async () => (await status()).merges_waiting, { timeout: 40_000 }).toBe(0);
+  const { unreadable } = await status();
+  expect(unreadable.map(({ path }) => path).sort()).toEqual(['/bad.docx', '/bad.pdf', '/bad.png', '/huge.pdf']);
 });
 
 test('a parser that takes too long is stopped', async () => {

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { noise } from '../../../bench/replay/originals.ts';
 import { startBox } from '../../../test/support/box.ts';
@@ -71,13 +72,16 @@ test(
       (_, at) => `<w:tr>${[at, 'a', 'b', 'c', 'd', 'e'].map(cell).join('')}</w:tr>`,
     );
     const figures = {
-      'income-2025.xlsx': ['gross income', '48,250.00'],
+      'income-2025.xlsx': ['net income', '39,082.50'],
       'donation.eml': ['donation total', '350.00 EUR'],
       'receipts.zip': ['childcare fees', '2,160.00 EUR'],
       'lease.docx': ['lettings', 'Harbour Road'],
       'trip.pptx': ['passports', 'Mention the passports'],
+      'scans.eml': ['gross wages', '48,250.00'],
     };
-    const files = Object.fromEntries(Object.keys(figures).map((name) => [`/d/${name}`, sample(name)]));
+    const scan = readFileSync(new URL('../../../test/samples/media/wage-statement.pdf', import.meta.url));
+    const made = { 'scans.eml': mail('Scans', 'Attached', { 'a.zip': zip({ 'a.pdf': scan }) }) };
+    const files = Object.fromEntries(Object.keys(figures).map((name) => [`/d/${name}`, made[name] ?? sample(name)]));
     const box = await startBox({
       files: {
         ...files,
@@ -86,7 +90,7 @@ test(
         '/e/año.xlsx': payments(20),
         '/e/long.docx': revised('lease.docx', { 'word/document.xml': () => `<w:tbl>${rows.join('')}</w:tbl>` }),
       },
-      sandboxLimits: { time: 60_000, memory: 400 * 2 ** 20 },
+      sandboxLimits: { time: 60_000, memory: 512 * 2 ** 20 },
     });
     const agent = await box.agent();
     expect(await agent.read('/d/income-2025.xlsx', { view: 'outline' })).toBe(

@@ -52,7 +52,7 @@ function* sheetsOf(book: XLSX.WorkBook, withFormulas: boolean): Generator<Sheet>
     if (!sheet) throw new Error(`its sheet ${name} is damaged`);
     const rows: Sheet['rows'] = [];
     // Both arrays have holes, which their keys leave out.
-    for (const [index, values] of Object.entries((sheet['!data'] ?? []) as XLSX.CellObject[][])) {
+    for (const [index, values] of Object.entries(sheet['!data'] ?? [])) {
       const cells = new Map<number, string>();
       for (const [column, value] of Object.entries(values)) {
         const comments = value.c?.map(({ a, t }) => aside('Comment', t ?? '', a === 'SheetJ5' ? '' : a)) ?? [];

@@ -6,7 +6,7 @@ import { PastLimit } from './reader.ts';
 
 const PIECE_BYTES = 2 ** 20;
 const DEEPEST = 1000;
-const MOST_SIBLINGS = 2_000_000;
+const MOST_SIBLINGS = 1_000_000;
 export const RAW = '#';
 
 export interface Element {
@@ -49,7 +49,7 @@ export function parseXml(bytes: Buffer, fold?: Fold, skipped?: RegExp): Element 
         const text = fold?.(element, open);
         if (text !== undefined) [element.text, element.children] = [text, []];
         if ((open.at(-1) ?? root).children.push(element) > MOST_SIBLINGS)
-          throw new PastLimit('it has over 2,000,000 paragraphs or different cell texts');
+          throw new PastLimit('it has over 1,000,000 paragraphs or different cell texts');
       },
     },
     { xmlMode: true },

@@ -265,3 +265,14 @@ test('what waits at a gate is told apart from the unproposed work beside it', as
   expect(next.lease.notice).toMatch(/waiting for a person: 1 gate.*has 1 unproposed change/);
   expect((await next.call('leases/show')).left_work).toMatchObject([{ unmerged: 2, unproposed: 1 }]);
 });
+
+test('what an agent has read names no note that was forgotten', async () => {
+  const box = await startBox();
+  const agent = await box.agent();
+  const { path } = await agent.call('memory/remember', { title: 'The PIN is 4711', content: '4711' });
+  await agent.read(path);
+  const read = async () => (await box.owner.call('operator/leases/inspect', { lease_id: agent.lease.lease_id })).reads;
+  expect(await read()).toMatchObject([{ paths: [path] }]);
+  await box.owner.call('operator/memory/forget', { path });
+  expect(await read()).toMatchObject([{ files: 1, paths: [] }]);
+});

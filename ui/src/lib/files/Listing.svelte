@@ -21,7 +21,7 @@
     if (query.trim()) {
       const found = await call('files/search', { query, path, ...source, cursor, include_quarantine: true });
       notice = found.notice;
-      return { items: found.hits.map((hit) => ({ ...hit, type: 'file' })), next_cursor: found.next_cursor };
+      return { items: (found.hits ?? []).map((hit) => ({ ...hit, type: 'file' })), next_cursor: found.next_cursor };
     }
     const { entries, next_cursor } = await call('files/list', { path, ...source, cursor, limit: 200 });
     notice = undefined;

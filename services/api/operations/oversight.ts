@@ -2,7 +2,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { LIMITS } from '../../core/base/limits.ts';
-import { keyOf, nameOf, type TreePath } from '../../core/base/paths.ts';
+import { nameOf, type TreePath } from '../../core/base/paths.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import type { Lease } from '../../core/trust/leases.ts';
 import { operation } from '../operation.ts';
@@ -70,9 +70,7 @@ export const oversightOperations = {
       const { meter, labels, leases, reads, oversight } = call.box;
       const lease = oversight.lease(call.lease, input.lease_id);
       const line = leases.line(lease.id);
-      // The owner may have granted a member's agent more than the member has.
-      const seen = (paths: string[]): string[] =>
-        paths.filter((path) => call.lease.scope.allows('list', keyOf(path as TreePath)));
+      const seen = (paths: string[]): string[] => oversight.nameable(call.lease, lease, paths as TreePath[]);
       return {
         ...describeOverseen(lease),
         budgets: meter.remaining(lease),

@@ -54,11 +54,7 @@ export class Reads {
     const run = run_id === undefined ? { lease } : { lease, run_id };
     const sql = `SELECT count(DISTINCT path) AS files, total(bytes) AS bytes ${from}`;
     const totals = this.#ledger.get<ReadSummary>(sql, run);
-    // A note's name tells what it said.
-    const forgotten = 'SELECT key FROM forgotten WHERE tree = (SELECT tree FROM leases WHERE id = @lease)';
-    const paths = this.#ledger
-      .all<Read>(`SELECT DISTINCT path ${from} AND path NOT IN (${forgotten}) LIMIT 100`, run)
-      .map(({ path }) => path);
+    const paths = this.#ledger.all<Read>(`SELECT DISTINCT path ${from} LIMIT 100`, run).map(({ path }) => path);
     return { files: totals?.files ?? 0, bytes: totals?.bytes ?? 0, paths };
   }
 

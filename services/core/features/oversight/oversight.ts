@@ -1,7 +1,8 @@
 import { NasError } from '../../base/errors.ts';
-import type { TreePath } from '../../base/paths.ts';
+import { keyOf, type TreePath } from '../../base/paths.ts';
 import type { Entry } from '../../catalog/entry.ts';
 import { isMember, type Lease, type Leases } from '../../trust/leases.ts';
+import { roleOfNote } from '../../trust/notes-folder.ts';
 import { ACTIONS, type Action } from '../../trust/scope.ts';
 import type { Trust } from '../../trust/trust.ts';
 import type { Branch } from '../../branches/branches.ts';
@@ -55,6 +56,18 @@ export class Oversight {
   viewOf(person: Lease, lease: Lease, path: TreePath): Reader {
     this.#parts.trust.authorize(person, 'list', path);
     return this.#parts.views.reader(lease, undefined);
+  }
+
+  /**
+   * Of the paths that a lease has read, those that the person may be told. A member's agent may have been granted more
+   * than the member has, and the name of a note that is gone may tell what was to be forgotten.
+   */
+  nameable(person: Lease, lease: Lease, paths: TreePath[]): TreePath[] {
+    const main = this.#parts.views.reader(lease, undefined).state();
+    return paths.filter((path) => {
+      const key = keyOf(path);
+      return person.scope.allows('list', key) && (!roleOfNote(key) || main.get(key));
+    });
   }
 
   /** What the lease may do to each of the entries that the person sees. */

@@ -40,9 +40,10 @@ test('replies about many files give one name to a line, and say what was left ou
   );
   expect(await shown('files/search', { query: 'zebra', path: '/e.md' })).toBe('Nothing was found.');
   expect(await shown('files/list', { path: '/p', fields: ['location'] })).toMatch(/a\.jpg +-33\.8568, -70\.6483$/m);
-  expect(await shown('files/read', { paths: ['/n/0, old.md', '/e.md', '/none'] })).toMatch(
-    /^==> \/n\/0, old\.md <==\ntax withheld\n\n==> \/e\.md <==\ne\\u001b\[2J\n\n==> \/none <==\n\(.+\)$/,
-  );
+  expect(
+    (await cli(box.url(), agent.token)('cat', '--paths', '/n/0, old.md', '--paths', '/e.md', '--paths', '/none'))
+      .stdout,
+  ).toMatch(/^==> \/n\/0, old\.md <==\ntax withheld\n\n==> \/e\.md <==\ne\\u001b\[2J\n\n==> \/none <==\n\(.+\)$/);
   expect(await shown('files/replace', { path: '/n', old_text: 'tax', new_text: 'levy', glob: '*.md' })).toMatch(
     /^count +30$[^]*\n\n(\/n\/\d+, old\.md\n)+\.\.\. and \d+ more\n\nSkipped: 1\n {2}\/n\/\\u001b\[2J\.md: it is not plain text$/m,
   );

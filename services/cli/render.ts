@@ -1,6 +1,5 @@
 import { styleText } from 'node:util';
 import type { Reply } from '../api/table.ts';
-import { withReadableNames } from '../core/formats/patch-headers.ts';
 import { byteSize } from '../plumbing/byte-size.ts';
 
 type Fields = Record<string, unknown>;
@@ -47,7 +46,7 @@ export function table(rows: object[], columns = [...new Set(rows.flatMap(Object.
 
 function patch(text: string): string {
   const colours = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
-  return plain(withReadableNames(text).replaceAll('\r\n', '\n').trimEnd(), '\n\t').replace(/^[-+@].*/gm, (line) =>
+  return plain(text.replaceAll('\r\n', '\n').trimEnd(), '\n\t').replace(/^[-+@].*/gm, (line) =>
     styleText(colours[line[0] as keyof typeof colours], line),
   );
 }

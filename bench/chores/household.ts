@@ -61,11 +61,11 @@ function tagNotes(count: number): Chore {
 
 function renameNote(count: number): Chore {
   const links = [
-    ['[[Plan]]', '[[Garden plan (2027)]]'],
-    ['[[plan|the plan]] and ![[Plan#Beds]]', '[[Garden plan (2027)|the plan]] and ![[Garden plan (2027)#Beds]]'],
-    ['[beds](../Projects/Plan.md#beds "Beds")', '[beds](../Garden/Garden%20plan%20%282027%29.md#beds "Beds")'],
-    ['[[Projects/Plan#^ab12]]', '[[Garden/Garden plan (2027)#^ab12]]'],
-    ['[it][p]\n\n[p]: <../Projects/Plan.md>', '[it][p]\n\n[p]: <../Garden/Garden plan (2027).md>'],
+    ['[[Plan]]', '[[Raised beds (2027)]]'],
+    ['[[plan|the plan]] and ![[Plan#Beds]]', '[[Raised beds (2027)|the plan]] and ![[Raised beds (2027)#Beds]]'],
+    ['[beds](../Projects/Plan.md#beds "Beds")', '[beds](../Garden/Raised%20beds%20%282027%29.md#beds "Beds")'],
+    ['[[Projects/Plan#^ab12]]', '[[Garden/Raised beds (2027)#^ab12]]'],
+    ['[it][p]\n\n[p]: <../Projects/Plan.md>', '[it][p]\n\n[p]: <../Garden/Raised beds (2027).md>'],
     ['`[[Plan]]`, [[Plan B]] and the Plan', '`[[Plan]]`, [[Plan B]] and the Plan'],
   ];
   const others = {
@@ -74,7 +74,7 @@ function renameNote(count: number): Chore {
     '/Vault/Projects/beds.png': sample('media/photo.png'),
   };
   const before: Files = { ...others, '/Vault/Projects/Plan.md': '# Beds\n\n![](beds.png)\n' };
-  const after: Files = { ...others, '/Vault/Garden/Garden plan (2027).md': '# Beds\n\n![](../Projects/beds.png)\n' };
+  const after: Files = { ...others, '/Vault/Garden/Raised beds (2027).md': '# Beds\n\n![](../Projects/beds.png)\n' };
   for (const index of range(count)) {
     const path = `/Vault/Daily/Day ${index}.md`;
     const [was, is] = links[index % links.length] ?? [];
@@ -83,7 +83,7 @@ function renameNote(count: number): Chore {
   const move = {
     action: 'move',
     from: '/Vault/Projects/Plan.md',
-    to: '/Vault/Garden/Garden plan (2027).md',
+    to: '/Vault/Garden/Raised beds (2027).md',
     update_links: true,
   };
   return { before, after, calls: [['nas_write', move]], checks: ['links'] };

@@ -6,7 +6,7 @@ import { NasError } from '../base/errors.ts';
 import { LIMITS, MINUTE } from '../base/limits.ts';
 import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
 import type { Extract, Facts } from './extract.ts';
-import type { Kind } from './kinds.ts';
+import { isTiff, type Kind } from './kinds.ts';
 import { rangesOf } from './media/ranges.ts';
 import type { Recogniser } from './media/recogniser.ts';
 import { BLOCK_BYTES } from './media/sparse.ts';
@@ -22,9 +22,6 @@ export interface Version {
   asker?: string;
 }
 
-/** Most cameras' raw files start as a TIFF does. */
-const TIFF = ['II*\0', 'MM\0*'];
-
 export { SCAN_NOTE } from './media/pages.ts';
 
 const clean = (extract: Extract): Extract => ({ ...extract, text: extract.text.toWellFormed().replaceAll('\0', '') });
@@ -35,7 +32,7 @@ export class Documents {
   readonly #recogniser: Recogniser;
   /** So that the pages of one read, and an agent's retries, cost one parse. */
   readonly #recent = new LRUCache<string, Extract | Unreadable>({
-    maxSize: 8 * 2 ** 20,
+    maxSize: 40 * 2 ** 20,
     sizeCalculation: (value) => 1000 + ('text' in value ? value.text.length : 0),
     ttl: 5 * MINUTE,
     ttlAutopurge: true,
@@ -82,7 +79,7 @@ export class Documents {
     const bytes = rangesOf(size, (range) => file.open(range));
     const options = { asker: file.asker, host: { bytes } };
     if (kind === 'video') return this.#named(file, () => this.#sandbox.run('videoFacts', () => [size], options));
-    if (kind !== 'picture' && !TIFF.includes(Buffer.from(await bytes(0, 4)).toString('latin1'))) return {};
+    if (kind !== 'picture' && !isTiff(Buffer.from(await bytes(0, 4)).toString('latin1'))) return {};
     const input = async (): Promise<[number, Uint8Array]> => [size, await bytes(0, BLOCK_BYTES)];
     return this.#named(file, () => this.#sandbox.run('photoFacts', input, options));
   }

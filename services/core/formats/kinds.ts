@@ -39,6 +39,8 @@ const CONTENT_TYPES = /^\[content_types\]\.xml$/;
 const ROW_NUMBER = /^\| \d+ (?=\|)/gm;
 
 export const isZip = (start: string): boolean => /^(PK00)?PK(\cC\cD|\cE\cF)/.test(start);
+/** Most cameras' raw files start so too. */
+export const isTiff = (start: string): boolean => ['II*\0', 'MM\0*'].includes(start.slice(0, 4));
 export const isCompound = (start: string): boolean => start.startsWith('\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1');
 
 /** Banks and web shops give a page or a mail the name of an Office file, and mail folders give theirs no known one. */
@@ -232,8 +234,9 @@ async function cluesOf(path: string, head: Buffer): Promise<Clues> {
   const start = head.toString('latin1', 0, HEAD_BYTES).replace(/^\xef\xbb\xbf/, '');
   if (decodeAs(head, charsetOf(head), true) !== undefined) return { extension, start, isText: true, sniffed: '' };
   const { fileTypeFromBuffer } = await import('file-type');
-  const found =
-    (await fileTypeFromBuffer(head).catch(() => undefined))?.mime ?? (isZip(start) ? 'application/zip' : '');
+  // It looks for a TIFF's directory, which a scanner puts at the end.
+  const marked = isZip(start) ? 'application/zip' : isTiff(start) ? 'image/tiff' : '';
+  const found = (await fileTypeFromBuffer(head).catch(() => undefined))?.mime ?? marked;
   // Words may start as a format does, such as BMW or GIFT, but every such format has a NUL in its header.
   const isText = readsAsText(head) && !(found && head.includes(0));
   return { extension, start, isText, sniffed: isText ? '' : found };

@@ -33,6 +33,7 @@ export interface Note {
 /** With more names than this, looking for each in a note costs more than parsing it. */
 const FEW_NAMES = 50;
 
+export const MAY_LINK = /\[\[|\][(:]|(href|src)=/i;
 export const isNote = ({ type, key }: Entry): boolean => type === 'file' && /\.(md|markdown|mdx)$/i.test(key);
 const stemOf = (name: string): string => foldOf(name).replace(/\.md$/, '');
 
@@ -96,7 +97,7 @@ export class LinkTargets {
     });
     for (const entry of entries) {
       const decoded = decodeText(await contents.load(entry));
-      if (!decoded || !/\[\[|\][(:]|(href|src)=/i.test(decoded.text)) continue;
+      if (!decoded || !MAY_LINK.test(decoded.text)) continue;
       const spellings = [decoded.text, unescape(decoded.text).replaceAll('\\', '').replaceAll('&amp;', '&')].map(
         foldOf,
       );
@@ -139,4 +140,16 @@ export class LinkTargets {
       (entry) => this.#scope.sees(entry) && !repositoryOf(entry.key) && nameOf(entry.key) !== '.trash',
     );
   }
+}
+
+/** `text` with each link's target written as `rewrite` gives it. */
+export function withTargets(text: string, links: Link[], rewrite: (link: Link) => string | undefined): string {
+  let [result, at] = ['', 0];
+  for (const link of links) {
+    const written = rewrite(link);
+    if (written === undefined) continue;
+    result += text.slice(at, link.start) + written;
+    at = link.end;
+  }
+  return result + text.slice(at);
 }

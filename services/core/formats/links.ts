@@ -61,15 +61,3 @@ export function linksIn(text: string): Link[] {
   }
   return links.filter(({ start }, at) => start >= (links[at - 1]?.end ?? 0));
 }
-
-/** `text` with each link's target written as `rewrite` gives it. */
-export function withTargets(text: string, links: Link[], rewrite: (link: Link) => string | undefined): string {
-  let [result, at] = ['', 0];
-  for (const link of links) {
-    const written = rewrite(link);
-    if (written === undefined) continue;
-    result += text.slice(at, link.start) + written;
-    at = link.end;
-  }
-  return result + text.slice(at);
-}

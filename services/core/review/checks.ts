@@ -95,7 +95,8 @@ const secrets: Check = async (entry, before, { sandbox, contents }) => {
   const head = await (entry.size > LIMITS.textBytes
     ? buffer(await contents.open(entry, { start: 0, end: HEAD_BYTES - 1 }))
     : contents.load(entry));
-  if ((await kindOf(entry.path, head.subarray(0, HEAD_BYTES))).kind !== 'text') return [];
+  const { kind, textual } = await kindOf(entry.path, head.subarray(0, HEAD_BYTES));
+  if (kind !== 'text' && !textual) return [];
   // What a file brings along to a new path is new there.
   const earlier =
     before?.key === entry.key && before.type === 'file' && before.size <= LIMITS.textBytes ? before : undefined;

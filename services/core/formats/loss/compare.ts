@@ -1,7 +1,7 @@
 /** Compares two versions of a file by what they are: text, a document, a picture, or just bytes. It runs in a `Sandbox`. */
 import { posix } from 'node:path';
-import { unescape } from 'node:querystring';
 import { formatOf, HEAD_BYTES, type Format, type Kind } from '../kinds.ts';
+import { MAY_LINK, withTargets } from '../link-targets.ts';
 import { compareBytes } from './chunks.ts';
 import { UNALTERED, type Comparison, type Damage } from './comparison.ts';
 import { BULK_BYTES, contentOf, textOf, textsOf, type Content } from './content.ts';
@@ -20,7 +20,6 @@ export interface Pair {
 }
 
 export const DATA = /\.(jsonc?|geojson|ipynb|ya?ml|toml|xml|svg|plist|gpx|kml)$/;
-const LINK = /(\[\[|\]\(<?)(?![a-z][a-z\d+.-]*:)([^[\]()<>|#\n]{1,1000})/gi;
 /** The unchanged text that is read on each side of an edit, in characters and in times its length, and how much must be kept. */
 const CONTEXT = { least: 80, times: 10, kept: 0.9 };
 
@@ -36,11 +35,9 @@ async function parses(name: string, text: string): Promise<boolean> {
 }
 
 /** A link that leads to the same file as before, by another way, reads as it did. */
-function withLinksMended(text: string, renames = new Map<string, string>()): string {
-  return text.replace(LINK, (_, opening: string, target: string) => {
-    const stem = stemOf(unescape(target));
-    return opening + (renames.get(stem) ?? stem);
-  });
+async function withLinksMended(text: string, renames = new Map<string, string>()): Promise<string> {
+  const { linksIn } = await import('../links.ts');
+  return withTargets(text, linksIn(text), ({ target }) => renames.get(stemOf(target)) ?? stemOf(target));
 }
 
 async function damageToText({ name, sampled }: Pair, before: string, after: string): Promise<Damage | undefined> {
@@ -55,9 +52,12 @@ async function compareTexts(pair: Pair): Promise<Comparison> {
   const damage = await damageToText(pair, before, after);
   const { changed, around } = excerptsOf(before, after);
   const [old, now] = around(CONTEXT.least);
-  const mendsLinks = (): boolean =>
-    /\.(md|markdown|mdx)$/.test(pair.name) && onlyAdds(withLinksMended(old, pair.renames), withLinksMended(now));
-  if (onlyAdds(old, now) || mendsLinks()) return { ...UNALTERED, alters: damage !== undefined, damage };
+  // Of the whole text, since a link's meaning depends on the lines around it.
+  const mendsLinks = async (): Promise<boolean> =>
+    /\.(md|markdown|mdx)$/.test(pair.name) &&
+    MAY_LINK.test(old) &&
+    onlyAdds(await withLinksMended(before, pair.renames), await withLinksMended(after));
+  if (onlyAdds(old, now) || (await mendsLinks())) return { ...UNALTERED, alters: damage !== undefined, damage };
   const slight = damage ? undefined : asSlightEdit(around(CONTEXT.least + CONTEXT.times * changed), before.length);
   return { ...(slight ?? compareWords(before, after)), alters: true, damage };
 }

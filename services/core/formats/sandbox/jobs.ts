@@ -27,4 +27,4 @@ export interface Request {
   input: unknown[];
 }
 
-export type Outcome = { result: unknown } | { problem: string };
+export type Outcome = { result: unknown } | { problem: string; pastLimit: boolean };

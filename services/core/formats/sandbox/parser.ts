@@ -50,7 +50,7 @@ export class Parser {
         this.#kill();
         throw error;
       });
-      if ('problem' in outcome) throw new Unreadable(outcome.problem);
+      if ('problem' in outcome) throw new Unreadable(outcome.problem, outcome.pastLimit);
       return outcome.result;
     } finally {
       this.#idle = setTimeout(() => this.#kill(), IDLE_MS).unref();

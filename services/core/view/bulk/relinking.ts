@@ -14,8 +14,8 @@ import {
 } from '../../base/paths.ts';
 import { encodeText } from '../../base/text.ts';
 import type { Entry } from '../../catalog/entry.ts';
-import { LinkTargets, type Note } from '../../formats/link-targets.ts';
-import { withTargets, type Link } from '../../formats/links.ts';
+import { LinkTargets, withTargets, type Note } from '../../formats/link-targets.ts';
+import type { Link } from '../../formats/links.ts';
 import { Unreadable } from '../../formats/sandbox/sandbox.ts';
 import type { Chore } from './chore.ts';
 

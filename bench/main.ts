@@ -13,7 +13,7 @@ import { benchLoad } from './load.ts';
 import type { Row } from './measure.ts';
 import { benchMigration } from './migration.ts';
 import { benchMounts } from './mounts.ts';
-import { benchReading } from './reading.ts';
+import { benchPatterns, benchReading } from './reading.ts';
 import { benchReplay } from './replay/replay.ts';
 import { benchScale } from './scale.ts';
 import { benchPasses, benchShares } from './shares.ts';
@@ -31,6 +31,7 @@ function image(): string {
 const PARTS: Record<string, () => Promise<Row[]>> = {
   embedded: benchEmbedded,
   reading: benchReading,
+  patterns: benchPatterns,
   chores: benchChores,
   indexing: benchIndexing,
   'control-room': benchControlRoom,

@@ -12,6 +12,8 @@ import { importInto, lease, serve } from './server.ts';
 
 const ROUNDS = 9;
 const READS = 2000;
+/** One with a rare literal in it, and one with none. Each matches only the rare words. */
+const PATTERNS = ['quixotic[a-j]x$', '\\b[p-r][t-v]\\w[w-y]\\w+'];
 const rareWord = (round: number): string => `quixotic${'abcdefghij'[round]}x`;
 
 /** Files of about 2 kB, from 20,000 words with Zipf's frequencies. Each rare word is in three of them. */
@@ -40,6 +42,33 @@ async function connect(url: string, headers: Record<string, string> = {}): Promi
 async function search(agent: Client, query: string): Promise<void> {
   const { hits = [] } = await agent.call('files/search', { query });
   if (hits.length !== 3) throw new Error(`${query} gave ${hits.length} hits.`);
+}
+
+export async function benchPatterns(): Promise<Row[]> {
+  using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
+  const corpus = join(dir.path, 'files');
+  await using server = await serve(join(dir.path, 'box'));
+  writeCorpus(corpus, 20_000);
+  await importInto(server, corpus);
+  await execa('sync');
+  const agent = await lease(server);
+  const { sample, of } = sampler();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const query of PATTERNS) {
+      let [ours, theirs] = [0, 0];
+      await sample(
+        `rg ${query}`,
+        async () => (theirs = (await execa('rg', [query, corpus], { lines: true })).stdout.length),
+      );
+      await sample(
+        query,
+        async () =>
+          (ours = (await agent.call('files/search', { query, match: 'regex', limit: 100 })).hits?.length ?? 0),
+      );
+      if (ours !== theirs) throw new Error(`${query} gave ${ours} hits, and ripgrep ${theirs}.`);
+    }
+  }
+  return PATTERNS.map((query) => atMost(`${query} over 20,000 notes`, of(query), 'warm ripgrep', of(`rg ${query}`), 3));
 }
 
 export async function benchReading(): Promise<Row[]> {
@@ -82,6 +111,6 @@ export async function benchReading(): Promise<Row[]> {
     faster('Search for a rare word', of('large'), 'warm ripgrep', of('rg'), 20),
     atMost('Search, 100,000 files', of('large'), '10,000 files', of('small'), 2),
     atMost('nas_read', of('box'), 'a bare tool', of('bare'), 1.5),
-    under('tools/list', listing, 2500, 'tokens'),
+    under('tools/list', listing, 3000, 'tokens'),
   ];
 }

@@ -201,5 +201,3 @@ export const fileOperations = {
     },
   }),
 };
-
-export const { commit } = field;

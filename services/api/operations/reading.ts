@@ -9,9 +9,8 @@ import { MOST_PATHS, readShared, type Outcome, type SharedRequest } from '../../
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
-import { commit } from './files.ts';
 
-const { count, branch } = field;
+const { count, branch, commit } = field;
 const positive = z.number().int().min(1).optional();
 const cursor = z.object({
   hash: z.string(),

@@ -26,8 +26,6 @@ import { baseForSave } from './save-base.ts';
 import { Editor, type Step, type Stored } from './editor.ts';
 import { requireDistinctNames } from './spelling.ts';
 
-export type { Item, Step } from './editor.ts';
-
 export interface WriterParts {
   catalog: Catalog;
   past: Past;

@@ -3,7 +3,7 @@ import tar from 'tar-stream';
 import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import { parsePath, type TreePath } from '../../core/base/paths.ts';
-import type { Item } from '../../core/view/writer.ts';
+import type { Item } from '../../core/view/editor.ts';
 
 function damaged(error: unknown): unknown {
   return error instanceof NasError

@@ -39,7 +39,7 @@ export const TOOLS: Record<string, Tool> = {
   },
   nas_search: {
     description:
-      'Find files by words or a question, best first, with snippets and pointers. It covers documents, scans and your own latest writes.',
+      'Find files by words or a question, best first, or by exact text, regex or name, with snippets and pointers. It covers documents, scans and your own latest writes.',
     actions: { search: 'files/search' },
     readOnly: true,
     defaults: () => ({ budget_tokens: 4000 }),

@@ -6,7 +6,7 @@ import type { TreeState } from '../../core/catalog/tree.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { keyOf, type TreePath } from '../../core/base/paths.ts';
 import type { Facts } from '../../core/features/s3/objects.ts';
-import type { Step } from '../../core/view/writer.ts';
+import type { Step } from '../../core/view/editor.ts';
 import { childrenOf, textOf } from '../xml.ts';
 import { isChecksum } from './checksums.ts';
 import { notImplemented, S3Error } from './errors.ts';

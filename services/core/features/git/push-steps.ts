@@ -8,7 +8,7 @@ import type { TreeState } from '../../catalog/tree.ts';
 import { NasError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { ancestorsOf, foldersAbove, keyOf, parsePath, type TreePath } from '../../base/paths.ts';
-import type { Step } from '../../view/writer.ts';
+import type { Step } from '../../view/editor.ts';
 import type { Repository } from './repository.ts';
 import { gitAccepts, isHuge } from './shown.ts';
 

@@ -4,7 +4,7 @@ import type { Clock } from '../../ledger/clock.ts';
 import type { Lease } from '../../trust/leases.ts';
 import type { Branches } from '../../branches/branches.ts';
 import type { Views } from '../../view/views.ts';
-import type { Step } from '../../view/writer.ts';
+import type { Step } from '../../view/editor.ts';
 import type { Mounts } from './mounts.ts';
 import type { MountStates } from './states.ts';
 

@@ -8,7 +8,7 @@ import type { Freeze } from '../../branches/freeze.ts';
 import type { Workspace } from '../../branches/workspace.ts';
 import type { Reader } from '../../view/reader.ts';
 import type { Views } from '../../view/views.ts';
-import type { Step } from '../../view/writer.ts';
+import type { Step } from '../../view/editor.ts';
 import type { Facts, S3Objects } from './objects.ts';
 import type { Unmerged } from '../../branches/unmerged.ts';
 

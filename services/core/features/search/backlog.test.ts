@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { zipSync } from 'fflate';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startBox } from '../../../../test/support/box.ts';
 import { Documents } from '../../formats/documents.ts';
@@ -94,4 +95,18 @@ test("a branch's own files give their facts at once, each is worked out once, an
   expect(await described()).toEqual(expected);
   expect(facts).toHaveBeenCalledTimes(3);
   expect(await box.owner.found('water')).toEqual([]);
+});
+
+test('a hit in an archive names no lines until its scans are recognised, since they will move', async () => {
+  const recognised = spy('recognised').mockReturnValue(new Promise(() => {}));
+  const box = await startBox();
+  const members = { 'a.pdf': sample('wage-statement.pdf'), 'b.txt': Buffer.from('Boiler: 90.10\n') };
+  await box.import({ '/papers.zip': Buffer.from(zipSync(members)) });
+  const pointer = async () => (await box.owner.call('files/search', { query: 'boiler' })).hits[0].pointer;
+  const early = await pointer();
+  await box.restart(() => recognised.mockReset());
+  await settle(box);
+  expect([early.includes('#L'), (await pointer()).includes('#L')]).toEqual([false, true]);
+  for (const each of [early, await pointer()])
+    expect((await box.owner.call('evidence/resolve', { pointer: each })).content).toContain('90.10');
 });

@@ -116,6 +116,12 @@ export class IndexFile extends Database {
     return this.get('SELECT 1 FROM contents WHERE todo IS NOT NULL AND hindrance IS NOT NULL') !== undefined;
   }
 
+  /** Whether its lines will move once the scans inside it are recognised. A PDF keeps them in place. */
+  isProvisional(hash: string): boolean {
+    const sql = `SELECT 1 FROM contents WHERE hash = @hash AND todo IS NOT NULL AND hindrance IS NULL AND mime != 'application/pdf'`;
+    return this.get(sql, { hash }) !== undefined;
+  }
+
   isRecognised(hash: string): boolean {
     return this.get('SELECT 1 FROM contents WHERE hash = @hash AND recognised', { hash }) !== undefined;
   }

@@ -139,8 +139,12 @@ export class Search {
     const found = await gather(results.matches, (match): Found | undefined => {
       const entry = query.lookUp(match.key);
       if (!entry || (entry.hash ?? '') !== match.hash) return undefined;
-      const snippet = async (): Promise<Snippet> =>
-        match.snippet ?? (results.terms ? indexer.ask('snippet', match, results.terms) : { text: '' });
+      const snippet = async (): Promise<Snippet> => {
+        const isProvisional = indexer.index.isProvisional(match.hash);
+        const made =
+          match.snippet ?? (results.terms ? await indexer.ask('snippet', match, results.terms) : { text: '' });
+        return isProvisional ? { text: made.text } : made;
+      };
       const recognised = !isByName && indexer.index.isRecognised(match.hash);
       return { entry, snippet, partial: match.partial ?? false, recognised };
     });

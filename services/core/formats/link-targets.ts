@@ -1,7 +1,7 @@
 /** Which file a note's link leads to, by Obsidian's rules where it is a wiki link. Only what a lease sees is found. */
 import { posix } from 'node:path';
 import { unescape } from 'node:querystring';
-import { each } from '../../storage/slices.ts';
+import { each, Pace } from '../../storage/slices.ts';
 import { LIMITS } from '../base/limits.ts';
 import {
   ancestorsOf,
@@ -95,7 +95,9 @@ export class LinkTargets {
       if (entry && isNote(entry) && entry.size <= LIMITS.textBytes && this.#scope.allows('read', entry.key))
         entries.push(entry);
     });
+    const pace = new Pace();
     for (const entry of entries) {
+      if (pace.isDue) await pace.rest();
       const decoded = decodeText(await contents.load(entry));
       if (!decoded || !MAY_LINK.test(decoded.text)) continue;
       const spellings = [decoded.text, unescape(decoded.text).replaceAll('\\', '').replaceAll('&amp;', '&')].map(

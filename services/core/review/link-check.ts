@@ -1,3 +1,4 @@
+import { each } from '../../storage/slices.ts';
 import { nameOf } from '../base/paths.ts';
 import { LIMITS } from '../base/limits.ts';
 import { decodeText } from '../base/text.ts';
@@ -55,8 +56,8 @@ export class LinkCheck {
     const { sandbox, contents } = this.#input;
     if (note.size > LIMITS.textBytes) throw new Unreadable(`it is over ${LIMITS.textBytes} bytes`);
     const broken: Link[] = [];
-    for (const link of await sandbox.run('links', async () => [decodeText(await contents.load(note))?.text ?? '']))
-      if (!(await targets.of(note.key, link))) broken.push(link);
+    const links = await sandbox.run('links', async () => [decodeText(await contents.load(note))?.text ?? '']);
+    await each(links, async (link) => (await targets.of(note.key, link)) ?? broken.push(link));
     return broken;
   }
 }

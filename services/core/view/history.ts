@@ -1,5 +1,5 @@
 /** `files/history`: main's merges, as far as a lease may know of them. */
-import { filter } from '../../storage/slices.ts';
+import { filter, Pace } from '../../storage/slices.ts';
 import { invalid } from '../base/errors.ts';
 import { isWithin, type PathKey } from '../base/paths.ts';
 import type { Catalog, Commit } from '../catalog/catalog.ts';
@@ -74,10 +74,12 @@ export async function* mergesOf(parts: Parts, reader: Reader, { key, since, befo
         : 0;
   const roots = scope.allows('list', key) ? [key] : scope.roots('list').filter((root) => isWithin(root, key));
   const node = reader.state().get(key)?.node;
+  const pace = new Pace();
   for (let next = before === undefined ? head.seq + 1 : numberOf(parts, tree, before, 'cursor'); ;) {
     const [commit] = roots.flatMap((root) => reader.lastMerge(root, next) ?? []).sort((a, b) => b.seq - a.seq);
     if (!commit || commit.seq <= first) return;
     next = commit.seq;
+    if (pace.isDue) await pace.rest();
     // What is at the path now may have had another name then.
     const names = [key, ...(node ? [parts.catalog.stateAt(commit).byNode(node)?.key ?? key] : [])];
     const follows = (change: Change): boolean =>

@@ -1,5 +1,6 @@
 /** `update_links`: after a move, every link in a note leads to the file that it led to before. */
 import { posix } from 'node:path';
+import { Pace } from '../../../storage/slices.ts';
 import { NasError } from '../../base/errors.ts';
 import {
   isWithin,
@@ -115,7 +116,9 @@ export class Relinker {
       asker: this.#chore.editor.lease.id,
     });
     const rewritten = new Map<Link, string>();
+    const pace = new Pace();
     for (const link of links) {
+      if (pace.isDue) await pace.rest();
       const was = await before.of(note.entry.key, link);
       const is = was && this.#now(was);
       // One that worked outside Obsidian must go on doing so.

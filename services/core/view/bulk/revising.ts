@@ -143,17 +143,19 @@ function requireOnce(text: string, edit: Edit, field: string, path: TreePath): v
 /** Each edit sees the result of those before it. */
 export function edit(chore: Chore, step: Target & { edits: Edit[]; replace_all?: boolean }): Promise<void> {
   const { path, edits, replace_all } = step;
-  return reviseOne(chore, step, (old, entry = chore.find(path)) => {
+  return reviseOne(chore, step, async (old, entry = chore.find(path)) => {
     // Whether text occurs says something of the file, so an edit taints as a read does.
     chore.tools.reader.taintBy(chore.editor.draft.under.byNode(entry.node) ?? entry);
-    return edits.reduce((before, one, at) => {
+    let text = old;
+    await each(edits.entries(), ([at, one]) => {
       const field = edits.length > 1 ? `edits.${at}.old_text` : 'old_text';
-      if (!replace_all) requireOnce(before, one, field, path);
-      const { text, count } = replaceAll(before, one, path);
-      if (count === 0) throw missing(chore, entry, before, one, field);
+      if (!replace_all) requireOnce(text, one, field, path);
+      const { text: next, count } = replaceAll(text, one, path);
+      if (count === 0) throw missing(chore, entry, text, one, field);
       if (replace_all) chore.report.replacements = (chore.report.replacements ?? 0) + count;
-      return text;
-    }, old);
+      text = next;
+    });
+    return text;
   });
 }
 

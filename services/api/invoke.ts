@@ -13,7 +13,7 @@ export function isForOperator(name: string): boolean {
 
 /** Gives an error its public form, and writes a refusal to the audit log. */
 export function failure(call: Call, what: string, cause: unknown, requestId: string): NasError {
-  const error = toNasError(cause);
+  const error = call.explained(toNasError(cause));
   if (error.cause !== undefined) console.error(`${requestId} ${what}:`, error.cause);
   try {
     if (call.known && REFUSALS.includes(error.code)) {

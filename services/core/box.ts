@@ -284,7 +284,7 @@ export function assembleBox(foundation: Foundation) {
   );
   const patches = new Patches({ branches, workspace, documents });
   const warnings = new Warnings({ branches, workspace, losses, scales });
-  const diffs = new Diffs({ workspace, unmerged });
+  const diffs = new Diffs({ workspace });
   const versions = new Versions({ catalog, past });
 
   const indexer = new Indexer(

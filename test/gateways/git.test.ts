@@ -74,7 +74,7 @@ describe.each(['http', 'ssh'])('over %s', (transport) => {
     for (const [files, message, reason] of [
       [{ 'notes/n.md': 'x' }, 'Edit', /may not write \/notes\/n\.md/],
       [{ 'secret/s': 'x' }, 'Edit', /may not write \/secret\/s/],
-      [{ 'docs/big': randomBytes(200_000) }, 'Add', /has room for 100000 more[^]*Delete files/],
+      [{ 'docs/big': randomBytes(200_000) }, 'Add', /has room for 100000 more[^]*Propose what is finished/],
       [{ 'docs/c.md': 'c' }, 'Add\n\nPrincipal: somebody', /only the box may write/],
     ]) {
       await git('reset', '--hard', start);

@@ -50,7 +50,7 @@ export async function listBranch(call: Call, found: Branch): Promise<z.input<typ
 
 export const diffRequest = {
   at: field.pathNamed('at').optional().describe('Only the change at this path'),
-  patch: z.boolean().default(false).describe('Add a unified diff for each text file'),
+  patch: z.boolean().default(false).describe('Add a unified diff for each text file or document'),
   ...field.paging,
 };
 

@@ -58,8 +58,17 @@ export function receipt({ path, size, hash }: Entry): { path: string; size: numb
   return { path, size, sha256: hash ?? undefined };
 }
 
+function looksForFiles(step: Step): boolean {
+  const isMany = ('glob' in step && step.glob !== undefined) || ('duplicates' in step && !!step.duplicates);
+  return (
+    isMany || step.action === 'copy' || step.action === 'replace' || ('update_links' in step && !!step.update_links)
+  );
+}
+
 async function run(call: Call, steps: Step[], { branch, intent, dry_run }: Common, isBatch = false): Promise<Report> {
   const { sandbox, search, views, warnings } = call.box;
+  // A step that looks for its files must find what a person has just saved, which a branch takes in when it is read.
+  if (steps.some(looksForFiles)) await call.reader(branch);
   const writer = await call.writer(branch);
   const reader = views.reader(call.lease, writer.branch);
   const means = { reader, writer, sandbox, factsOf: (entries: Entry[]) => search.facts(reader, entries) };

@@ -57,6 +57,8 @@ export const proposalOperations = {
     output: proposalDetails,
     async run(call, input) {
       const { review } = call.box;
+      if (input.reason && call.caller.kind === 'lease')
+        call.notices.push('Only a person gives a reason, so yours is not kept.');
       const proposal = await review.withdraw(review.get(call.lease, input.proposal_id), {
         by: call.caller.id,
         reason: input.reason,

@@ -138,15 +138,17 @@ export class Review {
       if (['merged', 'denied'].includes(proposal.status))
         throw invalid('proposal_id', `it is already ${proposal.status}.`);
       if (proposal.status === 'withdrawn') return proposal;
+      // A later run may withdraw it too. That run is told a reason as a person's, so an agent gives none.
+      const isByAgent = decision.by === proposal.lease_id || decision.by.startsWith('ls_');
       this.#parts.ledger.transaction(() => {
-        if (decision.by !== proposal.lease_id)
+        if (!isByAgent)
           this.#parts.proposals.update(proposal.id, { summary: { ...proposal.summary, sent_back: true } });
         this.#judge.close(
           proposal,
           'withdrawn',
           {
             ...decision,
-            reason: decision.reason ?? (decision.by === proposal.lease_id ? undefined : 'A person sent it back.'),
+            reason: isByAgent ? undefined : (decision.reason ?? 'A person sent it back.'),
           },
           gateStatus,
         );

@@ -4,12 +4,10 @@ import { withoutImpliedFolders, subjectOf, keysOf, staysBehind, type Change } fr
 import type { Branch } from '../branches/branches.ts';
 import type { Workspace } from '../branches/workspace.ts';
 import type { Reader } from './reader.ts';
-import type { Unmerged } from '../branches/unmerged.ts';
 import { each, filter } from '../../storage/slices.ts';
 
 interface Parts {
   workspace: Workspace;
-  unmerged: Unmerged;
 }
 
 export interface Diff {

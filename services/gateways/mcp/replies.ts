@@ -2,8 +2,8 @@
 import { fitTokens } from '../../core/view/tokens.ts';
 import { TOOLS } from './tools.ts';
 
-/** Gemini CLI drops the middle of a result above 40,000 characters, and Codex above about 10,000 tokens. */
-const MOST = { tokens: 6900, characters: 34_500 };
+/** Gemini CLI drops the middle of a result above 40,000 characters, and Codex above about 10,000 tokens. The bridge may add a notice. */
+const MOST = { tokens: 6600, characters: 33_500 };
 
 const CALLS = new Map<string, string>(
   Object.entries(TOOLS).flatMap(([tool, { actions }]) =>

@@ -34,7 +34,7 @@ export const TOOLS: Record<string, Tool> = {
     defaults: ({ budget_tokens }) => ({
       budget_tokens: 5500,
       images: true,
-      ...(!budget_tokens && { max_characters: 34_000 }),
+      ...(!budget_tokens && { max_characters: 33_000 }),
     }),
   },
   nas_search: {
@@ -65,7 +65,7 @@ export const TOOLS: Record<string, Tool> = {
   },
   nas_branch: {
     description:
-      'You already have a branch. create (name) makes another; diff shows unmerged work; update takes in main; ' +
+      'You already have a branch. create (name) makes another; diff shows unmerged work; update takes in main; switch takes up one that an earlier run left; ' +
       'checkpoint and restore (name) save and undo; history (path, since) tells what changed in main.',
     actions: {
       create: 'branches/create',
@@ -94,6 +94,7 @@ export const TOOLS: Record<string, Tool> = {
       'show your grants, budgets and the answers to your gates; attenuate makes a narrower lease for a helper; ' +
       'request (reason) asks a person for more, or to forget a note; share gives an SMB share of your branch.',
     actions: { show: 'leases/show', attenuate: 'leases/attenuate', request: 'leases/request', share: 'leases/share' },
+    defaults: () => ({ limit: 60 }),
   },
   nas_remember: {
     description: 'Keep a note for your later runs. Give as sources the pointers that your reads returned.',

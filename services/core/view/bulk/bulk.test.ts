@@ -51,6 +51,8 @@ describe('moving and copying', () => {
       'renamed /p/in/b/img.JPG /p/2021/03-04/jpg/img (2).JPG',
     ]);
     expect(await agent.call('files/move', { ...request, from: '/p' })).toMatchObject({ count: 0 });
+    await agent.box.save({ '/p/in/new.jpg': photo('2026:12:31 23:59:00') });
+    expect((await agent.call('files/move', request)).examples).toMatchObject([{ path: '/p/2026/12-31/jpg/new.jpg' }]);
     expect((await agent.fails('files/move', { ...request, to: '/{yaer}' }, 'invalid_request')).message).toContain(
       '{yaer}',
     );

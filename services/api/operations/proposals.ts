@@ -57,11 +57,13 @@ export const proposalOperations = {
     output: proposalDetails,
     async run(call, input) {
       const { review } = call.box;
-      if (input.reason && call.caller.kind === 'lease')
-        call.notices.push('Only a person gives a reason, so yours is not kept.');
+      // The next run is told a reason as a person's words, which taint nothing.
+      const isByAgent = call.caller.kind === 'lease';
+      if (input.reason && isByAgent) call.notices.push('Only a person gives a reason, so yours is not kept.');
       const proposal = await review.withdraw(review.get(call.lease, input.proposal_id), {
         by: call.caller.id,
-        reason: input.reason,
+        reason: isByAgent ? undefined : input.reason,
+        isByAgent,
       });
       return detailsOf(call, proposal, z.object(diffRequest).parse({}));
     },

@@ -132,14 +132,17 @@ export class Review {
   }
 
   /** The changes stay in the branch. */
-  withdraw(stale: Proposal, decision: Decision, gateStatus: 'withdrawn' | 'expired' = 'withdrawn'): Promise<Proposal> {
+  withdraw(
+    stale: Proposal,
+    decision: Decision & { isByAgent?: boolean },
+    gateStatus: 'withdrawn' | 'expired' = 'withdrawn',
+  ): Promise<Proposal> {
     return this.#parts.branches.queue(stale.branch, () => {
       const proposal = this.#parts.proposals.get(stale.id);
       if (['merged', 'denied'].includes(proposal.status))
         throw invalid('proposal_id', `it is already ${proposal.status}.`);
       if (proposal.status === 'withdrawn') return proposal;
-      // A later run may withdraw it too. That run is told a reason as a person's, so an agent gives none.
-      const isByAgent = decision.by === proposal.lease_id || decision.by.startsWith('ls_');
+      const isByAgent = decision.by === proposal.lease_id || decision.isByAgent;
       this.#parts.ledger.transaction(() => {
         if (!isByAgent)
           this.#parts.proposals.update(proposal.id, { summary: { ...proposal.summary, sent_back: true } });
@@ -148,7 +151,7 @@ export class Review {
           'withdrawn',
           {
             ...decision,
-            reason: isByAgent ? undefined : (decision.reason ?? 'A person sent it back.'),
+            reason: decision.reason ?? (isByAgent ? undefined : 'A person sent it back.'),
           },
           gateStatus,
         );

@@ -71,6 +71,7 @@ async function run(steps, tally) {
   await box.owner.call('operator/labels/set', { path: '/a/marked', labels: ['family'] });
   const main = () => read(box.core().catalog.stateAt(box.core().mainline.head('home')));
   const branchOf = ({ user }) => read(box.core().workspace.state(box.core().branches.named('home', user.lease.branch)));
+  const baseOf = ({ user }) => box.core().workspace.base(box.core().branches.named('home', user.lease.branch)).id;
   const marked = Object.keys(main()).find((id) => main()[id].name === 'kept');
   const fresh = async (isBlind) => {
     const exclude = isBlind
@@ -156,8 +157,15 @@ async function run(steps, tally) {
 
     expect([files(main()), files(branchOf(agents[who]))], `step ${index}`).toEqual([inMain, inBranch]);
     expect(Object.values(inMain)).toContain(files(agents[0].base)[Object.keys(files(agents[0].base)).find(isSecret)]);
+    const [reader] = agents;
+    const [stood, followed] = [baseOf(reader), merge(reader.base, main(), branchOf(reader), true)];
     for (const branch of [undefined, 'main'])
-      expect(JSON.stringify(await namesIn(agents[0].user, '/', branch))).not.toMatch(/hidden|secret/);
+      expect(JSON.stringify(await namesIn(reader.user, '/', branch))).not.toMatch(/hidden|secret/);
+    // A listing takes in what a person has done to main, such as a revert.
+    if (baseOf(reader) !== stood) {
+      if (followed) expect(files(branchOf(reader)), `following at step ${index}`).toEqual(followed);
+      Object.assign(reader, { base: main(), isNew: false });
+    }
     if (main()[marked])
       expect((await box.owner.call('files/list', { path: pathIn(main(), marked) })).entries[0].labels).toEqual([
         'family',

@@ -152,12 +152,16 @@ export const readingOperations = {
       page: positive.describe('Of a PDF'),
       encoding: field.encoding,
       charset: z.string().max(100).optional().describe('Overrules the guess'),
+      recognise: z
+        .boolean()
+        .optional()
+        .describe('False gives scans and photos as they look, without waiting for their text'),
       commit,
       ...paged,
     },
     output: { ...reading, files: z.array(item).optional().describe('With paths, in place of content and evidence') },
     async run(call, input) {
-      const { path, paths, view, range, lines, page, encoding, charset } = input;
+      const { path, paths, view, range, lines, page, encoding, charset, recognise } = input;
       const request = {
         view,
         range,
@@ -165,6 +169,7 @@ export const readingOperations = {
         page,
         encoding,
         charset,
+        recognise,
         budget: budgetOf(input.budget_tokens, input.max_characters),
       };
       if (path && paths) throw invalid('paths', 'give either it or path.');

@@ -45,11 +45,15 @@ export class Documents {
   }
 
   /** The words of a document or a picture, with those of its scans if they have been recognised. */
-  text(file: Version): Promise<Extract> {
+  async text(file: Version): Promise<Extract> {
+    const kept = this.#recogniser.transcripts.get(file.entry.hash ?? '');
+    return kept ? clean(kept) : this.typed(file);
+  }
+
+  /** The same without those of its scans. */
+  typed(file: Version): Promise<Extract> {
     return this.#guarded(file, async () => {
       const key = file.entry.hash ?? '';
-      const kept = this.#recogniser.transcripts.get(key);
-      if (kept) return clean(kept);
       const extract = (): Promise<Extract> =>
         this.#sandbox.run('extract', async () => [file.entry.path, await file.load(), false], file);
       const outcome =

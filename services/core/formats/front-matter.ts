@@ -16,7 +16,7 @@ function propertiesOf(yaml: string): Property[] | undefined {
 
 const isEmpty = (node: ParsedNode | null): boolean => !node || (isScalar(node) && node.value === null);
 const itemsOf = (node: ParsedNode | null): ParsedNode[] =>
-  isSeq(node) ? (node.items as ParsedNode[]) : isEmpty(node) || !node ? [] : [node];
+  isSeq(node) ? node.items : isEmpty(node) || !node ? [] : [node];
 
 /** Only ever inserts, so that what the note had stays as it was typed. */
 function withProperty(yaml: string, from: string, added: Property, end: string): string {

@@ -33,6 +33,8 @@ export interface ReadRequest {
   /** Overrules the guess. */
   charset?: string;
   pictures?: boolean;
+  /** False gives scans as pictures, at once. */
+  recognise?: boolean;
   budget: Budget;
   cursor?: Cursor;
   /** Until when, by `performance.now()`, to wait for scans to be recognised. */

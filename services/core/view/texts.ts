@@ -2,7 +2,6 @@
 import { buffer } from 'node:stream/consumers';
 import { invalid, NasError } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
-import type { TreePath } from '../base/paths.ts';
 import { decodeToEdit, encodeLike, type Decoded } from '../base/text.ts';
 import type { Contents } from '../catalog/contents.ts';
 import type { Entry } from '../catalog/entry.ts';

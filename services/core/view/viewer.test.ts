@@ -82,3 +82,16 @@ test('a read that cannot wait for recognition says so, and cites no lines', asyn
     notices: [expect.stringContaining('still being')],
   });
 });
+
+test('a scan that has been recognised can still be seen as it looks', async () => {
+  const box = await startBox();
+  await box.import({
+    '/bill.pdf': readFileSync(new URL('../../../test/samples/media/water-bill.pdf', import.meta.url)),
+  });
+  const read = (request) => box.owner.call('files/read', { path: '/bill.pdf', images: true, ...request });
+  await expect.poll(async () => (await read()).recognised, { timeout: 50_000 }).toBe(true);
+  expect(await read({ recognise: false })).toMatchObject({
+    content: 'Page 1 of 1, a scan.',
+    images: [{ media_type: 'image/jpeg' }],
+  });
+});

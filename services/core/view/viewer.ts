@@ -101,6 +101,11 @@ export class Viewer {
   }
 
   async #recognise(): Promise<Extract> {
+    if (this.#request.recognise === false) {
+      const typed = await this.#documents.typed(this.#file);
+      this.#isProvisional = !!typed.unrecognised && !typed.pages;
+      return typed;
+    }
     const quick = await this.#documents.text(this.#file);
     if (!quick.unrecognised) return quick;
     const { deadline = performance.now() + RECOGNITION_WAIT } = this.#request;

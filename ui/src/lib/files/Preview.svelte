@@ -9,7 +9,14 @@
 
   const { path, source }: { path: string; source: Source } = $props();
   const reading = new Paged(async (cursor) => {
-    const page = await call('files/read', { path, ...source, cursor, images: true, budget_tokens: 6000 });
+    const page = await call('files/read', {
+      path,
+      ...source,
+      cursor,
+      images: true,
+      recognise: false,
+      budget_tokens: 6000,
+    });
     return { items: [page], next_cursor: page.next_cursor };
   });
 </script>

@@ -63,7 +63,7 @@ function closest(text: string, probe: string): { start: number; end: number; edi
     }
     row = next;
   }
-  return row.reduce((best, each) => (each.edits < best.edits ? each : best));
+  return row.reduce((best, each) => (each.edits <= best.edits ? each : best));
 }
 
 function named(text: string): string {

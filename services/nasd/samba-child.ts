@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -16,9 +16,12 @@ export function sambaChild(dir: string, place: string): Daemon {
   const config = `--configfile=${join(dir, 'smb.conf')}`;
   const record = join(dir, 'smbd.started');
   const read = (file: string): Promise<string> => readFile(file, 'utf8').catch(() => '');
+  let child: ChildProcess | undefined;
   const running = async (): Promise<{ pid: number; at?: string } | undefined> => {
     const [pid, at] = (await read(record)).split('\n');
-    const isOurs = pid && (await read(`/proc/${pid}/cmdline`)).split('\0').includes(config);
+    // For a moment after it is started, a process has no command line.
+    const isChild = child?.pid === Number(pid) && child.exitCode === null && child.signalCode === null;
+    const isOurs = isChild || (pid && (await read(`/proc/${pid}/cmdline`)).split('\0').includes(config));
     return isOurs ? { pid: Number(pid), at } : undefined;
   };
   const stop = async (): Promise<void> => {
@@ -33,7 +36,7 @@ export function sambaChild(dir: string, place: string): Daemon {
     async start() {
       if ((await running())?.at === place) return false;
       await stop();
-      const child = spawn('smbd', ['--foreground', '--no-process-group', config], {
+      child = spawn('smbd', ['--foreground', '--no-process-group', config], {
         env: {
           PATH,
           GLIBC_TUNABLES: 'glibc.malloc.mmap_threshold=16777216:glibc.malloc.trim_threshold=67108864',

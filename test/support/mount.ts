@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -9,12 +10,15 @@ import { MAIN } from './cli.ts';
 
 export const eventually = (look, timeout = 20_000) => expect.poll(look, { timeout, interval: 100 });
 
+/** Below the range that the kernel hands out, or any connection could take it before its server starts. Each worker has its own. */
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
+  for (;;) {
+    const port = 20_000 + 1000 * (Number(process.env.VITEST_POOL_ID ?? 0) % 10) + randomInt(1000);
+    const server = createServer().listen(port, '127.0.0.1');
+    if (!(await once(server, 'listening').catch(() => false))) continue;
+    await once(server.close(), 'close');
+    return port;
+  }
 }
 
 /** Shorthands for a folder that this process must not touch itself, since its own server is behind it. */

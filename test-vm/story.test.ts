@@ -188,7 +188,7 @@ test('an MCP client runs the core loop on an imported folder, and its branch is 
   expect(await box.shell.run('tail -n1 /srv/agent-nas/trees/*/files/lib/LICENSE')).toBe('Edited.');
 });
 
-test('a scan and a HEIC photo are read, by parsers that are fully confined', async () => {
+test('a scan and a HEIC photo are read by parsers that are fully confined, and the photo is filed by its date', async () => {
   expect(await box.shell.run('journalctl -u nasd -o cat --no-pager | grep ^Parsers')).toContain(
     'confined by bubblewrap and',
   );
@@ -205,6 +205,15 @@ test('a scan and a HEIC photo are read, by parsers that are fully confined', asy
       recognised: true,
     }),
   );
+  const steps = [
+    { action: 'copy', from: '/lib/LICENSE', to: '/copies/' },
+    { action: 'copy', from: '/photo.heic', to: '/copies/' },
+    { action: 'move', from: '/', glob: '*.heic', to: '/{year}/{month}' },
+  ];
+  await clerk.call('files/batch', { steps });
+  expect(await clerk.bytes('/copies/LICENSE')).toEqual(await owner.bytes('/lib/LICENSE'));
+  for (const path of ['/copies/photo.heic', '/2024/07/photo.heic'])
+    expect(await clerk.bytes(path)).toEqual(sample('photo.heic'));
   await clerk.call('branches/discard', { branch: clerk.lease.branch });
 });
 

@@ -9,7 +9,8 @@ import { bufferOf, type Reader } from './reader.ts';
 import { readRtf } from './rtf.ts';
 
 // Node and bundlers disagree on what the default export of such a module is.
-const MsgReader = (createRequire(import.meta.url)('@kenjiuno/msgreader') as typeof Library.default).default;
+type Class = typeof Library.default extends { default: infer Inner } ? Inner : typeof Library.default;
+const { default: MsgReader } = createRequire(import.meta.url)('@kenjiuno/msgreader') as { default: Class };
 type FieldsData = Library.FieldsData;
 type Parsed = { file: InstanceType<typeof MsgReader>; fields: FieldsData };
 

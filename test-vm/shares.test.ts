@@ -261,7 +261,9 @@ test("a real folder that the kernel's client copied in and synced is whole after
   await sh('mkdir /tmp/real; cp -rL /usr/share/zoneinfo/Europe /usr/lib/systemd/network /usr/bin/git /tmp/real');
   const expected = await sh(sums('/tmp/real'));
   expect(expected.split('\n').length).toBeGreaterThan(50);
-  await sh('cp -r /tmp/real /run/owner/real; find /run/owner/real -type f | xargs sync');
+  await sh('cp -r /tmp/real /run/owner/real');
+  // The kernel's client sends no flush for a file that is not open for writing, which is how sync(1) opens it.
+  await sh('find /run/owner/real -type f | xargs -I{} dd if=/dev/null of={} conv=notrunc,fsync status=none');
   await box.boot(kept.disks);
   await box.logIn();
   await owner.call('operator/system/unlock', { passphrase });

@@ -68,6 +68,39 @@ test('settling the last conflict leads on, even when two reloads of its page ove
   await room.answer('Use the proposed one');
 });
 
+test('a conflict that the list of what waits does not have yet holds still', async () => {
+  const { page } = room;
+  const released = Promise.withResolvers();
+  onTestFinished(() => page.unrouteAll());
+  onTestFinished(() => released.resolve());
+  await page.route('**/proposals/list', (route) => released.promise.then(() => route.continue()));
+  let loads = 0;
+  await page.route('**/proposals/show', (route) => (route.request().postDataJSON().at || loads++, route.continue()));
+  await room.openConflict(await clash('waiter', '/Cafe/orders.md', { 2: 'tea' }, { 2: 'milk' }));
+  await page.getByRole('radio', { name: /milk/ }).waitFor();
+  await room.save({ '/Cafe/orders.md': lines(20, { 2: 'juice' }) });
+  await page.see('This file changed again just now');
+  expect(loads).toBeLessThanOrEqual(2);
+  released.resolve();
+  await room.answer('Keep the current one');
+});
+
+test('settling one conflict leaves the next as it stands, with the cursor where it was', async () => {
+  const { page } = room;
+  await room.save({ '/Farm/hens.md': lines(20) });
+  const agent = await clash('farmer', '/Farm/goats.md', { 2: 'six' }, { 2: 'four' });
+  await agent.write({ '/Farm/hens.md': lines(20, { 2: 'ten' }) });
+  await room.save({ '/Farm/hens.md': lines(20, { 2: 'nine' }) });
+  await room.openConflict(agent);
+  const reason = room.card('/Farm/hens.md').getByLabel('Tell it why');
+  await reason.focus();
+  await room.card('/Farm/goats.md').getByRole('button', { name: 'Keep the current one' }).dispatchEvent('click');
+  await room.card('/Farm/goats.md').waitFor({ state: 'detached' });
+  await page.keyboard.type('A fox came');
+  expect(await reason.inputValue()).toBe('A fox came');
+  await room.answer('Keep the current one');
+});
+
 test('the gate that follows a conflict shows what approving will merge, and not what the agent wrote', async () => {
   const { page, owner } = room;
   await room.save({ '/Club/old.md': 'old\n', '/Club/fees.md': lines(20) });

@@ -19,11 +19,15 @@
   import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
 
-  const branches = new Resource(async () => {
-    void inbox.value;
-    return (await call('branches/list')).branches.filter(
+  const branches = new Resource(async () =>
+    (await call('branches/list')).branches.filter(
       ({ unmerged, waiting, role }) => unmerged > 0 && !waiting && role !== 'operator',
-    );
+    ),
+  );
+  let listed = inbox.value;
+  $effect(() => {
+    if (listed !== inbox.value) void branches.reload();
+    listed = inbox.value;
   });
   const ICONS = { pairing: PlugIcon, authority: KeyRoundIcon, egress: GlobeIcon, forget: EraserIcon };
 </script>

@@ -13,9 +13,10 @@
   import { Polled, Resource } from '#lib/resource.svelte.ts';
   import { isOvertaken, type Proposal, type Side } from './proposal.ts';
 
-  const { proposal, path, onresolved }: { proposal: Proposal; path: string; onresolved: () => unknown } = $props();
-  const proposal_id = untrack(() => proposal.proposal_id);
-  const name = `${proposal_id} ${untrack(() => path)}`;
+  const { proposal, at, onresolved }: { proposal: Proposal; at: string; onresolved: () => unknown } = $props();
+  /** Read once: a load that followed them would blank the card whenever the proposal is loaded again. */
+  const [proposal_id, path] = untrack(() => [proposal.proposal_id, at]);
+  const name = `${proposal_id} ${path}`;
   const draft = new Kept<string>(`draft ${name}`);
   const reason = new Kept<string>(`reason ${name}`);
   /** They hold only for the side of main that they were made against. */
@@ -49,10 +50,10 @@
     return changes?.find((change) => [path, current.value?.main_path].includes(change.path))?.patch ?? '';
   });
 
-  function pick(at: number, side: Side): void {
+  function pick(hunk: number, side: Side): void {
     picked.value = {
       against,
-      sides: Array.from({ length: count }, (_, index) => (index === at ? side : (picks[index] ?? null))),
+      sides: Array.from({ length: count }, (_, index) => (index === hunk ? side : (picks[index] ?? null))),
     };
   }
 
@@ -80,7 +81,7 @@
     const read = async (request: Request<'files/read'>): Promise<string> =>
       (await pages('files/read', request)).map(({ content }) => content).join('');
     if (!count) return void (draft.value = await read({ path, ...proposal.sides.after }));
-    const sides = Array.from({ length: count }, (_, at) => picks[at] ?? 'branch');
+    const sides = Array.from({ length: count }, (_, index) => picks[index] ?? 'branch');
     const { text } = await call('operator/proposals/resolve', {
       proposal_id,
       path,

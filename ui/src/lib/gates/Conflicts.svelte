@@ -11,7 +11,7 @@
 <p class="note warn">{$t('conflict.help', { values: { count: conflicts.length } })}</p>
 {#each conflicts.slice(0, SHOWN) as { path } (`${proposal.proposal_id} ${path}`)}<Conflict
     {proposal}
-    {path}
+    at={path}
     {onresolved}
   />{/each}
 {#if conflicts.length > SHOWN}<p class="soft">{$t('and_more', { values: { count: conflicts.length - SHOWN } })}</p>{/if}

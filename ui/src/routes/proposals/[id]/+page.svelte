@@ -27,9 +27,11 @@
     return conflict ? `#/proposals/${conflict.proposal_id}` : gate && `#/gates/${gate.gate_id}`;
   });
 
+  const isOpen = $derived(shown.value?.status === 'conflicted');
+
   $effect(() => {
     const isListed = inbox.value?.conflicts.some((each) => each.proposal_id === proposal_id) ?? true;
-    if (!isListed && shown.value?.status === 'conflicted') void untrack(() => shown.reload());
+    if (!isListed && isOpen) void untrack(() => shown.reload());
   });
 
   async function next(): Promise<void> {

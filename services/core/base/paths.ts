@@ -114,13 +114,17 @@ export function unitOf({ key, type }: { key: PathKey; type: string }): PathKey |
 
 const ASIDE = / \(branch(?: (\d+))?\)(?=(?:\.[^.]*)?$)/;
 
-/** The name of a conflict's other side: "plan (branch).md", then "plan (branch 2).md". A long name loses its end. */
-export function asideName(name: string, count: number): string {
+/** "plan.md" as "plan (MARK).md". A long name loses its end. */
+export function markedName(name: string, mark: string): string {
   const [, whole = name, extension = ''] = /^(.+)(\.[^.]{0,20})$/su.exec(name) ?? [];
-  const end = ` (branch${count > 1 ? ` ${count}` : ''})${extension}`;
-  const stem = [...whole];
+  const [stem, end] = [[...whole], ` (${mark})${extension}`];
   while (Buffer.byteLength(stem.join('') + end) > LIMITS.nameBytes) stem.pop();
   return stem.join('') + end;
+}
+
+/** The name of a conflict's other side: "plan (branch).md", then "plan (branch 2).md". */
+export function asideName(name: string, count: number): string {
+  return markedName(name, count > 1 ? `branch ${count}` : 'branch');
 }
 
 export function isAside(key: PathKey): boolean {

@@ -71,5 +71,5 @@ test.each(['\n', '\r\n', '\r'])('%j ends a line', (end) => {
   const text = ['---', 'a: 1', '---', 'last'].join(end);
   expect([countLines(text), countLines(text + end)]).toEqual([4, 4]);
   expect([text.indexOf('a') - 1, text.indexOf('a'), text.length].map(lineFinder(text))).toEqual([1, 2, 4]);
-  expect(FRONT_MATTER.exec(text)[1]).toBe(`a: 1${end}`);
+  expect(FRONT_MATTER.exec(text)[2]).toBe(`a: 1${end}`);
 });

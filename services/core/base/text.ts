@@ -247,7 +247,8 @@ export function encodeLike(text: string, model: Uint8Array): Buffer {
   return encodeIfFits(like, charset) ?? Buffer.from(like);
 }
 
-export const FRONT_MATTER = /^---[ \t]*(?:\r?\n|\r(?!\n))((?:.*(?:\r?\n|\r(?!\n)))*?)---[ \t]*(?:\r\n?|\n|$)/;
+/** Its groups are the opening fence, the YAML and the closing fence. */
+export const FRONT_MATTER = /^(---[ \t]*(?:\r?\n|\r(?!\n)))((?:.*(?:\r?\n|\r(?!\n)))*?)(---[ \t]*(?:\r\n?|\n|$))/;
 
 /** Everywhere, a line ends at LF, at CR LF, or at a CR on its own. */
 export function splitLines(text: string): string[] {

@@ -1,7 +1,5 @@
 import { isMap, isScalar, isSeq, parseDocument, type Pair, type ParsedNode } from 'yaml';
-
-/** As `FRONT_MATTER`, with its two fences. */
-const MATTER = /^(---[ \t]*(?:\r\n|\r|\n))((?:.*(?:\r\n|\r(?!\n)|\n))*?)(---[ \t]*(?:\r\n|\r|\n|$))/;
+import { FRONT_MATTER } from '../base/text.ts';
 
 type Property = Pair<ParsedNode, ParsedNode | null>;
 
@@ -50,10 +48,10 @@ function withProperty(yaml: string, from: string, added: Property, end: string):
 
 /** Puts text at the top of a note, beneath its front matter. Front matter in that text joins the note's own. */
 export function prependToNote(note: string, more: string): string {
-  const [whole, opening = '', yaml = '', closing = ''] = MATTER.exec(note) ?? [];
+  const [whole, opening = '', yaml = '', closing = ''] = FRONT_MATTER.exec(note) ?? [];
   if (whole === undefined) return more + note;
   const end = /[\r\n]+/.exec(opening)?.[0] ?? '\n';
-  const [given = '', , from = ''] = MATTER.exec(more) ?? [];
+  const [given = '', , from = ''] = FRONT_MATTER.exec(more) ?? [];
   const added = given ? propertiesOf(from) : undefined;
   const rest = more.slice(added ? given.length : 0);
   const joined = (added ?? []).reduce((text, property) => withProperty(text, from, property, end), yaml);

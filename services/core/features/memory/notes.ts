@@ -38,7 +38,7 @@ export async function formatNote(note: Omit<Note, 'kind'> & { kind?: string }): 
 
 export async function parseNote(text: string): Promise<Note> {
   const { parse } = await import('yaml');
-  const [whole = '', front = ''] = FRONT_MATTER.exec(text) ?? [];
+  const [whole = '', , front = ''] = FRONT_MATTER.exec(text) ?? [];
   try {
     return { ...matter.parse(parse(front, { logLevel: 'error' })), content: text.slice(whole.length) };
   } catch {

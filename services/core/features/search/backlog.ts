@@ -2,7 +2,7 @@ import { ROOT_ENTRY, type Entry } from '../../catalog/entry.ts';
 import { childOf, keyOf, ROOT } from '../../base/paths.ts';
 import type { Ask } from './channel.ts';
 import type { Described } from './chores.ts';
-import { TODO } from './content.ts';
+import { STAGES } from './content.ts';
 import { GONE, type Chore, type IndexFile } from './index-file.ts';
 import type { Supply } from './supply.ts';
 import type { Service } from './worker.ts';
@@ -53,7 +53,7 @@ export class Backlog {
     while (await mayGoOn()) {
       const chores = index().chores(FACTS_AT_ONCE);
       if (!chores[0]) return;
-      if (chores[0].todo === TODO.facts) await this.#describe(chores.filter(({ todo }) => todo === TODO.facts));
+      if (chores[0].todo === STAGES.facts) await this.#describe(chores.filter(({ todo }) => todo === STAGES.facts));
       else await this.#recognise(chores[0]);
     }
   }

@@ -4,7 +4,7 @@ import type { Slot } from '../../catalog/entry.ts';
 import { Shown } from '../../catalog/shown.ts';
 import type { Extract, Facts } from '../../formats/extract.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { TODO, wordsOf } from './content.ts';
+import { STAGES, wordsOf } from './content.ts';
 import type { IndexFile } from './index-file.ts';
 
 interface Parts {
@@ -35,7 +35,7 @@ export class Chores {
         const row = { hash, mime, facts: JSON.stringify(facts) };
         if (shown.bytes(hash)) index.run('INSERT OR REPLACE INTO facts VALUES (@hash, @mime, @facts)', row);
         index.run(
-          `UPDATE contents SET todo = iif(kind = 'picture', ${TODO.picture}, NULL) WHERE hash = @hash AND todo = ${TODO.facts}`,
+          `UPDATE contents SET todo = iif(kind = 'picture', ${STAGES.picture}, NULL) WHERE hash = @hash AND todo = ${STAGES.facts}`,
           { hash },
         );
       });

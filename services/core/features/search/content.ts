@@ -9,7 +9,7 @@ import type { Kind } from '../../formats/kinds.ts';
 const PART_CHARACTERS = 256 * 1024;
 
 /** What the backlog has yet to do for a version, in the order in which it does it. */
-export const TODO = { facts: 1, scans: 2, picture: 3 } as const;
+export const STAGES = { facts: 1, scans: 2, picture: 3 } as const;
 
 export interface Part {
   line: number;
@@ -23,7 +23,7 @@ export interface Words {
   /** Why some or all of the words are missing. */
   problem: string | null;
   recognised: boolean;
-  todo: (typeof TODO)[keyof typeof TODO] | null;
+  todo: (typeof STAGES)[keyof typeof STAGES] | null;
 }
 
 export interface Content extends Words {
@@ -66,6 +66,6 @@ export async function wordsOf(extract: Extract, isCut = false): Promise<Words> {
     markup: [],
     problem: extract.problem ?? tooLong,
     recognised: extract.recognised ?? false,
-    todo: extract.unrecognised ? TODO.scans : null,
+    todo: extract.unrecognised ? STAGES.scans : null,
   };
 }

@@ -3,7 +3,7 @@ import { charsetOf, decodeLoosely, decodeText, guessCharset } from '../../base/t
 import type { Entry } from '../../catalog/entry.ts';
 import { HEAD_BYTES, kindOf, type Kind } from '../../formats/kinds.ts';
 import type { Ask } from './channel.ts';
-import { hasFacts, NO_WORDS, partsOf, TODO, wordsOf, type Content, type Words } from './content.ts';
+import { hasFacts, NO_WORDS, partsOf, STAGES, wordsOf, type Content, type Words } from './content.ts';
 import type { Host, Reading, Source } from './host.ts';
 
 /** The most that the main thread copies at once. */
@@ -36,7 +36,7 @@ export class Extraction {
   }
 
   async #wordsOf(entry: Entry, kind: Kind, head: Buffer): Promise<Reading<Words>> {
-    if (hasFacts(kind)) return { value: { ...NO_WORDS, todo: TODO.facts } };
+    if (hasFacts(kind)) return { value: { ...NO_WORDS, todo: STAGES.facts } };
     if (kind.kind === 'binary') return { value: NO_WORDS };
     if (kind.kind === 'document') return this.#parse(entry);
     const text = await this.#decode(entry, head);

@@ -2,11 +2,11 @@
 import { posix } from 'node:path';
 import { each, filter } from '../../../storage/slices.ts';
 import { invalid, NasError } from '../../base/errors.ts';
-import { LIMITS } from '../../base/limits.ts';
 import {
   childOf,
   isWithin,
   keyOf,
+  markedName,
   nameOf,
   parentOf,
   parsePath,
@@ -51,13 +51,9 @@ function folderFor(chore: Chore, template: TreePath, entry: Entry): TreePath {
   );
 }
 
-/** "scan.pdf", then "scan (2).pdf". A long name loses its end. */
+/** "scan.pdf", then "scan (2).pdf". */
 function numbered(name: string, number: number): string {
-  if (number === 1) return name;
-  const extension = /(?<=.)\.[^.]{1,20}$/su.exec(name)?.[0] ?? '';
-  const [stem, end] = [[...name.slice(0, name.length - extension.length)], ` (${number})${extension}`];
-  while (Buffer.byteLength(stem.join('') + end) > LIMITS.nameBytes) stem.pop();
-  return stem.join('') + end;
+  return number === 1 ? name : markedName(name, String(number));
 }
 
 /** Gives each selected file, in turn, a free path in the folder that is its by date or kind. */

@@ -28,6 +28,11 @@ test.each([
   ['format-5-lived-in', expectLivedInWhole],
 ])('the data folder %s opens whole', async (name, prove) => prove(...(await open(name))));
 
+test("a released data folder's branches take in a person's save, and their unfinished work can still be finished", async () => {
+  const [box, facts] = await open('format-3-lived-in');
+  await expectLivedInWhole(box, facts, undefined, { '/code/README': 'Saved by a person\n' });
+});
+
 test.each(['format-3-share', 'format-6-share'])(
   'the share in %s goes on with its password, and its unmerged saves come through',
   async (name) => {

@@ -1,7 +1,7 @@
 /** The proof that a fixture of lived-in.ts opened whole, and that its unfinished work can be finished. */
 import { expect } from 'vitest';
 import { gitFor } from '../support/clients.ts';
-import { agentOf, MEMBER, MENU, observe, textOf } from './lived-in.ts';
+import { agentOf, AT_WORK, listing, MEMBER, MENU, observe, storedBranch, textOf } from './lived-in.ts';
 
 const isWithin = (path, folder) => path === folder || path.startsWith(`${folder}/`);
 const only = (tree, keep) => Object.fromEntries(Object.entries(tree).filter(([path]) => keep(path)));
@@ -11,8 +11,8 @@ const moved = (tree, from, to) =>
     Object.entries(tree).map(([path, text]) => [isWithin(path, from) ? to + path.slice(from.length) : path, text]),
   );
 
-/** `box` has `owner`, `as` and `change`. */
-export async function expectLivedInWhole(box, facts, password) {
+/** `box` has `owner`, `as` and `change`. `saved` is what a person saves before the agents come back. */
+export async function expectLivedInWhole(box, facts, password, saved) {
   const { owner } = box;
   const agent = (role) => agentOf(box, facts.leases[role]);
   const approve = async (gate_id) => {
@@ -32,6 +32,12 @@ export async function expectLivedInWhole(box, facts, password) {
   expect(await agent('limited').found('taxes')).toEqual([]);
   expect(await owner.found('retouched', { branch: 'main' })).toEqual(['/pictures/old/may/one.txt']);
   expect((await box.as().call('session/open', MEMBER)).person).toMatchObject({ name: MEMBER.name });
+
+  if (saved) await box.save(saved);
+  await expectMain({ ...main, ...saved });
+  for (const role of AT_WORK)
+    expect(await listing(agent(role), {}), role).toEqual(await storedBranch(box, facts.leases[role]));
+  expect(await agent('coder').tree()).toMatchObject({ '/code/NEWS': 'Pushed before\n', ...saved });
 
   const lapsed = agent('lapsed');
   await lapsed.fails('files/list', {}, 'lease_expired');
@@ -74,13 +80,14 @@ export async function expectLivedInWhole(box, facts, password) {
   await expectMain(without(main, '/lists/stale.md'));
 
   const git = await (await gitFor(agent('coder'))).clone();
-  const mainBefore = facts.seen.refs.find((line) => line.endsWith('refs/heads/main')).split('\t')[0];
+  const before = (branch) => facts.seen.refs.find((line) => line.endsWith(`refs/heads/${branch}`)).split('\t')[0];
+  await git('merge-base', '--is-ancestor', before(facts.leases.coder.branch), 'HEAD');
   await git.commit({ 'code/NEWS': 'Pushed after\n' });
   await git('push');
   await agent('coder').propose();
   await expectMain({ ...main, '/code/NEWS': 'Pushed after\n' });
   await git('fetch');
-  await git('merge-base', '--is-ancestor', mainBefore, 'origin/main');
+  await git('merge-base', '--is-ancestor', before('main'), 'origin/main');
   expect(await git('ls-tree', '-r', '--name-only', 'origin/main')).toBe('code/NEWS\ncode/README\ncode/lib/main.c');
   await git('fsck', '--strict');
 

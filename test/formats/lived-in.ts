@@ -21,6 +21,7 @@ const FIRST = [
   /lists/stale.md /code/src/main.c /code/README`.split(/\s+/),
 ];
 
+export const AT_WORK = ['behind', 'coder', 'gardener', 'rival', 'cook', 'lister'];
 const POINTED_AT = [MENU, '/photos/2023/may/one.txt', '/left/same.txt', '/again/same.txt', '/attic/lamp.txt'];
 const LABELLED = ['/mail/in.txt', '/pictures/old/may', '/pictures/index.md', '/left', '/right', '/garden/beds'];
 const WITH_HISTORY = `/ /docs /photos /photos/2023/may/one.txt /pictures /pictures/old /pictures/old/may/one.txt /music
@@ -122,7 +123,7 @@ export async function fillLivedIn(box, password) {
 
 export const agentOf = ({ as }, lease) => Object.assign(as(lease.token), { lease });
 
-async function listing(user, options, path = '/') {
+export async function listing(user, options, path = '/') {
   const found = [];
   for (const entry of (await user.call('files/list', { path, ...options })).entries) {
     const { type, size, mode, mtime, sha256, target } = entry;
@@ -130,6 +131,13 @@ async function listing(user, options, path = '/') {
     if (type === 'directory') found.push(...(await listing(user, options, entry.path)));
   }
   return found;
+}
+
+/** As the owner reads it, within the agent's folders. The agent's own read would take in what people have saved since. */
+export async function storedBranch({ owner }, { lease_id, branch }) {
+  const { grants } = await owner.call('operator/leases/inspect', { lease_id });
+  const all = await listing(owner, { branch });
+  return all.filter((line) => grants.some(({ path }) => line.startsWith(path)));
 }
 
 /** All that must be the same in any later release. It leaves out diffs, whose shape is not promised. */
@@ -161,9 +169,7 @@ export async function observe(box, { leases, pointers, gates, conflicted }) {
       const lease = await owner.call('operator/leases/inspect', { lease_id: leases[role].lease_id });
       return pick(lease, 'grants', 'exclude', 'state', 'expires_at');
     }),
-    branches: await byName(['behind', 'coder', 'gardener', 'rival', 'cook', 'lister'], (role) =>
-      listing(agent(role), {}),
-    ),
+    branches: await byName(AT_WORK, (role) => storedBranch(box, leases[role])),
     limited: await listing(agent('limited'), {}),
     gates: await byName(Object.values(gates), async (gate_id) =>
       pick(await owner.call('operator/gates/show', { gate_id }), 'status', 'commit', 'proposal_id'),

@@ -1,9 +1,10 @@
 /** Mounts against their peers, on loopback. It needs root. */
-import { chmodSync, mkdirSync, mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
+import { sharesDirOf } from '../services/nasd/sharing.ts';
 import { freePorts } from '../test-vm/machine.ts';
 import { atMost, faster, sampler, speedOf, writeSampleTree, type Row } from './measure.ts';
 import { lease, NAS, serve } from './server.ts';
@@ -35,8 +36,7 @@ export async function benchMounts(): Promise<Row[]> {
   const forBox = await server.client.call('operator/shares/open', {
     lease_id: (await (await lease(server)).call('leases/show')).lease_id,
   });
-  const boxMount =
-    readFileSync('/proc/mounts', 'utf8').match(new RegExp(`\\S+/mounts/${forBox.share_id}/files`))?.[0] ?? '';
+  const boxMount = join(sharesDirOf(at('data')), 'mounts', String(forBox.share_id), 'files');
   background('rclone', [
     'serve',
     'sftp',

@@ -9,6 +9,11 @@ import { ShareHost } from '../keeper/shares/host.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import { sambaChild } from './samba-child.ts';
 
+/** The same at each start, and short enough for Samba's sockets. */
+export function sharesDirOf(data: string): string {
+  return join('/run', `agent-nas-shares-${sha256(realpathSync(data)).slice(0, 16)}`);
+}
+
 const SYNC_EVERY_MS = 2000;
 
 /** Without a keeper, nasd runs Samba itself, which it can only as root. It goes on until `undo` is disposed. */
@@ -19,8 +24,7 @@ export function shareFromHere(
   { data, host: address, smb }: { data: string; host: string; smb: number },
 ): Sharing & ShareServer {
   if (process.getuid?.() !== 0) throw new Error('--smb-port needs root, as Samba does.');
-  // The same at each start, and short enough for Samba's sockets.
-  const dir = join('/run', `agent-nas-shares-${sha256(realpathSync(data)).slice(0, 16)}`);
+  const dir = sharesDirOf(data);
   mkdirSync(dir, { recursive: true });
   chmodSync(dir, 0o755);
   const everywhere = ['0.0.0.0', '::'].includes(address);

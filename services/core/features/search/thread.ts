@@ -1,4 +1,5 @@
 import { extname } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { Channel, type Ask } from './channel.ts';
 import type { Host, IndexFiles } from './host.ts';
@@ -6,6 +7,10 @@ import type { Service } from './worker.ts';
 
 const WORKER = new URL(`./worker${extname(import.meta.url)}`, import.meta.url);
 const IDLE_MS = 20_000;
+
+// Threads share V8's wrappers of WebAssembly imports, and Node 24's collector of that code can crash the process as it
+// frees one. Node's own type stripping and `fetch` use WebAssembly.
+setFlagsFromString('--no-wasm-code-gc');
 
 class Ended extends Error {}
 

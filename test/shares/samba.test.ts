@@ -144,8 +144,12 @@ test('a folder that is taken from a member leaves her share and her open connect
   const client = smb(await (await addAna(box, ['/ana', '/inbox'])).call('operator/shares/open'));
   const holdOpen = async (path) => {
     const live = client.session();
+    let said = '';
+    live.stdout.on('data', (chunk) => (said += chunk));
     live.stdin.write(`open ${path}\n`);
-    await eventually(() => client.run(`rename ${path} ${path}`)).toContain('SHARING_VIOLATION');
+    // A rename at the same moment would make the open fail.
+    await eventually(() => said).toContain('for read/write');
+    expect(await client.run(`rename ${path} ${path}`)).toContain('SHARING_VIOLATION');
     return async () => (
       live.stdin.end(`get ${path}\n`),
       expect((await live).all).toContain('NT_STATUS_NETWORK_NAME_DELETED')

@@ -5,7 +5,15 @@ import { CONFLICTS } from '../../services/core/merge/conflicts.ts';
 import { CHECKOUT } from '../support/cli.ts';
 
 const read = (file) => readFileSync(join(CHECKOUT, file), 'utf8');
-const [en, es] = ['en', 'es'].map((tag) => JSON.parse(read(`ui/src/lib/messages/${tag}.json`)));
+const entriesOf = (tag) =>
+  globSync(`ui/src/lib/messages/${tag}/*.json`, { cwd: CHECKOUT })
+    .sort()
+    .flatMap((file) => Object.entries(JSON.parse(read(file))));
+const [en, es] = ['en', 'es'].map((tag) => Object.fromEntries(entriesOf(tag)));
+
+test('no message is in two areas', () => {
+  expect(entriesOf('en').map(([key]) => key)).toEqual(Object.keys(en));
+});
 
 test('Spanish has every message, with the same values in it', () => {
   const shapes = (messages) =>

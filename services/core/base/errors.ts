@@ -36,7 +36,10 @@ export interface ErrorBody {
   details: Record<string, unknown>;
 }
 
-/** The message names the cause and says what to do next. */
+/**
+ * The message names the cause and says what to do next, in English. The control room words an error itself, from
+ * `details.problem` and the other details.
+ */
 export class NasError extends Error {
   readonly code: ErrorCode;
   readonly details: Record<string, unknown>;
@@ -53,8 +56,8 @@ export class NasError extends Error {
   }
 }
 
-export function invalid(field: string, problem: string): NasError {
-  return new NasError('invalid_request', `${field}: ${problem}`, { field });
+export function invalid(field: string, cause: string, details: Record<string, unknown> = {}): NasError {
+  return new NasError('invalid_request', `${field}: ${cause}`, { field, ...details });
 }
 
 /** The same words for what is missing and what is hidden. */

@@ -24,6 +24,8 @@ function policyFor(page: string): string {
     "style-src 'self'",
     `style-src-attr 'unsafe-hashes' ${digest(ANNOUNCER_STYLE)}`,
     "img-src 'self' data:",
+    "media-src 'self'",
+    "manifest-src 'self'",
     "connect-src 'self'",
     "base-uri 'none'",
     "form-action 'none'",

@@ -12,14 +12,21 @@ export interface Question {
     optional?: boolean;
     oninput?: (text: string) => void;
   };
+  /** Runs with the question still on show. What it throws appears there, beside what was typed. */
+  work?: (answer: string) => Promise<unknown>;
+}
+
+export interface Asked extends Question {
+  settle: (answer: string | undefined) => void;
 }
 
 /** The person changed their mind, which ends the work in hand and is no error. */
 export class Cancelled extends Error {}
 
 class Overlay {
-  question = $state.raw<Question & { settle: (answer: string | undefined) => void }>();
-  toast = $state.raw<{ text: string } | { error: unknown }>();
+  /** The work of one question may ask another, such as for the password. */
+  questions = $state.raw<Asked[]>([]);
+  toast = $state.raw<{ text: string; undo?: () => unknown } | { error: unknown }>();
 }
 
 export const overlay = new Overlay();
@@ -27,18 +34,21 @@ export const overlay = new Overlay();
 /** Gives what was typed. Throws `Cancelled`. */
 export function ask(question: Question): Promise<string> {
   return new Promise((resolve, reject) => {
-    const settle = (answer: string | undefined): void => {
-      overlay.question = undefined;
-      if (answer === undefined) reject(new Cancelled());
-      else resolve(answer);
+    const asked: Asked = {
+      ...question,
+      settle(answer) {
+        overlay.questions = overlay.questions.filter((each) => each !== asked);
+        if (answer === undefined) reject(new Cancelled());
+        else resolve(answer);
+      },
     };
-    overlay.question = { ...question, settle };
+    overlay.questions = [...overlay.questions, asked];
   });
 }
 
-export function tell(text: string): void {
-  const toast = (overlay.toast = { text });
-  setTimeout(() => overlay.toast === toast && (overlay.toast = undefined), 5000);
+export function tell(text: string, undo?: () => unknown): void {
+  const toast = (overlay.toast = { text, undo });
+  setTimeout(() => overlay.toast === toast && (overlay.toast = undefined), undo ? 15_000 : 5000);
 }
 
 /** An error stays until it is closed. */

@@ -3,8 +3,8 @@ import { init, locale, register } from 'svelte-i18n';
 export const LANGUAGES = { en: 'English', es: 'Español' };
 export const THEMES = ['auto', 'light', 'dark'] as const;
 
-register('en', () => import('./messages/en.json'));
-register('es', () => import('./messages/es.json'));
+register('en', () => import('./messages/en.ts'));
+register('es', () => import('./messages/es.ts'));
 
 export async function applyPreferences(): Promise<void> {
   const wanted = [localStorage.getItem('language'), ...navigator.languages].map((tag) => tag?.slice(0, 2) ?? '');

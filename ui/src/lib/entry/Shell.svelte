@@ -8,6 +8,7 @@
   import EllipsisIcon from '@lucide/svelte/icons/ellipsis';
   import FolderIcon from '@lucide/svelte/icons/folder';
   import HardDriveIcon from '@lucide/svelte/icons/hard-drive';
+  import ImagesIcon from '@lucide/svelte/icons/images';
   import NetworkIcon from '@lucide/svelte/icons/network';
   import SettingsIcon from '@lucide/svelte/icons/settings';
   import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
@@ -22,8 +23,9 @@
   const PLACES = [
     { name: 'gates', href: '#/', icon: ShieldCheckIcon, routes: /^\/($|gates|proposals)/, often: true },
     { name: 'files', href: '#/files/main', icon: FolderIcon, routes: /^\/files/, often: true },
-    { name: 'trash', href: '#/trash', icon: TrashIcon, routes: /^\/trash/, often: true },
+    { name: 'photos', href: '#/photos', icon: ImagesIcon, routes: /^\/photos/, often: true },
     { name: 'agents', href: '#/agents', icon: BotIcon, routes: /^\/agents/, often: true },
+    { name: 'trash', href: '#/trash', icon: TrashIcon, routes: /^\/trash/ },
     { name: 'activity', href: '#/activity', icon: ClockIcon, routes: /^\/activity/ },
     { name: 'shares', href: '#/shares', icon: NetworkIcon, routes: /^\/shares/ },
     { name: 'people', href: '#/people', icon: UsersIcon, routes: /^\/people/, owner: true },

@@ -7,13 +7,14 @@
   interface Props {
     onsubmit: () => unknown;
     action: string;
+    danger?: boolean;
     disabled?: boolean;
     children: Snippet;
     /** Buttons beside the one that submits. */
     others?: Snippet;
   }
 
-  const { onsubmit, action, disabled, children, others }: Props = $props();
+  const { onsubmit, action, danger, disabled, children, others }: Props = $props();
   let busy = $state(false);
   let error = $state.raw<unknown>();
 
@@ -34,7 +35,9 @@
   {@render children()}
   {#if error}<p class="note bad" role="alert"><Problem {error} /></p>{/if}
   <div class="wrap">
-    <button class="button primary" aria-busy={busy} {disabled}>{busy ? $t('working') : action}</button>
+    <button class={['button', danger ? 'danger' : 'primary']} aria-busy={busy} {disabled}>
+      {busy ? $t('working') : action}
+    </button>
     {@render others?.()}
   </div>
 </form>

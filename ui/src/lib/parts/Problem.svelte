@@ -7,7 +7,11 @@
   const code = $derived(
     error instanceof ApiError ? error.body.code : error instanceof TypeError ? 'offline' : 'internal',
   );
+  const values = $derived((error instanceof ApiError ? error.body.details : {}) as Record<string, string>);
 </script>
 
-<strong>{$t(`error.${code}`, { default: $t('error.internal') })}</strong>
-{#if code !== 'offline' && error instanceof Error}<span lang="en"><Text text={error.message} /></span>{/if}
+{#if values.problem}<Text text={$t(`problem.${values.problem}`, { values })} />
+{:else}
+  <strong>{$t(`error.${code}`, { default: $t('error.internal') })}</strong>
+  {#if code !== 'offline' && error instanceof Error}<span lang="en"><Text text={error.message} /></span>{/if}
+{/if}

@@ -30,6 +30,7 @@ import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
 import { systemOperations } from './operations/system.ts';
 import { taskOperations } from './operations/tasks.ts';
+import { trashOperations } from './operations/trash.ts';
 import { updateOperations } from './operations/updates.ts';
 import { upkeepOperations } from './operations/upkeep.ts';
 
@@ -48,6 +49,7 @@ export const OPERATIONS = {
   ...gateOperations,
   ...policyOperations,
   ...historyOperations,
+  ...trashOperations,
   ...explainOperations,
   ...snapshotOperations,
   ...boxOperations,

@@ -18,7 +18,7 @@ test('no message is in two areas', () => {
 test('Spanish has every message, with the same values in it', () => {
   const shapes = (messages) =>
     Object.entries(messages).map(([key, text]) =>
-      [key, ...[...new Set(text.match(/\{[a-z]+(?=[,}])/g))].sort()].join(' '),
+      [key, ...[...new Set(text.match(/\{[a-z_]+(?=[,}])/g))].sort()].join(' '),
     );
   expect(shapes(es)).toEqual(shapes(en));
 });

@@ -7,6 +7,8 @@ export interface Question {
   danger?: boolean;
   input?: {
     label: string;
+    /** The request's field, so that an error which names it marks this input. */
+    name?: string;
     type?: 'password' | 'long';
     value?: string;
     optional?: boolean;
@@ -26,7 +28,8 @@ export class Cancelled extends Error {}
 class Overlay {
   /** The work of one question may ask another, such as for the password. */
   questions = $state.raw<Asked[]>([]);
-  toast = $state.raw<{ text: string; undo?: () => unknown } | { error: unknown }>();
+  toast = $state.raw<{ text: string; undo?: () => unknown }>();
+  failure = $state.raw<{ error: unknown; cause: Element | null }>();
 }
 
 export const overlay = new Overlay();
@@ -51,12 +54,14 @@ export function tell(text: string, undo?: () => unknown): void {
   setTimeout(() => overlay.toast === toast && (overlay.toast = undefined), undo ? 15_000 : 5000);
 }
 
-/** An error stays until it is closed. */
-export async function attempt(work: () => unknown): Promise<void> {
-  if (overlay.toast && 'error' in overlay.toast) overlay.toast = undefined;
+/** An error is shown under `cause`, until it is closed or something else is tried. */
+export async function attempt(work: () => unknown, cause = document.activeElement): Promise<void> {
+  overlay.failure = undefined;
   try {
     await work();
   } catch (error) {
-    if (!(error instanceof Cancelled)) overlay.toast = { error };
+    if (error instanceof Cancelled) return;
+    overlay.toast = undefined;
+    overlay.failure = { error, cause };
   }
 }

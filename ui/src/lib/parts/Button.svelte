@@ -3,7 +3,7 @@
   import { attempt } from '#lib/dialogs.svelte.ts';
 
   interface Props {
-    /** While it runs the button is busy, and what it throws is shown. */
+    /** While it runs the button is busy, and what it throws is shown under it. */
     onclick: () => unknown;
     kind?: 'primary' | 'danger' | 'icon';
     label?: string;
@@ -14,10 +14,10 @@
   const { onclick, kind, label, disabled, children }: Props = $props();
   let busy = $state(false);
 
-  async function run(): Promise<void> {
+  async function run({ currentTarget }: MouseEvent): Promise<void> {
     if (busy) return;
     busy = true;
-    await attempt(onclick);
+    await attempt(onclick, currentTarget as Element);
     busy = false;
   }
 </script>

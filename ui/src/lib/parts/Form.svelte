@@ -3,8 +3,11 @@
   import { t } from 'svelte-i18n';
   import { Cancelled } from '#lib/dialogs.svelte.ts';
   import Problem from '#lib/parts/Problem.svelte';
+  import { controlOf, markInvalid } from '#lib/placing.ts';
+  import { detailsOf } from '#lib/problems.ts';
 
   interface Props {
+    /** What it throws is shown under the control whose `name` is its `details.field`, or else above the buttons. */
     onsubmit: () => unknown;
     action: string;
     danger?: boolean;
@@ -15,8 +18,14 @@
   }
 
   const { onsubmit, action, danger, disabled, children, others }: Props = $props();
+  const id = $props.id();
+  let form = $state<HTMLFormElement>();
   let busy = $state(false);
   let error = $state.raw<unknown>();
+  const control = $derived.by(() => {
+    const { field } = detailsOf(error);
+    return form && typeof field === 'string' ? controlOf(form, field) : undefined;
+  });
 
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
@@ -31,9 +40,20 @@
   }
 </script>
 
-<form class="stack" onsubmit={submit}>
+<form
+  class="stack"
+  onsubmit={submit}
+  oninput={({ target }) => control?.contains(target as Node) && (error = undefined)}
+  bind:this={form}
+>
   {@render children()}
-  {#if error}<p class="note bad" role="alert"><Problem {error} /></p>{/if}
+  {#if control}
+    <div hidden>
+      <div {id} class="fault" role="alert" {@attach (note) => control && markInvalid(control, note)}>
+        <Problem {error} />
+      </div>
+    </div>
+  {:else if error}<div class="note bad" role="alert"><Problem {error} /></div>{/if}
   <div class="wrap">
     <button class={['button', danger ? 'danger' : 'primary']} aria-busy={busy} {disabled}>
       {busy ? $t('working') : action}
@@ -41,3 +61,20 @@
     {@render others?.()}
   </div>
 </form>
+
+<style>
+  .fault {
+    flex-basis: 100%;
+    color: var(--bad);
+    font-size: 0.94rem;
+    font-weight: 400;
+  }
+  form :global(.stack:not(.tight) > .fault),
+  form > :global(.fault) {
+    margin-top: -0.6rem;
+  }
+  form :global(:is(input, select, textarea)[aria-invalid='true']) {
+    border-color: var(--bad);
+    outline-color: var(--bad);
+  }
+</style>

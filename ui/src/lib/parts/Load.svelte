@@ -10,7 +10,7 @@
 
 {#if of.error}
   <div class="note bad wrap" role="alert">
-    <p class="grow"><Problem error={of.error} /></p>
+    <div class="grow"><Problem error={of.error} /></div>
     <Button onclick={() => of.reload()}>{$t('retry')}</Button>
   </div>
 {/if}

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { beforeNavigate } from '$app/navigation';
   import CheckIcon from '@lucide/svelte/icons/check';
   import XIcon from '@lucide/svelte/icons/x';
   import { t } from 'svelte-i18n';
@@ -7,28 +8,76 @@
   import Problem from '#lib/parts/Problem.svelte';
   import Question from '#lib/parts/Question.svelte';
   import Text from '#lib/parts/Text.svelte';
+  import { frontDialog, kept, putUnder } from '#lib/placing.ts';
+
+  let toasts = $state<HTMLElement>();
+
+  beforeNavigate(() => (overlay.failure = undefined));
+
+  /** One that was shown in a dialog is closed with it. */
+  function place(cause: Element | null): (note: HTMLElement) => void {
+    let dialog: Element | undefined;
+    return (note) => {
+      if (dialog && !dialog.isConnected) overlay.failure = undefined;
+      else putUnder(note, cause);
+      dialog = frontDialog();
+    };
+  }
+
+  function close(): void {
+    const cause = overlay.failure?.cause;
+    overlay.failure = undefined;
+    if (cause instanceof HTMLElement) cause.focus();
+  }
 </script>
 
 {#each overlay.questions as question (question)}<Question {question} />{/each}
 
-<div class="toasts" role="status">
-  {#if overlay.toast && 'error' in overlay.toast}
-    <div class="note bad row">
-      <p class="grow"><Problem error={overlay.toast.error} /></p>
-      <Button kind="icon" label={$t('close')} onclick={() => (overlay.toast = undefined)}><XIcon /></Button>
+{#each overlay.failure ? [overlay.failure] : [] as failure (failure)}
+  <div hidden>
+    <div class="note bad row failure" role="alert" {@attach kept(place(failure.cause))}>
+      <div class="grow"><Problem error={failure.error} /></div>
+      <button type="button" class="button icon" aria-label={$t('close')} onclick={close}><XIcon /></button>
     </div>
-  {:else if overlay.toast}
-    {const { text, undo } = $derived(overlay.toast)}
-    <div class="note good row">
-      <CheckIcon />
-      <p class="grow"><Text {text} /></p>
-      {#if undo}<Button onclick={undo}>{$t('undo')}</Button>{/if}
+  </div>
+{/each}
+
+<div role="status" bind:this={toasts}>
+  {#each overlay.toast ? [overlay.toast] : [] as toast (toast)}
+    <div>
+      <div class="toast" {@attach kept((element) => (frontDialog() ?? toasts)?.append(element))}>
+        <div class="note good row">
+          <CheckIcon />
+          <p class="grow"><Text text={toast.text} /></p>
+          {#if toast.undo}<Button onclick={toast.undo}>{$t('undo')}</Button>{/if}
+        </div>
+      </div>
     </div>
-  {/if}
+  {/each}
 </div>
 
 <style>
-  .toasts {
+  .failure {
+    flex-basis: 100%;
+    grid-column: 1 / -1;
+    padding-block: 0.3rem;
+    padding-right: 0.3rem;
+    text-align: start;
+  }
+  :global(li) > .failure,
+  :global(dialog) > .failure {
+    margin-block: 0.5rem;
+  }
+  :global(.actions) > .failure {
+    border-radius: 1.3rem;
+  }
+  .failure:global(.pinned) {
+    position: sticky;
+    z-index: 3;
+    top: 0.5rem;
+    border: 1px solid;
+  }
+  .toast {
     position: fixed;
     z-index: 3;
     inset: auto 0.75rem 9.5rem;
@@ -36,17 +85,19 @@
     justify-items: center;
     pointer-events: none;
   }
-  .note {
+  .good {
     max-width: 36rem;
     border: 1px solid;
     box-shadow: 0 6px 28px #0003;
   }
   @media (width >= 50rem) {
-    .toasts {
+    .toast {
       bottom: 1.5rem;
     }
+    :global(body:has(.actions)) .toast {
+      bottom: 5.5rem;
+    }
   }
-  .bad,
   .good :global(button) {
     pointer-events: auto;
   }

@@ -25,12 +25,14 @@
       <label>
         {input.label}
         {#if input.type === 'long'}<textarea
+            name={input.name}
             rows="3"
             maxlength="4000"
             required={!input.optional}
             bind:value={answer}
             oninput={({ currentTarget }) => input.oninput?.(currentTarget.value)}></textarea>
         {:else}<input
+            name={input.name}
             type={input.type ?? 'text'}
             required={!input.optional}
             autocomplete={input.type ? 'current-password' : 'off'}

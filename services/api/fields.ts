@@ -79,7 +79,7 @@ export const personName = z
   .normalize()
   .toLowerCase()
   .overwrite((name) => name.replace(/\s+/g, '-'))
-  .regex(/^\p{L}[\p{L}\p{N}-]{0,29}$/u, 'use up to 30 letters, digits or "-", starting with a letter');
+  .regex(/^\p{L}[\p{L}\p{M}\p{N}-]{0,29}$/u, 'use up to 30 letters, digits or "-", starting with a letter');
 export const id = z.string().trim().min(1).max(200);
 export const password = z.string().max(1024).describe("The owner's password");
 export const passphrase = z.string().max(1024).describe("The pool's passphrase, or its recovery key");

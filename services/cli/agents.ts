@@ -22,6 +22,7 @@ export function addAgentCommands(program: Command): void {
     .option('--direct', 'Connect over HTTP, with the token in the settings, instead of through nas mcp')
     .option('--again', 'Ask for a new lease even if the saved one is alive')
     .option('--role <role>', "The role to ask for (default: the client's name)")
+    .option('--for <person>', 'The member of the household whose agent it is to be')
     .option('--name <text>', 'What the owner is told is asking (default: the client and this computer)')
     .option('--server <name>', "The server's name in the settings", serverName, SERVER_NAME)
     .action(async (client: ClientName | undefined, options: ConnectOptions) => {

@@ -32,6 +32,7 @@ export interface ConnectOptions extends GlobalOptions {
   bundle?: boolean;
   again?: boolean;
   role?: string;
+  for?: string;
   name?: string;
   server: string;
 }
@@ -106,6 +107,7 @@ async function pairAs(
   const asker = {
     name: options.name ?? `${kindOf(name).title} on ${hostname()}`,
     role: options.role ?? name ?? 'agent',
+    person: options.for,
   };
   const token = (options.again ? undefined : await stillPaired(profile, url)) ?? (await pair(url, asker));
   saveProfile(profile, { url, token });

@@ -9,13 +9,14 @@ import { plain } from './render.ts';
 const POLL_MS = 1000;
 
 /** Asks the owner for a lease, and returns its token once approved. Only the token's hash is sent. */
-export async function pair(url: string, asker: { name: string; role: string }): Promise<string> {
+export async function pair(url: string, asker: { name: string; role: string; person?: string }): Promise<string> {
   const stranger = new Client(url);
   const token = newToken(LEASE_TOKEN);
   const { pairing_id, code } = await callWithin(stranger, 'pairing/request', { ...asker, token_sha256: sha256(token) });
   console.error(`Asked ${plain(url)} to pair, as "${plain(asker.name)}". The code is ${plain(code)}
 
-On their own computer, the owner checks that the request shows this code, and chooses folders and a duration:
+In the control room, under Gates, ${plain(asker.person ?? 'the owner')} checks that the request shows this code, and chooses folders and a
+duration. ${asker.person ? 'Or' : 'A member of the household types the code under Agents, "Add an agent". Or'}, signed in on another computer:
 
   nas gate list
   nas gate approve ${plain(pairing_id)} --grant /docs:write,propose --ttl 90d

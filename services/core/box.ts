@@ -257,8 +257,8 @@ export function assembleBox(foundation: Foundation) {
   const fatigue = new Fatigue({ ledger, clock, mainline, catalog });
 
   const authority = new Authority({ ledger, clock, trust, leases, mainline, runs, gates });
-  const people = new People({ ledger, clock, leases, authority, anchors });
-  const pairing = new Pairing({ ledger, clock, leases, gates, authority });
+  const people = new People({ ledger, catalog, clock, leases, authority, anchors });
+  const pairing = new Pairing({ ledger, clock, people, leases, gates, authority });
   const metricsToken = new MetricsToken(ledger);
   const transport = new Transport(ledger);
 

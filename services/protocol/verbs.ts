@@ -43,7 +43,7 @@ export const nfsClient = z.union(
 
 const shareName = z
   .string()
-  .regex(/^\p{L}[\p{L}\p{N}_-]{0,39}$/u)
+  .regex(/^\p{L}[\p{L}\p{M}\p{N}_-]{0,39}$/u)
   .refine((name) => !/^(global|homes|printers|root|nobody)$/i.test(name));
 
 /**

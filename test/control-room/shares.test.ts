@@ -29,7 +29,11 @@ test('a share is turned on, shows its state, gets Time Machine, is put right aft
   await page.getByLabel('The most room').fill('2 GB');
   await page.use('Turn on');
   await page.see('choose owner.backup');
-  await page.getByLabel('Require encryption').uncheck();
+  await page.use('New password');
+  await page.see('The old one stops working');
+  await page.use('Cancel');
+  await client.run('ls');
+  await page.getByRole('switch', { name: 'Require encryption' }).click();
   await expect.poll(async () => (await box.owner.call('operator/shares/list')).shares[0].encrypted).toBe(false);
 
   await client.put('.nas', 'reserved');

@@ -117,7 +117,7 @@ export const checkoutOperations = {
     writes: true,
     input: {
       turn: z.enum(['on', 'off', 'erase']),
-      person,
+      person: field.personName.or(field.word).optional().describe('As the list of Time Machines names them'),
       quota_bytes: field.size.optional().describe('Needed to turn it on'),
       password,
     },

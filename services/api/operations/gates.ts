@@ -3,6 +3,7 @@ import { rfc3339 } from '../../core/base/time.ts';
 import type { Wish } from '../../core/access/authority.ts';
 import { GATE_STATUSES, type Gate } from '../../core/review/gates.ts';
 import type { PairingRequest } from '../../core/access/pairing.ts';
+import { isOwner } from '../../core/trust/leases.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import { diffRequest } from './branches.ts';
@@ -33,6 +34,7 @@ const gate = z.object({
   proposal_id: z.string().optional(),
   lease_id: z.string(),
   role: z.string(),
+  person: z.string().optional().describe('The person who made the change, or for whom a request to pair is'),
   share_of: z.string().optional().describe('The person through whose share it was saved'),
   intent: z.string().optional().describe("The agent's own words"),
   code: z.string().optional().describe('For pairing: what the asking computer shows'),
@@ -45,13 +47,15 @@ function describe({ box }: Call, found: Gate): z.input<typeof gate> {
   const { grants, ttl, budgets, egress, forget } = found.request as Wish & { forget?: string };
   const pairing = kind === 'pairing' ? (found.request as PairingRequest) : undefined;
   const proposal = box.proposals.find(proposal_id ?? '');
+  const lease = box.leases.get(lease_id);
   const words = proposal ? proposal.intent : (pairing?.name ?? found.request.reason);
   return {
     gate_id: id,
     kind,
     status,
     lease_id,
-    role: pairing?.role ?? box.leases.get(lease_id).role,
+    role: pairing?.role ?? lease.role,
+    person: isOwner(lease) ? lease.principal : undefined,
     share_of: proposal?.summary.alarms && proposal.summary.principal,
     code: pairing?.code,
     created_at: rfc3339(found.created_at),

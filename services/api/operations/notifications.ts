@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { causeOf, invalid } from '../../core/base/errors.ts';
+import { invalid } from '../../core/base/errors.ts';
+import { failureOf } from '../../core/review/notifier.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 
@@ -11,10 +12,11 @@ const format = z.enum(['ntfy', 'webhook']);
 const shown = {
   channel: z.object({ endpoint: z.string(), format, link: z.string() }).optional(),
   failure: z.string().optional().describe('Why the last message was not delivered'),
+  failure_status: z.number().optional().describe('What the service answered, if it did'),
 };
 
 function describe({ box: { notifier } }: Call): z.input<z.ZodObject<typeof shown>> {
-  return { channel: notifier.channel, failure: notifier.failure };
+  return { channel: notifier.channel, failure: notifier.failure?.cause, failure_status: notifier.failure?.status };
 }
 
 export const notificationOperations = {
@@ -33,7 +35,9 @@ export const notificationOperations = {
     async run(call, { endpoint, format, link }) {
       const channel = { endpoint, format, link };
       await call.box.notifier.send(channel, 'trial', 'Notifications work.').catch((error: unknown) => {
-        throw invalid('endpoint', `a trial message failed (${causeOf(error)}). Check the address.`);
+        const { cause, status } = failureOf(error);
+        const details = status ? { problem: 'trial_refused', status } : { problem: 'trial_unanswered' };
+        throw invalid('endpoint', `a trial message failed (${cause}). Check the address.`, details);
       });
       call.box.notifier.channel = channel;
       return describe(call);

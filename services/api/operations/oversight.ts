@@ -119,13 +119,21 @@ export const oversightOperations = {
   }),
 
   'operator/leases/renew': operation({
-    summary: 'Give a lease a new end, counted from now; its token stays the same',
+    summary: 'Give a lease a later end, counted from now; its token stays the same',
     writes: true,
     members: true,
-    input: { lease_id: field.id, ttl: field.duration(LIMITS.leaseTtl) },
+    input: {
+      lease_id: field.id,
+      ttl: field.duration(LIMITS.leaseTtl),
+      shorten: z.boolean().optional().describe('Even if the new end is sooner'),
+    },
     output: overseen,
-    run: ({ box, lease }, input) =>
-      describeOverseen(box.authority.renew(box.oversight.lease(lease, input.lease_id), input.ttl)),
+    run({ box, lease, notices }, { lease_id, ttl, shorten }) {
+      const before = box.oversight.lease(lease, lease_id);
+      const after = box.authority.renew(before, ttl, shorten);
+      if (after === before) notices.push('It already lasts longer, and is unchanged. To end it sooner, add "shorten".');
+      return describeOverseen(after);
+    },
   }),
 
   'operator/leases/revoke': operation({

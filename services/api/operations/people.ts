@@ -5,7 +5,7 @@ import { operation } from '../operation.ts';
 
 const { personName: name } = field;
 const strings = z.array(z.string());
-const folders = z.array(field.pathNamed('folders')).min(1).max(LIMITS.grants);
+const folders = z.array(field.pathNamed('folders')).max(LIMITS.grants);
 const new_password = z.string().max(1024).describe('Their password');
 const password = field.password.optional();
 const person = { name: z.string(), folders: strings };
@@ -57,10 +57,12 @@ export const peopleOperations = {
     writes: true,
     input: { name },
     output: { revoked },
-    async run({ box: { people, checkouts }, host }, input) {
+    async run({ box: { people, checkouts, report }, host }, input) {
       const { name, folders: had } = people.named(input.name);
       host.sessions.endAll(name);
-      return { revoked: await checkouts.refit(people.leaseOf(name), had, [], () => people.remove(name)) };
+      const ended = await checkouts.refit(people.leaseOf(name), had, [], () => people.remove(name));
+      await host.sharing?.sync().catch(report);
+      return { revoked: ended };
     },
   }),
 

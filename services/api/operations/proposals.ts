@@ -79,6 +79,7 @@ export const proposalOperations = {
           ...outcome,
           branch: z.string(),
           role: z.string(),
+          principal: z.string(),
           intent: z.string().optional(),
           created_at: field.time,
         }),
@@ -99,6 +100,7 @@ export const proposalOperations = {
         ...outcomeOf(each),
         branch: box.branches.get(each.branch).name,
         role: box.leases.get(each.lease_id).role,
+        principal: box.leases.get(each.lease_id).principal,
         intent: each.intent ?? undefined,
         created_at: rfc3339(each.created_at),
       }));

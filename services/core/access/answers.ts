@@ -58,12 +58,12 @@ export class Answers<Holders> {
   list(person: Lease, status: Gate['status'] | undefined, after: number | undefined, most: number): Gate[] {
     return this.#parts.gates
       .list(status, after, isMember(person) ? -1 : most)
-      .filter((gate) => this.#mayAnswer(person, gate));
+      .filter((gate) => this.#parts.trust.oversees(person, gate.lease_id));
   }
 
   get(person: Lease, id: string): Gate {
     const gate = this.#parts.gates.get(id);
-    if (this.#mayAnswer(person, gate)) return gate;
+    if (this.#parts.trust.oversees(person, gate.lease_id)) return gate;
     throw new NasError('not_found', `There is no gate ${id}. List the gates.`);
   }
 
@@ -126,10 +126,5 @@ export class Answers<Holders> {
         person.principal,
       );
     };
-  }
-
-  /** Anybody of the household may answer a request to pair, with folders of their own. */
-  #mayAnswer(person: Lease, { kind, lease_id }: Gate): boolean {
-    return kind === 'pairing' || this.#parts.trust.oversees(person, lease_id);
   }
 }

@@ -9,7 +9,7 @@ import type { Mainline } from '../history/mainline.ts';
 import { notesFolder } from '../trust/notes-folder.ts';
 import { keyOf, type TreePath } from '../base/paths.ts';
 import { BUDGETS, type Budgets, type Terms } from '../trust/terms.ts';
-import { isMember, isOwner, isRun, type Lease, type Leases, type NewLease } from '../trust/leases.ts';
+import { isMember, isOwner, isRun, PERSON_ROLE, type Lease, type Leases, type NewLease } from '../trust/leases.ts';
 import type { Grant } from '../trust/scope.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Decision, Gate, Gates, Reason } from '../review/gates.ts';
@@ -76,7 +76,7 @@ export class Authority {
 
   grant(person: Lease, asked: string, request: LeaseRequest): Issued {
     const { tree, principal } = person;
-    const role = roleUnder(person, asked);
+    const role = this.#ownRole(person, roleUnder(person, asked));
     this.#requireWithin(person, request.grants);
     const { budgets, quotaBytes, requestsPerMinute, leaseTtl } = DEFAULTS;
     const defaults = {
@@ -165,11 +165,15 @@ export class Authority {
   }
 
   /** Gives a lease, even one that has expired, a new end. Its runs go on with it, and no child outlasts it. */
-  renew(lease: Lease, ttl: number): Lease {
+  renew(lease: Lease, ttl: number, mayShorten = false): Lease {
     const { ledger, leases, clock, runs } = this.#parts;
     if (lease.state === 'revoked' || lease.parent !== null)
-      throw invalid('lease_id', 'a revoked lease, or a child, cannot be renewed. Create a lease.');
+      throw invalid('lease_id', 'a revoked lease, or a child, cannot be renewed. Create a lease.', {
+        problem: 'not_renewable',
+      });
     const deadline = clock.after(ttl);
+    const lastsLonger = lease.expires_at > deadline.expires_at && lease.expires_age > deadline.expires_age;
+    if (lease.state === 'active' && lastsLonger && !mayShorten) return lease;
     ledger.transaction(() => {
       for (const each of [lease, ...leases.lapsed(lease.id).map((id) => leases.get(id))]) {
         if (each.state !== 'expired') continue;
@@ -217,7 +221,9 @@ export class Authority {
     const wish = gate.request as Wish;
     const asker = leases.get(gate.lease_id);
     if (asker.state !== 'active')
-      throw invalid('gate_id', `its lease is ${asker.state}. Deny it, and create a new lease.`);
+      throw invalid('gate_id', `its lease is ${asker.state}. Deny it, and create a new lease.`, {
+        problem: 'asker_ended',
+      });
     this.#requireWithin(person, wish.grants ?? []);
     const granted = (wish.grants ?? []).map(({ path }) => keyOf(path));
     const deadline = clock.after(wish.ttl ?? 0);
@@ -243,6 +249,16 @@ export class Authority {
       for (const run of leases.runsOf(asker.family)) leases.update(run.id, { expires_at, expires_age });
       gates.close(gate.id, 'approved', decision);
     });
+  }
+
+  /** A role that only somebody else has had, such as an earlier member of the same name, holds their notes. */
+  #ownRole(person: Lease, role: string): string {
+    if (!isMember(person)) return role;
+    for (let number = 1; ; number++) {
+      const tried = number === 1 ? role : `${role}-${number}`;
+      const givers = this.#parts.leases.giversOf(person.tree, tried);
+      if (givers.length === 0 || givers.includes(person.principal)) return tried;
+    }
   }
 
   #requireWithin(person: Lease, grants: Grant[]): void {
@@ -279,6 +295,8 @@ export class Authority {
 
   #issue(fields: Omit<NewLease, 'granted_seq'>): Issued {
     const { ledger, leases, mainline, runs } = this.#parts;
+    if (fields.role === PERSON_ROLE && fields.parent?.role !== PERSON_ROLE)
+      throw invalid('role', `"${PERSON_ROLE}" stands for a person. Use another name.`, { problem: 'role_reserved' });
     return ledger.transaction(() => {
       const { lease, token } = leases.create({ ...fields, granted_seq: mainline.head(fields.tree).seq });
       return { lease, token, branch: runs.start(lease, lease.run_id) };

@@ -4,7 +4,7 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 
 /** A route is opened to members on purpose, with a case below. */
 const FOR_MEMBERS =
-  `alerts/list commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked explain gates/approve gates/deny gates/list gates/show
+  `alerts/list commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked explain gates/approve gates/claim gates/deny gates/list gates/show
   labels/set labels/show leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke memory/forget
   people/password proposals/list proposals/resolve proposals/retry session/close shares/close shares/list shares/open
   shares/time_machines trash/list trash/restore`.split(/\s+/);

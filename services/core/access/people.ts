@@ -1,3 +1,4 @@
+import { Mutex } from 'async-mutex';
 import { Account, type Secrets } from '../../protocol/account.ts';
 import { NasError } from '../base/errors.ts';
 import type { Clock } from '../ledger/clock.ts';
@@ -8,10 +9,12 @@ import type { Authority } from './authority.ts';
 import { OWNER, type Lease, type Leases } from '../trust/leases.ts';
 import { ACTIONS, Scope, type Grant } from '../trust/scope.ts';
 import { pathsOf, type Anchor, type Anchors } from '../catalog/anchors.ts';
+import type { Catalog } from '../catalog/catalog.ts';
 
 interface Parts {
   ledger: Ledger;
   clock: Clock;
+  catalog: Catalog;
   anchors: Anchors;
   leases: Leases;
   authority: Authority;
@@ -29,6 +32,7 @@ function grantsOn(paths: TreePath[]): Grant[] {
 /** The members of the household, each with folders in the default tree. */
 export class People {
   readonly #parts: Parts;
+  readonly #adding = new Mutex();
   readonly #accounts = new Map<string, Account>();
 
   constructor(parts: Parts) {
@@ -52,8 +56,11 @@ export class People {
 
   named(name: string): Person {
     const person = this.find(name);
-    if (!person) throw new NasError('not_found', `There is nobody named ${name}. List the people.`);
-    return person;
+    if (person) return person;
+    throw new NasError('not_found', `There is nobody named ${name}. List the people.`, {
+      problem: 'no_such_person',
+      name,
+    });
   }
 
   /** What a person acts through in the tree that members have folders in. */
@@ -78,39 +85,45 @@ export class People {
 
   async add({ name, folders }: Person, password: string): Promise<void> {
     const { ledger, clock } = this.#parts;
-    if ([OWNER, 'box'].includes(name) || this.find(name))
-      throw new NasError('already_exists', `The name ${name} is taken. Use another.`);
-    if (this.list().length >= LIMITS.people)
-      throw new NasError('quota_exceeded', `A box has at most ${LIMITS.people} people.`);
-    await this.account(name).reset(password);
-    ledger.transaction(() => {
-      ledger.insert('people', { name, folders: '[]', created_at: clock.now() });
-      this.setFolders(name, folders);
+    await this.#adding.runExclusive(async () => {
+      if ([OWNER, 'box'].includes(name) || this.find(name)) {
+        const details = { problem: 'person_taken', field: 'name', name };
+        throw new NasError('already_exists', `The name ${name} is taken. Use another.`, details);
+      }
+      if (this.list().length >= LIMITS.people) {
+        const details = { problem: 'too_many_people', limit: LIMITS.people };
+        throw new NasError('quota_exceeded', `A box has at most ${LIMITS.people} people.`, details);
+      }
+      await this.account(name).reset(password);
+      ledger.transaction(() => {
+        this.#makeWay(name);
+        ledger.insert('people', { name, folders: '[]', created_at: clock.now() });
+        this.setFolders(name, folders);
+      });
     });
   }
 
-  /** Leases that reach outside the new folders are revoked. Returns their ids. */
+  /** Leases that reach into what is taken away are revoked. Returns their ids. */
   setFolders(name: string, folders: TreePath[]): string[] {
-    const { ledger, anchors, leases, authority } = this.#parts;
+    const { ledger, anchors } = this.#parts;
     return ledger.transaction(() => {
+      const [had, has] = [this.named(name).folders, folders].map((paths) => new Scope(grantsOn(paths), []));
+      const isLost = ({ path }: Grant): boolean =>
+        !!had?.allows('write', keyOf(path)) && !has?.allows('write', keyOf(path));
+      const strays = this.#given(name).filter(({ terms }) => terms.grants.some(isLost));
       const held = JSON.stringify(folders.map((path) => anchors.at(DEFAULTS.tree, 'moves', path)));
       ledger.run('UPDATE people SET folders = @held WHERE name = @name', { name, held });
-      const scope = new Scope(grantsOn(folders), []);
-      const strays = leases
-        .ofPrincipal(name)
-        .filter(({ parent, state }) => parent === null && state !== 'revoked')
-        .filter(({ terms }) => terms.grants.some(({ path }) => !scope.allows('write', keyOf(path))));
-      this.refresh(name);
-      return strays.flatMap((lease) => authority.revoke(lease, OWNER));
+      return this.#revoke(name, strays);
     });
   }
 
   remove(name: string): string[] {
     const { ledger } = this.#parts;
+    this.#accounts.delete(name);
     return ledger.transaction(() => {
       ledger.run('DELETE FROM people WHERE name = @name', { name });
       ledger.run('DELETE FROM settings WHERE id = @id', { id: `account ${name}` });
-      return this.setFolders(name, []);
+      return this.#revoke(name, this.#given(name));
     });
   }
 
@@ -122,5 +135,24 @@ export class People {
     const notes = new Set(leases.ofPrincipal(name).flatMap((lease) => lease.terms.memory ?? []));
     leases.update(id, { terms: { ...terms, grants: grantsOn(person ? [...person.folders, ...notes] : []) } });
     return leases.get(id);
+  }
+
+  #given(name: string): Lease[] {
+    return this.#parts.leases.ofPrincipal(name).filter(({ parent, state }) => parent === null && state !== 'revoked');
+  }
+
+  #revoke(name: string, leases: Lease[]): string[] {
+    this.refresh(name);
+    return leases.flatMap((lease) => this.#parts.authority.revoke(lease, OWNER));
+  }
+
+  /** What an earlier bob left is bob_1's from now on, which is no name that a person can have. */
+  #makeWay(name: string): void {
+    const { leases, catalog } = this.#parts;
+    if (!leases.isPrincipal(name)) return;
+    let number = 1;
+    while (leases.isPrincipal(`${name}_${number}`)) number++;
+    leases.renamePrincipal(name, `${name}_${number}`);
+    catalog.renamePrincipal(name, `${name}_${number}`);
   }
 }

@@ -48,6 +48,7 @@ export const LIMITS = {
   /** or one that makes it this many scrambled files within an hour. */
   shareScrambles: 10,
   browserSession: 14 * DAY,
+  pairingGuesses: 5,
   pendingPairings: 5,
   pairingWait: 10 * MINUTE,
   /** A PDF, a DOCX or an image is opened whole, in another process. */

@@ -131,6 +131,11 @@ export class Catalog {
     return this.#ledger.get('SELECT * FROM commits WHERE layer = @layer AND seq = @seq', { layer, seq });
   }
 
+  renamePrincipal(from: string, to: string): void {
+    for (const column of ['principal', 'approved_by'])
+      this.#ledger.run(`UPDATE commits SET ${column} = @to WHERE ${column} = @from`, { from, to });
+  }
+
   addCommit(commit: Pick<Commit, 'id' | 'tree' | 'layer' | 'seq' | 'time'> & Partial<Commit>): void {
     this.#ledger.insert('commits', commit);
   }

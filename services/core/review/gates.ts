@@ -144,6 +144,13 @@ export class Gates {
     return this.get(id);
   }
 
+  reassign(id: string, { id: lease_id }: Lease): void {
+    this.#ledger.transaction(() => {
+      this.#ledger.update('gates', id, { lease_id });
+      this.#audit.record(lease_id, 'gate_claimed', { gate_id: id });
+    });
+  }
+
   /** When what it would merge has changed. */
   restate(id: string, reasons: Reason[]): void {
     this.#ledger.update('gates', id, { reasons: JSON.stringify(reasons) });

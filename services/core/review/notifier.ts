@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { MINUTE } from '../base/limits.ts';
-import type { Leases } from '../trust/leases.ts';
+import { isOwner, type Leases } from '../trust/leases.ts';
 import type { Gates } from './gates.ts';
 import { causeOf } from '../base/errors.ts';
 
@@ -22,6 +23,19 @@ export interface Channel {
 
 const SEND_MS = 10_000;
 
+class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number) {
+    super(`it answered ${status}`);
+    this.status = status;
+  }
+}
+
+export function failureOf(error: unknown): { cause: string; status?: number } {
+  return { cause: causeOf(error), status: error instanceof Refusal ? error.status : undefined };
+}
+
 /** Tells the owner of new gates, and of the box's alerts. A message has a link, and no token, file name or word of an agent. */
 export class Notifier {
   /** Those that stand now. Each is sent once. */
@@ -30,7 +44,7 @@ export class Notifier {
   readonly #parts: Parts;
   readonly #stop = new AbortController();
   #job: Promise<void> | undefined;
-  #failure: { cause: string; retryAt: number } | undefined;
+  #failure: { cause: string; status?: number; retryAt: number } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -41,21 +55,19 @@ export class Notifier {
   }
 
   set channel(channel: Channel | undefined) {
-    const { ledger, gates } = this.#parts;
-    ledger.setSetting('notified', gates.list('pending').at(-1)?.position ?? 0);
-    ledger.setSetting('notifications', channel ?? null);
+    this.#parts.ledger.setSetting('notifications', channel ?? null);
     this.#failure = undefined;
   }
 
-  get failure(): string | undefined {
-    return this.#failure?.cause;
+  get failure(): { cause: string; status?: number } | undefined {
+    return this.#failure;
   }
 
   async send({ endpoint, format, link }: Channel, event: string, text: string, page = ''): Promise<void> {
     const box = this.#parts.name();
     const url = new URL(`/#/${page}`, link).href;
     const { origin, pathname, search, username, password } = new URL(endpoint);
-    const login = username && { authorization: `Basic ${btoa(unescape(`${username}:${password}`))}` };
+    const login = (username || password) && { authorization: `Basic ${btoa(unescape(`${username}:${password}`))}` };
     const response = await fetch(origin + pathname + search, {
       method: 'POST',
       headers: {
@@ -67,7 +79,7 @@ export class Notifier {
       signal: AbortSignal.any([this.#stop.signal, AbortSignal.timeout(SEND_MS)]),
     });
     await response.body?.cancel();
-    if (!response.ok) throw new Error(`it answered ${response.status}`);
+    if (!response.ok) throw new Refusal(response.status);
   }
 
   /** Never fails: after an error it rests for a minute, and then tells of the gates that still wait. */
@@ -76,7 +88,10 @@ export class Notifier {
     const { clock } = this.#parts;
     if (!channel || (this.#failure?.retryAt ?? 0) > clock.age()) return Promise.resolve();
     return (this.#job ??= this.#sendNew(channel)
-      .catch((error: unknown) => void (this.#failure = { cause: causeOf(error), retryAt: clock.age() + MINUTE }))
+      .catch((error: unknown) => {
+        if (isDeepStrictEqual(channel, this.channel))
+          this.#failure = { ...failureOf(error), retryAt: clock.age() + MINUTE };
+      })
       .finally(() => (this.#job = undefined)));
   }
 
@@ -96,7 +111,9 @@ export class Notifier {
       this.#failure = undefined;
     }
     for (const { id, kind, lease_id, position } of gates.list('pending', ledger.setting<number>('notified'))) {
-      const who = kind === 'pairing' ? 'A computer that wants to connect' : leases.get(lease_id).role;
+      const lease = leases.get(lease_id);
+      const asker = isOwner(lease) ? `A change by ${lease.principal}` : lease.role;
+      const who = kind === 'pairing' ? 'A computer that wants to connect' : asker;
       await this.send(channel, 'gate_opened', `${who} is waiting for your answer.`, `gates/${id}`);
       ledger.setSetting('notified', position);
       this.#failure = undefined;

@@ -12,6 +12,9 @@ export const LEASE_TOKEN = 'nas_lease';
 
 export const OWNER = 'owner';
 
+/** The role of a person's own lease, by which history tells their work from an agent's. */
+export const PERSON_ROLE = 'operator';
+
 /** The budget fields hold what was spent in the day numbered `period`. */
 interface Row extends Deadline, Budgets {
   id: string;
@@ -52,10 +55,6 @@ const NEVER = Date.UTC(9999, 0);
 
 /** For a query's `lease_id IN`: revoked, or expired before `@before`. Until then a lease may yet be renewed. */
 export const LONG_GONE = `(SELECT id FROM leases WHERE id = lease_id AND (state = 'revoked' OR (state = 'expired' AND expires_at < @before)))`;
-
-function ownerId({ tree, principal }: Pick<Row, 'tree' | 'principal'>): string {
-  return `ls_${principal}_${tree}`;
-}
 
 export function isOwner(lease: Lease): boolean {
   return lease.state === 'owner';
@@ -204,6 +203,20 @@ export class Leases {
     return this.#ledger.all<Row>(sql, { principal }).map((row) => this.#hydrate(row));
   }
 
+  /** Who has ever given a lease of this role. */
+  giversOf(tree: string, role: string): string[] {
+    const sql = 'SELECT DISTINCT principal FROM leases WHERE tree = @tree AND role = @role COLLATE NOCASE';
+    return this.#ledger.all<Row>(sql, { tree, role }).map(({ principal }) => principal);
+  }
+
+  isPrincipal(principal: string): boolean {
+    return this.#ledger.get('SELECT 1 FROM leases WHERE principal = @principal', { principal }) !== undefined;
+  }
+
+  renamePrincipal(from: string, to: string): void {
+    this.#ledger.run('UPDATE leases SET principal = @to WHERE principal = @from', { from, to });
+  }
+
   hasToken(hash: string): boolean {
     return this.#ledger.get('SELECT 1 FROM leases WHERE token_hash = @hash', { hash }) !== undefined;
   }
@@ -212,7 +225,12 @@ export class Leases {
   create({ parent, terms, run_id, clean, token_hash, ...fields }: NewLease): { lease: Lease; token: string } {
     const id = newId('ls');
     const token = newToken(LEASE_TOKEN);
-    const stored = storeTerms(this.#anchors, fields.tree, terms, this.#row(parent?.id ?? ownerId(fields))?.terms);
+    const stored = storeTerms(
+      this.#anchors,
+      fields.tree,
+      terms,
+      this.#above({ ...fields, parent: parent?.id ?? null })?.terms,
+    );
     this.#ledger.insert('leases', {
       ...fields,
       id,
@@ -229,9 +247,10 @@ export class Leases {
   }
 
   owner(tree: string, principal: string): Lease {
-    const id = ownerId({ tree, principal });
-    const existing = this.find(id);
-    if (existing) return existing;
+    const existing = this.#above({ tree, principal, parent: null });
+    if (existing) return this.#hydrate(existing);
+    const plain = `ls_${principal}_${tree}`;
+    const id = this.#row(plain) ? newId('ls') : plain;
     const terms: Terms = {
       grants: principal === OWNER ? [{ path: ROOT, actions: [...ACTIONS] }] : [],
       exclude: [],
@@ -245,7 +264,7 @@ export class Leases {
       family: id,
       circle: id,
       tree,
-      role: 'operator',
+      role: PERSON_ROLE,
       principal,
       run_id: newId('run'),
       state: 'owner',
@@ -300,9 +319,16 @@ export class Leases {
     return this.#ledger.get('SELECT * FROM leases WHERE id = @id', { id });
   }
 
+  /** Its parent, or else the lease of the person who gave it. */
+  #above({ parent, tree, principal }: Pick<Row, 'parent' | 'tree' | 'principal'>): Row | undefined {
+    if (parent !== null) return this.#row(parent);
+    const sql = `SELECT * FROM leases INDEXED BY leases_by_terms WHERE tree = @tree AND state = 'owner' AND principal = @principal`;
+    return this.#ledger.get(sql, { tree, principal });
+  }
+
   #hydrate(row: Row, seq = Infinity): Lease {
     const giver = (): Scope | undefined => {
-      const above = row.state === 'owner' ? undefined : this.#row(row.parent ?? ownerId(row));
+      const above = row.state === 'owner' ? undefined : this.#above(row);
       return above && this.#hydrate(above, seq).scope;
     };
     const { terms, moved_seq } = loadTerms(this.#anchors, row.terms, seq, giver);

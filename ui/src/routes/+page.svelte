@@ -14,6 +14,7 @@
   import Reasons from '#lib/gates/Reasons.svelte';
   import { inbox } from '#lib/inbox.svelte.ts';
   import { titleOf } from '#lib/gates/title.ts';
+  import { conflictTitle } from '#lib/names.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
@@ -51,12 +52,12 @@
         <Reasons {gate} />
       </a>
     {/each}
-    {#each conflicts as { proposal_id, role, intent, created_at, conflicts: clashes } (proposal_id)}
+    {#each conflicts as { proposal_id, role, principal, intent, created_at, conflicts: clashes } (proposal_id)}
       <a class="card" href="#/proposals/{proposal_id}">
         <div class="row">
           <span class="badge warn"><GitCompareIcon /></span>
           <div class="grow">
-            <h2>{$t('conflict.title', { values: { role } })}</h2>
+            <h2>{$conflictTitle({ role, principal })}</h2>
             <small>{$format.when(created_at)}</small>
           </div>
           <ChevronRightIcon class="soft" />

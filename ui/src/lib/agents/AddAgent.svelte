@@ -31,6 +31,7 @@
   <Form action={$t('agents.add')} disabled={terms.folders.length === 0} onsubmit={create} {others}>
     <label>
       {$t('agents.name')}<input
+        name="role"
         required
         maxlength="32"
         autocomplete="off"

@@ -23,15 +23,20 @@
 </script>
 
 <Load of={current}>
-  {#snippet children({ channel, failure })}
-    {#if failure}<p class="note bad">{$t('notify.failed', { values: { cause: failure } })}</p>{/if}
+  {#snippet children({ channel, failure, failure_status: status })}
+    {#if failure}<p class="note bad">
+        {$t('notify.failed')}
+        {$t(status ? 'problem.trial_refused' : 'problem.trial_unanswered', { values: { status } })}
+      </p>{/if}
     <Form action={$t('notify.save')} onsubmit={save}>
       <label>
         {$t('notify.kind')}<select bind:value={kind}>
           <option value="ntfy">ntfy</option><option value="webhook">Webhook (JSON)</option>
         </select>
       </label>
-      <label>{$t('notify.address')}<input type="url" required placeholder="https://" bind:value={endpoint} /></label>
+      <label>
+        {$t('notify.address')}<input name="endpoint" type="url" required placeholder="https://" bind:value={endpoint} />
+      </label>
       {#snippet others()}{#if channel}<Button
             onclick={() => call('operator/notifications/off').then(() => current.reload())}
           >

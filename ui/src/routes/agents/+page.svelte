@@ -5,10 +5,10 @@
   import Grants from '#lib/agents/Grants.svelte';
   import State from '#lib/agents/State.svelte';
   import { call, pages } from '#lib/api.ts';
-  import { attempt } from '#lib/dialogs.svelte.ts';
   import Empty from '#lib/parts/Empty.svelte';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
+  import Switch from '#lib/parts/Switch.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
 
@@ -28,15 +28,9 @@
 
 {#if session.isOwner}
   <div class="card">
-    <label class="check">
-      <span class="grow"><strong>{$t('agents.pause')}</strong><small>{$t('agents.pause_help')}</small></span>
-      <input
-        type="checkbox"
-        role="switch"
-        checked={session.box?.agents_paused}
-        onchange={({ currentTarget: { checked } }) => attempt(() => pause(checked))}
-      />
-    </label>
+    <Switch checked={session.box?.agents_paused ?? false} onchange={pause}>
+      <strong>{$t('agents.pause')}</strong><small>{$t('agents.pause_help')}</small>
+    </Switch>
   </div>
 {/if}
 
@@ -64,19 +58,3 @@
   {/snippet}
 </Load>
 <label class="check"><input type="checkbox" bind:checked={ended} />{$t('agents.ended')}</label>
-
-<style>
-  [role='switch'] {
-    width: 3rem;
-    height: 1.75rem;
-    border-radius: 1rem;
-    appearance: none;
-    cursor: pointer;
-    background: radial-gradient(circle, var(--card) 0.62rem, transparent 0.68rem) left / 1.75rem no-repeat var(--edge);
-    transition: background-position 0.15s;
-  }
-  [role='switch']:checked {
-    background-color: var(--accent);
-    background-position: right;
-  }
-</style>

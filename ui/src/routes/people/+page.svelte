@@ -21,8 +21,22 @@
   let editing = $state<{ name: string; folders: string[]; password: string; isNew: boolean }>();
 
   async function save({ name, folders, password, isNew }: NonNullable<typeof editing>): Promise<void> {
+    const had = people.value?.find((person) => person.name === name)?.folders ?? [];
+    const lost = had.filter((path) => !folders.some((kept) => kept === '/' || `${path}/`.startsWith(`${kept}/`)));
     if (isNew) await call('operator/people/add', { name, folders, new_password: password });
-    else await call('operator/people/edit', { name, folders, new_password: password || undefined });
+    else {
+      if (lost.length) {
+        const values = { name, count: lost.length, folders: lost.join(', ') };
+        const [title, text] = [$t('people.lose_title', { values }), $t('people.lose_help', { values })];
+        await ask({ title, text, action: $t('people.lose'), danger: true });
+      }
+      const isSame = folders.length === had.length && folders.every((path) => had.includes(path));
+      await call('operator/people/edit', {
+        name,
+        folders: isSame ? undefined : folders,
+        new_password: password || undefined,
+      });
+    }
     editing = undefined;
     tell($t('saved'));
     await people.reload();
@@ -59,7 +73,9 @@
               <span class="badge good"><UserIcon /></span>
               <h2>{name}</h2>
             </div>
-            <div><Paths paths={folders} /></div>
+            {#if folders.length}<div><Paths paths={folders} /></div>{:else}<p class="soft">
+                {$t('people.no_folders')}
+              </p>{/if}
             <div class="wrap">
               <Button onclick={() => (editing = { name, folders: [...folders], password: '', isNew: false })}>
                 {$t('edit')}
@@ -77,13 +93,14 @@
 
 {#if editing}
   <Dialog title={editing.isNew ? $t('people.add') : editing.name} onclose={() => (editing = undefined)}>
-    <Form action={$t('save')} disabled={editing.folders.length === 0} onsubmit={() => editing && save(editing)}>
+    <Form action={$t('save')} onsubmit={() => editing && save(editing)}>
       {#if editing.isNew}<label>
-          {$t('name')}<input required maxlength="30" autocomplete="off" bind:value={editing.name} />
+          {$t('name')}<input name="name" required maxlength="30" autocomplete="off" bind:value={editing.name} />
         </label>{/if}
       <label>
         {$t(editing.isNew ? 'people.password' : 'people.reset')}
         <input
+          name="new_password"
           type="password"
           autocomplete="new-password"
           minlength="8"
@@ -92,7 +109,6 @@
         /><small>{$t('password.hint')}</small>
       </label>
       <FolderPicker legend={$t('people.folders')} bind:chosen={editing.folders} />
-      {#if !editing.isNew}<small>{$t('people.edit_help')}</small>{/if}
     </Form>
   </Dialog>
 {/if}

@@ -1,11 +1,13 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { call, pages, type Reply, type Request } from '#lib/api.ts';
-  import { ask, attempt } from '#lib/dialogs.svelte.ts';
+  import { ask } from '#lib/dialogs.svelte.ts';
+  import { nameOfPerson } from '#lib/names.ts';
   import Button from '#lib/parts/Button.svelte';
   import Copy from '#lib/parts/Copy.svelte';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
+  import Switch from '#lib/parts/Switch.svelte';
   import { Polled } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import Opened from '#lib/shares/Opened.svelte';
@@ -31,14 +33,26 @@
     await found.reload();
   }
 
-  async function exportTo(lease_id: string, current: string[] = []): Promise<void> {
-    const input = { label: $t('shares.addresses'), value: current.join(', ') };
-    const addresses = await ask({ title: 'NFS', text: $t('shares.nfs_warning'), action: $t('shares.on'), input });
-    await open({ lease_id, clients: addresses.split(/[\s,;]+/).filter(Boolean) });
+  async function renew(name: string, request: Request<'operator/shares/open'>): Promise<void> {
+    const title = $t('shares.renew_title', { values: { name } });
+    await ask({ title, text: $t('shares.renew_help'), action: $t('password.new'), danger: true });
+    await open(request);
   }
 
-  async function close(share_id: number): Promise<void> {
-    await ask({ title: $t('shares.off'), text: $t('shares.off_help'), action: $t('shares.off'), danger: true });
+  async function exportTo(lease_id: string, current: string[] = []): Promise<void> {
+    const input = { label: $t('shares.addresses'), value: current.join(', ') };
+    const work = (addresses: string): Promise<void> =>
+      open({ lease_id, clients: addresses.split(/[\s,;]+/).filter(Boolean) });
+    await ask({ title: 'NFS', text: $t('shares.nfs_warning'), action: $t('shares.on'), input, work });
+  }
+
+  async function close(share_id: number, name: string): Promise<void> {
+    await ask({
+      title: $t('shares.off_title', { values: { name } }),
+      text: $t('shares.off_help'),
+      action: $t('shares.off'),
+      danger: true,
+    });
     await call('operator/shares/close', { share_id });
     await found.reload();
   }
@@ -51,7 +65,7 @@
       <span class={['tag', share_id && 'good']}>{$t(share_id ? 'shares.is_on' : 'shares.is_off')}</span>
     </span>
     <Button onclick={start}>{share_id ? again : $t('shares.on')}</Button>
-    {#if share_id}<Button kind="danger" onclick={() => close(share_id)}>{$t('shares.off')}</Button>{/if}
+    {#if share_id}<Button kind="danger" onclick={() => close(share_id, label)}>{$t('shares.off')}</Button>{/if}
   </div>
 {/snippet}
 
@@ -71,22 +85,22 @@
           {#each people as person (person)}
             {const share = $derived(shares.find((each) => each.person === person))}
             <li class="stack tight">
-              {@render controls(person === 'owner' ? $t('owner') : person, share?.share_id, $t('password.new'), () =>
-                open({ person }),
+              {@render controls($nameOfPerson(person), share?.share_id, $t('password.new'), () =>
+                share ? renew($nameOfPerson(person), { person }) : open({ person }),
               )}
               {#if share}
                 <State {share} onchange={() => found.reload()} />
                 <TimeMachine {person} backups={share.time_machine} onchange={() => found.reload()} />
                 {#if session.isOwner}
-                  <label class="check">
-                    <input
-                      type="checkbox"
-                      checked={share.encrypted}
-                      onchange={({ currentTarget: { checked } }) =>
-                        attempt(() => call('operator/shares/encryption', { person, turn: checked ? 'on' : 'off' }))}
-                    />
+                  <Switch
+                    checked={share.encrypted ?? false}
+                    onchange={(checked) =>
+                      call('operator/shares/encryption', { person, turn: checked ? 'on' : 'off' }).then(() =>
+                        found.reload(),
+                      )}
+                  >
                     {$t('shares.encrypt')}
-                  </label>
+                  </Switch>
                 {/if}
               {/if}
             </li>
@@ -99,15 +113,13 @@
           <p class="soft">{$t('shares.agents_help')}</p>
         </div>
         {#if session.isOwner}
-          <label class="check">
-            <input
-              type="checkbox"
-              checked={agents_may_ask}
-              onchange={({ currentTarget: { checked } }) =>
-                attempt(() => call('operator/shares/agents', { smb: checked ? 'on' : 'off' }))}
-            />
+          <Switch
+            checked={agents_may_ask ?? false}
+            onchange={(checked) =>
+              call('operator/shares/agents', { smb: checked ? 'on' : 'off' }).then(() => found.reload())}
+          >
             {$t('shares.may_ask')}
-          </label>
+          </Switch>
         {/if}
         <ul class="rows">
           {#each agents as { lease_id, role } (lease_id)}
@@ -118,7 +130,9 @@
             )}
             <li class="stack tight">
               <h3>{role}</h3>
-              {@render controls('SMB', smb?.share_id, $t('password.new'), () => open({ lease_id }))}
+              {@render controls('SMB', smb?.share_id, $t('password.new'), () =>
+                smb ? renew(role, { lease_id }) : open({ lease_id }),
+              )}
               {#if session.isOwner && served.includes('nfs')}{@render controls('NFS', nfs?.share_id, $t('edit'), () =>
                   exportTo(lease_id, nfs?.clients),
                 )}{/if}

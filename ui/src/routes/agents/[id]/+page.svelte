@@ -8,9 +8,9 @@
   import State from '#lib/agents/State.svelte';
   import Work from '#lib/agents/Work.svelte';
   import { DURATIONS } from '#lib/agents/terms.ts';
-  import { call } from '#lib/api.ts';
+  import { call, type Reply } from '#lib/api.ts';
   import { ask, tell } from '#lib/dialogs.svelte.ts';
-  import { format } from '#lib/format.ts';
+  import { DAY, format } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
@@ -22,14 +22,26 @@
   const lease = new Resource(() => call('operator/leases/inspect', { lease_id }));
   let days = $state(90);
 
-  async function renew(): Promise<void> {
-    await call('operator/leases/renew', { lease_id, ttl: `${days}d` });
+  async function renew({ role, state, expires_at }: Reply<'operator/leases/inspect'>): Promise<void> {
+    const end = new Date(Date.now() + days * DAY).toISOString();
+    const shorten = state === 'active' && Date.parse(expires_at) - Date.parse(end) > DAY / 2;
+    if (shorten) {
+      const values = { role, now: $format.date(expires_at), then: $format.date(end) };
+      const action = $t('agent.shorten');
+      await ask({ title: action, text: $t('agent.shorten_help', { values }), action, danger: true });
+    }
+    await call('operator/leases/renew', { lease_id, ttl: `${days}d`, shorten });
     tell($t('agent.renewed'));
     await lease.reload();
   }
 
   async function revoke(): Promise<void> {
-    await ask({ title: $t('agent.revoke'), text: $t('agent.revoke_help'), action: $t('agent.revoke'), danger: true });
+    await ask({
+      title: $t('agent.revoke_title', { values: { role: lease.value?.role } }),
+      text: $t('agent.revoke_help'),
+      action: $t('agent.revoke'),
+      danger: true,
+    });
     const { held_bytes } = await call('operator/leases/revoke', { lease_id });
     await lease.reload();
     if (held_bytes > 0 && session.isOwner) await free(held_bytes);
@@ -77,7 +89,7 @@
                   {$t('days', { values: { count } })}
                 </option>{/each}
             </select>
-            <Button onclick={renew}>{$t('agent.renew')}</Button>
+            <Button onclick={() => renew(found)}>{$t('agent.renew')}</Button>
           </div>
         {/if}
       </section>

@@ -11,6 +11,7 @@
   import { isOvertaken, loadProposal, withReason } from '#lib/gates/proposal.ts';
   import { inbox } from '#lib/inbox.svelte.ts';
   import Button from '#lib/parts/Button.svelte';
+  import { conflictTitle } from '#lib/names.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
@@ -72,10 +73,7 @@
   }
 </script>
 
-<Heading
-  title={shown.value ? $t('conflict.title', { values: { role: shown.value.provenance.role } }) : $t('nav.gates')}
-  back="#/"
-/>
+<Heading title={shown.value ? $conflictTitle(shown.value.provenance) : $t('nav.gates')} back="#/" />
 <Load of={shown}>
   {#snippet children(proposal)}
     {#if proposal.intent}<section class="card">

@@ -19,6 +19,7 @@ import { notificationOperations } from './operations/notifications.ts';
 import { oversightOperations } from './operations/oversight.ts';
 import { pairingOperations } from './operations/pairing.ts';
 import { peopleOperations } from './operations/people.ts';
+import { photoOperations } from './operations/photos.ts';
 import { policyOperations } from './operations/policy.ts';
 import { poolOperations } from './operations/pool.ts';
 import { projectionOperations } from './operations/projections.ts';
@@ -40,6 +41,7 @@ export const OPERATIONS = {
   ...fileOperations,
   ...readingOperations,
   ...searchOperations,
+  ...photoOperations,
   ...memoryOperations,
   ...branchOperations,
   ...proposalOperations,

@@ -72,6 +72,7 @@ import { Shares } from './features/mounts/shares.ts';
 import { MountStates } from './features/mounts/states.ts';
 import { MountSteps } from './features/mounts/steps.ts';
 import { Oversight } from './features/oversight/oversight.ts';
+import { Photos } from './features/photos/photos.ts';
 import { CommitLog } from './features/provenance/commit-log.ts';
 import { Stories } from './features/provenance/stories.ts';
 import { S3Credentials } from './features/s3/credentials.ts';
@@ -99,7 +100,7 @@ export interface Foundation {
   name: () => string;
   /** Takes the errors that no caller is waiting for. */
   report: (error: unknown) => void;
-  files: { ledger: string; index: string; recognised: string; git: string; uploads: string };
+  files: { ledger: string; index: string; recognised: string; photos: string; git: string; uploads: string };
   sandboxLimits?: SandboxLimits;
 }
 
@@ -294,6 +295,11 @@ export function assembleBox(foundation: Foundation) {
   );
   const vectors = new Vectors({ ledger, clock }, indexer);
   const search = new Search(mainline, indexer, vectors);
+  const photos = new Photos(
+    { engine, catalog, holdings, clock, trust, leases, mainline, workspace, views, report, sandboxLimits },
+    { known: (hash) => indexer.index.factsOf(hash), find: (reader, entries) => search.facts(reader, entries) },
+    files.photos,
+  );
   const mounts = new Mounts(ledger, clock);
   const checkouts = new Checkouts({
     ledger,
@@ -386,6 +392,7 @@ export function assembleBox(foundation: Foundation) {
     review,
     git,
     indexer,
+    photos,
     checkouts,
     past,
     rows,
@@ -468,6 +475,7 @@ export function assembleBox(foundation: Foundation) {
   });
   workspace.observe((branch, by) => mounts.changed(branch, by));
   snapshots.observePurge(() => checkouts.dropVersions());
+  snapshots.observePurge(() => photos.purged());
 
   return {
     ...foundation,
@@ -517,6 +525,7 @@ export function assembleBox(foundation: Foundation) {
     indexer,
     vectors,
     search,
+    photos,
     mounts,
     checkouts,
     timeMachines,
@@ -558,7 +567,7 @@ export function assembleBox(foundation: Foundation) {
     async stop(): Promise<void> {
       workspace.stop();
       await Promise.all([vectors.stop(), notifier.stop(), git.idle()]);
-      const closed = indexer.close();
+      const closed = Promise.all([photos.close(), indexer.close()]);
       for (const each of [sandbox, indexSandbox, mergeSandbox, compareSandbox, recogniser, indexRecogniser])
         each.stop();
       await closed;

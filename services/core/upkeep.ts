@@ -41,6 +41,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => void box.indexer.prune(),
     () => box.transcripts.keepOnly((hash) => box.holdings.has(hash), box.clock.now()),
     () => box.indexer.follow(),
+    () => void box.photos.tend(),
     () => void box.vectors.catchUp(),
   ];
   for (const step of steps) await Promise.try(step).catch(box.report);

@@ -34,6 +34,7 @@ export async function openStore(
     ledger: join(dir, 'ledger.db'),
     index: join(dir, 'index.db'),
     recognised: join(dir, 'recognised.db'),
+    photos: join(dir, 'photos.db'),
     git: join(dir, 'git'),
     uploads: join(dir, 'uploads'),
   };

@@ -55,6 +55,7 @@ export const LIMITS = {
   documentBytes: 256 * MiB,
   /** Two versions of one are compared whole. Larger files, and text past `textBytes`, are judged by samples. */
   comparedBytes: 64 * MiB,
+  thumbnailCacheBytes: 2 * GiB,
   sandboxTime: MINUTE,
   sandboxMemory: 768 * MiB,
   indexedTextBytes: 64 * MiB,

@@ -39,6 +39,8 @@ export interface Facts {
   /** Upright. */
   width?: number;
   height?: number;
+  /** A video's, in seconds. */
+  duration?: number;
   camera?: string;
   location?: { latitude: number; longitude: number };
 }

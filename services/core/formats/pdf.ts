@@ -115,3 +115,14 @@ export function pdfPage(bytes: Uint8Array, number: number, pixels: number): Prom
     return { mediaType: 'image/jpeg', bytes: await canvas.encode('jpeg', 85), width, height };
   });
 }
+
+/** In RGBA, at the scale that is chosen for its size. */
+export function firstPage(bytes: Uint8Array, scaleOf: (page: Size) => number): Promise<Size & { pixels: Buffer }> {
+  return withPdf(bytes, async (pdf) => {
+    const page = await pdf.getPage(1);
+    const canvas = await draw(page, scaleOf(page.getViewport({ scale: 1 })));
+    const drawn = { width: canvas.width, height: canvas.height, pixels: Buffer.from(canvas.data()) };
+    canvas.width = canvas.height = 1;
+    return drawn;
+  });
+}

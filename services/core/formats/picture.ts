@@ -7,6 +7,9 @@ export interface Size {
   height: number;
 }
 
+/** For a tile in a grid, or for a whole screen. */
+export type ThumbnailSize = 'small' | 'large';
+
 export interface Picture extends Size {
   mediaType: string;
   bytes: Uint8Array;

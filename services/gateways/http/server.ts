@@ -18,6 +18,7 @@ import { browserOf } from './browser.ts';
 import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
 import { checkHostAndOrigin } from './origin.ts';
+import { thumbnailRoutes } from './thumbnails.ts';
 import { upkeepRoutes } from './upkeep.ts';
 import type { Host } from '../../api/host.ts';
 import { SHARE_TOKEN } from '../../core/access/authentication.ts';
@@ -176,7 +177,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
       const { basic } = request.routeOptions.config;
       if (basic) void (request.call = await basicCall(host, request, basic === 'or password')).caller;
     });
-    for (const routes of [dataRoutes, gitRoutes, davRoutes, upkeepRoutes]) routes(scope);
+    for (const routes of [dataRoutes, thumbnailRoutes, gitRoutes, davRoutes, upkeepRoutes]) routes(scope);
     done();
   });
   return app;

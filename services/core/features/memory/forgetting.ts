@@ -45,6 +45,7 @@ interface Parts {
   review: Review;
   git: { forget(hashes: string[]): Promise<void> };
   indexer: { erase(versions: Entry[]): Promise<void> };
+  photos: { erase(versions: Entry[]): Promise<void> };
 }
 
 /** A snapshot that still has the bytes. Without `until`, it stays until the owner deletes it. */
@@ -143,6 +144,7 @@ export class Forgetting {
     this.#parts.checkouts.dropVersions();
     await this.#parts.git.forget(held.flatMap(({ hash }) => hash ?? []));
     await this.#parts.indexer.erase([...versions, ...held]);
+    await this.#parts.photos.erase([...versions, ...held]);
     // A note is named after its first words, and a short one can be guessed from its hash.
     const traces = [...versions, ...held].flatMap(({ path, key, hash }) => [path, key, hash ?? path]);
     await this.#parts.audit.redact(principal, [...new Set([path, ...traces])]);

@@ -76,6 +76,9 @@ export const FORMATS = [
      BEGIN UPDATE progress SET done = done + 1 WHERE id = 'files'; END;
    CREATE TRIGGER file_removed AFTER DELETE ON places WHEN old.part IS NULL
      BEGIN UPDATE progress SET done = done - 1 WHERE id = 'files'; END`,
+  // Videos are looked into again, for their length.
+  `DELETE FROM facts WHERE mime LIKE 'video/%';
+   UPDATE contents SET todo = 1 WHERE kind = 'video'`,
 ];
 
 export const RETIRED_TABLES = [

@@ -39,7 +39,7 @@ const shot = {
   camera: 'Apple iPhone 15',
   location: { latitude: -33.8568, longitude: -70.6483 },
 };
-const clip = { width: 176, height: 144 };
+const clip = { duration: 1, width: 176, height: 144 };
 
 test.each([
   ...['jpg', 'png', 'webp', 'tiff'].map((type) => [`photo.${type}`, { ...shot, width: 64, height: 96 }]),

@@ -22,6 +22,7 @@ export async function videoFacts(size: number): Promise<Facts> {
     // A phone's key has its own clock. The header has only UTC, and the time of the last conversion.
     taken_at: ['Recorded_Date', 'Mastered_Date', 'Encoded_Date'].map((name) => timeOf(field(name))).find(Boolean),
     ...sizeOf(video?.Width, video?.Height, Math.abs(Math.round(Number(video?.Rotation ?? 0))) % 180 === 90),
+    duration: general?.Duration && general.Duration > 0 ? general.Duration : undefined,
     camera: cameraOf(
       field('Encoded_Hardware_CompanyName', 'com_android_manufacturer', 'Make'),
       field('Encoded_Hardware_Name', 'Encoded_Hardware_Model', 'com_android_model', 'Model'),

@@ -3,6 +3,7 @@ export const JOBS = {
   extract: async () => (await import('../extraction.ts')).extract,
   pdfPage: async () => (await import('../pdf.ts')).pdfPage,
   picture: async () => (await import('../pictures.ts')).picture,
+  thumbnail: async () => (await import('../thumbnail.ts')).thumbnail,
   photoFacts: async () => (await import('../media/photo-facts.ts')).photoFacts,
   videoFacts: async () => (await import('../media/video-facts.ts')).videoFacts,
   outline: async () => (await import('../outlines.ts')).outline,

@@ -6,6 +6,7 @@ import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
 import { explainOperations } from './operations/explain.ts';
 import { fileOperations } from './operations/files.ts';
+import { firstStepOperations } from './operations/first-steps.ts';
 import { fsckOperations } from './operations/fsck.ts';
 import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
@@ -62,6 +63,7 @@ export const OPERATIONS = {
   ...projectionOperations,
   ...taskOperations,
   ...peopleOperations,
+  ...firstStepOperations,
   ...notificationOperations,
   ...systemOperations,
   ...poolOperations,

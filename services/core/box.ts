@@ -61,6 +61,7 @@ import { Tasks } from './features/a2a/tasks.ts';
 import { Activity } from './features/activity/activity.ts';
 import { Checkouts } from './features/checkouts/checkouts.ts';
 import { TimeMachines } from './features/checkouts/time-machines.ts';
+import { FirstSteps } from './features/first-steps/first-steps.ts';
 import { Fsck } from './features/fsck/fsck.ts';
 import { GitKeys } from './features/git/keys.ts';
 import { Repositories } from './features/git/repositories.ts';
@@ -446,6 +447,7 @@ export function assembleBox(foundation: Foundation) {
     commitLog,
   });
   const oversight = new Oversight({ trust, leases, runs, views });
+  const firstSteps = new FirstSteps({ ledger, leases, gates, views });
   const fsck = new Fsck({ ledger, engine, catalog, audit, mainline, branches, indexer, survey, past });
   const usage = new Usage({ engine, mainline, trash, branches, quota, holdings });
   const leftovers = new Leftovers({
@@ -551,6 +553,7 @@ export function assembleBox(foundation: Foundation) {
     commitLog,
     stories,
     oversight,
+    firstSteps,
     fsck,
     usage,
     leftovers,

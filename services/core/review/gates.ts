@@ -113,6 +113,12 @@ export class Gates {
     return this.#ledger.all<Row>(`${SELECT} WHERE status = 'pending' AND kind = @kind`, { kind }).map(hydrate);
   }
 
+  /** Whether an agent of this person has ever come to a gate. */
+  hasAgentAsked(principal: string): boolean {
+    const sql = `SELECT 1 FROM gates JOIN leases ON leases.id = lease_id WHERE principal = @principal AND state != 'owner'`;
+    return this.#ledger.get(sql, { principal }) !== undefined;
+  }
+
   /** Those pending, and the latest answered. */
   ofLease(lease: string): Gate[] {
     const sql = `${SELECT} WHERE lease_id = @lease ORDER BY status = 'pending' DESC, rowid DESC LIMIT @limit`;

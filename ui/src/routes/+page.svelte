@@ -25,9 +25,10 @@
       ({ unmerged, waiting, role }) => unmerged > 0 && !waiting && role !== 'operator',
     ),
   );
+  const first = new Resource(() => call('operator/session/first_steps'));
   let listed = inbox.value;
   $effect(() => {
-    if (listed !== inbox.value) void branches.reload();
+    if (listed !== inbox.value) void Promise.all([branches.reload(), first.reload()]);
     listed = inbox.value;
   });
   const ICONS = { pairing: PlugIcon, authority: KeyRoundIcon, egress: GlobeIcon, forget: EraserIcon };
@@ -74,6 +75,13 @@
       </div>{/if}
   {/snippet}
 </Load>
+
+{#if first.value?.steps}
+  {const steps = $derived(first.value.steps)}
+  {#await import('#lib/entry/FirstSteps.svelte') then { default: FirstSteps }}
+    <FirstSteps {steps} onchange={() => first.reload()} />
+  {/await}
+{/if}
 
 <Unasked />
 

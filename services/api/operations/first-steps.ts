@@ -10,7 +10,9 @@ export const firstStepOperations = {
       steps: z
         .object({
           has_files: z.boolean(),
-          agent: z.object({ role: z.string(), folder: z.string().optional().describe('One that it may change') }).optional(),
+          agent: z
+            .object({ role: z.string(), folder: z.string().optional().describe('One that it may change') })
+            .optional(),
           has_met_gate: z.boolean(),
         })
         .optional()
@@ -21,7 +23,13 @@ export const firstStepOperations = {
       if (!progress) return {};
       const { hasFiles, agent, hasMetGate } = progress;
       const grant = agent?.terms.grants.find(({ actions }) => actions.includes('write') && actions.includes('propose'));
-      return { steps: { has_files: hasFiles, has_met_gate: hasMetGate, agent: agent && { role: agent.role, folder: grant?.path } } };
+      return {
+        steps: {
+          has_files: hasFiles,
+          has_met_gate: hasMetGate,
+          agent: agent && { role: agent.role, folder: grant?.path },
+        },
+      };
     },
   }),
 

@@ -3,11 +3,19 @@ import { startBox } from '../../../test/support/box.ts';
 import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 
 /** A route is opened to members on purpose, with a case below. */
-const FOR_MEMBERS =
-  `alerts/list commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked explain gates/approve gates/claim gates/deny gates/list gates/show
-  labels/set labels/show leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke memory/forget
-  people/password photos/days photos/list proposals/list proposals/resolve proposals/retry session/close shares/close shares/list shares/open
-  shares/time_machines trash/list trash/restore`.split(/\s+/);
+const FOR_MEMBERS = `alerts/list
+  commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked
+  explain
+  gates/approve gates/claim gates/deny gates/list gates/show
+  labels/set labels/show
+  leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke
+  memory/forget
+  people/password
+  photos/days photos/list
+  proposals/list proposals/resolve proposals/retry
+  session/close session/first_steps session/skip_first_steps
+  shares/close shares/list shares/open shares/time_machines
+  trash/list trash/restore`.split(/\s+/);
 
 const password = 'a password of her own';
 const on = (path) => [{ path, actions: ['write', 'propose'] }];

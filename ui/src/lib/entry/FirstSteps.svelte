@@ -46,7 +46,9 @@
   <div class="wrap">
     <a class={['button', next === 1 && 'primary']} href="#/files/main">{$t('first.upload')}</a>
     <a class="button" href="#/photos">{$t('first.photos')}</a>
-    {#if session.isOwner && session.box?.engine === 'zfs'}<a class="button" href="#/storage">{$t('first.import')}</a>{/if}
+    {#if session.isOwner && session.box?.engine === 'zfs'}<a class="button" href="#/storage">
+        {$t('first.import')}
+      </a>{/if}
   </div>
 {/snippet}
 

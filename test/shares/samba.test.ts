@@ -28,6 +28,30 @@ async function addAna(box, folders) {
   return box.signIn({ name: 'ana', password });
 }
 
+test('a name in any script opens a share, and its next bearer gets neither its login nor its backups', async () => {
+  const box = await start({ '/first/a': 'a', '/second/b': 'b' });
+  const person = 'प्रिया';
+  const join = async (folder) => {
+    await box.owner.call('operator/people/add', { name: person, folders: [folder], new_password: password });
+    return smb(await box.owner.call('operator/shares/open', { person }));
+  };
+  const first = await join('/first');
+  expect(await first.get('first/a')).toBe('a');
+  await box.owner.call('operator/shares/time_machine', { turn: 'on', person, quota_bytes: '1GB' });
+  await box.owner.call('operator/people/remove', { name: person });
+
+  const second = await join('/second');
+  expect([await second.get('second/b'), await second.get('first/a'), await first.get('second/b')]).toEqual([
+    'b',
+    'NT_STATUS_OBJECT_PATH_NOT_FOUND',
+    'NT_STATUS_LOGON_FAILURE',
+  ]);
+  const member = await box.signIn({ name: person, password });
+  expect((await member.call('operator/shares/time_machines')).time_machines).toEqual([]);
+  const erase = { turn: 'erase', person: `${person}_1` };
+  expect((await box.owner.call('operator/shares/time_machine', erase)).time_machines).toEqual([]);
+});
+
 test("a person's share merges itself, takes in main, and loses neither of two edits", async () => {
   const box = await start({
     '/ana/plan.md': lines(20),

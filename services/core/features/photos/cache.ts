@@ -25,6 +25,11 @@ const ROW_BYTES = 256;
 
 const totalOf = (db: Database): number => db.get<{ bytes: number }>('SELECT bytes FROM total')?.bytes ?? 0;
 
+/** On a full disk, whoever asked gets the picture all the same. */
+function unlessFull(error: unknown): void {
+  if (!/^SQLITE_(FULL|IOERR)/.test(String((error as { code?: string }).code))) throw error;
+}
+
 /** Thumbnails by their file's hash, the least recently used going first. Null stands for a file that gives none. */
 export class ThumbnailCache {
   readonly #parts: Parts;
@@ -34,7 +39,7 @@ export class ThumbnailCache {
   }
 
   get(hash: string, size: ThumbnailSize): Promise<Buffer | null | undefined> {
-    return this.#parts.file.use((db) => {
+    return this.#parts.file.use(async (db) => {
       const row = db.get<{ id: number; used_at: number; webp: Buffer | null }>(
         'SELECT id, used_at, webp FROM thumbnails LEFT JOIN pictures USING (id) WHERE hash = @hash AND size = @size',
         { hash, size },
@@ -43,7 +48,8 @@ export class ThumbnailCache {
       const now = this.#parts.clock.now();
       const unusedFor = Math.abs(now - row.used_at);
       if (!row.webp) return unusedFor < RETRY_AFTER ? null : undefined;
-      if (unusedFor > HOUR) this.#ifItFits(() => db.lazily(() => db.update('thumbnails', row.id, { used_at: now })));
+      const touch = (): void => db.lazily(() => db.update('thumbnails', row.id, { used_at: now }));
+      if (unusedFor > HOUR) await Promise.try(touch).catch(unlessFull);
       return row.webp;
     });
   }
@@ -57,16 +63,14 @@ export class ThumbnailCache {
   async put(hash: string, size: ThumbnailSize, webp: Buffer | null): Promise<void> {
     const { file, holdings, clock } = this.#parts;
     const bytes = ROW_BYTES + (webp?.length ?? 0);
-    if (!(await this.trim(bytes))) return;
-    await file.use((db) => {
+    if (!(await this.trim(bytes).catch(unlessFull))) return;
+    const write = (db: Database): void => {
       if (!holdings.has(hash)) return;
-      const write = (): void => {
-        db.run('DELETE FROM thumbnails WHERE hash = @hash AND size = @size', { hash, size });
-        const id = db.insert('thumbnails', { hash, size, bytes, used_at: clock.now() });
-        if (webp) db.insert('pictures', { id, webp });
-      };
-      this.#ifItFits(() => db.lazily(write));
-    });
+      db.run('DELETE FROM thumbnails WHERE hash = @hash AND size = @size', { hash, size });
+      const id = db.insert('thumbnails', { hash, size, bytes, used_at: clock.now() });
+      if (webp) db.insert('pictures', { id, webp });
+    };
+    await file.use((db) => db.lazily(() => write(db))).catch(unlessFull);
   }
 
   async hasRoomToSpare(): Promise<boolean> {
@@ -111,14 +115,5 @@ export class ThumbnailCache {
       each(db.pages<{ hash: string }>(sql, {}, { hash: '' }), ({ hash }) => holdings.has(hash) || gone.push(hash)),
     );
     if (gone.length > 0) await this.erase(gone);
-  }
-
-  /** Whoever asked gets the picture all the same. */
-  #ifItFits(write: () => void): void {
-    try {
-      write();
-    } catch (error) {
-      if (!/^SQLITE_(FULL|IOERR)/.test(String((error as { code?: string }).code))) throw error;
-    }
   }
 }

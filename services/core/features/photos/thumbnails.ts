@@ -79,7 +79,7 @@ export class Thumbnails {
     const webp = kept === undefined ? await this.#join(entry.hash, size, { load, signal, asker }) : kept;
     if (!webp) return { entry };
     this.#parts.trust.reconfirm(reader.lease);
-    reader.account(entry, webp.length);
+    reader.account(entry, webp.length, true);
     return { entry, webp };
   }
 

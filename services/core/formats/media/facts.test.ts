@@ -48,6 +48,7 @@ test.each([
     'phone.mov',
     {
       taken_at: '2025-01-01T00:30:00+01:00',
+      duration: 1,
       width: 144,
       height: 176,
       camera: 'Apple iPhone 15',

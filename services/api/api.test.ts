@@ -12,7 +12,7 @@ import { OPERATION_NAMES, OPERATIONS } from './table.ts';
 /** A new operation is the operator's, or is added here on purpose. */
 const FOR_LEASES = `
   files/list files/stat files/read files/write files/edit files/append files/mkdir files/delete files/move
-  files/prepend files/replace files/copy files/batch files/history
+  files/prepend files/replace files/copy files/batch files/history files/zip
   branches/create branches/list branches/switch branches/update branches/discard branches/diff
   checkpoints/create checkpoints/restore checkpoints/delete checkpoints/list
   proposals/create proposals/show proposals/withdraw leases/show leases/attenuate leases/request

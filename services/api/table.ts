@@ -7,6 +7,7 @@ import { branchOperations } from './operations/branches.ts';
 import { explainOperations } from './operations/explain.ts';
 import { fileOperations } from './operations/files.ts';
 import { firstStepOperations } from './operations/first-steps.ts';
+import { folderOperations } from './operations/folders.ts';
 import { fsckOperations } from './operations/fsck.ts';
 import { gateOperations } from './operations/gates.ts';
 import { historyOperations } from './operations/history.ts';
@@ -40,6 +41,7 @@ import { upkeepOperations } from './operations/upkeep.ts';
 export const OPERATIONS = {
   ...listingOperations,
   ...fileOperations,
+  ...folderOperations,
   ...readingOperations,
   ...searchOperations,
   ...photoOperations,

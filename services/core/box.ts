@@ -53,6 +53,8 @@ import { Pairing } from './access/pairing.ts';
 import { People } from './access/people.ts';
 import { Transport } from './access/transport.ts';
 import { Diffs } from './view/diffs.ts';
+import { Orders } from './view/orders.ts';
+import { Downloads } from './view/packing.ts';
 import { Patches } from './view/patches.ts';
 import { Versions } from './view/versions.ts';
 import { Views } from './view/views.ts';
@@ -286,6 +288,8 @@ export function assembleBox(foundation: Foundation) {
   );
   const patches = new Patches({ branches, workspace, documents });
   const warnings = new Warnings({ branches, workspace, losses, scales });
+  const orders = new Orders();
+  const downloads = new Downloads(meter);
   const diffs = new Diffs({ workspace });
   const versions = new Versions({ catalog, past });
 
@@ -522,6 +526,8 @@ export function assembleBox(foundation: Foundation) {
     transport,
     views,
     patches,
+    orders,
+    downloads,
     diffs,
     versions,
     indexer,

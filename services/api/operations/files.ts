@@ -5,6 +5,8 @@ import { LIMITS } from '../../core/base/limits.ts';
 import { parsePath } from '../../core/base/paths.ts';
 import { parseCharset } from '../../core/base/text.ts';
 import type { Entry } from '../../core/catalog/entry.ts';
+import { IF_TAKEN } from '../../core/view/bulk/naming.ts';
+import type { Placing } from '../../core/view/bulk/placing.ts';
 import { perform, type Action, type Step, type StepOf } from '../../core/view/bulk/steps.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
@@ -21,14 +23,18 @@ const charset = z
   .optional()
   .describe('Overrules the guess');
 const edit = { old_text: text.min(1), new_text: text };
+const written = (name: string): z.ZodType<Placing['to'], string> =>
+  z.string().transform((given) => ({ path: parsePath(given, name), isFolder: given.endsWith('/') }));
 const placing = {
-  from: field.pathNamed('from'),
-  to: z
-    .string()
-    .transform((given) => ({ path: parsePath(given, 'to'), isFolder: given.endsWith('/') }))
-    .describe('End it with / to go into a folder'),
+  from: written('from'),
+  to: written('to').describe('End it with / to go into a folder'),
   glob,
+  if_taken: z.enum(IF_TAKEN).optional().describe('When the name is taken, in any case. keep_both gives it a number'),
 };
+
+function toPlacing({ from, ...rest }: Omit<Placing, 'from'> & { from: Placing['to'] }): Placing {
+  return { ...rest, from: from.path, isFromFolder: from.isFolder };
+}
 
 const common = { dry_run: flag.describe('Report, and change nothing'), intent: field.intent, branch: field.branch };
 const report = {
@@ -42,6 +48,10 @@ const report = {
   links: z.object({ count, notes: count }).optional().describe('Those that were mended'),
   dated_by_mtime: count.optional().describe('Files that do not say when they were taken'),
   numbered: count.optional().describe('Files whose name was taken'),
+  taken: z
+    .object({ count, examples: z.array(z.string()) })
+    .optional()
+    .describe('What was in the way, with if_taken'),
   deleted: count.optional(),
   dry_run: flag,
 };
@@ -160,7 +170,12 @@ const KINDS = {
     { path, ...edit, glob, regex: flag, charset },
     same,
   ),
-  mkdir: kind('mkdir', 'Make a folder', { path, mode }, same),
+  mkdir: kind(
+    'mkdir',
+    'Make a folder',
+    { path, mode, exclusive: flag.describe('Refuse a name that is taken, in any case') },
+    same,
+  ),
   delete: kind(
     'delete',
     'Delete a file or folder from the branch, or many files',
@@ -171,9 +186,9 @@ const KINDS = {
     'move',
     'Move or rename a file or folder, or file many into folders',
     { ...placing, update_links: flag },
-    same,
+    toPlacing,
   ),
-  copy: kind('copy', 'Copy a file or folder, or many files into folders', placing, same),
+  copy: kind('copy', 'Copy a file or folder, or many files into folders', placing, toPlacing),
 };
 
 const step = z.looseObject({ action: z.enum(Object.keys(KINDS) as Action[]).default('write') });

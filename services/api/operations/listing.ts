@@ -26,7 +26,7 @@ const entry = z.object({
   sha256: z.string().optional(),
   target: z.string().optional(),
 });
-const whole = entry.extend({ labels: z.array(z.string()), review_status: field.reviewStatus });
+export const wholeEntry = entry.extend({ labels: z.array(z.string()), review_status: field.reviewStatus });
 const facts = z.object({
   mime: z.string(),
   taken_at: z.string().describe("The camera's own clock, with its offset if that is known"),
@@ -35,8 +35,8 @@ const facts = z.object({
   camera: z.string(),
   location: z.object({ latitude: z.number(), longitude: z.number() }),
 });
-const anyEntry = whole.extend({ ...facts.shape, group: count.describe('Duplicates have the same') }).partial();
-const FIELDS = [...whole.keyof().options, ...facts.keyof().options];
+const anyEntry = wholeEntry.extend({ ...facts.shape, group: count.describe('Duplicates have the same') }).partial();
+const FIELDS = [...wholeEntry.keyof().options, ...facts.keyof().options];
 const PATHS_OF_A_MERGE = 10;
 
 type Field = (typeof FIELDS)[number];
@@ -46,6 +46,11 @@ type Row = z.input<typeof anyEntry>;
 function describe(scope: Scope, { path, key, type, size, mtime, mode, hash, target }: Entry): z.input<typeof entry> {
   const contents = scope.allows('read', key) && { sha256: hash ?? undefined, target: target ?? undefined };
   return { name: nameOf(path), path, type, size, mtime: rfc3339(mtime), mode, ...contents };
+}
+
+export function describeListed(browsing: Browsing, each: Entry): z.input<typeof wholeEntry> {
+  const { labels, reviewStatus } = browsing.describe(each);
+  return { ...describe(browsing.scope, each), labels, review_status: reviewStatus };
 }
 
 function compactRow({ entry: { path, type }, group }: Picked['items'][number], isFlat: boolean): Row {
@@ -65,11 +70,8 @@ async function rowsOf(
   const known = fields?.some((name) => name in facts.shape) ? await factsOf(readable) : undefined;
   const needsStatus = !fields || fields.includes('labels') || fields.includes('review_status');
   return gather(items, ({ entry, group }): Row => {
-    const listed = needsStatus ? browsing.describe(entry) : undefined;
     const all: Row = {
-      ...describe(scope, entry),
-      labels: listed?.labels,
-      review_status: listed?.reviewStatus,
+      ...(needsStatus ? describeListed(browsing, entry) : describe(scope, entry)),
       ...known?.get(entry.path),
     };
     return fields
@@ -103,7 +105,7 @@ export const listingOperations = {
     },
     output: {
       // The typed client asks for whole entries.
-      entries: z.array(anyEntry) as unknown as z.ZodArray<typeof whole>,
+      entries: z.array(anyEntry) as unknown as z.ZodArray<typeof wholeEntry>,
       count: count.optional().describe('Of all pages, on the first page of a listing that filters or sorts'),
       wasted_bytes: count.optional().describe('What the duplicates take, beyond one of each'),
       tokens: count.optional().describe('Of the entries as JSON, when a budget was given'),
@@ -132,7 +134,7 @@ export const listingOperations = {
       if (!last && rows.length) throw tooSmall();
       const more = picked.more || shown < rows.length;
       return {
-        entries: rows.slice(0, shown) as z.input<typeof whole>[],
+        entries: rows.slice(0, shown) as z.input<typeof wholeEntry>[],
         count: picked.count,
         wasted_bytes: picked.waste,
         tokens: input.compact ? undefined : fit?.tokens,

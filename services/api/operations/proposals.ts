@@ -24,18 +24,25 @@ export const proposalOperations = {
       checks: z.array(z.enum(CHECKS)).max(20).optional().describe('Besides those that the owner requires'),
       branch: field.branch,
     },
-    output: { ...outcome, left_out: strings.optional(), checks: checkResults.optional() },
+    output: {
+      ...outcome,
+      left_out: strings.optional(),
+      checks: checkResults.optional(),
+      unchanged: z.boolean().optional().describe('There was nothing to merge'),
+    },
     async run(call, input) {
       const { review, proposals } = call.box;
       const proposal = await review.propose(call.lease, await call.branch(input.branch), input.intent, input.checks);
       const { left_out, checks } = proposal.summary;
-      if (proposals.isEmpty(proposal)) call.notices.push('The branch had nothing to merge, so main is unchanged.');
+      const unchanged = proposals.isEmpty(proposal) || undefined;
+      if (unchanged) call.notices.push('The branch had nothing to merge, so main is unchanged.');
       if (left_out.length)
         call.notices.push(`Left out because a .gitignore names them: ${left_out.slice(0, 10).join(', ')}.`);
       return {
         ...outcomeOf(proposal),
         left_out: left_out.length ? left_out : undefined,
         checks: checks?.length ? checks : undefined,
+        unchanged,
       };
     },
   }),

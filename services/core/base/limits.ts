@@ -21,6 +21,9 @@ export const LIMITS = {
   batchSteps: 1000,
   ignoreFileBytes: 256 * KiB,
   archiveEntries: 10_000,
+  /** A ZIP's directory is held in memory until its end. */
+  zipEntries: 100_000,
+  zipWait: 10 * MINUTE,
   pageEntries: 10_000,
   grants: 256,
   leaseDepth: 8,

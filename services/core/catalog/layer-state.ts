@@ -20,6 +20,14 @@ export const AFTER_SLOT = '(parent, fold, name) > (@parent, @fold, @name)';
 export const FIRST_SLOT = { parent: '', fold: '', name: '' };
 
 const MOST_FOLDERS = 20_000;
+const NAMES_AT_ONCE = 2000;
+
+/** As much of an entry as sorting needs. */
+export interface Named {
+  name: string;
+  isFolder: boolean;
+  value: number;
+}
 
 export function address({ parent, name }: Slot): Slot & { fold: string } {
   return { parent, fold: foldOf(name), name };
@@ -121,6 +129,24 @@ export class LayerState implements TreeState {
       const next = rows[limit];
       if (!next) return;
       start = next.shown;
+    }
+  }
+
+  /** A folder's names, with one column's values. Each page leaves SQLite as one row, which is several times quicker. */
+  *names(folder: Entry, column?: 'size' | 'mtime'): Generator<Named[]> {
+    const rows = inFolder('AND type IS NOT NULL AND (fold, name) > (@fold, @name)');
+    const sql = `SELECT group_concat(coalesce(spelled, name), '/') AS names, group_concat(iif(type = 'directory', 'd', '-'), '') AS types,
+                 ${column ? `group_concat(${column})` : "''"} AS numbers FROM (${rows} ORDER BY fold, name LIMIT ${NAMES_AT_ONCE})`;
+    for (let name: string | undefined = ''; name !== undefined;) {
+      const page: { names: string | null; types: string; numbers: string } | undefined = this.#ledger.get(sql, {
+        ...this.#bounds(folder),
+        fold: foldOf(name),
+        name,
+      });
+      if (!page?.names) return;
+      const [names, values]: [string[], string[]] = [page.names.split('/'), page.numbers.split(',')];
+      yield names.map((each, at) => ({ name: each, isFolder: page.types[at] === 'd', value: Number(values[at] ?? 0) }));
+      name = names[NAMES_AT_ONCE - 1]?.normalize();
     }
   }
 

@@ -1,5 +1,5 @@
 import { invalid, NasError, notADirectory, notFound } from '../base/errors.ts';
-import { isWithin, keyOf, parentOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
+import { isWithin, keyOf, nameOf, parentOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Branch } from '../branches/branches.ts';
 import type { Freeze } from '../branches/freeze.ts';
 import type { Draft } from '../catalog/draft.ts';
@@ -62,7 +62,7 @@ export class Editor {
   async delete(path: TreePath, recursive: boolean): Promise<number> {
     const { draft, lease } = this;
     const top = this.existing(path);
-    if (top.key === ROOT) throw invalid('path', 'the top folder cannot be deleted.');
+    if (top.key === ROOT) throw invalid('path', 'the top folder cannot be deleted.', { problem: 'top_folder_stays' });
     if (!recursive && (await holdsAny(draft, top, (entry) => lease.scope.sees(entry))))
       throw invalid('recursive', `${path} is not empty. Set it only if its contents should go too.`);
     const entries = await subtree(draft, top, (entry) => lease.scope.sees(entry));
@@ -82,14 +82,19 @@ export class Editor {
       taken.type === 'directory'
         ? `To put something into that folder, write it as ${path === ROOT ? '' : path}/.`
         : 'Use another name.';
-    throw new NasError('already_exists', `${path} already exists. ${advice}`, { path });
+    throw new NasError('already_exists', `${path} already exists. ${advice}`, {
+      problem: 'name_in_use',
+      path,
+      name: nameOf(path),
+    });
   }
 
   async move(from: TreePath, to: TreePath): Promise<Entry> {
     const { draft } = this;
     const top = this.existing(from, false);
     this.requireFree(to);
-    if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot move into itself.');
+    if (isWithin(keyOf(to), top.key))
+      throw invalid('to', 'a folder cannot move into itself.', { problem: 'into_itself', name: nameOf(from) });
     if (top.type === 'directory') this.#parts.freeze.requireThawedBeneath(this.#branch, top.key);
     const authorize = (path: TreePath): void => this.#parts.trust.authorize(this.lease, 'write', path);
     return moveEntry(draft, top, to, { scope: this.lease.scope, authorize, now: this.now() });
@@ -151,7 +156,11 @@ export class Editor {
       const what = { file: 'a file', directory: 'a folder', symlink: 'a symbolic link, which the box never follows' }[
         existing.type
       ];
-      throw new NasError('already_exists', `${path} is ${what}. Use another path.`, { path });
+      throw new NasError('already_exists', `${path} is ${what}. Use another path.`, {
+        problem: 'name_in_use',
+        path,
+        name: nameOf(path),
+      });
     }
     if (existing?.key === ROOT) return existing;
     if (type === 'file' && this.#guardsReads)

@@ -55,6 +55,9 @@ export interface Browsing {
   /** Down to `depth`, each folder before its contents, after the entry with these names. It has gaps, so no step is long. */
   entries(this: void, depth: number, after?: string[]): Iterable<Entry | undefined>;
   describe(this: void, entry: Entry): Listed;
+  child(this: void, name: string): Entry | undefined;
+  /** The tree itself, if the lease sees everything in this folder. */
+  readonly unfiltered: LayerState | undefined;
 }
 
 export interface OpenFile {
@@ -121,25 +124,40 @@ export class Reader {
   }
 
   browse(path: TreePath, commit?: string): Browsing {
+    return this.browser(commit)(path);
+  }
+
+  /** For browsing many paths at one moment. */
+  browser(commit?: string): (path: TreePath) => Browsing {
     const past = commit === undefined ? undefined : this.#commit(commit);
     const { scope } = this.leaseAt(past);
     const state = past ? this.#parts.catalog.stateAt(past) : this.state();
-    const top = this.#find(state, 'list', path, past);
     const labelsOf = this.labelReader(state);
     const isShown = (entry: Entry): boolean => scope.sees(entry) && this.survivedUntilGrant(entry, past);
     const shown = (entry: Entry): Entry =>
       scope.allows('list', entry.key) ? entry : { ...entry, mtime: 0, mode: 0o755 };
-    return {
-      top,
-      scope,
-      entries: (depth, after = []) =>
-        top.type === 'directory'
-          ? descend(state, top, { depth, after, isShown }).map((entry) => entry && shown(entry))
-          : [top],
-      describe: (entry) =>
-        scope.allows('list', entry.key)
-          ? { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) }
-          : { entry, labels: [], reviewStatus: 'approved' },
+    const isSinceGrant = !past || past.seq >= this.lease.granted_seq;
+    return (path) => {
+      const top = shown(this.#find(state, 'list', path, past));
+      return {
+        top,
+        scope,
+        entries: (depth, after = []) =>
+          top.type === 'directory'
+            ? descend(state, top, { depth, after, isShown }).map((entry) => entry && shown(entry))
+            : [top],
+        describe: (entry) =>
+          scope.allows('list', entry.key)
+            ? { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) }
+            : { entry, labels: [], reviewStatus: 'approved' },
+        child(name) {
+          const entry = state.child(top, name.normalize());
+          return entry && isShown(entry) ? shown(entry) : undefined;
+        },
+        get unfiltered() {
+          return isSinceGrant && scope.allows('list', top.key) && !scope.hiddenIn(top.key).length ? state : undefined;
+        },
+      };
     };
   }
 

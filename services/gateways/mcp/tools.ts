@@ -110,7 +110,7 @@ export const TOOLS: Record<string, Tool> = {
 
 /** Still accepted, but not worth a model's attention. */
 const UNLISTED =
-  /^\w+ (tree|idempotency_key|requests_per_minute|mode|into|images|role|password|compact|recognise|max_characters)$|^nas_branch kind$|^nas_search commit$|^nas_propose (reason|only|except)$/;
+  /^\w+ (tree|idempotency_key|requests_per_minute|mode|into|images|role|password|compact|recognise|max_characters)$|^nas_write (if_taken|exclusive)$|^nas_branch kind$|^nas_search commit$|^nas_propose (reason|only|except)$/;
 /** A model needs no words for these, and every word is paid for in each conversation. */
 const SELF_EVIDENT = /^(path|branch|cursor|commit)$/;
 const KEYWORDS = ['type', 'enum', 'description', 'required'];

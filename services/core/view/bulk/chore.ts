@@ -25,6 +25,8 @@ export interface Report {
   dated_by_mtime?: number;
   /** Of the files that were given a number, since their name was taken. */
   numbered?: number;
+  /** What stood in the way of a step that said what to do then. */
+  taken?: { count: number; examples: string[] };
   deleted?: number;
   /** What a step on one path left there. */
   entry?: Entry;
@@ -41,7 +43,7 @@ export interface Tools {
   facts: Map<string, Facts>;
 }
 
-const EXAMPLES = 3;
+export const EXAMPLES = 3;
 
 /** The steps of one call, on one draft. */
 export class Chore {
@@ -49,6 +51,8 @@ export class Chore {
   readonly contents: Contents;
   readonly tools: Tools;
   readonly report: Report = { count: 0, examples: [], rewritten: [], notices: [] };
+  /** By path that was taken, the last number that it was given. */
+  readonly lastNumbers = new Map<TreePath, number>();
 
   constructor(editor: Editor, contents: Contents, tools: Tools) {
     this.editor = editor;

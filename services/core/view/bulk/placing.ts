@@ -6,7 +6,6 @@ import {
   childOf,
   isWithin,
   keyOf,
-  markedName,
   nameOf,
   parentOf,
   parsePath,
@@ -17,13 +16,17 @@ import {
 import { newNode, type Entry } from '../../catalog/entry.ts';
 import { subtree } from '../../catalog/tree.ts';
 import type { Chore } from './chore.ts';
+import { freePath, makeWay, type IfTaken } from './naming.ts';
 import { Relinker } from './relinking.ts';
 
 export interface Placing {
   from: TreePath;
+  /** Whether `from` was written with a slash at its end. */
+  isFromFolder?: boolean;
   /** It is a folder to put things into if it was written with a slash at its end. */
   to: { path: TreePath; isFolder: boolean };
   glob?: string;
+  if_taken?: IfTaken;
   update_links?: boolean;
 }
 
@@ -51,11 +54,6 @@ function folderFor(chore: Chore, template: TreePath, entry: Entry): TreePath {
   );
 }
 
-/** "scan.pdf", then "scan (2).pdf". */
-function numbered(name: string, number: number): string {
-  return number === 1 ? name : markedName(name, String(number));
-}
-
 /** Gives each selected file, in turn, a free path in the folder that is its by date or kind. */
 async function file(
   chore: Chore,
@@ -63,11 +61,7 @@ async function file(
   action: 'read' | 'write',
   place: (entry: Entry, path: TreePath) => unknown,
 ): Promise<void> {
-  const {
-    editor: { draft, lease },
-    report,
-    tools,
-  } = chore;
+  const { report, tools } = chore;
   const unknown = [...to.path.matchAll(PLACEHOLDER)].find(([, name]) => !/^(year|month|day|ext)$/.test(name ?? ''));
   if (unknown) throw invalid('to', `there is no ${unknown[0]}. It may hold {year}, {month}, {day} and {ext}.`);
   const entries = await chore.select(from, glob, action);
@@ -75,35 +69,30 @@ async function file(
   const undated = await filter(isDated ? entries : [], ({ hash }) => hash && !tools.facts.has(hash));
   if (undated.length) throw new NeedsFacts(undated);
 
-  const lastNumbers = new Map<string, number>();
   await each(entries, async (entry) => {
     const [path, name] = [folderFor(chore, to.path, entry), nameOf(entry.path)];
     if (keyOf(path) === parentOf(entry.key)) return;
-    const [folder, wanted] = [draft.get(keyOf(path)), childOf(path, name)];
-    const isTaken = (candidate: string): boolean =>
-      !!folder && draft.namesakes(folder, candidate.normalize()).some((other) => lease.scope.sees(other));
-    let number = lastNumbers.get(wanted) ?? 1;
-    while (isTaken(numbered(name, number))) number++;
-    if (number > 1) {
-      lastNumbers.set(wanted, number);
-      report.numbered = (report.numbered ?? 0) + 1;
-    }
     if (isDated && !tools.facts.get(entry.hash ?? '')?.taken_at)
       report.dated_by_mtime = (report.dated_by_mtime ?? 0) + 1;
-    await place(entry, childOf(path, numbered(name, number)));
+    await place(entry, freePath(chore, childOf(path, name)));
   });
 }
 
-function isMany(chore: Chore, { from, to, glob }: Placing): boolean {
+function isMany(chore: Chore, { from, to, glob, if_taken }: Placing): boolean {
+  if (glob !== undefined && if_taken) throw invalid('if_taken', 'with a glob, a taken name always gets a number.');
   if (glob !== undefined) return true;
+  // A person's folder may really be named {year}.
+  if (if_taken) return false;
   if (!/\{(year|month|day|ext)\}/.test(to.path)) return false;
   if (chore.find(from).type === 'directory')
     throw invalid('glob', `say which files of ${from} to file, such as **/*.jpg.`);
   return true;
 }
 
-function targetOf(top: Entry, { to }: Placing): TreePath {
-  return to.isFolder && top.key !== ROOT ? childOf(to.path, nameOf(top.path)) : to.path;
+function targetOf({ editor }: Chore, top: Entry, { to, isFromFolder }: Placing): TreePath {
+  // As in a shell, "old/" to "new/" gives a folder a new name.
+  const isRenamed = isFromFolder && top.type === 'directory' && !editor.draft.get(keyOf(to.path));
+  return to.isFolder && !isRenamed && top.key !== ROOT ? childOf(to.path, nameOf(top.path)) : to.path;
 }
 
 export async function move(chore: Chore, step: Placing): Promise<void> {
@@ -118,9 +107,8 @@ export async function move(chore: Chore, step: Placing): Promise<void> {
   if (isMany(chore, step)) await file(chore, step, 'write', moveOne);
   else {
     const top = chore.editor.existing(step.from, false);
-    // A folder that is renamed is often written with a slash, and is not meant to go into a new one.
-    const isRenamed = top.type === 'directory' && !chore.editor.draft.get(keyOf(step.to.path));
-    chore.report.entry = await moveOne(top, isRenamed ? step.to.path : targetOf(top, step));
+    const path = await makeWay(chore, top, targetOf(chore, top, step), step.if_taken, true);
+    chore.report.entry = await moveOne(top, path);
   }
   await relinker?.mend(moves);
 }
@@ -144,9 +132,10 @@ export async function copy(chore: Chore, step: Placing): Promise<void> {
     throw new NasError('forbidden', `This lease may not read ${top.path}. Ask for that through leases/request.`, {
       path: top.path,
     });
-  const to = top.type === 'directory' && !draft.get(keyOf(step.to.path)) ? step.to.path : targetOf(top, step);
+  const to = await makeWay(chore, top, targetOf(chore, top, step), step.if_taken, false);
   editor.requireFree(to);
-  if (isWithin(keyOf(to), top.key)) throw invalid('to', 'a folder cannot be copied into itself.');
+  if (isWithin(keyOf(to), top.key))
+    throw invalid('to', 'a folder cannot be copied into itself.', { problem: 'into_itself', name: nameOf(top.path) });
   await each(await subtree(draft, top, (entry) => lease.scope.sees(entry)), (entry) => {
     if (entry.type !== 'directory' && !lease.scope.allows('read', entry.key))
       chore.skip(entry, 'this lease may not read it');

@@ -9,10 +9,15 @@ import type { FactsOf } from '../listing.ts';
 import type { Reader } from '../reader.ts';
 import type { Writer } from '../writer.ts';
 import { Chore, type Report } from './chore.ts';
+import { namesakesOf, nameTaken, requireKept } from './naming.ts';
 import { copy, move, NeedsFacts } from './placing.ts';
 import { append, edit, prepend, replace, write } from './revising.ts';
 
-function mkdir(chore: Chore, { path, mode }: { path: TreePath; mode?: number }): void {
+function mkdir(chore: Chore, { path, mode, exclusive }: { path: TreePath; mode?: number; exclusive?: boolean }): void {
+  chore.editor.authorize(path);
+  const [taken] = namesakesOf(chore, path);
+  if (taken && exclusive) throw nameTaken(taken);
+  if (!taken) requireKept(path, 'path');
   chore.report.entry = chore.editor.put({ type: 'directory', path, mode });
   chore.did(path);
 }

@@ -1,4 +1,5 @@
 /** Folders as a person browses and downloads them. */
+import { tzOffset } from '@date-fns/tz';
 import { z } from 'zod';
 import { LIMITS } from '../../core/base/limits.ts';
 import { parsePath, type TreePath } from '../../core/base/paths.ts';
@@ -30,6 +31,13 @@ const totals = {
 };
 const selection = { paths: z.array(z.string()).min(1).max(LIMITS.zipEntries), ...source };
 const measured = { files: count, folders: count, bytes: count };
+
+export const timeZone = z
+  .string()
+  .max(60)
+  .refine((name) => !Number.isNaN(tzOffset(name, new Date())), 'expected a time zone, such as Europe/Madrid')
+  .optional()
+  .describe("Where it will be unpacked; by default the box's own");
 
 async function parsed(paths: string[]): Promise<TreePath[]> {
   return outermost(await gather(paths, (path) => parsePath(path, 'paths')));
@@ -80,11 +88,11 @@ export const folderOperations = {
 
   'files/zip': operation({
     summary: 'Give the address from which these files and folders can be downloaded as one ZIP',
-    input: selection,
+    input: { ...selection, time_zone: timeZone },
     output: { url: z.string().describe('GET it within ten minutes, as the same caller'), ...measured },
-    async run(call, { paths, branch, commit }) {
+    async run(call, { paths, branch, commit, time_zone }) {
       const reader = await call.reader(branch);
-      const chosen = { paths: await parsed(paths), branch: reader.branch?.name ?? 'main', commit };
+      const chosen = { paths: await parsed(paths), branch: reader.branch?.name ?? 'main', commit, time_zone };
       const total = await call.box.downloads.weigh(reader, chosen);
       const id = call.box.downloads.keep(call.lease, chosen);
       return { url: `/zip/${encodeURIComponent(call.lease.tree)}/?selection=${id}`, ...total };

@@ -14,6 +14,8 @@ export interface Selection {
   paths: TreePath[];
   branch?: string;
   commit?: string;
+  /** Of whoever will unpack it. Most programs read a ZIP's times as their own clock's. */
+  time_zone?: string;
 }
 
 export interface Measure {

@@ -1,11 +1,13 @@
 /** /zip/TREE/PATH: a folder, or a selection that files/zip has named, as one stream. */
 import { Readable, type PassThrough } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { TZDate } from '@date-fns/tz';
 import type { FastifyInstance } from 'fastify';
 import { ZipFile } from 'yazl';
 import { z } from 'zod';
 import * as field from '../../api/fields.ts';
 import { parseInput } from '../../api/operation.ts';
+import { timeZone } from '../../api/operations/folders.ts';
 import { NasError } from '../../core/base/errors.ts';
 import { nameOf, parsePath } from '../../core/base/paths.ts';
 import type { Entry } from '../../core/catalog/entry.ts';
@@ -15,7 +17,12 @@ import { each } from '../../storage/slices.ts';
 
 const TYPE_BITS = { file: 0o100000, directory: 0o040000, symlink: 0o120000 };
 
-const query = z.object({ branch: field.branch, commit: field.id.optional(), selection: field.id.optional() });
+const query = z.object({
+  branch: field.branch,
+  commit: field.id.optional(),
+  time_zone: timeZone,
+  selection: field.id.optional(),
+});
 
 async function* bytesOf(reader: Reader, { path, hash }: Entry, commit: string | undefined): AsyncGenerator<Buffer> {
   const { entry, streams } = await reader.open(path, { commit, ranges: () => [{ start: 0 }] });
@@ -41,7 +48,10 @@ async function pack(zip: ZipFile, reader: Reader, selection: Selection, signal: 
     if (!entry) return;
     const { type, size, target } = entry;
     const name = packedName(entry, folder);
-    const attributes = { mtime: new Date(entry.mtime), mode: TYPE_BITS[type] | (entry.mode & 0o777) };
+    const attributes = {
+      mtime: new TZDate(entry.mtime, selection.time_zone),
+      mode: TYPE_BITS[type] | (entry.mode & 0o777),
+    };
     if (type === 'directory') return zip.addEmptyDirectory(name, attributes);
     const bytes = type === 'file' ? bytesOf(reader, entry, selection.commit) : [Buffer.from(target ?? '')];
     current = Readable.from(bytes, { objectMode: false, signal });

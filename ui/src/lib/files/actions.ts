@@ -36,7 +36,8 @@ export async function download(paths: string[], source: Source = MAIN): Promise<
   const [only] = paths.length === 1 ? paths : [];
   const top = only && (await call('operator/folders/window', { path: only, ...source, limit: 0 })).entry;
   const isFile = top && top.type === 'file';
-  const href = isFile ? downloadUrl(top.path, source) : (await call('files/zip', { paths, ...source })).url;
+  const time_zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const href = isFile ? downloadUrl(top.path, source) : (await call('files/zip', { paths, ...source, time_zone })).url;
   Object.assign(document.createElement('a'), { href, download: isFile ? top.name : '' }).click();
 }
 

@@ -1,16 +1,16 @@
 /** The changes for which a name is typed. */
 import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
-import { ApiError, call } from '#lib/api.ts';
+import { call } from '#lib/api.ts';
 import { childOf, nameOf, parentOf } from '#lib/format.ts';
 import { askAndMerge, tellUndoable, undoableMerge } from '#lib/own-merge.ts';
+import { Trouble } from '#lib/problems.ts';
 
 /** The box would read a slash as a folder, and a dot as the folder itself. */
 function plainName(typed: string): string {
   const name = typed.trim();
   if (!/^\.{0,2}$|\//.test(name)) return name;
-  const details = { problem: 'not_a_name' };
-  throw new ApiError(400, { code: 'invalid_request', message: '', retryable: false, request_id: '', details });
+  throw new Trouble({ problem: 'not_a_name' });
 }
 
 /** Makes a folder in `parent`, under a name that it asks for. */

@@ -126,7 +126,7 @@ test('through any moves, copies, deletions and undoing, the timeline is what mai
     (await box.owner.call('files/list', { path: '/', recursive: true, fields: ['type'], ...on })).entries;
   const merges = fc.sample(fc.array(step, { minLength: 2, maxLength: 5 }), { numRuns: 36, seed: 17 });
   const counts = new Set();
-  for (const [turn, steps] of merges.entries()) {
+  for (const [turn, steps] of (await merges).entries()) {
     const merged = await box.byOwner(async (on) => {
       for (const [action, names, pick, photo] of steps) {
         const [to, present] = [`/${names.join('/')}`, await list(on)];

@@ -36,6 +36,7 @@ import { taskOperations } from './operations/tasks.ts';
 import { trashOperations } from './operations/trash.ts';
 import { updateOperations } from './operations/updates.ts';
 import { upkeepOperations } from './operations/upkeep.ts';
+import { uploadOperations } from './operations/uploads.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
@@ -59,6 +60,7 @@ export const OPERATIONS = {
   ...snapshotOperations,
   ...boxOperations,
   ...fsckOperations,
+  ...uploadOperations,
   ...mountOperations,
   ...shareOperations,
   ...checkoutOperations,

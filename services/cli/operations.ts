@@ -52,6 +52,7 @@ const GROUPS: Record<string, [string, string]> = {
   updates: ['update', "Update the box's system"],
   shares: ['share', 'Open and close SMB shares and NFS exports'],
   mounts: ['mount-state', 'The steps of nas mount'],
+  uploads: ['upload-state', "The steps of the control room's uploads"],
   tasks: ['task', 'Keep A2A tasks, deliverables and handoffs'],
   roles: ['role', "Make a role's A2A Agent Card"],
   people: ['people', 'Give the household accounts and folders'],

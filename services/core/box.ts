@@ -86,9 +86,13 @@ import { S3Writes } from './features/s3/writes.ts';
 import { Indexer } from './features/search/indexer.ts';
 import { Search } from './features/search/search.ts';
 import { Vectors } from './features/search/vectors.ts';
+import { Landings } from './features/uploads/landings.ts';
+import { Pieces } from './features/uploads/pieces.ts';
+import { PersonalUploads } from './features/uploads/uploads.ts';
 import { Usage } from './features/usage/usage.ts';
 import { Survey } from './catalog/survey.ts';
 import { Bases } from './catalog/bases.ts';
+import { Holders } from './catalog/holders.ts';
 import { Holdings } from './catalog/holdings.ts';
 import { Anchors } from './catalog/anchors.ts';
 import { Rows } from './catalog/rows.ts';
@@ -103,7 +107,15 @@ export interface Foundation {
   name: () => string;
   /** Takes the errors that no caller is waiting for. */
   report: (error: unknown) => void;
-  files: { ledger: string; index: string; recognised: string; photos: string; git: string; uploads: string };
+  files: {
+    ledger: string;
+    index: string;
+    recognised: string;
+    photos: string;
+    git: string;
+    uploads: string;
+    pieces: string;
+  };
   sandboxLimits?: SandboxLimits;
 }
 
@@ -124,6 +136,7 @@ export function assembleBox(foundation: Foundation) {
   const past = new Past(ledger, catalog);
   const survey = new Survey(ledger, catalog);
   const holdings = new Holdings(ledger);
+  const holders = new Holders(ledger);
   const anchors = new Anchors(ledger);
 
   const noteSources = new NoteSources(ledger, catalog);
@@ -378,6 +391,9 @@ export function assembleBox(foundation: Foundation) {
   const s3Listing = new S3Listing({ catalog, branches, workspace, versions });
   const s3Writes = new S3Writes({ workspace, freeze, views, s3Objects, unmerged });
   const s3Uploads = new Uploads({ clock, leases, branches, quota, meter }, files.uploads);
+  const pieces = new Pieces(clock, files.pieces);
+  const landings = new Landings({ catalog, holders, mainline, branches, workspace, revisions, runs, review, views });
+  const uploads = new PersonalUploads({ engine, pieces, landings });
   const memory = new Memory({ catalog, clock, trust, review, views, search });
   const veiling = new Veiling({ ledger, catalog, leases, reads, noteSources, mainline });
   const forgetting = new Forgetting({
@@ -550,6 +566,9 @@ export function assembleBox(foundation: Foundation) {
     s3Listing,
     s3Writes,
     s3Uploads,
+    pieces,
+    landings,
+    uploads,
     memory,
     forgetting,
     answers,
@@ -574,6 +593,7 @@ export function assembleBox(foundation: Foundation) {
     sandbox,
     /** Ends the work that no caller is waiting for. */
     async stop(): Promise<void> {
+      await uploads.stop();
       workspace.stop();
       await Promise.all([vectors.stop(), notifier.stop(), git.idle()]);
       const closed = Promise.all([photos.close(), indexer.close()]);

@@ -12,6 +12,7 @@ export async function recover(box: Box): Promise<void> {
   await box.veiling.recover();
   box.proposals.abandonUnjudged();
   await box.workspace.recover();
+  await box.landings.recover();
   await box.reaper.sweepOrphans();
   await box.timeMachines.recover();
   await deliverStoredSaves(box);
@@ -33,6 +34,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
     () => box.git.expire(),
     () => box.s3Credentials.expire(),
     () => box.s3Uploads.expire(),
+    () => box.pieces.expire(),
     () => box.trash.expire(),
     () => box.wear.expire(box.trash.window()),
     () => box.reaper.reap(stopping),

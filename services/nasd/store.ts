@@ -37,6 +37,7 @@ export async function openStore(
     photos: join(dir, 'photos.db'),
     git: join(dir, 'git'),
     uploads: join(dir, 'uploads'),
+    pieces: join(dir, 'pieces'),
   };
   const ledger = undo.adopt(await migration.openLedger(files.ledger), (opened) => opened.close());
   const engine = undo.adopt(await openEngine(), (opened) => opened.close());

@@ -15,7 +15,8 @@ const FOR_MEMBERS = `alerts/list
   proposals/list proposals/resolve proposals/retry
   session/close session/first_steps session/skip_first_steps
   shares/close shares/list shares/open shares/time_machines
-  trash/list trash/restore`.split(/\s+/);
+  trash/list trash/restore
+  uploads/abandon uploads/check uploads/finish uploads/resume uploads/settle`.split(/\s+/);
 
 const password = 'a password of her own';
 const on = (path) => [{ path, actions: ['write', 'propose'] }];

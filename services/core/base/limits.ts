@@ -72,6 +72,8 @@ export const LIMITS = {
   credentialsPerLease: 100,
   uploadsPerLease: 100,
   uploadIdle: DAY,
+  /** A person's upload that sends nothing for so long is taken for cut off. */
+  uploadSilence: 2 * MINUTE,
   taskBytes: 8 * MiB,
 } as const;
 

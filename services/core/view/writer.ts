@@ -142,10 +142,13 @@ export class Writer {
     return this.#branch;
   }
 
-  /** For changes that the box works out itself. With `dryRun` they are checked as ever, and not made. */
+  /**
+   * For changes that the box works out itself. With `dryRun` they are checked as ever, and not made. `contents` holds
+   * bytes that were staged for them.
+   */
   edit<Result>(
     work: (editor: Editor, contents: Contents) => Promise<Result>,
-    options: { intent?: string; dryRun?: boolean },
+    options: { intent?: string; dryRun?: boolean; contents?: Contents },
   ): Promise<Result> {
     return this.#change(async (editor, contents) => {
       const result = await work(editor, contents);

@@ -20,6 +20,7 @@ import { dataRoutes } from './data.ts';
 import { checkHostAndOrigin } from './origin.ts';
 import { thumbnailRoutes } from './thumbnails.ts';
 import { upkeepRoutes } from './upkeep.ts';
+import { uploadRoutes } from './uploads.ts';
 import { zipRoutes } from './zip.ts';
 import type { Host } from '../../api/host.ts';
 import { SHARE_TOKEN } from '../../core/access/authentication.ts';
@@ -178,7 +179,8 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
       const { basic } = request.routeOptions.config;
       if (basic) void (request.call = await basicCall(host, request, basic === 'or password')).caller;
     });
-    for (const routes of [dataRoutes, zipRoutes, thumbnailRoutes, gitRoutes, davRoutes, upkeepRoutes]) routes(scope);
+    for (const routes of [dataRoutes, zipRoutes, thumbnailRoutes, gitRoutes, davRoutes, upkeepRoutes, uploadRoutes])
+      routes(scope);
     done();
   });
   return app;

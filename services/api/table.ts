@@ -24,6 +24,7 @@ import { peopleOperations } from './operations/people.ts';
 import { photoOperations } from './operations/photos.ts';
 import { policyOperations } from './operations/policy.ts';
 import { poolOperations } from './operations/pool.ts';
+import { previewOperations } from './operations/previews.ts';
 import { projectionOperations } from './operations/projections.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
@@ -44,6 +45,7 @@ export const OPERATIONS = {
   ...fileOperations,
   ...folderOperations,
   ...readingOperations,
+  ...previewOperations,
   ...searchOperations,
   ...photoOperations,
   ...memoryOperations,

@@ -55,6 +55,7 @@ import { Transport } from './access/transport.ts';
 import { Diffs } from './view/diffs.ts';
 import { Orders } from './view/orders.ts';
 import { Downloads } from './view/packing.ts';
+import { Previewer } from './view/previewer.ts';
 import { Patches } from './view/patches.ts';
 import { Versions } from './view/versions.ts';
 import { Views } from './view/views.ts';
@@ -300,6 +301,7 @@ export function assembleBox(foundation: Foundation) {
     },
   );
   const patches = new Patches({ branches, workspace, documents });
+  const previewer = new Previewer(sandbox);
   const warnings = new Warnings({ branches, workspace, losses, scales });
   const orders = new Orders();
   const downloads = new Downloads(meter);
@@ -542,6 +544,7 @@ export function assembleBox(foundation: Foundation) {
     transport,
     views,
     patches,
+    previewer,
     orders,
     downloads,
     diffs,

@@ -6,6 +6,7 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 const FOR_MEMBERS = `alerts/list
   commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked
   explain
+  files/preview files/save_text
   folders/measure folders/names folders/window gates/approve gates/claim gates/deny gates/list gates/show
   labels/set labels/show
   leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke

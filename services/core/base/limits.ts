@@ -18,6 +18,8 @@ export const LIMITS = {
   textBytes: 16 * MiB,
   /** The new text of all the files that one call changes is too. */
   rewrittenBytes: 256 * MiB,
+  /** What the control room shows of a text, and lets a person edit. */
+  previewTextBytes: 1_000_000,
   batchSteps: 1000,
   ignoreFileBytes: 256 * KiB,
   archiveEntries: 10_000,

@@ -1,9 +1,5 @@
-import type { Readable } from 'node:stream';
-import type { ByteRange } from '../../storage/engine.ts';
 import { LRUCache } from 'lru-cache';
-import type { Entry } from '../catalog/entry.ts';
-import { NasError } from '../base/errors.ts';
-import { LIMITS, MINUTE } from '../base/limits.ts';
+import { MINUTE } from '../base/limits.ts';
 import { Unreadable, type Sandbox } from './sandbox/sandbox.ts';
 import type { Extract, Facts } from './extract.ts';
 import { isTiff, type Kind } from './kinds.ts';
@@ -12,16 +8,9 @@ import type { Recogniser } from './media/recogniser.ts';
 import { BLOCK_BYTES } from './media/sparse.ts';
 import type { Outline } from './outlines.ts';
 import type { Picture, Size } from './picture.ts';
+import { guarded, named, type Version } from './version.ts';
 
-/** A version of a file, whose bytes are fetched only if they are needed. */
-export interface Version {
-  entry: Entry;
-  load(): Promise<Buffer>;
-  open(range: ByteRange): Promise<Readable>;
-  /** Who waits for it. Askers take turns at the parsers. */
-  asker?: string;
-}
-
+export { problemOf, type Version } from './version.ts';
 export { SCAN_NOTE } from './media/pages.ts';
 
 const clean = (extract: Extract): Extract => ({ ...extract, text: extract.text.toWellFormed().replaceAll('\0', '') });
@@ -52,7 +41,7 @@ export class Documents {
 
   /** The same without those of its scans. */
   typed(file: Version): Promise<Extract> {
-    return this.#guarded(file, async () => {
+    return guarded(file, async () => {
       const key = file.entry.hash ?? '';
       const extract = (): Promise<Extract> =>
         this.#sandbox.run('extract', async () => [file.entry.path, await file.load(), false], file);
@@ -82,10 +71,10 @@ export class Documents {
     const { size } = file.entry;
     const bytes = rangesOf(size, (range) => file.open(range));
     const options = { asker: file.asker, host: { bytes } };
-    if (kind === 'video') return this.#named(file, () => this.#sandbox.run('videoFacts', () => [size], options));
+    if (kind === 'video') return named(file, () => this.#sandbox.run('videoFacts', () => [size], options));
     if (kind !== 'picture' && !isTiff(Buffer.from(await bytes(0, 4)).toString('latin1'))) return {};
     const input = async (): Promise<[number, Uint8Array]> => [size, await bytes(0, BLOCK_BYTES)];
-    return this.#named(file, () => this.#sandbox.run('photoFacts', input, options));
+    return named(file, () => this.#sandbox.run('photoFacts', input, options));
   }
 
   /** Leaves no trace of these versions' text. */
@@ -94,41 +83,14 @@ export class Documents {
   }
 
   page(file: Version, page: number, pixels: number): Promise<Picture> {
-    return this.#guarded(file, () => this.#sandbox.run('pdfPage', async () => [await file.load(), page, pixels], file));
+    return guarded(file, () => this.#sandbox.run('pdfPage', async () => [await file.load(), page, pixels], file));
   }
 
   picture(file: Version, mediaType: string, pixels: number): Promise<{ size: Size; shown?: Picture }> {
-    return this.#guarded(file, () =>
-      this.#sandbox.run('picture', async () => [await file.load(), mediaType, pixels], file),
-    );
+    return guarded(file, () => this.#sandbox.run('picture', async () => [await file.load(), mediaType, pixels], file));
   }
 
   outline(file: Version, extension: string, text: string): Promise<Outline> {
-    return this.#guarded(file, () => this.#sandbox.run('outline', () => [extension, text], file));
+    return guarded(file, () => this.#sandbox.run('outline', () => [extension, text], file));
   }
-
-  /** For work that loads the whole file. */
-  #guarded<Result>(file: Version, work: () => Promise<Result>): Promise<Result> {
-    return this.#named(file, () => {
-      if (file.entry.size > LIMITS.documentBytes)
-        throw new Unreadable(`it is over ${LIMITS.documentBytes} bytes`, true);
-      return work();
-    });
-  }
-
-  async #named<Result>({ entry: { path } }: Version, work: () => Promise<Result>): Promise<Result> {
-    try {
-      return await work();
-    } catch (error) {
-      if (!(error instanceof Unreadable)) throw error;
-      const message = `${path} could not be read: ${error.message}. Its bytes can be, with encoding "base64".`;
-      throw new NasError(error.pastLimit ? 'too_large' : 'invalid_request', message, { path, problem: error.message });
-    }
-  }
-}
-
-/** Why a document could not be read. Any other error is thrown again. */
-export function problemOf(error: unknown): string {
-  if (error instanceof NasError && typeof error.details.problem === 'string') return error.details.problem;
-  throw error;
 }

@@ -6,7 +6,7 @@ import { Allowance, bufferOf, DEEPEST, LOCKED, PastLimit, type Reading } from '.
 type Shared = Pick<Reading, 'recognising' | 'allowance' | 'comparing'>;
 
 /** A container's parts tell what it is, whatever its name and its first bytes suggested. */
-async function opened(bytes: Buffer, guess: Format): Promise<Format> {
+export async function opened(bytes: Buffer, guess: Format): Promise<Format> {
   const start = bytes.toString('latin1', 0, 8);
   if (!isZip(start) && !isCompound(start)) return guess;
   const parts = isZip(start)
@@ -22,21 +22,27 @@ async function opened(bytes: Buffer, guess: Format): Promise<Format> {
 }
 
 /** A parser's own words for a file that it trips over say nothing to a person. */
-function explained(error: unknown): unknown {
+export function explained(error: unknown): unknown {
   const isSlip = error instanceof TypeError || error instanceof RangeError || !(error instanceof Error);
   return isSlip ? new Error('it is damaged', { cause: error }) : error;
 }
 
+export function readingOf(shared: Shared, depth: number): Reading {
+  return {
+    ...shared,
+    inner: (member, content) => read(member, bufferOf(content), shared, depth + 1),
+    kindOf: (member, start) => kindOf(member, start.subarray(0, HEAD_BYTES)),
+  };
+}
+
 async function read(name: string, bytes: Buffer, shared: Shared, depth: number): Promise<Extract> {
   if (depth > DEEPEST) throw new PastLimit(`it is nested over ${DEEPEST} deep`);
-  const inner: Reading['inner'] = (member, content) => read(member, bufferOf(content), shared, depth + 1);
   try {
     const { reader } = await opened(bytes, await formatOf(name, bytes.subarray(0, HEAD_BYTES)));
     if (!reader) throw new Error('it is of no kind that has words');
-    const kindOfStart: Reading['kindOf'] = (member, start) => kindOf(member, start.subarray(0, HEAD_BYTES));
     return await (
       await reader()
-    )(bytes, { ...shared, inner, kindOf: kindOfStart });
+    )(bytes, readingOf(shared, depth));
   } catch (error) {
     throw explained(error);
   }

@@ -2,7 +2,9 @@
 import { extname } from 'node:path';
 import { lookup } from 'mime-types';
 import { charsetOf, decodeAs, isText as readsAsText } from '../base/text.ts';
-import type { Kind, Reader } from './readers/reader.ts';
+import type { Message } from './readers/message.ts';
+import type { Kind, Reader, Reading } from './readers/reader.ts';
+import type { Sheet } from './readers/sheets.ts';
 
 export type { Kind };
 export const HEAD_BYTES = 8192;
@@ -26,6 +28,10 @@ export interface Format extends Omit<Kind, 'mediaType'> {
   holds?: RegExp[];
   /** Loads its parser, which only a sandbox may do. The parser's sections, or else its headings, are the outline. */
   reader?: () => Promise<Reader>;
+  /** A workbook's cells, for a preview. As with `reader`, only a sandbox may call it. */
+  sheets?: (bytes: Buffer, reading: Reading) => Promise<Sheet[]>;
+  /** A mail's parts, likewise. */
+  message?: (bytes: Buffer) => Promise<Message>;
   /** Where to find what a person would miss besides its words: its pictures, above all. */
   bulk?: 'members' | 'attachments' | 'bytes' | 'picture';
   /** The part of a line that only tells where it stands, so that an insertion above it is no change to it. */
@@ -94,6 +100,9 @@ function openDocument(type: string, extensions: RegExp): Format {
 }
 
 const xls = async (): Promise<Reader> => (await import('./readers/xls.ts')).readXls;
+const xlsSheets: Format['sheets'] = async (...file) => [
+  ...(await (await import('./readers/xls.ts')).xlsSheets(...file)),
+];
 const archive = async (): Promise<Reader> => (await import('./readers/archive.ts')).readArchive;
 
 export const ARCHIVE: Format = {
@@ -130,6 +139,7 @@ export const FORMATS: Format[] = [
     is: isMail,
     textual: true,
     reader: async () => (await import('./readers/mail.ts')).readMail,
+    message: async (bytes) => (await import('./readers/mail.ts')).mailMessage(bytes),
     bulk: 'attachments',
   },
   {
@@ -166,6 +176,7 @@ export const FORMATS: Format[] = [
     is: named(/^xl[st][xm]$/, /spreadsheetml|ms-excel\.(?!sheet\.binary)/),
     holds: [CONTENT_TYPES, /^xl\/workbook\d*\.xml$/],
     reader: async () => (await import('./readers/xlsx.ts')).readXlsx,
+    sheets: async (...file) => (await import('./readers/xlsx.ts')).xlsxSheets(...file),
     bulk: 'members',
     position: ROW_NUMBER,
   },
@@ -175,6 +186,7 @@ export const FORMATS: Format[] = [
     is: named(/^xlsb$/, /sheet\.binary/),
     holds: [CONTENT_TYPES, /^xl\/workbook\.bin$/],
     reader: xls,
+    sheets: xlsSheets,
     bulk: 'members',
     position: ROW_NUMBER,
   },
@@ -187,7 +199,11 @@ export const FORMATS: Format[] = [
     bulk: 'members',
   },
   openDocument('text', /^o[dt]t$/),
-  { ...openDocument('spreadsheet', /^o[dt]s$/), position: ROW_NUMBER },
+  {
+    ...openDocument('spreadsheet', /^o[dt]s$/),
+    sheets: async (...file) => (await import('./readers/opendocument.ts')).openSheets(...file),
+    position: ROW_NUMBER,
+  },
   openDocument('presentation', /^o[dt]p$/),
   openDocument('graphics', /^o[dt]g$/),
   {
@@ -204,6 +220,7 @@ export const FORMATS: Format[] = [
     is: compound(/^(msg|oft)$/, '__substg1.0_'),
     holds: [/^__substg1\.0_/],
     reader: async () => (await import('./readers/outlook.ts')).readOutlook,
+    message: async (bytes) => (await import('./readers/outlook.ts')).outlookMessage(bytes),
     bulk: 'attachments',
   },
   {
@@ -220,6 +237,7 @@ export const FORMATS: Format[] = [
     is: compound(/^xl[st]$/, 'Workbook', '\x09\x08'),
     holds: [/^(work)?book$/],
     reader: xls,
+    sheets: xlsSheets,
     bulk: 'bytes',
     position: ROW_NUMBER,
   },

@@ -107,10 +107,26 @@ export const readPdf: Read = (bytes, { recognising }) =>
     return scans > 0 && !recognising ? { ...extract, unrecognised: true } : extract;
   });
 
+/** Of its first pages, as they are turned. */
+export function pdfSizes(bytes: Uint8Array, most: number): Promise<{ sizes: Size[]; count: number }> {
+  return withPdf(bytes, async (pdf) => {
+    const sizes: Size[] = [];
+    for (let number = 1; number <= Math.min(pdf.numPages, most); number++) {
+      const { width, height } = (await pdf.getPage(number)).getViewport({ scale: 1 });
+      sizes.push({ width: Math.ceil(width), height: Math.ceil(height) });
+    }
+    return { sizes, count: pdf.numPages };
+  });
+}
+
 export function pdfPage(bytes: Uint8Array, number: number, pixels: number): Promise<Picture> {
+  return pdfPageAt(bytes, number, (size) => scaleToFit(size, pixels));
+}
+
+export function pdfPageAt(bytes: Uint8Array, number: number, scaleOf: (size: Size) => number): Promise<Picture> {
   return withPdf(bytes, async (pdf) => {
     const page = await pdf.getPage(number);
-    const canvas = await draw(page, scaleToFit(page.getViewport({ scale: 1 }), pixels));
+    const canvas = await draw(page, scaleOf(page.getViewport({ scale: 1 })));
     const { width, height } = canvas;
     return { mediaType: 'image/jpeg', bytes: await canvas.encode('jpeg', 85), width, height };
   });

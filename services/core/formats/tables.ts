@@ -19,7 +19,7 @@ export interface Table {
 const DELIMITERS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 200;
 /** Excel's way to name the delimiter, on the first line. */
-const DECLARED = /^"?sep=(.)"?[,;\t| ]*(?=\n|$)/i;
+export const DECLARED = /^"?sep=(.)"?[,;\t| ]*(?=\n|$)/i;
 
 const isFilled = (cell: string): boolean => cell.trim() !== '';
 const filled = ({ cells }: Row): number => cells.filter(isFilled).length;

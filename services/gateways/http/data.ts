@@ -15,7 +15,7 @@ import { applySteps } from './steps.ts';
 const UNSATISFIABLE = 2;
 
 /** The control room's cookie opens these addresses, and a stored HTML or SVG file must not run in its origin. */
-const NEVER_A_PAGE = {
+export const NEVER_A_PAGE = {
   'content-disposition': 'attachment',
   'content-security-policy': "sandbox; default-src 'none'",
   'cross-origin-resource-policy': 'same-origin',
@@ -35,7 +35,7 @@ const writeQuery = z.object({
   mtime: z.iso.datetime({ offset: true }).transform(Date.parse).optional(),
 });
 
-function admit(request: FastifyRequest): TreePath {
+export function admit(request: FastifyRequest): TreePath {
   const { tree, '*': path = '' } = request.params as { tree: string; '*'?: string };
   request.call.admit();
   request.call.tree = tree;
@@ -48,6 +48,7 @@ export async function sendFile(
   reader: Reader,
   path: TreePath,
   commit?: string,
+  mediaType = 'application/octet-stream',
 ): Promise<FastifyReply> {
   let range: { start: number; end: number } | undefined;
   const { entry, streams } = await reader.open(path, {
@@ -71,7 +72,7 @@ export async function sendFile(
   if (stream) reader.account(entry, length);
   if (range) void reply.code(206).header('content-range', `bytes ${range.start}-${range.end}/${entry.size}`);
   return reply
-    .headers({ 'content-type': 'application/octet-stream', 'content-length': length, 'accept-ranges': 'bytes' })
+    .headers({ 'content-type': mediaType, 'content-length': length, 'accept-ranges': 'bytes' })
     .headers(NEVER_A_PAGE)
     .headers({ etag: `"${entry.hash}"`, 'last-modified': new Date(entry.mtime).toUTCString() })
     .send(Readable.from(stream ? reader.whileValid(stream) : [], { objectMode: false }));

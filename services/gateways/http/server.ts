@@ -17,6 +17,7 @@ import { basicCall } from './basic.ts';
 import { browserOf } from './browser.ts';
 import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
+import { mediaRoutes } from './media.ts';
 import { checkHostAndOrigin } from './origin.ts';
 import { thumbnailRoutes } from './thumbnails.ts';
 import { upkeepRoutes } from './upkeep.ts';
@@ -179,7 +180,16 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
       const { basic } = request.routeOptions.config;
       if (basic) void (request.call = await basicCall(host, request, basic === 'or password')).caller;
     });
-    for (const routes of [dataRoutes, zipRoutes, thumbnailRoutes, gitRoutes, davRoutes, upkeepRoutes, uploadRoutes])
+    for (const routes of [
+      dataRoutes,
+      mediaRoutes,
+      zipRoutes,
+      thumbnailRoutes,
+      gitRoutes,
+      davRoutes,
+      upkeepRoutes,
+      uploadRoutes,
+    ])
       routes(scope);
     done();
   });

@@ -1,8 +1,6 @@
 import { Composition } from './composition.ts';
 import type { Reader } from './reader.ts';
-import { membersOf } from './zip.ts';
-
-const LITTER = /(^|\/)(__MACOSX\/|(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$)/i;
+import { LITTER, membersOf } from './zip.ts';
 
 export const readArchive: Reader = async (bytes, reading) => {
   const composition = new Composition();

@@ -2,8 +2,14 @@ import { Composition } from './composition.ts';
 import { decodeMarkup, htmlText } from './html.ts';
 import { oneLine } from './notation.ts';
 import { Package, resolve } from './package.ts';
-import type { Reader } from './reader.ts';
+import type { Allowance, Reader } from './reader.ts';
 import { all, attribute, child, rawText, type Element } from './xml.ts';
+
+interface Book {
+  about: string[];
+  /** One that is missing has no source. */
+  chapters: AsyncIterable<{ part: string; title?: string; source?: string }>;
+}
 
 const wordsIn = (element: Element): string => element.text + element.children.map(wordsIn).join('');
 
@@ -28,7 +34,7 @@ async function titlesOf(file: Package, contents: string[]): Promise<Map<string, 
   return titles;
 }
 
-export const readEpub: Reader = async (bytes, { allowance }) => {
+export async function openBook(bytes: Buffer, allowance: Allowance): Promise<Book> {
   const file = await Package.open(bytes, allowance);
   const main = attribute(all(await file.required('META-INF/container.xml'), 'rootfile')[0], 'full-path') ?? 'its list';
   const book = await file.required(main);
@@ -43,18 +49,28 @@ export const readEpub: Reader = async (bytes, { allowance }) => {
     /\bnav\b|dtbncx/.test(`${attributes.properties} ${attributes['media-type']}`);
   const titles = await titlesOf(file, [...items.values()].filter(isContents).map(partOf));
 
-  const composition = new Composition();
   const about = Object.entries({ title: 'Title', creator: 'Author' }).flatMap(([name, label]) =>
     all(book, name).flatMap((each) => (rawText(each).trim() ? `${label}: ${oneLine(rawText(each))}` : [])),
   );
+  async function* inOrder(): Book['chapters'] {
+    for (const part of chapters) {
+      const member = file.member(part);
+      // Every chapter's head repeats the book's title.
+      const source = member && decodeMarkup(await member.read()).replace(/<title\b[^<>]*>[^<]*<\/title>/i, '');
+      yield { part, title: titles.get(part), source };
+    }
+  }
+  return { about, chapters: inOrder() };
+}
+
+export const readEpub: Reader = async (bytes, { allowance }) => {
+  const { about, chapters } = await openBook(bytes, allowance);
+  const composition = new Composition();
   if (about.length) composition.add('About', about.join('\n'));
-  for (const part of chapters) {
-    const member = file.member(part);
-    if (!member) composition.lacks(`its chapter ${part} is missing`);
-    // Every chapter's head repeats the book's title.
-    const source = member ? decodeMarkup(await member.read()).replace(/<title\b[^<>]*>[^<]*<\/title>/i, '') : '';
-    const text = allowance.count(htmlText(source, true));
-    if (text) composition.add(titles.get(part) || (/^#+ (.*)/m.exec(text)?.[1] ?? part), text);
+  for await (const { part, title, source } of chapters) {
+    if (source === undefined) composition.lacks(`its chapter ${part} is missing`);
+    const text = allowance.count(htmlText(source ?? '', true));
+    if (text) composition.add(title || (/^#+ (.*)/m.exec(text)?.[1] ?? part), text);
   }
   return composition.done();
 };

@@ -2,7 +2,7 @@ import { extension } from 'mime-types';
 import PostalMime, { type Address, type Attachment } from 'postal-mime';
 import { decodeText } from '../../base/text.ts';
 import type { Enclosure } from './composition.ts';
-import { mailbox, messageText } from './message.ts';
+import { mailbox, messageText, type Message } from './message.ts';
 import type { Reader } from './reader.ts';
 
 const people = (addresses: (Address | undefined)[] = []): string =>
@@ -32,7 +32,7 @@ function isCutShort(bytes: Buffer, type: string): boolean {
   return (quoted ?? bare) !== undefined && !bytes.includes(`--${quoted ?? bare}--`);
 }
 
-export const readMail: Reader = async (bytes, reading) => {
+export async function mailMessage(bytes: Buffer): Promise<Message> {
   const mail = await PostalMime.parse(sourceOf(bytes), { forceRfc822Attachments: true });
   const header = (name: string): string | undefined => mail.headers.find(({ key }) => key === name)?.value;
   const headers = {
@@ -49,8 +49,7 @@ export const readMail: Reader = async (bytes, reading) => {
   const problem = isCutShort(bytes, type) ? 'it is cut short, so its last part may be incomplete' : undefined;
   const hasNoParts = problem && !mail.text && !mail.html && attachments.length === 0;
   const plain = hasNoParts ? decodeText(bytes)?.text.replace(/^[^]*?\n\r?\n/, '') : mail.text;
-  return messageText(
-    { subject: mail.subject, headers, plain, html: mail.html, attachments, isSealed, problem },
-    reading,
-  );
-};
+  return { subject: mail.subject, headers, plain, html: mail.html, attachments, isSealed, problem };
+}
+
+export const readMail: Reader = async (bytes, reading) => messageText(await mailMessage(bytes), reading);

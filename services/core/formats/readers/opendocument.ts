@@ -5,7 +5,7 @@ import { OpenLists } from './open-lists.ts';
 import { OpenSheets } from './open-sheets.ts';
 import { Package } from './package.ts';
 import { LOCKED, type Reader, type Reading } from './reader.ts';
-import { sheetsText } from './sheets.ts';
+import { sheetsText, type Sheet } from './sheets.ts';
 import { all, attribute, child, foldedText, RAW, rawText, type Element } from './xml.ts';
 
 /** The parts that repeat a note's number, describe a picture, or only tell how an index is made. */
@@ -145,12 +145,20 @@ class Walk {
   }
 }
 
-export const readOpenDocument: Reader = async (bytes, reading) => {
+async function walked(bytes: Buffer, reading: Reading): Promise<{ walk: Walk; body: string }> {
   const file = await Package.open(bytes, reading.allowance);
   if (all(await file.xml('META-INF/manifest.xml'), 'encryption-data').length) throw new Error(LOCKED);
   const walk = new Walk(reading);
   await file.xml('styles.xml', walk.fold, SKIPPED);
-  const body = foldedText(await file.required('content.xml', walk.fold, SKIPPED));
+  return { walk, body: foldedText(await file.required('content.xml', walk.fold, SKIPPED)) };
+}
+
+export async function openSheets(bytes: Buffer, reading: Reading): Promise<Sheet[]> {
+  return (await walked(bytes, reading)).walk.sheets.sheets;
+}
+
+export const readOpenDocument: Reader = async (bytes, reading) => {
+  const { walk, body } = await walked(bytes, reading);
   if (walk.sheets.sheets.length) return sheetsText(walk.sheets.sheets, reading.allowance);
   const slides = walk.slides.done();
   return slides.text ? slides : { text: withMargins(body, walk.margins) };

@@ -4,7 +4,7 @@ import type * as Library from '@kenjiuno/msgreader';
 import { encodingOf } from './code-pages.ts';
 import type { Enclosure } from './composition.ts';
 import { decodeMarkup } from './html.ts';
-import { mailbox, messageText } from './message.ts';
+import { mailbox, messageText, type Message } from './message.ts';
 import { bufferOf, type Reader } from './reader.ts';
 import { readRtf } from './rtf.ts';
 
@@ -35,7 +35,7 @@ function enclosureOf({ file }: Parsed, attachment: FieldsData, at: number): Encl
   };
 }
 
-export const readOutlook: Reader = (bytes, reading) => {
+export function outlookMessage(bytes: Buffer): Message {
   // The code page of a file from before Unicode is known only once it has been read.
   const { messageCodepage, internetCodepage } = parse(bytes).fields;
   const parsed = parse(bytes, encodingOf(messageCodepage ?? (internetCodepage === 65001 ? 1252 : internetCodepage)));
@@ -61,5 +61,7 @@ export const readOutlook: Reader = (bytes, reading) => {
   const attachments = (fields.attachments ?? []).map((each, at) => enclosureOf(parsed, each, at));
   // A mail that is only signed keeps its whole self as its one attachment.
   const isSealed = /^IPM\.Note\.SMIME$/i.test(fields.messageClass ?? '') && !plain?.trim() && !html;
-  return messageText({ subject: fields.subject, headers, plain, html, attachments, isSealed }, reading);
-};
+  return { subject: fields.subject, headers, plain, html, attachments, isSealed };
+}
+
+export const readOutlook: Reader = (bytes, reading) => messageText(outlookMessage(bytes), reading);

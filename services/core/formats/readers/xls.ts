@@ -3,7 +3,7 @@ import * as XLSX from '@e965/xlsx';
 import * as codePages from '@e965/xlsx/dist/cpexcel.full.mjs';
 import { zipSync } from 'fflate';
 import { aside } from './notation.ts';
-import { bufferOf, LOCKED, type Allowance, type Reader } from './reader.ts';
+import { bufferOf, LOCKED, type Allowance, type Reader, type Reading } from './reader.ts';
 import { sheetsText, type Sheet } from './sheets.ts';
 import { displayed } from './values.ts';
 import { membersOf } from './zip.ts';
@@ -66,9 +66,11 @@ function* sheetsOf(book: XLSX.WorkBook, withFormulas: boolean): Generator<Sheet>
   }
 }
 
-export const readXls: Reader = async (bytes, { allowance, comparing }) => {
+export async function xlsSheets(bytes: Buffer, { allowance, comparing }: Reading): Promise<Iterable<Sheet>> {
   // The library takes bytes that it does not know for a table of text. Excel 2 to 4 start with a record of type 9.
   const isOld = bytes[0] === 0xd0 || bytes[0] === 0x09;
   const book = parse(isOld ? bytes : await unpacked(bytes, allowance));
-  return sheetsText(sheetsOf(book, comparing !== undefined), allowance);
-};
+  return sheetsOf(book, comparing !== undefined);
+}
+
+export const readXls: Reader = async (bytes, reading) => sheetsText(await xlsSheets(bytes, reading), reading.allowance);

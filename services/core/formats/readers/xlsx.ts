@@ -115,7 +115,7 @@ async function cellsOf(part: string, book: Book): Promise<Pick<Sheet, 'rows' | '
   return { rows: sorted, merged, notes };
 }
 
-export const readXlsx: Reader = async (bytes, reading) => {
+export async function xlsxSheets(bytes: Buffer, reading: Reading): Promise<Sheet[]> {
   const file = await Package.open(bytes, reading.allowance);
   const main = await file.mainPart('xl/workbook.xml');
   const [workbook, relations] = [child(await file.required(main), 'workbook'), await file.relations(main)];
@@ -135,5 +135,8 @@ export const readXlsx: Reader = async (bytes, reading) => {
     const cells = part ? await cellsOf(part, book) : { rows: [], merged: [] };
     sheets.push({ name: unescaped(name), isHidden: state !== 'visible', ...cells });
   }
-  return sheetsText(sheets, reading.allowance);
-};
+  return sheets;
+}
+
+export const readXlsx: Reader = async (bytes, reading) =>
+  sheetsText(await xlsxSheets(bytes, reading), reading.allowance);

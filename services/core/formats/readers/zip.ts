@@ -7,6 +7,7 @@ import { LOCKED, PART_BYTES, PastLimit, type Allowance } from './reader.ts';
 const MOST_MEMBERS = 50_000;
 const [STORED, DEFLATED, UTF8_NAME, END_BYTES] = [0, 8, 0x800, 22];
 const START_BYTES = 8192;
+export const LITTER = /(^|\/)(__MACOSX\/|(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$)/i;
 
 export interface Member {
   name: string;
@@ -18,15 +19,19 @@ export interface Member {
 }
 
 /** macOS and many libraries write names in UTF-8 without saying so. Others are in CP437. */
-function nameOf({ generalPurposeBitFlag: flags, fileNameRaw: raw, extraFields }: Entry): string {
+export function nameOf({ generalPurposeBitFlag: flags, fileNameRaw: raw, extraFields }: Entry): string {
   return getFileNameLowLevel(isUtf8(raw) ? flags | UTF8_NAME : flags, raw, extraFields, false).normalize();
+}
+
+/** Web servers append line ends, or a whole page, to what they send. */
+export function endOf(bytes: Buffer): number {
+  const end = bytes.lastIndexOf('PK\x05\x06', -END_BYTES, 'latin1');
+  return end + END_BYTES + bytes.readUInt16LE(end + END_BYTES - 2);
 }
 
 async function listed(bytes: Buffer): Promise<{ zip: ZipFile; entries: Entry[] }> {
   try {
-    // Web servers append line ends, or a whole page, to what they send.
-    const end = bytes.lastIndexOf('PK\x05\x06', -END_BYTES, 'latin1');
-    const whole = bytes.subarray(0, end + END_BYTES + bytes.readUInt16LE(end + END_BYTES - 2));
+    const whole = bytes.subarray(0, endOf(bytes));
     const zip = await fromBufferPromise(whole, { decodeStrings: false, validateEntrySizes: false });
     if (zip.entryCount > MOST_MEMBERS) throw new PastLimit(`it has over ${MOST_MEMBERS} members`);
     return { zip, entries: await Array.fromAsync(zip.eachEntry()) };

@@ -2,7 +2,7 @@
   import DownloadIcon from '@lucide/svelte/icons/download';
   import { t } from 'svelte-i18n';
   import { downloadUrl, type Source } from '#lib/api.ts';
-  import Preview from '#lib/files/Preview.svelte';
+  import Preview from '#lib/previews/Preview.svelte';
   import { nameOf, PICTURE } from '#lib/format.ts';
 
   const { versions }: { versions: { title: string; path: string; source: Source }[] } = $props();
@@ -31,6 +31,7 @@
 
 <style>
   .window {
+    --preview-height: 25rem;
     max-height: 26rem;
     overflow-y: auto;
   }

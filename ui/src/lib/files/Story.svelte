@@ -4,7 +4,7 @@
   import Reads from '#lib/changes/Reads.svelte';
   import Who from '#lib/changes/Who.svelte';
   import { tell } from '#lib/dialogs.svelte.ts';
-  import Preview from '#lib/files/Preview.svelte';
+  import Preview from '#lib/previews/Preview.svelte';
   import { format, nameOf } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Dialog from '#lib/parts/Dialog.svelte';

@@ -2,7 +2,7 @@
   import { t } from 'svelte-i18n';
   import Grants from '#lib/agents/Grants.svelte';
   import { MAIN } from '#lib/api.ts';
-  import Preview from '#lib/files/Preview.svelte';
+  import Preview from '#lib/previews/Preview.svelte';
   import { format } from '#lib/format.ts';
   import { type Gate } from '#lib/inbox.svelte.ts';
   import Paths from '#lib/parts/Paths.svelte';

@@ -5,7 +5,7 @@
   import { t } from 'svelte-i18n';
   import { ApiError, call, MAIN, type Reply } from '#lib/api.ts';
   import { ask, tell } from '#lib/dialogs.svelte.ts';
-  import Preview from '#lib/files/Preview.svelte';
+  import Preview from '#lib/previews/Preview.svelte';
   import { DAY, format, nameOf, parentOf, visible } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Dialog from '#lib/parts/Dialog.svelte';

@@ -10,7 +10,7 @@
   import { ask, tell } from '#lib/dialogs.svelte.ts';
   import LabelEditor from '#lib/files/LabelEditor.svelte';
   import Listing from '#lib/files/Listing.svelte';
-  import Preview from '#lib/files/Preview.svelte';
+  import Preview from '#lib/previews/Preview.svelte';
   import Story from '#lib/files/Story.svelte';
   import Uploader from '#lib/files/Uploader.svelte';
   import { childOf, filesUrl, format, nameOf, parentOf, visible } from '#lib/format.ts';

@@ -14,13 +14,18 @@ export async function receiveBundle(
   size: number,
   chunks: AsyncIterable<Buffer>,
 ): Promise<{ size: number }> {
-  if (call.caller.id !== OWNER) throw new NasError('forbidden', "Only the box's owner may do this.");
+  if (call.caller.id !== OWNER)
+    throw new NasError('forbidden', "Only the box's owner may do this.", { problem: 'owner_only' });
   if (!call.system.status().appliance)
-    throw new NasError('invalid_request', 'Only the appliance takes update bundles.');
-  if (receiving) throw new NasError('already_exists', 'Another update is being uploaded.');
+    throw new NasError('invalid_request', 'Only the appliance takes update bundles.', { problem: 'needs_appliance' });
+  if (receiving)
+    throw new NasError('already_exists', 'Another update is being uploaded.', { problem: 'update_uploading' });
   const check = (bytes: number): void => {
     if (bytes > MOST_BUNDLE_BYTES)
-      throw new NasError('too_large', `An update holds at most ${MOST_BUNDLE_BYTES} bytes.`);
+      throw new NasError('too_large', `An update holds at most ${MOST_BUNDLE_BYTES} bytes.`, {
+        problem: 'update_too_large',
+        limit_bytes: MOST_BUNDLE_BYTES,
+      });
   };
   check(size);
   const partial = `${UPLOADED_BUNDLE}.new`;

@@ -52,11 +52,15 @@ export class Call {
       const advice = migration.failed
         ? 'It is held up, and the owner should check its space and its log.'
         : 'Try again later.';
-      throw new NasError('storage_unavailable', `${message} ${advice}`, { migration });
+      throw new NasError('storage_unavailable', `${message} ${advice}`, { problem: 'box_migrating', migration });
     }
     if (this.host.system?.status().pool === 'locked')
-      throw new NasError('storage_unavailable', 'The box is locked. The owner must unlock it in the control room.');
-    throw new NasError('storage_unavailable', "The box's pool is missing or not made yet. The owner must see to it.");
+      throw new NasError('storage_unavailable', 'The box is locked. The owner must unlock it in the control room.', {
+        problem: 'box_locked',
+      });
+    throw new NasError('storage_unavailable', "The box's pool is missing or not made yet. The owner must see to it.", {
+      problem: 'pool_missing',
+    });
   }
 
   get system(): System {
@@ -64,6 +68,7 @@ export class Call {
     throw new NasError(
       'invalid_request',
       'This needs a box on ZFS. This one uses the embedded engine, and its token file.',
+      { problem: 'needs_appliance' },
     );
   }
 
@@ -95,7 +100,10 @@ export class Call {
     const { caller, host, ownerAccount } = this;
     if (!host.system && ((caller.kind === 'operator' && caller.via === 'token') || !ownerAccount.exists)) return;
     if (password === undefined) {
-      throw new NasError('forbidden', 'This needs the owner\'s password, as "password".', { password_required: true });
+      throw new NasError('forbidden', 'This needs the owner\'s password, as "password".', {
+        problem: 'password_needed',
+        password_required: true,
+      });
     }
     await ownerAccount.check(password);
   }
@@ -111,7 +119,10 @@ export class Call {
     if (caller.kind === 'operator')
       return box.leases.owner(box.mainline.tree(tree ?? DEFAULTS.tree).id, caller.principal);
     if (tree === undefined || tree === caller.lease.tree) return caller.lease;
-    throw new NasError('not_found', `This lease has no tree named ${tree}. Leave "tree" out.`);
+    throw new NasError('not_found', `This lease has no tree named ${tree}. Leave "tree" out.`, {
+      problem: 'no_such_tree',
+      name: tree,
+    });
   }
 
   /** For a gateway that has proved by its own means, a signature or a key, that the caller holds this lease. */
@@ -151,7 +162,10 @@ export class Call {
   /** A branch that the caller may look at, with all that its mounts have written. */
   async branch(name: string | undefined): Promise<Branch> {
     const branch = await this.#open(name);
-    if (!branch) throw invalid('branch', 'this needs a branch, and main is not one. Name a branch, or create one.');
+    if (!branch)
+      throw invalid('branch', 'this needs a branch, and main is not one. Name a branch, or create one.', {
+        problem: 'needs_working_copy',
+      });
     await this.box.mounts.settle(branch.id);
     return this.box.branches.get(branch.id);
   }

@@ -6,6 +6,7 @@ import { DAY, DEFAULTS, LIMITS } from '../core/base/limits.ts';
 import { TAKES, type Resolution } from '../core/merge/conflicts.ts';
 import { keyOf, parsePath, type TreePath } from '../core/base/paths.ts';
 import { ACTIONS } from '../core/trust/scope.ts';
+import { meaning } from '../protocol/problems.ts';
 
 export function pathNamed(field: string): z.ZodType<TreePath, string> {
   return z.string().transform((text) => parsePath(text, field));
@@ -33,7 +34,13 @@ export function duration(most: number): z.ZodType<number, string> {
       const total = Math.round(values.reduce((sum, value) => sum + value));
       if (total > 0 && total <= most) return total;
       context.addIssue(
-        total > most ? `the limit is ${parseDuration(`${most}ms`, 'd')} days` : refusal(text, '90s, 1.5h or 2 days'),
+        total > most
+          ? {
+              code: 'custom',
+              message: `the limit is ${parseDuration(`${most}ms`, 'd')} days`,
+              params: { problem: 'time_long', limit_seconds: most / 1000 },
+            }
+          : { code: 'custom', message: refusal(text, '90s, 1.5h or 2 days'), params: { problem: 'bad_duration' } },
       );
       return z.NEVER;
     })
@@ -42,7 +49,10 @@ export function duration(most: number): z.ZodType<number, string> {
 
 /** GB is 10^9 and GiB is 2^30. A bare G is GiB, as in `df` and `zfs`. */
 export const size = z
-  .union([z.number(), z.string().max(100)], 'expected a size such as 1000, "10GB" or "10 GiB"')
+  .union(
+    [z.number(), z.string().max(100)],
+    meaning('expected a size such as 1000, "10GB" or "10 GiB"', { problem: 'bad_size' }),
+  )
   .transform((value, context) => {
     const [, number, prefix, unit] =
       /^(\d*\.?\d+)\s*([kmgtp]?)(i?b?|bytes?)$/.exec(String(value).trim().toLowerCase()) ?? [];
@@ -50,7 +60,8 @@ export const size = z
       Number(number) * (unit?.startsWith('b') ? 1000 : 1024) ** (prefix ? 'kmgtp'.indexOf(prefix) + 1 : 0),
     );
     if (Number.isSafeInteger(bytes)) return bytes;
-    context.addIssue(refusal(String(value), '1000, 1.5GB or 10 GiB'));
+    const message = refusal(String(value), '1000, 1.5GB or 10 GiB');
+    context.addIssue({ code: 'custom', message, params: { problem: 'bad_size' } });
     return z.NEVER;
   })
   .describe('Bytes, or a size such as 10GB or 10 GiB');
@@ -67,7 +78,7 @@ function nameOf(pattern: string, most: number, allowed: string): z.ZodString {
     .max(most)
     .refine(
       (name) => expression.test(name) && !/\.\.|\.(lock)?(\/|$)/.test(name),
-      `use letters, digits and ${allowed}`,
+      meaning(`use letters, digits and ${allowed}`, { problem: 'bad_name' }),
     );
 }
 
@@ -79,7 +90,10 @@ export const personName = z
   .normalize()
   .toLowerCase()
   .overwrite((name) => name.replace(/\s+/g, '-'))
-  .regex(/^\p{L}[\p{L}\p{M}\p{N}-]{0,29}$/u, 'use up to 30 letters, digits or "-", starting with a letter');
+  .regex(
+    /^\p{L}[\p{L}\p{M}\p{N}-]{0,29}$/u,
+    meaning('use up to 30 letters, digits or "-", starting with a letter', { problem: 'bad_person_name' }),
+  );
 export const id = z.string().trim().min(1).max(200);
 export const password = z.string().max(1024).describe("The owner's password");
 export const passphrase = z.string().max(1024).describe("The pool's passphrase, or its recovery key");
@@ -104,7 +118,9 @@ export function momentOf(text: string, name: string): (now: number) => number {
   if (!Number.isNaN(time)) return () => time;
   const ago = duration(100 * 365 * DAY).safeParse(text.replace(/\s+ago\s*$/i, ''));
   if (ago.success) return (now) => now - ago.data;
-  throw invalid(name, 'write it as in 2025-03-31 or 2025-03-31T18:00:00Z, or as how long ago, such as 7d.');
+  throw invalid(name, 'write it as in 2025-03-31 or 2025-03-31T18:00:00Z, or as how long ago, such as 7d.', {
+    problem: 'bad_date',
+  });
 }
 
 export const moment = z
@@ -139,11 +155,13 @@ export const encoding = z
 
 export function bytesOf(content: string, given: 'utf8' | 'base64' | undefined): Buffer {
   if (given !== 'base64') {
-    if (!content.isWellFormed()) throw invalid('content', 'it is not valid Unicode. Send such bytes as base64.');
+    if (!content.isWellFormed())
+      throw invalid('content', 'it is not valid Unicode. Send such bytes as base64.', { problem: 'bad_characters' });
     return Buffer.from(content);
   }
   const digits = content.replace(/\s+/g, '').replace(/={1,2}$/, '');
-  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalid('content', 'it is not valid base64.');
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1)
+    throw invalid('content', 'it is not valid base64.', { problem: 'bad_value' });
   return Buffer.from(digits, 'base64');
 }
 
@@ -152,7 +170,7 @@ export const resolutionFields = { path, take: z.enum(TAKES), content: z.string()
 export function resolutionOf(given: z.output<z.ZodObject<typeof resolutionFields>>): Resolution {
   const { take, content } = given;
   if ((take === 'content') !== (content !== undefined))
-    throw invalid('content', 'give it when, and only when, take is "content".');
+    throw invalid('content', 'give it when, and only when, take is "content".', { problem: 'bad_value' });
   const bytes = content && bytesOf(content, given.encoding).toString('base64');
   return {
     key: keyOf(given.path),
@@ -181,7 +199,7 @@ export function decodeCursor<Position>(cursor: string | undefined, schema: z.Zod
   try {
     return cursor ? schema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString())) : undefined;
   } catch {
-    throw invalid('cursor', 'it did not come from this call. Start again without it.');
+    throw invalid('cursor', 'it did not come from this call. Start again without it.', { problem: 'list_outdated' });
   }
 }
 

@@ -30,7 +30,7 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
   const operation = OPERATIONS[name] as unknown as Operation;
   if (isForOperator(name)) requireOperator(call.caller);
   if (isForOperator(name) && !operation.members && call.caller.id !== OWNER)
-    throw new NasError('forbidden', "Only the box's owner may do this.");
+    throw new NasError('forbidden', "Only the box's owner may do this.", { problem: 'owner_only' });
   if (!operation.public) call.admit();
   const input = parseInput(operation.input, body);
   call.tree = input.tree as string | undefined;

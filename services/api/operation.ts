@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { invalid } from '../core/base/errors.ts';
+import { problemOf, REQUIRED } from '../protocol/problems.ts';
 import type { Call } from './call.ts';
 import { word } from './fields.ts';
 
@@ -63,13 +64,17 @@ function withoutNulls(value: unknown, depth = 3): unknown {
 
 export function parseInput<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
   const result = schema.safeParse(withoutNulls(body ?? {}), {
-    error: ({ input, code }) => (input === undefined && code !== 'custom' ? 'it is required' : undefined),
+    error: ({ input, code }) => (input === undefined && code !== 'custom' ? REQUIRED : undefined),
   });
   if (result.success) return result.data;
   const issue = result.error.issues[0];
   const field = issue?.path.join('.') ?? '';
   if (issue?.code !== 'unrecognized_keys')
-    throw invalid(field || 'body', `${issue?.message.replace(/^Invalid \w+: /, '')}.`);
+    throw invalid(field || 'body', `${issue?.message.replace(/^Invalid \w+: /, '')}.`, problemOf(issue));
   const known = field ? '' : ` This call takes ${Object.keys(schema.shape).join(', ')}.`;
-  throw invalid([...issue.path, issue.keys[0]?.slice(0, 100)].join('.'), `there is no such field.${known}`);
+  throw invalid(
+    [...issue.path, issue.keys[0]?.slice(0, 100)].join('.'),
+    `there is no such field.${known}`,
+    problemOf(issue),
+  );
 }

@@ -99,7 +99,10 @@ export async function openAppliance({
     };
   const requireSettled = (): void => {
     jobs.requireIdle('update', 'install', 'restore');
-    if (updates.onTrial) throw new KeeperError('busy', 'An update is still being tried. Unlock the box, or wait.');
+    if (updates.onTrial)
+      throw new KeeperError('busy', 'An update is still being tried. Unlock the box, or wait.', {
+        problem: 'update_on_trial',
+      });
   };
 
   const handlers: Appliance['handlers'] = {

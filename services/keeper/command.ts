@@ -1,4 +1,5 @@
 import { execa, type Result, type ResultPromise } from 'execa';
+import type { Problem } from '../protocol/problems.ts';
 import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
 
 type Program =
@@ -30,6 +31,27 @@ const FAULTS: [RegExp, KeeperFault][] = [
   [/incorrect key|wrong password/i, 'denied'],
 ];
 
+/** What ssh, restic and mount.cifs say of the commonest slips. */
+const SLIPS: [RegExp, Problem][] = [
+  [/wrong password or no key/i, { problem: 'place_passphrase', field: 'backup_passphrase' }],
+  [/host key verification failed/i, { problem: 'place_identity' }],
+  [
+    /permission denied \(|mount error\(13\)|access denied|access key id|signature we calculated/i,
+    { problem: 'place_refused' },
+  ],
+  [
+    /could not resolve|no such host|connection (refused|timed out)|no route to host|network is unreachable|i\/o timeout|mount error\(11[1-5]\)/i,
+    { problem: 'place_unreachable' },
+  ],
+  [/(dataset|bucket) does not exist|mount error\(2\)/i, { problem: 'place_missing' }],
+  [/out of space|no space left|quota exceeded/i, { problem: 'place_full' }],
+];
+
+/** From what a program printed when it failed. */
+export function problemFrom(output: string): Problem {
+  return { ...(SLIPS.find(([pattern]) => pattern.test(output))?.[1] ?? { problem: 'work_failed' }), output };
+}
+
 /** Every program that the keeper runs starts here. `streaming` leaves its input and output to the caller. */
 export function start(program: Program, args: string[], extras: Extras & { streaming?: true } = {}): Child {
   const { input, env, streaming } = extras;
@@ -50,10 +72,8 @@ export function outputOf(result: Result<Settings>, harmless: KeeperFault[] = [])
   const fault = FAULTS.find(([pattern]) => pattern.test(said))?.[1] ?? 'unavailable';
   if (harmless.includes(fault)) return '';
   console.error(result.shortMessage, said);
-  throw new KeeperError(
-    fault,
-    `${result.command.split(' ')[0]}: ${said.slice(-1000) || 'it failed, and did not say why.'}`,
-  );
+  const message = `${result.command.split(' ')[0]}: ${said.slice(-1000) || 'it failed, and did not say why.'}`;
+  throw new KeeperError(fault, message, problemFrom(message));
 }
 
 export async function command(

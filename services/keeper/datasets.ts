@@ -198,8 +198,13 @@ export class Datasets {
         clones.includes('/') && 'a branch or a share starts from it',
         !early && !(since >= this.window) && 'it was the head within the trash window',
       ].find(Boolean);
-      if (reason) throw new KeeperError('protected', `That snapshot stays, because ${reason}.`);
-      if (this.beingCopied) throw new KeeperError('busy', 'A backup is running. Try again when it has ended.');
+      if (reason)
+        throw new KeeperError('protected', `That snapshot stays, because ${reason}.`, { problem: 'version_in_use' });
+      if (this.beingCopied)
+        throw new KeeperError('busy', 'A backup is running. Try again when it has ended.', {
+          problem: 'job_running',
+          kind: 'backup',
+        });
     }
     await this.#snapshots.release(name);
     await command('zfs', ['destroy', name], ['missing']);

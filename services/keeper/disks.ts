@@ -1,5 +1,5 @@
 import { command } from './command.ts';
-import { KeeperError, type Disk } from '../protocol/verbs.ts';
+import { KeeperError, OBSTACLES, type Disk } from '../protocol/verbs.ts';
 
 export interface Device {
   name: string;
@@ -22,6 +22,13 @@ export const BACKUP_POOL = 'nas-backup';
 export const DATA_PARTITION = 'nas-data';
 
 const SMALLEST_BYTES = 2 ** 30;
+const UNUSABLE = {
+  system: 'the box runs from it',
+  in_use: 'it is in use',
+  in_pool: "it is in the box's pool",
+  read_only: 'it is read-only',
+  small: 'it is smaller than 1 GiB',
+};
 const COLUMNS = 'NAME,TYPE,SIZE,RO,MODEL,SERIAL,FSTYPE,PTTYPE,LABEL,PARTLABEL,UUID,MOUNTPOINTS';
 
 export function flatten(device: Device): Device[] {
@@ -36,22 +43,28 @@ function describe(disk: Device, activePool: string | undefined): Disk {
   const parts = flatten(disk);
   const member = parts.find(({ fstype }) => fstype === 'zfs_member');
   const pool = member?.uuid ? { name: member.label ?? '', guid: member.uuid } : undefined;
-  const known = parts.flatMap(({ fstype, label }) =>
-    fstype ? `${fstype.replace('zfs_member', 'ZFS pool')}${label ? ` "${label}"` : ''}` : [],
+  const known = parts.flatMap(({ fstype, label }) => (fstype ? { format: fstype, label: label ?? undefined } : []));
+  const volumes: Disk['volumes'] = known.length || !disk.pttype ? known : [{}];
+  const contents = volumes.map(
+    ({ format = 'partitions of an unknown kind', label }) =>
+      `${format.replace('zfs_member', 'ZFS pool')}${label ? ` "${label}"` : ''}`,
   );
-  const contents = known.length || !disk.pttype ? known : ['partitions of an unknown kind'];
   const [model, serial] = [disk.model?.trim() ?? '', disk.serial?.trim() ?? ''];
-  const unusable = [
-    isSystemDisk(disk) && 'the box runs from it',
-    parts.some(({ mountpoints }) => mountpoints.some(Boolean)) && 'it is in use',
-    pool && pool.guid === activePool && "it is in the box's pool",
-    disk.ro && 'it is read-only',
-    disk.size < SMALLEST_BYTES && 'it is smaller than 1 GiB',
-  ].find((reason) => typeof reason === 'string');
+  const applies = {
+    system: isSystemDisk(disk),
+    in_use: parts.some(({ mountpoints }) => mountpoints.some(Boolean)),
+    in_pool: pool && pool.guid === activePool,
+    read_only: disk.ro,
+    small: disk.size < SMALLEST_BYTES,
+  };
+  const obstacle = OBSTACLES.find((each) => applies[each]);
+  const unusable = obstacle && UNUSABLE[obstacle];
   const facts = [model, serial && `serial ${serial}`, `${(disk.size / 1e9).toFixed(1)} GB`].filter(Boolean).join(', ');
   const confirmation = `erase ${disk.name} (${facts}), which holds ${contents.join(' and ') || 'nothing that the box recognizes'}`;
   const holds = pool?.name.startsWith(BACKUP_POOL) ? { backup: pool.guid } : { pool };
-  return { name: disk.name, model, serial, size: disk.size, contents, unusable, confirmation, ...holds };
+  const { name, size } = disk;
+  const rest = disk.partlabel === DATA_PARTITION;
+  return { name, model, serial, size, contents, volumes, rest, unusable, obstacle, confirmation, ...holds };
 }
 
 /** Reads what udev has found. Nothing is mounted or written. */
@@ -87,14 +100,22 @@ export function confirmed(
 ): Disk[] {
   const disks = [...new Set(names.map((name) => name.replace(/^\/dev\//, '')))].map((name) => {
     const disk = all.find((each) => each.name === name);
-    if (!disk) throw new KeeperError('invalid', `disks: there is no disk ${name}. List the disks.`);
-    if (disk.unusable) throw new KeeperError('invalid', `disks: ${name} cannot be used, because ${disk.unusable}.`);
+    if (!disk)
+      throw new KeeperError('invalid', `disks: there is no disk ${name}. List the disks.`, { problem: 'disk_gone' });
+    if (disk.unusable)
+      throw new KeeperError('invalid', `disks: ${name} cannot be used, because ${disk.unusable}.`, {
+        problem: 'disk_unusable',
+        name,
+      });
     return disk;
   });
   check?.(disks);
   const confirm = disks.map(({ confirmation }) => confirmation).filter((words) => !confirmations.includes(words));
   if (confirm.length)
-    throw new KeeperError('invalid', `confirm: nothing was erased. Confirm with: ${confirm.join('; ')}`, { confirm });
+    throw new KeeperError('invalid', `confirm: nothing was erased. Confirm with: ${confirm.join('; ')}`, {
+      problem: 'disk_changed',
+      confirm,
+    });
   return disks;
 }
 
@@ -102,7 +123,12 @@ export function confirmed(
 export function counting(what: string, fewest: number, most = fewest): (disks: Disk[]) => void {
   return ({ length }) => {
     if (length < fewest || length > most)
-      throw new KeeperError('invalid', `disks: ${what} takes ${fewest === most ? fewest : `${fewest} to ${most}`}.`);
+      throw new KeeperError('invalid', `disks: ${what} takes ${fewest === most ? fewest : `${fewest} to ${most}`}.`, {
+        problem: 'disk_count',
+        fewest,
+        most,
+        exact: fewest === most,
+      });
   };
 }
 

@@ -33,7 +33,10 @@ export async function keyFrom(typed: string, wrapped: string | undefined): Promi
 }
 
 function wrongKey(): KeeperError {
-  return new KeeperError('denied', 'That is neither the passphrase nor the recovery key.');
+  return new KeeperError('denied', 'That is neither the passphrase nor the recovery key.', {
+    problem: 'wrong_passphrase',
+    field: 'passphrase',
+  });
 }
 
 /** Returns the recovery key. */
@@ -58,7 +61,7 @@ export async function unlock(dataset: string, typed: string): Promise<void> {
 
 export async function changePassphrase(dataset: string, typed: string, next: string): Promise<void> {
   const wrapped = await zfsProperty(dataset, WRAPPED_KEY);
-  if (!wrapped) throw new KeeperError('invalid', 'This pool is not encrypted.');
+  if (!wrapped) throw new KeeperError('invalid', 'This pool is not encrypted.', { problem: 'pool_unencrypted' });
   const key = await keyFrom(typed, wrapped);
   await loadKey(dataset, key, ['-n']);
   await command('zfs', ['set', `${WRAPPED_KEY}=${await wrapKey(key, next)}`, dataset]);

@@ -53,6 +53,7 @@ export class Pool {
     throw new KeeperError(
       'unavailable',
       this.#name ? 'The box is locked. Unlock it first.' : "The box's pool is not available.",
+      { problem: this.#name ? 'box_locked' : 'pool_missing' },
     );
   }
 
@@ -97,14 +98,17 @@ export class Pool {
     return this.#changes.runExclusive(async () => {
       this.#requireNone();
       if ((await this.disks()).some(({ backup }) => backup === guid))
-        throw new KeeperError('invalid', 'guid: that is a backup. Make a pool on other disks, and restore from it.');
+        throw new KeeperError('invalid', 'guid: that is a backup. Make a pool on other disks, and restore from it.', {
+          problem: 'pool_is_backup',
+        });
       return this.#attach(guid);
     });
   }
 
   unlock(passphrase: string): Promise<void> {
     return this.#changes.runExclusive(async () => {
-      if (this.state !== 'locked') throw new KeeperError('invalid', 'The box is not locked.');
+      if (this.state !== 'locked')
+        throw new KeeperError('invalid', 'The box is not locked.', { problem: 'box_unlocked' });
       await unlock(topOf(this.name), passphrase);
       await this.adopt(this.name);
     });
@@ -112,7 +116,8 @@ export class Pool {
 
   /** Gives up on a missing pool. Its disks are not touched. */
   forget(): void {
-    if (this.state !== 'missing') throw new KeeperError('invalid', 'Only a missing pool can be forgotten.');
+    if (this.state !== 'missing')
+      throw new KeeperError('invalid', 'Only a missing pool can be forgotten.', { problem: 'pool_present' });
     this.#record.update({ guid: undefined });
   }
 
@@ -121,9 +126,11 @@ export class Pool {
       throw new KeeperError(
         'exists',
         'This box has a pool whose disks are missing. Connect them, or forget that pool first.',
+        { problem: 'pool_awaited' },
       );
     }
-    if (this.state !== 'none') throw new KeeperError('exists', 'This box already has a pool.');
+    if (this.state !== 'none')
+      throw new KeeperError('exists', 'This box already has a pool.', { problem: 'pool_present' });
   }
 
   async #attach(guid: string): Promise<void> {

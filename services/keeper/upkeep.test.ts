@@ -5,6 +5,7 @@ import { Alerts } from './alerts.ts';
 import { isDue, troubleOf } from './backup/backups.ts';
 import { isScrubDue } from './care/care.ts';
 import { smartWarning } from './care/smart.ts';
+import { problemFrom } from './command.ts';
 import { keyFrom, wrapKey } from './encryption.ts';
 import { Jobs } from './jobs.ts';
 import { VERBS } from '../protocol/verbs.ts';
@@ -29,11 +30,35 @@ test('a dismissed alert stays away across a restart, until its cause ends and co
 test('a job runs alone, and keeps its outcome', async () => {
   const jobs = new Jobs();
   const { promise, reject } = Promise.withResolvers();
-  jobs.start('backup', (report) => (report('Sending', 0.5), promise));
-  expect(jobs.list()).toEqual([{ kind: 'backup', state: 'running', message: 'Sending', progress: 0.5 }]);
+  jobs.start('backup', (report) => (report({ stage: 'sending', message: 'Sending' }, 0.5), promise));
+  expect(jobs.list()).toEqual([
+    { kind: 'backup', state: 'running', message: 'Sending', details: { stage: 'sending' }, progress: 0.5 },
+  ]);
   expect(() => jobs.start('backup', () => promise)).toThrow('still running');
   reject(new Error('The disk is gone.'));
-  await expect.poll(() => jobs.list()).toMatchObject([{ state: 'failed', message: 'The disk is gone.' }]);
+  await expect
+    .poll(() => jobs.list())
+    .toMatchObject([
+      {
+        state: 'failed',
+        message: 'The disk is gone.',
+        details: { problem: 'work_failed', output: 'The disk is gone.' },
+      },
+    ]);
+});
+
+test.each([
+  ['ssh: ssh: Could not resolve hostname attic: Name or service not known', 'place_unreachable'],
+  ['ssh: ssh: connect to host attic port 22: Connection refused', 'place_unreachable'],
+  ['ssh: ana@attic: Permission denied (publickey).', 'place_refused'],
+  ['ssh: Host key verification failed.', 'place_identity'],
+  ["ssh: cannot open 'tank/backups': dataset does not exist", 'place_missing'],
+  ['mount.cifs: mount error(13): Permission denied', 'place_refused'],
+  ['restic: Fatal: wrong password or no key found', 'place_passphrase'],
+  ['zfs: cannot receive new filesystem stream: out of space', 'place_full'],
+  ['zpool: something new', 'work_failed'],
+])("a program's failure is named, and its words are kept: %s", (output, problem) => {
+  expect(problemFrom(output)).toMatchObject({ problem, output });
 });
 
 test.each([

@@ -13,12 +13,15 @@ async function answer(socket: Socket, handlers: Partial<Handlers>): Promise<Answ
   try {
     let line = '';
     for await (const chunk of socket.setEncoding('utf8').iterator({ destroyOnReturn: false })) {
-      if ((line += chunk as string).length > MOST_BYTES) throw new KeeperError('invalid', 'The request is too long.');
+      if ((line += chunk as string).length > MOST_BYTES)
+        throw new KeeperError('invalid', 'The request is too long.', { problem: 'bad_value' });
     }
     const { verb, input } = request.parse(JSON.parse(line));
     const handle = handlers[verb];
     if (!handle)
-      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.");
+      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.", {
+        problem: 'needs_appliance',
+      });
     return { result: await handle(VERBS[verb].parse(input) as never) };
   } catch (error) {
     if (error instanceof KeeperError)
@@ -26,7 +29,8 @@ async function answer(socket: Socket, handlers: Partial<Handlers>): Promise<Answ
     const malformed = error instanceof z.ZodError || error instanceof SyntaxError;
     if (!malformed) console.error(error);
     const message = malformed ? 'The keeper does not take that request.' : 'The keeper failed. Its log has the cause.';
-    return { error: { fault: malformed ? 'invalid' : 'unavailable', message, details: {} } };
+    const details = { problem: malformed ? 'bad_value' : 'keeper_failed' };
+    return { error: { fault: malformed ? 'invalid' : 'unavailable', message, details } };
   }
 }
 
@@ -55,7 +59,9 @@ export class KeeperClient {
     try {
       reply = JSON.parse(await text(connect(this.#path).end(JSON.stringify({ verb, input })))) as Answer;
     } catch (error) {
-      throw new KeeperError('unavailable', `The keeper does not answer at ${this.#path}: ${(error as Error).message}`);
+      throw new KeeperError('unavailable', `The keeper does not answer at ${this.#path}: ${(error as Error).message}`, {
+        problem: 'keeper_silent',
+      });
     }
     if ('error' in reply) throw new KeeperError(reply.error.fault, reply.error.message, reply.error.details);
     return reply.result as Output<Name>;

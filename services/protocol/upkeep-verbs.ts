@@ -3,6 +3,7 @@
  * such name is held to characters that mean nothing to a shell, an option parser or a settings file.
  */
 import { z } from 'zod';
+import { meaning, type Problem } from './problems.ts';
 
 const verb = z.strictObject;
 const secret = z.string().max(1024);
@@ -14,20 +15,34 @@ const erasing = {
   password,
 };
 
-export const newPassphrase = secret.refine((text) => [...text].length >= 12, 'use at least 12 characters');
+export const newPassphrase = secret.refine(
+  (text) => [...text].length >= 12,
+  meaning('use at least 12 characters', { problem: 'text_short', limit: 12 }),
+);
 export const poolGuid = z.string().regex(/^\d{1,20}$/, 'give the guid that the list shows');
 export const webAddress = z
   .url({ protocol: /^https?$/, error: 'give a whole address, with http:// or https://' })
   .max(2000);
 export const datasetName = z
   .string()
-  .regex(/^[a-z][\w.:-]*(\/[\w.:-]+)*$/i, 'give a dataset, such as tank/backups')
+  .regex(/^[a-z][\w.:-]*(\/[\w.:-]+)*$/i, meaning('give a dataset, such as tank/backups', { problem: 'bad_dataset' }))
   .max(180);
-export const sshLogin = z.string().regex(/^\w[\w.-]{0,63}@[a-z\d][a-z\d.-]{0,252}$/i, 'write it as user@host');
-export const remoteFolder = z.string().regex(/^[^\p{Cc}]{1,1000}$/u, 'give a folder');
-export const smbShare = z.string().regex(/^\/\/[a-z\d][a-z\d.-]*\/[^\p{Cc},\\]{1,1000}$/iu, 'write it as //host/share');
-export const smbUser = z.string().regex(/^[^\p{Cc},%=]{1,256}$/u, 'give a user name');
-export const staticAddress = z.cidrv4('give an address and its prefix, such as 192.168.1.20/24');
+export const sshLogin = z
+  .string()
+  .regex(/^\w[\w.-]{0,63}@[a-z\d][a-z\d.-]{0,252}$/i, meaning('write it as user@host', { problem: 'bad_login' }));
+export const remoteFolder = z.string().regex(/^[^\p{Cc}]{1,1000}$/u, meaning('give a folder', { problem: 'required' }));
+export const smbShare = z
+  .string()
+  .regex(
+    /^\/\/[a-z\d][a-z\d.-]*\/[^\p{Cc},\\]{1,1000}$/iu,
+    meaning('write it as //host/share', { problem: 'bad_share' }),
+  );
+export const smbUser = z
+  .string()
+  .regex(/^[^\p{Cc},%=]{1,256}$/u, meaning('give a user name', { problem: 'bad_share_user' }));
+export const staticAddress = z.cidrv4(
+  meaning('give an address and its prefix, such as 192.168.1.20/24', { problem: 'bad_fixed_address' }),
+);
 
 const port = z.int().min(1).max(65_535);
 const ssh = { login: sshLogin, port };
@@ -112,10 +127,15 @@ export const UPKEEP_VERBS = {
 
 export const JOB_KINDS = ['update', 'backup', 'restore', 'import', 'install'] as const;
 
+/** Where a job has got to, or how it ended well. The control room words it as `stage.NAME`, with the other values. */
+export type Stage = { stage: string; message: string } & Record<string, unknown>;
+
 export interface Job {
   kind: (typeof JOB_KINDS)[number];
   state: 'running' | 'done' | 'failed';
   message: string;
+  /** The message as a `stage` or a `problem`, and its values. */
+  details: Record<string, unknown>;
   progress?: number;
 }
 
@@ -169,6 +189,7 @@ export interface BackupState {
   goodAt?: number;
   triedAt?: number;
   failure?: string;
+  problem?: Problem;
   /** When the backup that was already there was made. Nothing is scheduled until the owner restores or runs it. */
   foundAt?: number;
 }

@@ -12,6 +12,7 @@ import {
   type PoolHealth,
   type UpkeepOutputs,
 } from './upkeep-verbs.ts';
+import { meaning } from './problems.ts';
 
 export * from './upkeep-verbs.ts';
 
@@ -33,12 +34,15 @@ const verb = z.strictObject;
 
 export const boxName = z
   .string()
-  .regex(/^[a-z\d]([a-z\d-]{0,50}[a-z\d])?$/, 'use up to 52 letters, digits and hyphens');
+  .regex(
+    /^[a-z\d]([a-z\d-]{0,50}[a-z\d])?$/,
+    meaning('use up to 52 letters, digits and hyphens', { problem: 'bad_box_name' }),
+  );
 export const layout = z.enum(['single', 'mirror', 'raidz', 'raidz2']);
 
 export const nfsClient = z.union(
   [z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()],
-  'give an IP address, or a range such as 192.168.1.0/24',
+  meaning('give an IP address, or a range such as 192.168.1.0/24', { problem: 'bad_client' }),
 );
 
 const shareName = z
@@ -153,14 +157,21 @@ export interface Status {
   clockSynchronized: boolean;
 }
 
+export const OBSTACLES = ['system', 'in_use', 'in_pool', 'read_only', 'small'] as const;
+
 export interface Disk {
   name: string;
   model: string;
   serial: string;
   size: number;
   contents: string[];
+  /** The same as values. One with no `format` stands for partitions of an unknown kind. */
+  volumes: { format?: string; label?: string }[];
+  /** It is what the system leaves of its own disk. */
+  rest: boolean;
   /** Why it cannot be erased, if it cannot. */
   unusable?: string;
+  obstacle?: (typeof OBSTACLES)[number];
   /** The words that allow erasing this disk, as it is now. */
   confirmation: string;
   pool?: { name: string; guid: string };

@@ -23,23 +23,41 @@ async function keeperJob() {
 test("the keeper's import tells its progress, resumes, and names what it left out", async () => {
   const { box, folder, run } = await keeperJob();
   const steps: Parameters<Report>[] = [];
-  expect(await run({}, (...step) => steps.push(step))).toBe('Files copied: 2. Already there: 0.');
+  expect(await run({}, (...step) => steps.push(step))).toEqual({
+    stage: 'imported',
+    imported: 2,
+    unchanged: 0,
+    message: 'Files copied: 2. Already there: 0.',
+  });
   expect(steps.slice(0, 2)).toEqual([
-    ['Counting the files'],
-    [expect.stringMatching(/^0 of 2 files, 5 B of 11 B, about \d+ min left$/), 5 / 100_011],
+    [{ stage: 'counting', message: 'Counting the files' }],
+    [
+      expect.objectContaining({
+        message: expect.stringMatching(/^0 of 2 files, 5 B of 11 B, about \d+ min left$/),
+        stage: 'copying',
+        done: 0,
+        files: 2,
+        done_bytes: 5,
+        total_bytes: 11,
+      }),
+      5 / 100_011,
+    ],
   ]);
   expect(await box.owner.tree({}, '/in')).toEqual({ '/in/año/a': 'first', '/in/b': 'second' });
   await execa('mkfifo', [join(folder, 'pipe')]);
-  await expect(run()).rejects.toThrow(
-    'Already there: 2. Not copied: 1, such as /pipe (it is a device, pipe or socket).',
-  );
+  await expect(run()).rejects.toMatchObject({
+    message: expect.stringContaining(
+      'Already there: 2. Not copied: 1, such as /pipe (it is a device, pipe or socket).',
+    ),
+    details: { problem: 'import_partial', unchanged: 2, count: 1, paths: ['/pipe'] },
+  });
 });
 
 test('a restore makes the tree that it lacks, and an import does not', async () => {
   const { run } = await keeperJob();
   await expect(run({ tree: 'work' })).rejects.toThrow(/work.* Run it again/);
-  expect(await run({ tree: 'work', makeTree: true })).toContain('copied: 2');
-  expect(await run({ tree: 'work', makeTree: true })).toContain('Already there: 2');
+  expect(await run({ tree: 'work', makeTree: true })).toMatchObject({ imported: 2 });
+  expect(await run({ tree: 'work', makeTree: true })).toMatchObject({ unchanged: 2 });
 });
 
 test('an importer that is killed fails its job', async () => {

@@ -1,17 +1,17 @@
 /** The importer in a process of its own, since it reads synchronously, and a source can stall for minutes. */
 import { extname } from 'node:path';
 import { execaNode } from 'execa';
-import type { ImportOrder } from '../protocol/verbs.ts';
+import type { ImportOrder, Stage } from '../protocol/verbs.ts';
 import type { ImportReport } from './import.ts';
 
-export type ImportNews = { step: string; share: number } | { report: ImportReport } | { failure: string };
+export type ImportNews = { step: Stage; share: number } | { report: ImportReport } | { failure: string };
 
 const CHILD = new URL(`./import-child${extname(import.meta.url)}`, import.meta.url);
 
 /** The process is of the caller's user. The order goes over its channel, so the token is in no process list. */
 export async function importApart(
   order: ImportOrder,
-  tell: (step: string, share: number) => void,
+  tell: (step: Stage, share: number) => void,
 ): Promise<ImportReport> {
   const child = execaNode(CHILD, {
     ipcInput: order,

@@ -26,8 +26,18 @@ function telling(total: Amount): Progress {
       const share = Math.min(1, weightOf(done) / weightOf(total));
       const minutes = Math.ceil(((now - start) * (1 / share - 1)) / 60_000);
       const amounts = `${done.files} of ${total.files} files, ${byteSize(done.bytes)} of ${byteSize(total.bytes)}`;
+      const message = `${amounts}, about ${minutes} min left`;
+      const step = {
+        stage: 'copying',
+        message,
+        done: done.files,
+        files: total.files,
+        done_bytes: done.bytes,
+        total_bytes: total.bytes,
+        left_seconds: minutes * 60,
+      };
       // If the parent has gone, this rejects, and so ends the process.
-      void send({ step: `${amounts}, about ${minutes} min left`, share });
+      void send({ step, share });
     },
     [Symbol.dispose]: () => undefined,
   };

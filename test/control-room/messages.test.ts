@@ -1,25 +1,15 @@
-import { globSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { globSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CONFLICTS } from '../../services/core/merge/conflicts.ts';
 import { CHECKOUT } from '../support/cli.ts';
-
-const read = (file) => readFileSync(join(CHECKOUT, file), 'utf8');
-const entriesOf = (tag) =>
-  globSync(`ui/src/lib/messages/${tag}/*.json`, { cwd: CHECKOUT })
-    .sort()
-    .flatMap((file) => Object.entries(JSON.parse(read(file))));
-const [en, es] = ['en', 'es'].map((tag) => Object.fromEntries(entriesOf(tag)));
+import { en, entriesOf, es, read, valuesIn } from '../support/messages.ts';
 
 test('no message is in two areas', () => {
   expect(entriesOf('en').map(([key]) => key)).toEqual(Object.keys(en));
 });
 
 test('Spanish has every message, with the same values in it', () => {
-  const shapes = (messages) =>
-    Object.entries(messages).map(([key, text]) =>
-      [key, ...[...new Set(text.match(/\{[a-z_]+(?=[,}])/g))].sort()].join(' '),
-    );
+  const shapes = (messages) => Object.entries(messages).map(([key, text]) => [key, ...valuesIn(text)].join(' '));
   expect(shapes(es)).toEqual(shapes(en));
 });
 
@@ -28,7 +18,7 @@ test('every message that the pages name exists, and none is left over', () => {
   const named = [...source.matchAll(/(?:\$t|say)\(\s*'([\w.]+)'/g)].map(([, key]) => key);
   const kinds = Object.keys(CONFLICTS).map((kind) => `conflict.${kind}`);
   expect([...named, ...kinds].filter((key) => !(key in en))).toEqual([]);
-  const families = [...source.matchAll(/\$t\(\s*`([\w.]+)\$\{/g)].map(([, start]) => start);
+  const families = [...source.matchAll(/(?:\$t|say)\(\s*`([\w.]+)\$\{/g)].map(([, start]) => start);
   const isUsed = (key) => source.includes(`'${key}'`) || families.some((start) => key.startsWith(start));
   expect(Object.keys(en).filter((key) => !isUsed(key))).toEqual([]);
 });

@@ -64,7 +64,7 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
 export async function checkPassword(call: Call, name: string, password: string): Promise<void> {
   if (name === OWNER) await call.ownerAccount.check(password);
   else if (call.box.people.find(name)) await call.box.people.account(name).check(password);
-  else throw new NasError('forbidden', 'That password is wrong.');
+  else throw new NasError('forbidden', 'That password is wrong.', { problem: 'wrong_password' });
 }
 
 async function identify(call: Call, given: { name?: string; password?: string; link_code?: string }): Promise<string> {
@@ -77,9 +77,10 @@ async function identify(call: Call, given: { name?: string; password?: string; l
     throw new NasError(
       'forbidden',
       'That sign-in link has been used, or has expired. Get another with: nas session link',
+      { problem: 'link_spent' },
     );
   }
-  if (password === undefined) throw invalid('password', 'it is required.');
+  if (password === undefined) throw invalid('password', 'it is required.', { problem: 'required' });
   await checkPassword(call, name, password);
   return name;
 }
@@ -157,9 +158,12 @@ export const accountOperations = {
     input: { new_password: password },
     output: { recovery_code: recoveryCode },
     async run({ host, box, caller, ownerAccount }, input) {
-      if (host.system) throw new NasError('invalid_request', 'On ZFS, claiming the box sets its password.');
+      if (host.system)
+        throw new NasError('invalid_request', 'On ZFS, claiming the box sets its password.', {
+          problem: 'box_unclaimed',
+        });
       if (ownerAccount.exists && caller.kind === 'operator' && caller.via !== 'token')
-        throw new NasError('already_exists', 'This box has a password. Change it instead.');
+        throw new NasError('already_exists', 'This box has a password. Change it instead.', { problem: 'box_claimed' });
       const recovery_code = await box.people.account(OWNER).reset(input.new_password);
       host.sessions.endAll(OWNER, caller.token);
       return { recovery_code };

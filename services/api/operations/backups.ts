@@ -6,13 +6,17 @@ import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { jobOf, started, timeOf } from './jobs.ts';
 import type { System } from '../host.ts';
+import { meaning } from '../../protocol/problems.ts';
 
 const { password } = field;
 const trimmed = z.string().trim();
 const backup_id = trimmed.regex(/^[\da-f]{8}$/, 'give an id from the list of backups');
 const every = field
   .duration(90 * DAY)
-  .refine((span) => span >= HOUR, 'use at least an hour')
+  .refine(
+    (span) => span >= HOUR,
+    meaning('use at least an hour', { problem: 'time_short', limit_seconds: HOUR / 1000 }),
+  )
   .prefault('1d');
 const ssh = { login: trimmed.pipe(sshLogin).describe('user@host'), port: z.int().min(1).max(65_535).default(22) };
 const backup_passphrase = newPassphrase.describe('Encrypts the backup. Without it, nothing can be restored');
@@ -24,6 +28,7 @@ const backup = z.object({
   every: z.string(),
   last_good: field.time.optional(),
   failure: z.string().optional().describe('Why the last run failed'),
+  failure_details: z.record(z.string(), z.unknown()).optional().describe('The same as a `problem`, and its values'),
   found: field.time
     .optional()
     .describe('It already held a backup of this date, so it waits until it is restored or run'),
@@ -36,13 +41,14 @@ const listed = {
 async function list({ keeper }: System): Promise<z.input<z.ZodObject<typeof listed>>> {
   const { backups, publicKey } = await keeper.ask('backups', {});
   return {
-    backups: backups.map(({ id, kind, where, interval, goodAt, failure, foundAt }) => ({
+    backups: backups.map(({ id, kind, where, interval, goodAt, failure, problem, foundAt }) => ({
       backup_id: id,
       kind,
       where,
       every: interval % DAY ? `${interval / HOUR}h` : `${interval / DAY}d`,
       last_good: timeOf(goodAt),
       failure,
+      failure_details: problem,
       found: timeOf(foundAt),
     })),
     public_key: publicKey,

@@ -5,6 +5,7 @@ import { keyOf } from '../../core/base/paths.ts';
 import * as field from '../fields.ts';
 import { BOX_STATES } from '../host.ts';
 import { operation } from '../operation.ts';
+import { meaning } from '../../protocol/problems.ts';
 
 const { count } = field;
 const tree = z.object({ tree: z.string(), head: z.string() });
@@ -70,7 +71,10 @@ export const boxOperations = {
     input: {
       window: field
         .duration(3650 * DAY)
-        .refine((window) => window >= DAY, 'it must be at least a day')
+        .refine(
+          (window) => window >= DAY,
+          meaning('it must be at least a day', { problem: 'time_short', limit_seconds: DAY / 1000 }),
+        )
         .optional(),
       password: field.password.optional(),
     },

@@ -72,7 +72,7 @@ function shareOf({ box, caller }: Call, name = caller.id): { lease: Lease; share
   const lease = box.people.leaseOf(name === caller.id ? name : box.people.named(name).name);
   const share = box.shares.list().find(({ lease_id }) => lease_id === lease.id);
   if (share) return { lease, share };
-  throw new NasError('not_found', `${name} has no share. Open one first.`);
+  throw new NasError('not_found', `${name} has no share. Open one first.`, { problem: 'share_gone' });
 }
 
 export const checkoutOperations = {
@@ -129,7 +129,7 @@ export const checkoutOperations = {
       const isKnown = (await timeMachinesOf(call)).some((each) => each.person === name);
       const lease = isKnown && turn !== 'on' ? people.leaseOf(name) : shareOf(call, name).lease;
       if (turn === 'on' && quota_bytes === undefined)
-        throw invalid('quota_bytes', 'say how much room it may take, such as 500GB.');
+        throw invalid('quota_bytes', 'say how much room it may take, such as 500GB.', { problem: 'bad_size' });
       if (turn === 'on') await timeMachines.set(lease, quota_bytes ?? 0);
       else timeMachines.turnOff(lease);
       await call.host.sharing?.sync();

@@ -9,6 +9,7 @@ const job = z.object({
   kind: z.enum(JOB_KINDS),
   state: z.enum(['running', 'done', 'failed']),
   message: z.string(),
+  details: z.record(z.string(), z.unknown()).describe('The message as a `stage` or a `problem`, and its values'),
   progress: z.number().optional().describe('From 0 to 1, within the step that the message names'),
 });
 

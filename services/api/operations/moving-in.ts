@@ -49,9 +49,12 @@ export const movingInOperations = {
         share && { kind: 'share', share, user, secret },
       ];
       const [source, another] = sources.filter(Boolean);
-      if (!source || another) throw invalid('disk', 'give one of disk, dataset and share.');
+      if (!source || another)
+        throw invalid('disk', 'give one of disk, dataset and share.', { problem: 'choose_source' });
       if (user && secret === undefined)
         throw new NasError('invalid_request', 'share_password: it is required with a user.', {
+          problem: 'required',
+          field: 'share_password',
           secret_required: 'share_password',
         });
       await system.withDoor((door) =>

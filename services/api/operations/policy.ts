@@ -55,14 +55,17 @@ async function policyOf(
   call: Call,
   { content, encoding, policy }: z.output<z.ZodObject<typeof candidate>>,
 ): Promise<Policy> {
-  if ((content === undefined) === (policy === undefined)) throw invalid('content', 'give either it or "policy".');
+  if ((content === undefined) === (policy === undefined))
+    throw invalid('content', 'give either it or "policy".', { problem: 'required' });
   const bytes = field.bytesOf(content ?? '', encoding);
   const charset = charsetOf(bytes);
   // A wrong guess at an encoding would make a rule miss the folder that it names.
   const text = policy ? JSON.stringify(policy, null, 1) : decodeAs(bytes, charset)?.slice(Number(charset.bom));
   if (text === undefined)
-    throw invalid('content', 'it is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.');
-  return withMainsSpelling(await parsePolicy(text), (await call.reader('main')).state());
+    throw invalid('content', 'it is not UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.', {
+      problem: 'policy_encoding',
+    });
+  return withMainsSpelling(await parsePolicy(text, !!policy), (await call.reader('main')).state());
 }
 
 function gapsOf(call: Call, policy: Policy): Gap[] {

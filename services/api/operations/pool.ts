@@ -5,6 +5,7 @@ import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { timeOf } from './jobs.ts';
 import type { System } from '../host.ts';
+import { meaning } from '../../protocol/problems.ts';
 
 const pool = {
   name: z.string(),
@@ -66,7 +67,10 @@ export const poolOperations = {
     input: {
       every: field
         .duration(180 * DAY)
-        .refine((span) => span >= DAY, 'use at least a day')
+        .refine(
+          (span) => span >= DAY,
+          meaning('use at least a day', { problem: 'time_short', limit_seconds: DAY / 1000 }),
+        )
         .optional(),
     },
     output: pool,

@@ -82,6 +82,7 @@ async function open(
     throw new NasError(
       'invalid_request',
       `This box does not serve ${kind.toUpperCase()}. Use nas mount, or the appliance.`,
+      { problem: 'share_kind_missing', kind: kind.toUpperCase() },
     );
   const { shares } = call.box;
   const existed = shares.list().some((each) => each.lease_id === lease.id && each.protocol === kind);
@@ -104,7 +105,7 @@ async function open(
 }
 
 async function close(call: Call, found: Share | undefined, free = false): Promise<{ share_id: number }> {
-  if (!found) throw new NasError('not_found', 'There is no such share. List the shares.');
+  if (!found) throw new NasError('not_found', 'There is no such share. List the shares.', { problem: 'share_gone' });
   call.box.shares.close(found.id);
   if (free) call.box.checkouts.release(call.box.leases.get(found.lease_id));
   await call.host.sharing?.sync();
@@ -178,7 +179,7 @@ export const shareOperations = {
       const { people, trust } = call.box;
       await call.confirmPerson(password);
       if (isMember(call.lease) && (clients || person !== call.caller.id))
-        throw new NasError('forbidden', "Only the box's owner may do this.");
+        throw new NasError('forbidden', "Only the box's owner may do this.", { problem: 'owner_only' });
       if (lease_id)
         return open(
           call,
@@ -186,7 +187,8 @@ export const shareOperations = {
           clients ? 'nfs' : 'smb',
           clients,
         );
-      if (clients) throw invalid('clients', "NFS is for a lease. A person's share is SMB.");
+      if (clients)
+        throw invalid('clients', "NFS is for a lease. A person's share is SMB.", { problem: 'nfs_for_agents' });
       return open(call, people.leaseOf(person === call.caller.id ? person : people.named(person).name), 'smb');
     },
   }),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid, NasError } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
-import { boxName, layout, newPassphrase, poolGuid, POOL_STATES } from '../../protocol/verbs.ts';
+import { boxName, layout, newPassphrase, poolGuid, OBSTACLES, POOL_STATES } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { logIn, recoveryCode, session } from './accounts.ts';
@@ -51,7 +51,10 @@ export const systemOperations = {
     input: {},
     output: { content: z.string() },
     run({ host: { authority: content } }) {
-      if (!content) throw new NasError('not_found', 'This box does not serve HTTPS. Start it with --https-port.');
+      if (!content)
+        throw new NasError('not_found', 'This box does not serve HTTPS. Start it with --https-port.', {
+          problem: 'no_https',
+        });
       return { content };
     },
   }),
@@ -91,7 +94,12 @@ export const systemOperations = {
           serial: z.string(),
           size: field.count,
           contents: strings,
+          volumes: z
+            .array(z.object({ format: z.string().optional(), label: z.string().optional() }))
+            .describe('The contents, as values'),
+          rest: z.boolean().describe('It is the rest of the system disk'),
           unusable: z.string().optional(),
+          obstacle: z.enum(OBSTACLES).optional().describe('Why it is unusable, as a code'),
           confirmation: z.string().describe('The words that allow erasing it'),
           pool: z.object({ name: z.string(), guid: z.string() }).optional(),
           backup: z.string().optional().describe('Set if it holds a backup'),
@@ -117,6 +125,8 @@ export const systemOperations = {
     async run({ system }, { layout, disks, confirm, password, encrypt, new_passphrase: passphrase }) {
       if (encrypt && !passphrase)
         throw new NasError('invalid_request', 'new_passphrase: encryption needs one.', {
+          problem: 'required',
+          field: 'new_passphrase',
           secret_required: 'new_passphrase',
         });
       const { recoveryKey } = await system.keeper.ask('createPool', {
@@ -176,7 +186,9 @@ export const systemOperations = {
       void call.system;
       const wanted = input.disabled ? false : input.enabled;
       if (wanted && !browser?.secure)
-        throw invalid('enabled', 'set it over HTTPS, which shows that you will not be locked out.');
+        throw invalid('enabled', 'set it over HTTPS, which shows that you will not be locked out.', {
+          problem: 'https_first',
+        });
       if (wanted !== undefined) box.transport.httpsOnly = wanted;
       return { enabled: box.transport.httpsOnly, port: host.ports.https };
     },

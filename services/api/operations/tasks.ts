@@ -29,7 +29,7 @@ const skills = z
   .max(100);
 
 function roleOf({ lease }: Call, given: string | undefined): string {
-  if (given === undefined && isOwner(lease)) throw invalid('role', 'it is required.');
+  if (given === undefined && isOwner(lease)) throw invalid('role', 'it is required.', { problem: 'required' });
   return given ?? lease.role;
 }
 

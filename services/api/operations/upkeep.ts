@@ -7,11 +7,12 @@ import { staticAddress } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import type { System } from '../host.ts';
+import { meaning } from '../../protocol/problems.ts';
 
 const { password } = field;
 const trimmed = z.string().trim();
 const strings = z.array(z.string());
-const ip = trimmed.pipe(z.ipv4('give an IPv4 address, such as 192.168.1.1'));
+const ip = trimmed.pipe(z.ipv4(meaning('give an IPv4 address, such as 192.168.1.1', { problem: 'bad_ip' })));
 
 /** In any case, and with spaces for underscores. */
 export const timeZone = trimmed.max(100).transform((text, context) => {
@@ -21,7 +22,7 @@ export const timeZone = trimmed.max(100).transform((text, context) => {
   } catch {
     // Refused below.
   }
-  context.addIssue('give a zone by its region and city, such as Europe/Madrid');
+  context.addIssue(meaning('give a zone by its region and city, such as Europe/Madrid', { problem: 'bad_zone' }));
   return z.NEVER;
 });
 
@@ -63,9 +64,12 @@ export const upkeepOperations = {
     },
     output: settings,
     async run({ system }, { address, gateway, dns, password }) {
-      if (gateway && !address) throw invalid('address', 'it is required with a gateway.');
+      if (gateway && !address) throw invalid('address', 'it is required with a gateway.', { problem: 'required' });
       if (address && gateway && !isOnNetwork(address, gateway))
-        throw invalid('gateway', `it must be another address on the network of ${address}.`);
+        throw invalid('gateway', `it must be another address on the network of ${address}.`, {
+          problem: 'router_elsewhere',
+          address,
+        });
       await system.keeper.ask('setAddress', { fixed: address ? { address, gateway, dns } : undefined, password });
       return settingsOf(system);
     },
@@ -91,9 +95,10 @@ export const upkeepOperations = {
     async run({ system }, { public_key, remove, password }) {
       const { keys } = await system.keeper.ask('settings', {});
       const next = new Set(keys.filter((key) => fingerprintOf(key) !== remove));
-      if (remove && next.size === keys.length) throw invalid('remove', 'no key has that fingerprint.');
+      if (remove && next.size === keys.length)
+        throw invalid('remove', 'no key has that fingerprint.', { problem: 'key_gone' });
       if (public_key !== undefined && next.add(await parseKey(public_key)).size > 16)
-        throw invalid('public_key', 'the box takes at most 16.');
+        throw invalid('public_key', 'the box takes at most 16.', { problem: 'too_many', limit: 16 });
       await system.keeper.ask('setSshKeys', { keys: [...next], password });
       return settingsOf(system);
     },

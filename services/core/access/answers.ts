@@ -64,7 +64,7 @@ export class Answers<Holders> {
   get(person: Lease, id: string): Gate {
     const gate = this.#parts.gates.get(id);
     if (this.#parts.trust.oversees(person, gate.lease_id)) return gate;
-    throw new NasError('not_found', `There is no gate ${id}. List the gates.`);
+    throw new NasError('not_found', `There is no gate ${id}. List the gates.`, { problem: 'gate_gone' });
   }
 
   async approve(person: Lease, id: string, approval: Approval, decision: Decision): Promise<Outcome<Holders>> {
@@ -73,11 +73,13 @@ export class Answers<Holders> {
     const made = mainline.recall();
     if (made?.commit.proposal_id) return { commit: made.commit.id };
     const gate = gates.pending(this.get(person, id).id);
-    if ((only ?? except) && gate.kind !== 'merge') throw invalid('only', 'only a merge can be approved in part.');
+    if ((only ?? except) && gate.kind !== 'merge')
+      throw invalid('only', 'only a merge can be approved in part.', { problem: 'gate_whole' });
     const keepRule = remember ? await this.#remembering(person, gate) : undefined;
     if (gate.kind === 'pairing') return { issued: pairing.approve(gate, person, terms, decision) };
     const [stray] = Object.entries(terms).find(([, value]) => value !== undefined) ?? [];
-    if (stray) throw invalid(stray, `only a pairing gate takes it, and this is a ${gate.kind} gate.`);
+    if (stray)
+      throw invalid(stray, `only a pairing gate takes it, and this is a ${gate.kind} gate.`, { problem: 'bad_value' });
     if (gate.kind === 'merge') {
       const { merged_commit } = await review.approve(gate, commit, person, {
         reason: decision.reason,
@@ -107,7 +109,8 @@ export class Answers<Holders> {
   /** Refuses what cannot become a rule, and gives the way to write it once the gate is approved. */
   async #remembering(person: Lease, gate: Gate): Promise<() => void> {
     const { leases, proposals, policies, scales } = this.#parts;
-    if (isMember(person)) throw new NasError('forbidden', "Only the box's owner may add a rule.");
+    if (isMember(person))
+      throw new NasError('forbidden', "Only the box's owner may add a rule.", { problem: 'owner_only' });
     const lease = leases.get(gate.lease_id);
     const harm = proposals.find(gate.proposal_id ?? '')?.summary.harm;
     const losses = harm ? await lossesIn(harm, scales.rulesFor(lease).rules) : [];
@@ -115,6 +118,7 @@ export class Answers<Holders> {
       throw invalid(
         'remember',
         `it takes a gate at which 1 to ${LIMITS.rememberedPaths} files lose content. For more, write a rule for their folder.`,
+        { problem: 'remember_too_many', limit: LIMITS.rememberedPaths },
       );
     return () => {
       const declined = proposals.get(gate.proposal_id ?? '').summary.declined?.paths ?? [];

@@ -67,7 +67,10 @@ export class Sessions {
     if (!person || !browser?.cookie) return undefined;
     if (browser.safe || browser.csrfToken === csrfTokenOf(browser.cookie))
       return operatorWith(browser.cookie, 'browser', person);
-    throw new NasError('forbidden', 'This request lacks its CSRF token. Reload the page.', { csrf: true });
+    throw new NasError('forbidden', 'This request lacks its CSRF token. Reload the page.', {
+      problem: 'page_outdated',
+      csrf: true,
+    });
   }
 
   end(token: string): void {

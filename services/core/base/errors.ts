@@ -62,17 +62,20 @@ export function invalid(field: string, cause: string, details: Record<string, un
 
 /** The same words for what is missing and what is hidden. */
 export function notFound(path: string): NasError {
-  return new NasError('not_found', `${path} was not found. List its folder to see what is there.`, { path });
+  return new NasError('not_found', `${path} was not found. List its folder to see what is there.`, {
+    problem: 'path_missing',
+    path,
+  });
 }
 
 export function notADirectory({ path, type }: { path: string; type: string }): NasError {
   const what = type === 'symlink' ? 'a symbolic link, which the box never follows' : 'a file, not a folder';
-  return new NasError('not_a_directory', `${path} is ${what}. Use another path.`, { path });
+  return new NasError('not_a_directory', `${path} is ${what}. Use another path.`, { problem: 'path_not_folder', path });
 }
 
 export function boxIsFull(cause?: unknown): NasError {
   const message = 'There is no room for this write. Ask the owner to free space.';
-  return new NasError('quota_exceeded', message, {}, { cause });
+  return new NasError('quota_exceeded', message, { problem: 'box_full' }, { cause });
 }
 
 /** Only the operator's calls reach the keeper directly, so its words can be passed on. */

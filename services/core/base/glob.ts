@@ -36,14 +36,15 @@ function compile(glob: string): (path: string) => boolean {
 export function matcherOf(given: string): (relative: string) => boolean {
   const isNegated = /^!(?!\()/.test(given.trim());
   const glob = given.trim().slice(Number(isNegated)).normalize().replace(/^\.\//, '');
-  if (glob.startsWith('/')) throw invalid('glob', 'it is relative to the folder, so write it as in **/*.jpg.');
+  if (glob.startsWith('/'))
+    throw invalid('glob', 'it is relative to the folder, so write it as in **/*.jpg.', { problem: 'bad_pattern' });
   const namesDots = /(^|[/{,(|])\./.test(glob.replace(/(?<=[^/{,(|])[{(][^/})]*/g, ''));
   try {
     const matches = compile(glob);
     return (relative) =>
       (namesDots || !/(^|\/)\./.test(relative)) && (relative === glob || matches(relative.normalize())) !== isNegated;
   } catch (error) {
-    throw invalid('glob', `${(error as Error).message}.`);
+    throw invalid('glob', `${(error as Error).message}.`, { problem: 'bad_pattern' });
   }
 }
 

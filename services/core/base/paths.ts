@@ -1,3 +1,4 @@
+import type { Problem } from '../../protocol/problems.ts';
 import { invalid, NasError } from './errors.ts';
 import { LIMITS } from './limits.ts';
 
@@ -12,23 +13,34 @@ export const ROOT = '/' as PathKey;
 const RESERVED = '.nas';
 
 export function parsePath(text: string, field = 'path'): TreePath {
-  if (text === '') throw invalid(field, 'it is empty. Use / for the top folder.');
-  if (text.includes('\0')) throw invalid(field, 'it holds a NUL character, which no name may.');
-  if (!text.isWellFormed()) throw invalid(field, 'it is not valid Unicode.');
+  if (text === '') throw invalid(field, 'it is empty. Use / for the top folder.', { problem: 'required' });
+  if (text.includes('\0'))
+    throw invalid(field, 'it holds a NUL character, which no name may.', { problem: 'bad_characters' });
+  if (!text.isWellFormed()) throw invalid(field, 'it is not valid Unicode.', { problem: 'bad_characters' });
   const names = text.split('/').filter((name) => name !== '' && name !== '.');
-  if (names.includes('..')) throw invalid(field, '".." is not allowed. Give the whole path from /.');
-  if (names[0] === RESERVED) throw invalid(field, `/${RESERVED} is reserved for the box. Use another name.`);
+  if (names.includes('..'))
+    throw invalid(field, '".." is not allowed. Give the whole path from /.', { problem: 'path_dots' });
+  if (names[0] === RESERVED)
+    throw invalid(field, `/${RESERVED} is reserved for the box. Use another name.`, {
+      problem: 'path_reserved',
+      name: RESERVED,
+    });
   const path = `/${names.join('/')}` as TreePath;
   checkLength(path, field);
   return path;
 }
 
 export function checkLength(path: TreePath, field = 'path'): void {
-  const tooLong = (what: string, limit: number): NasError =>
-    new NasError('name_too_long', `${field}: ${what} is longer than ${limit} bytes. Shorten it.`, { field, limit });
-  if (Buffer.byteLength(path) > LIMITS.pathBytes) throw tooLong('the path', LIMITS.pathBytes);
+  const tooLong = (what: string, limit: number, problem: Problem): NasError =>
+    new NasError('name_too_long', `${field}: ${what} is longer than ${limit} bytes. Shorten it.`, {
+      ...problem,
+      field,
+      limit,
+    });
+  if (Buffer.byteLength(path) > LIMITS.pathBytes)
+    throw tooLong('the path', LIMITS.pathBytes, { problem: 'path_length' });
   if (namesOf(path).some((name) => Buffer.byteLength(name) > LIMITS.nameBytes)) {
-    throw tooLong('a name', LIMITS.nameBytes);
+    throw tooLong('a name', LIMITS.nameBytes, { problem: 'name_length' });
   }
 }
 

@@ -7,6 +7,6 @@ export function compilePattern(source: string, field: string, flags = 0): RE2JS 
     return RE2JS.compile(RE2JS.translateRegExp(source), RE2JS.MULTILINE | flags);
   } catch (error) {
     const advice = /\(\?<?[=!]|\\[1-9k]/.test(source) ? ' RE2 has no lookaround and no back-references.' : '';
-    throw invalid(field, `${(error as Error).message.slice(0, 200)}.${advice}`);
+    throw invalid(field, `${(error as Error).message.slice(0, 200)}.${advice}`, { problem: 'bad_pattern' });
   }
 }

@@ -177,7 +177,11 @@ function inexact(what: string, { name }: Charset): NasError {
 /** As `decodeText`, for text that goes back through `encodeText`. Refuses a file whose other bytes that would alter. */
 export function decodeToEdit(path: string, bytes: Uint8Array, given?: Charset | string): Decoded {
   const decoded = decodeText(bytes, given);
-  if (!decoded) throw invalid('path', `${path} is not text. Read and write its bytes, as base64.`);
+  if (!decoded)
+    throw invalid('path', `${path} is not text. Read and write its bytes, as base64.`, {
+      problem: 'file_not_text',
+      path,
+    });
   if (decoded.charset.inexact) throw inexact(path, decoded.charset);
   return decoded;
 }
@@ -211,7 +215,7 @@ export function encodeText(text: string, charset: Charset): Buffer {
   throw new NasError(
     'invalid_request',
     `The file is in ${charset.name}, which has no "${character}" (U+${code}). Use another character, set charset if the file is in another encoding, or write the whole file, which then becomes UTF-8.`,
-    { charset: charset.name, character },
+    { problem: 'character_unfit', charset: charset.name, character },
   );
 }
 

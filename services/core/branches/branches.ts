@@ -86,7 +86,10 @@ export class Branches {
 
   requireFreeName(tree: string, name: string): void {
     if (name !== MAIN && !this.named(tree, name)) return;
-    throw new NasError('already_exists', `The branch name ${name} is taken. Use another.`);
+    throw new NasError('already_exists', `The branch name ${name} is taken. Use another.`, {
+      problem: 'name_unavailable',
+      name,
+    });
   }
 
   update(id: number, fields: Partial<Branch>): void {
@@ -105,6 +108,8 @@ export class Branches {
   requireActive(branch: Branch): Branch {
     const current = this.get(branch.id);
     if (current.state === 'active') return current;
-    throw new NasError('not_found', `The branch ${branch.name} has ended. List the branches, or create one.`);
+    throw new NasError('not_found', `The branch ${branch.name} has ended. List the branches, or create one.`, {
+      problem: 'working_copy_gone',
+    });
   }
 }

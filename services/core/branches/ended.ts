@@ -28,13 +28,18 @@ export class EndedBranches {
   recover(person: Lease, which: { name: string; id?: number }, newName: string | undefined): Promise<Branch> {
     const ended = this.list(person.tree).findLast(({ id, name }) => name === which.name && id === (which.id ?? id));
     if (ended) return this.#parts.runs.recover(person, ended, newName);
-    throw new NasError('not_found', `No ended branch ${which.name} can be recovered. List the ended branches.`);
+    throw new NasError('not_found', `No ended branch ${which.name} can be recovered. List the ended branches.`, {
+      problem: 'working_copy_gone',
+    });
   }
 
   /** Frees its space now. */
   async purge(tree: string, id: number): Promise<Branch> {
     const ended = this.list(tree).find((branch) => branch.id === id);
-    if (!ended) throw new NasError('not_found', 'There is no such ended branch. Discard it, then list the ended ones.');
+    if (!ended)
+      throw new NasError('not_found', 'There is no such ended branch. Discard it, then list the ended ones.', {
+        problem: 'working_copy_gone',
+      });
     await this.drop(id);
     return ended;
   }

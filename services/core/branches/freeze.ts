@@ -15,7 +15,7 @@ export interface Frozen {
 
 function refusal({ key, gate_id }: Omit<Frozen, 'beneath'>): NasError {
   const message = `${key} is in a proposal that waits for a person. Work on other paths, or withdraw the proposal.`;
-  return new NasError('gate_required', message, { gate_id, path: key });
+  return new NasError('gate_required', message, { problem: 'path_waiting', gate_id, path: key });
 }
 
 /** The paths of a branch that a pending gate shows to a person, and that must not change until it is answered. */

@@ -69,7 +69,7 @@ export class Quota {
       (this.#debt(branch)
         ? 'Branches that this lease gave up hold the rest, until the owner frees them. Tell the user.'
         : 'Propose what is finished, or ask the owner for a larger quota.');
-    throw new NasError('quota_exceeded', message, { quota_bytes: branch.quota_bytes });
+    throw new NasError('quota_exceeded', message, { problem: 'working_copy_full', quota_bytes: branch.quota_bytes });
   }
 
   /** A path that the branch has already touched can always change again. */

@@ -104,7 +104,9 @@ export class Runs {
   named(lease: Lease, name: string): Branch {
     const branch = this.#ifLive(this.#parts.branches.named(lease.tree, name));
     if (branch && this.#parts.trust.seesBranch(lease, branch)) return branch;
-    throw new NasError('not_found', `This lease has no branch ${name}. List the branches, or create one.`);
+    throw new NasError('not_found', `This lease has no branch ${name}. List the branches, or create one.`, {
+      problem: 'working_copy_gone',
+    });
   }
 
   list(lease: Lease): Branch[] {
@@ -124,7 +126,8 @@ export class Runs {
     const quota_bytes = request.quota_bytes ?? (isOwner(lease) && kind === 'run' ? DEFAULTS.quotaBytes : most);
     if (quota_bytes > most)
       throw new NasError('forbidden', `This lease's branches hold at most ${most} bytes. Ask for less.`);
-    if (kind !== 'run' && !isOwner(lease)) throw new NasError('forbidden', `Only the operator makes ${kind} branches.`);
+    if (kind !== 'run' && !isOwner(lease))
+      throw new NasError('forbidden', `Only the operator makes ${kind} branches.`, { problem: 'owner_only' });
     const names = attempts ? Array.from({ length: attempts }, (_, index) => `${name}/${index + 1}`) : [name];
 
     const insert = (base: Commit): Branch[] =>
@@ -163,7 +166,11 @@ export class Runs {
 
   requireRoom(lease: Lease, more: number): void {
     if (isOwner(lease) || this.list(lease).length + more <= LIMITS.branchesPerLease) return;
-    throw new NasError('quota_exceeded', `A lease has at most ${LIMITS.branchesPerLease} branches. Discard one first.`);
+    throw new NasError(
+      'quota_exceeded',
+      `A lease has at most ${LIMITS.branchesPerLease} branches. Discard one first.`,
+      { problem: 'too_many_working_copies', limit: LIMITS.branchesPerLease },
+    );
   }
 
   switch(lease: Lease, name: string): Branch | undefined {
@@ -212,7 +219,8 @@ export class Runs {
     const { ledger, branches, leases, clock } = this.#parts;
     return branches.queue(ended.id, ({ id, state }) =>
       ledger.transaction(() => {
-        if (state === 'gone' || state === 'active') throw new NasError('not_found', 'That branch cannot be recovered.');
+        if (state === 'gone' || state === 'active')
+          throw new NasError('not_found', 'That branch cannot be recovered.', { problem: 'working_copy_gone' });
         branches.requireFreeName(owner.tree, name);
         const times = { touched_at: clock.now(), ...clock.after(DEFAULTS.branchTtl) };
         branches.update(id, { name, state: 'active', lease_id: owner.id, task: null, ...times });

@@ -109,7 +109,9 @@ export class Contents implements AsyncDisposable {
   #locate(entry: Entry): Location {
     const location = this.#find(entry);
     if (location) return location;
-    throw new NasError('evidence_expired', `This version of ${entry.path} is no longer kept. Use the current one.`);
+    throw new NasError('evidence_expired', `This version of ${entry.path} is no longer kept. Use the current one.`, {
+      problem: 'version_gone',
+    });
   }
 
   #find(entry: Entry): Location | undefined {

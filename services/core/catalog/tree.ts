@@ -23,7 +23,7 @@ export function requireFewEnough(paths: number, advice: string): void {
   const limit = LIMITS.changedPaths;
   if (paths <= limit) return;
   const message = `That takes more than ${limit} paths at once, which is all that this box has memory for. ${advice}`;
-  throw new NasError('too_large', message, { limit });
+  throw new NasError('too_large', message, { problem: 'too_many_paths', limit });
 }
 
 /** The entries on the way down to a path, itself included, as far as they exist. */

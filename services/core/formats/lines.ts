@@ -32,6 +32,7 @@ async function mergeFile(
     throw new NasError(
       'storage_unavailable',
       'Merging text needs git, which this box lacks. The owner must install it.',
+      { problem: 'needs_git' },
     );
   return exitCode > MOST_CONFLICTS
     ? undefined

@@ -99,7 +99,11 @@ export class Mainline {
 
   tree(id: string): Tree {
     const tree = this.#parts.catalog.findTree(id);
-    if (!tree) throw new NasError('not_found', `There is no tree named ${id}. List the trees.`);
+    if (!tree)
+      throw new NasError('not_found', `There is no tree named ${id}. List the trees.`, {
+        problem: 'no_such_tree',
+        name: id,
+      });
     return tree;
   }
 
@@ -115,7 +119,7 @@ export class Mainline {
   commit(tree: string, id: string): Commit {
     const commit = this.#parts.catalog.findCommit(id);
     if (commit?.layer === this.tree(tree).layer) return commit;
-    throw new NasError('not_found', `main has no commit ${id}. List the commits.`);
+    throw new NasError('not_found', `main has no commit ${id}. List the commits.`, { problem: 'change_gone' });
   }
 
   createTree(id: string, principal: string): Promise<Tree> {
@@ -123,7 +127,11 @@ export class Mainline {
     return this.#queues.hold(id, async () => {
       if (idempotency.recall('tree')) return this.tree(id);
       if (catalog.findTree(id))
-        throw new NasError('already_exists', `There is already a tree named ${id}. Use another name.`);
+        throw new NasError('already_exists', `There is already a tree named ${id}. Use another name.`, {
+          problem: 'name_unavailable',
+          field: 'name',
+          name: id,
+        });
       const volume = `t${randomBytes(8).toString('hex')}`;
       const head = newCommitId();
       await engine.create(volume);

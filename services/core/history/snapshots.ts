@@ -60,7 +60,11 @@ export class Snapshots {
 
   named(tree: string, name: string): OwnerSnapshot {
     const found = this.list(tree).find((snapshot) => snapshot.name === name);
-    if (!found) throw new NasError('not_found', `There is no snapshot ${name}. List the snapshots.`);
+    if (!found)
+      throw new NasError('not_found', `There is no snapshot ${name}. List the snapshots.`, {
+        problem: 'snapshot_gone',
+        name,
+      });
     return found;
   }
 
@@ -70,7 +74,11 @@ export class Snapshots {
       const made = idempotency.recall<OwnerSnapshot>('snapshot');
       if (made) return made;
       if (this.list(tree).some((snapshot) => snapshot.name === name)) {
-        throw new NasError('already_exists', `There is already a snapshot ${name}. Use another name.`);
+        throw new NasError('already_exists', `There is already a snapshot ${name}. Use another name.`, {
+          problem: 'name_unavailable',
+          field: 'name',
+          name,
+        });
       }
       await engine.pin(mainline.snapshotOf(head), pinOf(kind));
       const snapshot = { tree, name, kind, commit_id: head.id, created_at: clock.now() };
@@ -135,10 +143,12 @@ export class Snapshots {
       const { id } = commit;
       if (id === head.id || catalog.layersOver(id).length) {
         const message = "That commit is main's head, or a branch starts from it. Update or purge those branches first.";
-        throw new NasError('invalid_request', message, { field: 'commit' });
+        throw new NasError('invalid_request', message, { problem: 'version_in_use', field: 'commit' });
       }
       if (this.#isOrigin(id))
-        throw invalid('commit', "a person's share starts from it. Close that share, and free it, first.");
+        throw invalid('commit', "a person's share starts from it. Close that share, and free it, first.", {
+          problem: 'version_in_use',
+        });
       const snapshot = mainline.snapshotOf(commit);
       for (const pin of ['owner', 'schedule', 'trash'] as const) await engine.unpin(snapshot, pin, password);
       await trash.remove(await trash.list(commit.tree, ({ held_in }) => held_in === id));

@@ -53,6 +53,9 @@ export function conflictError(conflicts: Conflict[], advice: string, details: ob
   const shown = conflicts.slice(0, 3).map(({ path, kind }) => `${path} (${CONFLICTS[kind]})`);
   const more = conflicts.length > shown.length ? ` and ${conflicts.length - shown.length} more` : '';
   return new NasError('merge_conflict', `Nothing was changed: a conflict at ${shown.join(', ')}${more}. ${advice}`, {
+    problem: 'changed_elsewhere',
+    path: conflicts[0]?.path,
+    count: conflicts.length,
     ...details,
     conflicts: conflicts.map(({ path, kind }) => ({ path, kind })),
   });

@@ -93,14 +93,17 @@ export class Gates {
 
   get(id: string): Gate {
     const gate = this.find(id);
-    if (!gate) throw new NasError('not_found', `There is no gate ${id}. List the gates.`);
+    if (!gate) throw new NasError('not_found', `There is no gate ${id}. List the gates.`, { problem: 'gate_gone' });
     return gate;
   }
 
   pending(id: string): Gate {
     const gate = this.get(id);
     if (gate.status === 'pending') return gate;
-    throw new NasError('invalid_request', `gate_id: the gate is already ${gate.status}.`, { field: 'gate_id' });
+    throw new NasError('invalid_request', `gate_id: the gate is already ${gate.status}.`, {
+      problem: 'gate_answered',
+      field: 'gate_id',
+    });
   }
 
   /** Oldest first. */
@@ -137,6 +140,7 @@ export class Gates {
       throw new NasError(
         'quota_exceeded',
         `${waiting} gates of this lease already wait. Withdraw one, or wait for answers.`,
+        { problem: 'too_many_gates', count: waiting },
       );
     }
     const { id = newId('gt') } = question;

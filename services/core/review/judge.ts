@@ -159,7 +159,9 @@ export class Judge {
             : shown !== (await digestOf(effects, harm))
         ) {
           restate();
-          throw new NasError('stale_read', 'Approving would no longer do what the gate showed. Look at it again.');
+          throw new NasError('stale_read', 'Approving would no longer do what the gate showed. Look at it again.', {
+            problem: 'gate_outdated',
+          });
         }
       } else {
         restate({ checks, taints: taints.slice(0, 100), policy_version: version });

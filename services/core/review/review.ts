@@ -34,7 +34,9 @@ export class Review {
     const proposal = this.#parts.proposals.find(id);
     if (proposal && (proposal.lease_id === caller.id || this.#parts.trust.oversees(caller, proposal.lease_id)))
       return proposal;
-    throw new NasError('not_found', `There is no proposal ${id}. Use the id that proposing gave.`);
+    throw new NasError('not_found', `There is no proposal ${id}. Use the id that proposing gave.`, {
+      problem: 'proposal_gone',
+    });
   }
 
   /** Returns only if it merged. */
@@ -82,9 +84,14 @@ export class Review {
     { reason, shown, ...given }: { reason?: string; shown?: string } & Choice,
   ): Promise<Proposal> {
     const { proposals, previews } = this.#parts;
-    if (commit === undefined) throw invalid('commit', 'a merge gate needs the commit that was shown. See gates/show.');
+    if (commit === undefined)
+      throw invalid('commit', 'a merge gate needs the commit that was shown. See gates/show.', {
+        problem: 'gate_outdated',
+      });
     if (commit !== gate.commit_id) {
-      throw new NasError('stale_read', "That is not this gate's commit. Look at the gate again before you approve.");
+      throw new NasError('stale_read', "That is not this gate's commit. Look at the gate again before you approve.", {
+        problem: 'gate_outdated',
+      });
     }
     return this.#atGate(gate, async (proposal, branch) => {
       const choice = (given.only ?? given.except) ? given : proposal.summary.choice;
@@ -92,7 +99,9 @@ export class Review {
       const isPartial = left.size > 0 || kept.length > 0;
       const declined = await filter(whole, (one) => left.has(one));
       if (declined.length && taken.length === 0)
-        throw invalid('except', 'it leaves nothing to approve. Deny the gate instead.');
+        throw invalid('except', 'it leaves nothing to approve. Deny the gate instead.', {
+          problem: 'nothing_to_approve',
+        });
       const paths = await gather(await withoutImpliedFolders(declined), (change) =>
         staysBehind(change) ? undefined : subjectOf(change).path,
       );
@@ -140,7 +149,7 @@ export class Review {
     return this.#parts.branches.queue(stale.branch, () => {
       const proposal = this.#parts.proposals.get(stale.id);
       if (['merged', 'denied'].includes(proposal.status))
-        throw invalid('proposal_id', `it is already ${proposal.status}.`);
+        throw invalid('proposal_id', `it is already ${proposal.status}.`, { problem: 'gate_answered' });
       if (proposal.status === 'withdrawn') return proposal;
       const isByAgent = decision.by === proposal.lease_id || decision.isByAgent;
       this.#parts.ledger.transaction(() => {
@@ -180,21 +189,32 @@ export class Review {
       ? await previews.glance(proposal)
       : {};
     if (!conflicts || !contents || (proposal.status === 'pending' && conflicts.length === 0))
-      throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`);
+      throw invalid('proposal_id', `it is ${proposal.status}, not conflicted.`, { problem: 'conflict_settled' });
     if (!answer) return proposal;
     const [recorded, current] = [proposal.conflicts, conflicts].map((all) => all.find(({ key }) => key === answer.key));
     const conflict = recorded ?? current;
-    if (!conflict) throw invalid('path', `the conflicts are at ${conflicts.map(({ path }) => path).join(', ')}.`);
+    if (!conflict)
+      throw invalid('path', `the conflicts are at ${conflicts.map(({ path }) => path).join(', ')}.`, {
+        problem: 'conflict_settled',
+      });
     if (answer.against && answer.against !== current?.against)
-      throw new NasError('stale_read', `${conflict.path} has changed in main since it was shown. Look at it again.`);
+      throw new NasError('stale_read', `${conflict.path} has changed in main since it was shown. Look at it again.`, {
+        problem: 'path_changed',
+        path: conflict.path,
+      });
     if (answer.take === 'content' && (conflict.branch ?? conflict.main)?.type === 'directory')
-      throw invalid('take', 'a folder has no content. Take main, branch or both.');
+      throw invalid('take', 'a folder has no content. Take main, branch or both.', {
+        problem: 'path_is_folder',
+        path: conflict.path,
+      });
     trust.authorizePerson(person, [conflict.main, conflict.branch, current?.main]);
     const hunks = await previews.hunksOf(current ?? conflict, contents);
     if (answer.hunks && answer.hunks.length !== hunks?.length)
-      throw invalid('hunks', `this conflict has ${hunks?.length ?? 'no'} places to choose at. Give a side for each.`);
+      throw invalid('hunks', `this conflict has ${hunks?.length ?? 'no'} places to choose at. Give a side for each.`, {
+        problem: 'choose_each_place',
+      });
     if (answer.hunks?.some((side, at) => side === 'both' && !hunks?.[at]?.joins))
-      throw invalid('hunks', 'a key has one value. Take main or branch for it.');
+      throw invalid('hunks', 'a key has one value. Take main or branch for it.', { problem: 'choose_one_side' });
     const given = {
       ...answer,
       against: answer.against ?? conflict.against,

@@ -107,7 +107,8 @@ export class Leases {
   /** For an id that the operator typed. */
   named(id: string): Lease {
     const lease = this.find(id);
-    if (!lease || isOwner(lease)) throw new NasError('not_found', `There is no lease ${id}. List the leases.`);
+    if (!lease || isOwner(lease))
+      throw new NasError('not_found', `There is no lease ${id}. List the leases.`, { problem: 'agent_gone' });
     return lease;
   }
 

@@ -51,7 +51,9 @@ export function unknownToken(): NasError {
 
 export function requireOperator(caller: Caller): void {
   if (caller.kind === 'operator') return;
-  throw new NasError('forbidden', "Only the box's operator may do this. A lease can ask through leases/request.");
+  throw new NasError('forbidden', "Only the box's operator may do this. A lease can ask through leases/request.", {
+    problem: 'owner_only',
+  });
 }
 
 export class Trust {
@@ -146,7 +148,9 @@ export class Trust {
     const isOutside = (entry: (typeof entries)[number]): boolean =>
       !!entry && !scope.allows('write', entry.key) && !(entry.type === 'directory' && scope.leadsIn(entry.key));
     if (isMember(person) && entries.some(isOutside))
-      throw new NasError('forbidden', 'That reaches outside your folders. Ask the owner.');
+      throw new NasError('forbidden', 'That reaches outside your folders. Ask the owner.', {
+        problem: 'outside_your_folders',
+      });
   }
 
   async authorizeDifferences(person: Lease, differences: Difference[]): Promise<void> {
@@ -158,7 +162,7 @@ export class Trust {
     if (lease.scope.allows(action, key) || (action === 'list' && lease.scope.leadsIn(key))) return;
     if (lease.scope.allows('list', key) || lease.scope.leadsIn(key)) {
       const message = `This lease may not ${action} ${path}. Work within its grants, or request more authority.`;
-      throw new NasError('forbidden', message, { path, action });
+      throw new NasError('forbidden', message, { problem: 'path_forbidden', path, action });
     }
     this.#audit.record(lease.id, 'refusal', { code: 'not_found', action, path });
     throw notFound(path);
@@ -166,7 +170,10 @@ export class Trust {
 
   authorizeAnywhere(lease: Lease, action: Action): void {
     if (lease.scope.allowsAnywhere(action)) return;
-    throw new NasError('forbidden', `This lease has no ${action} grant. Request more authority.`, { action });
+    throw new NasError('forbidden', `This lease has no ${action} grant. Request more authority.`, {
+      problem: 'outside_your_folders',
+      action,
+    });
   }
 
   /** A lease knows of its own branches only. The operator sees them all. */
@@ -181,7 +188,9 @@ export class Trust {
       throw new NasError('protected_tree', 'main changes only by a merge. Write to a branch, then propose it.');
     }
     if (branch.lease_id !== lease.id) {
-      throw new NasError('forbidden', 'That branch belongs to a lease. Create a branch of your own from it.');
+      throw new NasError('forbidden', 'That branch belongs to a lease. Create a branch of your own from it.', {
+        problem: 'agents_working_copy',
+      });
     }
     return branch;
   }

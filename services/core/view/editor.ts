@@ -64,7 +64,10 @@ export class Editor {
     const top = this.existing(path);
     if (top.key === ROOT) throw invalid('path', 'the top folder cannot be deleted.', { problem: 'top_folder_stays' });
     if (!recursive && (await holdsAny(draft, top, (entry) => lease.scope.sees(entry))))
-      throw invalid('recursive', `${path} is not empty. Set it only if its contents should go too.`);
+      throw invalid('recursive', `${path} is not empty. Set it only if its contents should go too.`, {
+        problem: 'folder_has_files',
+        path,
+      });
     const entries = await subtree(draft, top, (entry) => lease.scope.sees(entry));
     await draft.removeAll(entries);
     return entries.length;

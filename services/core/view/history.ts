@@ -31,7 +31,9 @@ export interface Looking {
 function numberOf({ catalog, mainline }: Parts, tree: string, id: string, field: string): number {
   const commit = catalog.findCommit(id);
   if (commit?.tree !== tree)
-    throw invalid(field, `there is no commit ${id}. Use one from a pointer or a merge, or a time.`);
+    throw invalid(field, `there is no commit ${id}. Use one from a pointer or a merge, or a time.`, {
+      problem: 'change_gone',
+    });
   return commit.layer === mainline.tree(tree).layer ? commit.seq : (catalog.stateAt(commit).base?.seq ?? 0);
 }
 

@@ -52,7 +52,10 @@ export function inMemory(path: string, bytes: Buffer, charset: Charset = UTF8): 
 }
 
 export function notText({ path, size }: Pick<Source, 'path' | 'size'>): NasError {
-  return invalid('encoding', `${path} (${size} bytes) is not text. Read it with encoding "base64".`);
+  return invalid('encoding', `${path} (${size} bytes) is not text. Read it with encoding "base64".`, {
+    problem: 'file_not_text',
+    path,
+  });
 }
 
 /** No page within the budget has more characters. */

@@ -75,7 +75,9 @@ export interface Located extends Version {
 const FEW_PATHS = 20;
 
 function unknownCommit(id: string): NasError {
-  return new NasError('not_found', `There is no commit ${id}. Use one from a pointer, a checkpoint or a merge.`);
+  return new NasError('not_found', `There is no commit ${id}. Use one from a pointer, a checkpoint or a merge.`, {
+    problem: 'change_gone',
+  });
 }
 
 /** Spellings that a person, or a model, would take for one name. */
@@ -182,7 +184,10 @@ export class Reader {
   async commitOf(entry: Entry): Promise<Commit> {
     const { entry: now, commit } = await this.locate(entry.path);
     if (now.hash === entry.hash) return commit;
-    throw new NasError('stale_read', `${entry.path} changed during this call. Repeat it.`, { path: entry.path });
+    throw new NasError('stale_read', `${entry.path} changed during this call. Repeat it.`, {
+      problem: 'path_changed',
+      path: entry.path,
+    });
   }
 
   /** For asking about many paths. Unfiltered, like `state`. */
@@ -201,7 +206,10 @@ export class Reader {
     const { branch } = catalog.layer(commit.layer);
     const entry = catalog.stateAt(commit).get(key);
     if (!entry && past.isForgotten(commit.tree, key)) {
-      throw new NasError('evidence_expired', `${path} was forgotten at the owner's wish.`, { path });
+      throw new NasError('evidence_expired', `${path} was forgotten at the owner's wish.`, {
+        problem: 'note_forgotten',
+        path,
+      });
     }
     if (branch === null || trust.seesBranch(this.lease, branches.get(branch)))
       return this.#located(this.#file(catalog.stateAt(this.#commit(id)), path, commit), commit);
@@ -319,7 +327,8 @@ export class Reader {
     ) {
       throw unknownCommit(id);
     }
-    if (!layer.kept && !commit.cited) throw new NasError('evidence_expired', `The commit ${id} is no longer kept.`);
+    if (!layer.kept && !commit.cited)
+      throw new NasError('evidence_expired', `The commit ${id} is no longer kept.`, { problem: 'version_gone' });
     return commit;
   }
 
@@ -354,7 +363,7 @@ export class Reader {
       if (budget-- === 0) break;
       if (looksLike(nameOf(sibling.key)) !== looksLike(nameOf(key)) || !sees(sibling)) continue;
       const message = `${path} was not found. Did you mean ${sibling.path}? Copy that name exactly.`;
-      throw new NasError('not_found', message, { path, suggestion: sibling.path });
+      throw new NasError('not_found', message, { problem: 'path_missing', path, suggestion: sibling.path });
     }
     throw notFound(path);
   }
@@ -381,9 +390,16 @@ export class Reader {
 
   #file(state: LayerState, path: TreePath, past?: Commit): Entry {
     const entry = this.#find(state, 'read', path, past);
-    if (entry.type === 'directory') throw invalid('path', `${entry.path} is a folder. List it instead.`);
+    if (entry.type === 'directory')
+      throw invalid('path', `${entry.path} is a folder. List it instead.`, {
+        problem: 'path_is_folder',
+        path: entry.path,
+      });
     if (entry.type === 'symlink') {
-      throw invalid('path', `${entry.path} is a symbolic link to ${entry.target}, and the box never follows one.`);
+      throw invalid('path', `${entry.path} is a symbolic link to ${entry.target}, and the box never follows one.`, {
+        problem: 'path_is_link',
+        path: entry.path,
+      });
     }
     return entry;
   }

@@ -40,7 +40,10 @@ export async function look(documents: Documents, reader: Reader, file: Located, 
   const { path } = entry;
   const hash = (entry.hash ?? '').slice(0, CURSOR_HASH_DIGITS);
   if (request.cursor && !request.cursor.hash.startsWith(hash))
-    throw new NasError('stale_read', `${path} changed between pages. Read it again without the cursor.`, { path });
+    throw new NasError('stale_read', `${path} changed between pages. Read it again without the cursor.`, {
+      problem: 'path_changed',
+      path,
+    });
 
   const start = await startOf(file);
   const kind = kindGiven(await kindOf(path, start.subarray(0, HEAD_BYTES)), request, path);

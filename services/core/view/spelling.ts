@@ -15,6 +15,6 @@ export function requireDistinctNames(draft: Draft, differences: Difference[], sc
       draft.namesakes(folder, nameOf(after.key)).find((other) => other.key !== after.key && scope.sees(other));
     if (!twin) return;
     const message = `${twin.path} exists, and ${after.path} would differ from it only in case. Use that spelling, or another name.`;
-    throw new NasError('already_exists', message, { path: after.path, suggestion: twin.path });
+    throw new NasError('already_exists', message, { problem: 'path_twin', path: after.path, suggestion: twin.path });
   });
 }

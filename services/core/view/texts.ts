@@ -30,13 +30,21 @@ export async function textOver(entry: Entry, text: string, contents: Contents, c
 
 export async function textToRevise(entry: Entry, contents: Contents, charset?: string): Promise<Decoded> {
   const { path, type, size } = entry;
-  if (type !== 'file') throw invalid('path', `${path} is a symbolic link, which the box never follows.`);
+  if (type !== 'file')
+    throw invalid('path', `${path} is a symbolic link, which the box never follows.`, {
+      problem: 'path_is_link',
+      path,
+    });
   const whole = size <= HEAD_BYTES ? await contents.load(entry) : undefined;
   const kind = size > 0 ? await kindOf(path, whole ?? (await headOf(entry, contents))) : undefined;
   if (kind && kind.kind !== 'text') throw notText(entry, kind);
   if (size > LIMITS.textBytes) {
     const message = `Only files of up to ${LIMITS.textBytes} bytes can be edited. Use a mount, or a new file.`;
-    throw new NasError('too_large', message, { why: 'it is too large to edit' });
+    throw new NasError('too_large', message, {
+      problem: 'too_large_to_edit',
+      limit_bytes: LIMITS.textBytes,
+      why: 'it is too large to edit',
+    });
   }
   return decodeToEdit(path, whole ?? (await contents.load(entry)), charset);
 }

@@ -130,6 +130,7 @@ export class Viewer {
     const { length } = extract.text;
     if (cursor?.length !== undefined && cursor.length !== length)
       throw new NasError('stale_read', `More of ${path} has been recognised. Read it again without the cursor.`, {
+        problem: 'path_changed',
         path,
       });
     const part = await this.#words(extract);

@@ -55,7 +55,10 @@ export async function sendFile(
     commit,
     ranges({ size, hash }) {
       if (![undefined, '*', `"${hash}"`].includes(request.headers['if-match']))
-        throw new NasError('stale_read', `${path} is no longer the version that If-Match names. Read it afresh.`);
+        throw new NasError('stale_read', `${path} is no longer the version that If-Match names. Read it afresh.`, {
+          problem: 'path_changed',
+          path,
+        });
       const { range: header = '', 'if-range': version = `"${hash}"` } = request.headers;
       const asked = parseRange(size, version === `"${hash}"` ? header : '');
       if (asked.code === UNSATISFIABLE && asked.ranges.length === 0) {

@@ -15,11 +15,14 @@ export function checkHostAndOrigin({ host, origin }: IncomingHttpHeaders, names:
     throw new NasError(
       'forbidden',
       "The Host header is not one of this box's names. Use its address, or serve with --allow-host.",
+      { problem: 'unknown_address' },
     );
   }
   if (origin === undefined) return;
   const page = URL.parse(origin);
   if (page && (page.host === host?.toLowerCase() || (LOOPBACK.includes(page.hostname) && LOOPBACK.includes(hostname))))
     return;
-  throw new NasError('forbidden', 'The Origin header names another site, which may not call this box.');
+  throw new NasError('forbidden', 'The Origin header names another site, which may not call this box.', {
+    problem: 'unknown_address',
+  });
 }

@@ -72,11 +72,12 @@ function fromFramework(error: FastifyError, request: FastifyRequest): unknown {
     return new NasError(
       'too_large',
       `A JSON body holds at most ${limit} bytes. Stream large files with PUT /data/TREE/PATH.`,
-      { limit },
+      { problem: 'request_too_large', limit_bytes: limit, limit },
     );
   }
   if (request.routeOptions.url === '/_app/*') return new NasError('not_found', 'The control room has no such file.');
-  if (error.code === 'ECONNRESET') return invalid('body', 'the connection closed before its end.');
+  if (error.code === 'ECONNRESET')
+    return invalid('body', 'the connection closed before its end.', { problem: 'cut_off' });
   return /^FST_ERR_(CTP|BAD_URL|MAX_PARAM)/.test(error.code ?? '') ? invalid('request', `${error.message}.`) : error;
 }
 
@@ -122,7 +123,11 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
   app.decorateRequest('call', null as unknown as Call);
   app.setErrorHandler((error: FastifyError, request, reply) => sendError(error, request, reply, host));
   app.setNotFoundHandler(({ method }) => {
-    throw new NasError('not_found', `There is no such ${method} route. Routes under /v1 take POST; see /openapi.json.`);
+    throw new NasError(
+      'not_found',
+      `There is no such ${method} route. Routes under /v1 take POST; see /openapi.json.`,
+      { problem: 'page_outdated' },
+    );
   });
 
   // The token is checked before the body is read, so a stranger cannot make the box hold one.
@@ -133,7 +138,11 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     const secureHome =
       !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isFromKeeper(request) && httpsOnlyHome(host, request);
     if (secureHome && route === '/' && ['GET', 'HEAD'].includes(request.method)) return void reply.redirect(secureHome);
-    if (secureHome) throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`);
+    if (secureHome)
+      throw new NasError('forbidden', `This box takes HTTPS only. Use ${secureHome}.`, {
+        problem: 'use_https',
+        address: secureHome,
+      });
     if (config.basic) return done();
     const token = /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];
     const call = (request.call = new Call(host, token, route === '/mcp' ? undefined : browserOf(request, reply)));

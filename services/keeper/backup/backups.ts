@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Mutex } from 'async-mutex';
 import type { Alerts, Trouble } from '../alerts.ts';
 import type { Importer } from '../intake/import.ts';
-import type { Jobs, Report } from '../jobs.ts';
+import { problemIn, type Jobs, type Report } from '../jobs.ts';
 import type { Pool } from '../pool.ts';
 import { KeeperError, type BackupState, type Input, type Output } from '../../protocol/verbs.ts';
 import { RecordFile } from '../record.ts';
@@ -68,7 +68,10 @@ export class Backups {
     const { pool, jobs, state } = this.#parts;
     jobs.requireIdle('backup', 'restore');
     if (this.#record.value.backups.length >= MOST_BACKUPS)
-      throw new KeeperError('no_space', `A box has at most ${MOST_BACKUPS} backups.`);
+      throw new KeeperError('no_space', `A box has at most ${MOST_BACKUPS} backups.`, {
+        problem: 'too_many_backups',
+        limit: MOST_BACKUPS,
+      });
     await ensureKey(backupKey(state));
     const place = await preparePlace(wanted, () => pool.disks());
     const where = whereOf(place);
@@ -77,7 +80,7 @@ export class Backups {
       else await target.host.run(['list', target.dataset]);
       return versionsIn(target);
     }).catch((error: Error) => {
-      throw new KeeperError('invalid', `The box cannot use ${where}. ${error.message}`);
+      throw new KeeperError('invalid', `The box cannot use ${where}. ${error.message}`, problemIn(error));
     });
     const id = randomBytes(4).toString('hex');
     const others = this.#record.value.backups.filter((each) => each.where !== where || each.kind !== place.kind);
@@ -122,17 +125,18 @@ export class Backups {
           ? target.send(datasets, name(), report)
           : sendBackup(pool.name, target, { id, box: name() }, report);
       await sent.finally(() => (datasets.beingCopied = false));
-      report('Verifying');
+      report({ stage: 'verifying', message: 'Verifying' });
       if (place.kind === 'usb') await verifyPool((target as Side).dataset);
     };
     jobs.start('backup', async (report) => {
       const triedAt = Date.now();
       await this.#using(place, (target) => send(target, report)).catch((error: Error) => {
-        this.#note(id, { triedAt: Date.now(), failure: error.message });
-        throw new Error(`The backup to ${where} failed. ${error.message}`);
+        const problem = problemIn(error);
+        this.#note(id, { triedAt: Date.now(), failure: error.message, problem });
+        throw new KeeperError('unavailable', `The backup to ${where} failed. ${error.message}`, problem);
       });
-      this.#note(id, { triedAt, goodAt: triedAt, failure: undefined, foundAt: undefined });
-      return `The backup to ${where} is made and verified.`;
+      this.#note(id, { triedAt, goodAt: triedAt, failure: undefined, problem: undefined, foundAt: undefined });
+      return { stage: 'backed_up', where, message: `The backup to ${where} is made and verified.` };
     });
   }
 
@@ -144,11 +148,12 @@ export class Backups {
     const restore = await this.#using(place, async (target) => {
       if (target instanceof Restic) return (report: Report) => target.restore(version, importer, door, report);
       const manifest = await readManifest(target);
-      if (!manifest) throw new KeeperError('missing', 'There is no finished backup there.');
+      if (!manifest)
+        throw new KeeperError('missing', 'There is no finished backup there.', { problem: 'backup_empty' });
       const key = await keyFor(name, manifest, passphrase);
       return async (report: Report) => {
         await this.#using(place, (again) => receiveBackup(name, again as Side, manifest, key, report));
-        return 'The backup is restored. The box is restarting with it.';
+        return { stage: 'restarting', message: 'The backup is restored. The box is restarting with it.' };
       };
     });
     jobs.start('restore', async (report) => {
@@ -169,7 +174,8 @@ export class Backups {
 
   #get(id: string): Backup {
     const backup = this.#record.value.backups.find((each) => each.id === id);
-    if (!backup) throw new KeeperError('missing', 'There is no such backup. List the backups.');
+    if (!backup)
+      throw new KeeperError('missing', 'There is no such backup. List the backups.', { problem: 'backup_gone' });
     return backup;
   }
 

@@ -52,8 +52,10 @@ async function requireSameHistory(top: string, place: Side, { heads, box }: Mani
     const guid = await place.host.property(copyOf(place, part).dataset + head, 'guid');
     if ((await here.points(partOf(top, part).dataset, 'snapshot,bookmark')).some((point) => point.guid === guid))
       continue;
-    throw new Error(
+    throw new KeeperError(
+      'exists',
       `It holds a backup of other storage (${box}), which is left as it is. Restore it, or back up elsewhere.`,
+      { problem: 'backup_foreign', box },
     );
   }
 }
@@ -89,7 +91,15 @@ export async function sendBackup(
   for (const [index, [part, last]] of parts.entries()) {
     const from = partOf(top, part);
     await copyDataset(from, copyOf(place, part), { last, onlyLast: last === `@${mark}` }, (share) =>
-      report(`Sending part ${index + 1} of ${parts.length}`, share),
+      report(
+        {
+          stage: 'sending_part',
+          part: index + 1,
+          parts: parts.length,
+          message: `Sending part ${index + 1} of ${parts.length}`,
+        },
+        share,
+      ),
     );
     // The next run starts from here, even if the snapshot has been thinned by then.
     await here.run(['bookmark', from.dataset + last, `${from.dataset}#${mark}`]);
@@ -97,7 +107,7 @@ export async function sendBackup(
   const made: Manifest = { format: 1, time, box, heads, wrappedKey: await zfsProperty(top, WRAPPED_KEY) };
   await place.host.run(['set', `${MANIFEST}=${JSON.stringify(made)}`, copyOf(place).dataset]);
 
-  report('Dropping what the box no longer keeps');
+  report({ stage: 'pruning', message: 'Dropping what the box no longer keeps' });
   for (const [part, head] of parts) {
     const [{ dataset }, copy] = [partOf(top, part), copyOf(place, part)];
     await dropMarks(dataset, prefix, `#${mark}`);
@@ -135,9 +145,11 @@ export async function keyFor(
     throw new KeeperError(
       'invalid',
       'That backup is not encrypted, and would come back so. Restore it to a pool without encryption.',
+      { problem: 'backup_unencrypted' },
     );
   if (wrappedKey && passphrase === undefined)
     throw new KeeperError('denied', "That backup is encrypted. Give its pool's passphrase or recovery key.", {
+      problem: 'backup_encrypted',
       secret_required: 'passphrase',
     });
   return wrappedKey && keyFrom(passphrase ?? '', wrappedKey);
@@ -158,7 +170,15 @@ export async function receiveBackup(
   for (const [index, [part, last]] of parts.entries()) {
     const to = partOf(top, part);
     await copyDataset(copyOf(place, part), to, { last, onlyLast: last === heads.top }, (share) =>
-      report(`Fetching part ${index + 1} of ${parts.length}`, share),
+      report(
+        {
+          stage: 'fetching_part',
+          part: index + 1,
+          parts: parts.length,
+          message: `Fetching part ${index + 1} of ${parts.length}`,
+        },
+        share,
+      ),
     );
     // Each arrives as an encryption root of its own, all with one key.
     if (key && (await zfsProperty(to.dataset, 'encryptionroot')) === to.dataset) {

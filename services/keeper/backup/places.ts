@@ -5,7 +5,7 @@ import { poolStatus } from '../care/pool-status.ts';
 import { command } from '../command.ts';
 import { BACKUP_POOL, confirmed, erase } from '../disks.ts';
 import { importedName, makePool, POOL_OPTIONS } from '../pool.ts';
-import type { Disk, NewPlace } from '../../protocol/verbs.ts';
+import { KeeperError, type Disk, type NewPlace } from '../../protocol/verbs.ts';
 import { Restic } from './restic.ts';
 import { ZfsHost, type Side } from './zfs-host.ts';
 
@@ -72,7 +72,8 @@ export async function reach(
     const keys = { AWS_ACCESS_KEY_ID: place.keyId, AWS_SECRET_ACCESS_KEY: place.secretKey };
     return new Restic({ RESTIC_REPOSITORY: `s3:${place.url}`, RESTIC_PASSWORD: place.passphrase, ...keys });
   }
-  if (!(await disks()).some(({ backup }) => backup === place.guid)) throw new Error('Its disk is not plugged in.');
+  if (!(await disks()).some(({ backup }) => backup === place.guid))
+    throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
   if (!(await importedName(place.guid)))
     await command('zpool', ['import', '-f', '-N', ...POOL_OPTIONS, ...REMOVABLE, place.guid]);
   const dataset = (await importedName(place.guid)) ?? '';
@@ -87,5 +88,8 @@ export async function verifyPool(name: string): Promise<void> {
   const { scan } = await poolStatus(name);
   if (scan?.running) await command('zpool', ['wait', '-t', 'scrub', name]);
   else if (Date.now() - (scan?.endedAt ?? 0) > SCRUB_EVERY_MS) await command('zpool', ['scrub', '-w', name]);
-  if ((await poolStatus(name)).damaged) throw new Error('Its disk holds damaged data. Back up to another.');
+  if ((await poolStatus(name)).damaged)
+    throw new KeeperError('unavailable', 'Its disk holds damaged data. Back up to another.', {
+      problem: 'backup_damaged',
+    });
 }

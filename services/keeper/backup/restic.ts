@@ -3,12 +3,12 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
-import { command, outputOf, start, type Child } from '../command.ts';
+import { command, outputOf, problemFrom, start, type Child } from '../command.ts';
 import { topOf, type Datasets } from '../datasets.ts';
 import { runImport, type Importer } from '../intake/import.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
-import { KeeperError, type Door, type Output } from '../../protocol/verbs.ts';
+import { KeeperError, type Door, type Output, type Stage } from '../../protocol/verbs.ts';
 
 const TREES = join(WORK, 'trees');
 const NO_REPOSITORY = 10;
@@ -35,7 +35,7 @@ export class Restic {
     });
     const patience = globalThis.setTimeout(() => probe.kill(), 90_000);
     const result = await probe.finally(() => clearTimeout(patience));
-    if (cause) throw new Error(cause);
+    if (cause) throw new KeeperError('unavailable', cause, problemFrom(cause));
     if (result.exitCode === NO_REPOSITORY) await this.#run('init');
     else outputOf(result);
   }
@@ -71,19 +71,19 @@ export class Restic {
     const child = this.#start(['backup', '--json', `--host=${box}`, own, '--group-by=tags', TREES], true);
     createInterface(child.stdout).on('line', (line) => {
       const share = /"percent_done":([\d.e-]+)/.exec(line)?.[1];
-      if (share) report('Sending the files', Number(share));
+      if (share) report({ stage: 'sending', message: 'Sending the files' }, Number(share));
     });
     outputOf(await child);
-    report('Dropping old versions');
+    report({ stage: 'pruning', message: 'Dropping old versions' });
     await this.#run('forget', own, '--group-by=tags', '--prune', ...KEEP);
-    report('Verifying');
+    report({ stage: 'verifying', message: 'Verifying' });
     await this.#run('check', '--with-cache', '--read-data-subset=5%');
   }
 
   /** The files arrive by merge, straight from the repository, so they need no room twice. */
-  async restore(version: string | undefined, importer: Importer, door: Door, report: Report): Promise<string> {
+  async restore(version: string | undefined, importer: Importer, door: Door, report: Report): Promise<Stage> {
     const found = (await this.versions()).find(({ id }) => !version || version.startsWith(id));
-    if (!found) throw new KeeperError('missing', 'The backup has no such version.');
+    if (!found) throw new KeeperError('missing', 'The backup has no such version.', { problem: 'version_gone' });
     await using undo = new AsyncDisposableStack();
     const dir = await mountAt(undo, join(WORK, 'restic'), async (at) => {
       const child = this.#start(['mount', '--no-lock', '--owner-root', at]);
@@ -95,11 +95,15 @@ export class Restic {
     });
     const top = join(dir, 'ids', found.id, TREES);
     const outcomes = [];
+    let [imported, unchanged] = [0, 0];
     for (const tree of await readdir(top)) {
       const order = { door, folder: join(top, tree), tree, into: '/', makeTree: true };
-      outcomes.push(`${tree}: ${await runImport(importer, order, report)}`);
+      const outcome = await runImport(importer, order, report);
+      outcomes.push(`${tree}: ${outcome.message}`);
+      imported += outcome.imported;
+      unchanged += outcome.unchanged;
     }
-    return outcomes.join(' ');
+    return { stage: 'imported', imported, unchanged, message: outcomes.join(' ') };
   }
 
   #start(args: string[], streaming?: true): Child {

@@ -97,7 +97,9 @@ export class Care {
   async replace({ member, disks, confirmations }: Input<'replaceDisk'>): Promise<void> {
     const { name } = this.#pool;
     if (!(await poolStatus(name)).members.some(({ guid }) => guid === member))
-      throw new KeeperError('invalid', 'member: the pool has no such disk. Show the pool, and give a guid from it.');
+      throw new KeeperError('invalid', 'member: the pool has no such disk. Show the pool, and give a guid from it.', {
+        problem: 'disk_gone',
+      });
     const devices = await erase(
       confirmed(await this.#pool.disks(), disks, confirmations, counting('a replacement', 1)),
     );
@@ -109,7 +111,9 @@ export class Care {
     const { name } = this.#pool;
     const { members } = await poolStatus(name);
     if (as === 'mirror' && members.some(({ group }) => !group?.startsWith('mirror')))
-      throw new KeeperError('invalid', 'as: only a pool of mirrors takes another mirror. Add one disk, as a copy.');
+      throw new KeeperError('invalid', 'as: only a pool of mirrors takes another mirror. Add one disk, as a copy.', {
+        problem: 'mirrors_only',
+      });
     const check = as === 'mirror' ? counting('a mirror', 2, 4) : counting('a copy', 1);
     const devices = await erase(confirmed(await this.#pool.disks(), disks, confirmations, check));
     if (as === 'mirror')

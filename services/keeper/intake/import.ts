@@ -1,5 +1,5 @@
 import type { Report } from '../jobs.ts';
-import type { ImportOrder } from '../../protocol/verbs.ts';
+import { KeeperError, type ImportOrder, type Stage } from '../../protocol/verbs.ts';
 
 /** The importer is a client of the API, and so above the keeper, which is handed it. It must not block the caller. */
 export type Importer = (
@@ -10,15 +10,28 @@ export type Importer = (
 const MOST_NAMED = 5;
 
 /** Imports a folder that only root can read. Gives the words that sum it up. */
-export async function runImport(importer: Importer, order: ImportOrder, report: Report): Promise<string> {
-  report('Counting the files');
+export async function runImport(
+  importer: Importer,
+  order: ImportOrder,
+  report: Report,
+): Promise<Stage & { imported: number; unchanged: number }> {
+  report({ stage: 'counting', message: 'Counting the files' });
   const { imported, unchanged, refused } = await importer(order, report).catch((cause: Error) => {
-    throw new Error(`${cause.message} Run it again, and it goes on from where it stopped.`, { cause });
+    throw new KeeperError('unavailable', `${cause.message} Run it again, and it goes on from where it stopped.`, {
+      problem: 'import_stopped',
+      output: cause.message,
+    });
   });
   const totals = `Files copied: ${imported}. Already there: ${unchanged}.`;
-  if (refused.length === 0) return totals;
-  const named = refused
-    .slice(0, MOST_NAMED)
-    .map(({ local, reason }) => `${local.slice(order.folder.length)} (${reason})`);
-  throw new Error(`${totals} Not copied: ${refused.length}, such as ${named.join(', ')}.`);
+  if (refused.length === 0) return { stage: 'imported', imported, unchanged, message: totals };
+  const paths = refused.slice(0, MOST_NAMED).map(({ local }) => local.slice(order.folder.length));
+  const named = paths.map((path, at) => `${path} (${refused[at]?.reason})`);
+  throw new KeeperError('invalid', `${totals} Not copied: ${refused.length}, such as ${named.join(', ')}.`, {
+    problem: 'import_partial',
+    imported,
+    unchanged,
+    count: refused.length,
+    paths,
+    output: named.join('\n'),
+  });
 }

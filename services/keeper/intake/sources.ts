@@ -52,7 +52,10 @@ async function mountDisk(undo: AsyncDisposableStack, name: string, dir: string):
     const problem = volume
       ? `${name} holds ${readable.map((each) => each.name).join(' and ')}. Name one`
       : `${name} is no disk that the box can read`;
-    throw new KeeperError('invalid', `disk: ${problem}. List the sources.`);
+    throw new KeeperError('invalid', `disk: ${problem}. List the sources.`, {
+      problem: 'source_unreadable',
+      field: 'disk',
+    });
   }
   const { fstype } = volume;
   const device = `/dev/${volume.name}`;
@@ -66,7 +69,11 @@ async function mountDisk(undo: AsyncDisposableStack, name: string, dir: string):
 /** Its pool may be on disks that are attached, and not imported. */
 async function mountDataset(undo: AsyncDisposableStack, name: string, dir: string): Promise<void> {
   const [pool = ''] = name.split('/');
-  if (OWN.test(name)) throw new KeeperError('invalid', "dataset: that is one of the box's own.");
+  if (OWN.test(name))
+    throw new KeeperError('invalid', "dataset: that is one of the box's own.", {
+      problem: 'source_own',
+      field: 'dataset',
+    });
   if (
     !rowsOf(await command('zpool', ['list', '-H', '-o', 'name']))
       .flat()
@@ -97,6 +104,11 @@ export async function openSource(undo: AsyncDisposableStack, source: Source, fol
     );
   }
   const path = existsSync(join(dir, folder)) ? realpathSync(join(dir, folder)) : '';
-  if (!`${path}/`.startsWith(`${dir}/`)) throw new KeeperError('invalid', `folder: there is no ${folder} there.`);
+  if (!`${path}/`.startsWith(`${dir}/`))
+    throw new KeeperError('invalid', `folder: there is no ${folder} there.`, {
+      problem: 'path_missing',
+      field: 'folder',
+      path: folder,
+    });
   return path;
 }

@@ -73,7 +73,11 @@ export class ShareHost {
         share.timeMachinePath = await filesOf(share.timeMachine?.volume);
       }
       await this.#publish(wanted.filter(({ token, path }) => path ?? !token));
-      if (failure) throw new KeeperError('unavailable', `A share could not be mounted: ${failure.message}`);
+      if (failure)
+        throw new KeeperError('unavailable', `A share could not be mounted: ${failure.message}`, {
+          problem: 'share_failed',
+          output: failure.message,
+        });
     });
   }
 
@@ -165,6 +169,9 @@ export class ShareHost {
     }
     // So that the next sync tries again, and fails in the same words.
     await daemon.stop();
-    throw new KeeperError('unavailable', `${program} did not start. Is it installed, and is port ${port} free?`);
+    throw new KeeperError('unavailable', `${program} did not start. Is it installed, and is port ${port} free?`, {
+      problem: 'share_port',
+      port: String(port),
+    });
   }
 }

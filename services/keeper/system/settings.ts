@@ -58,14 +58,15 @@ export class Settings {
   /** It goes to the card that has an address from the router now. Without `fixed`, back to DHCP. */
   async setAddress(fixed: SystemSettings['fixed']): Promise<void> {
     const card = wired().find(({ cidr }) => !cidr.startsWith('169.254.')) ?? wired()[0];
-    if (fixed && !card) throw new KeeperError('invalid', 'The box has no network. Connect its cable first.');
+    if (fixed && !card)
+      throw new KeeperError('invalid', 'The box has no network. Connect its cable first.', { problem: 'no_network' });
     this.#record.update({ fixed, mac: card?.mac });
     await this.#applyAddress();
   }
 
   setZone(zone: string): void {
     if (!existsSync(join('/usr/share/zoneinfo', zone)))
-      throw new KeeperError('invalid', `zone: the box does not know ${zone}.`);
+      throw new KeeperError('invalid', `zone: the box does not know ${zone}.`, { problem: 'bad_zone', field: 'zone' });
     this.#record.update({ zone });
     this.#applyZone();
   }

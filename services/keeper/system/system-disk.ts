@@ -5,7 +5,7 @@ import { command } from '../command.ts';
 import { DATA_PARTITION, erase, isSystemDisk, physicalDisks, type Device } from '../disks.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
-import { KeeperError, type Disk } from '../../protocol/verbs.ts';
+import { KeeperError, type Disk, type Stage } from '../../protocol/verbs.ts';
 import { bootedSlot, partition } from './boot-choice.ts';
 
 const GiB = 2 ** 30;
@@ -17,7 +17,7 @@ const STATE = ['machine-id', 'lib/agent-nas', 'lib/agent-nas-keeper'];
 
 async function systemDisk(): Promise<Required<Device>> {
   const disk = (await physicalDisks()).find(isSystemDisk);
-  if (!disk) throw new KeeperError('unavailable', 'The system disk was not found.');
+  if (!disk) throw new KeeperError('unavailable', 'The system disk was not found.', { problem: 'disk_gone' });
   return { children: [], ...disk };
 }
 
@@ -34,12 +34,13 @@ export async function partitionTheRest(): Promise<void> {
 
 export function requireRoomForSystem([disk, ...others]: Disk[]): void {
   if (!disk || others.length || !existsSync(`/sys/block/${disk.name}`))
-    throw new KeeperError('invalid', 'disks: the system takes one whole disk.');
-  if (disk.size < 7 * GiB) throw new KeeperError('invalid', 'disks: the system needs a disk of 8 GB or more.');
+    throw new KeeperError('invalid', 'disks: the system takes one whole disk.', { problem: 'system_disk' });
+  if (disk.size < 7 * GiB)
+    throw new KeeperError('invalid', 'disks: the system needs a disk of 8 GB or more.', { problem: 'system_disk' });
 }
 
 /** With the owner, name and settings that it has now. The boot partition comes last, so half a copy does not start. */
-export async function copySystem(disk: Disk, report: Report): Promise<string> {
+export async function copySystem(disk: Disk, report: Report): Promise<Stage> {
   const parts = (await systemDisk()).children.filter(({ partlabel }) => partlabel !== DATA_PARTITION);
   const [device = ''] = await erase([disk]);
   const table = parts.flatMap(({ partlabel, size }, index) => [
@@ -51,7 +52,7 @@ export async function copySystem(disk: Disk, report: Report): Promise<string> {
   const made = (await physicalDisks()).find(({ name }) => name === disk.name)?.children;
   const target = (label: string): string => `/dev/${made?.find(({ partlabel }) => partlabel === `nas-${label}`)?.name}`;
 
-  report('Copying the settings', 0.05);
+  report({ stage: 'copying_settings', message: 'Copying the settings' }, 0.05);
   await command('mkfs.ext4', ['-qF', '-L', 'nas-state', target('state')]);
   {
     await using undo = new AsyncDisposableStack();
@@ -67,7 +68,7 @@ export async function copySystem(disk: Disk, report: Report): Promise<string> {
     [`kernel-${slot}`, 0.8],
     ['boot', 0.95],
   ] as const) {
-    report('Copying the system', share);
+    report({ stage: 'copying_system', message: 'Copying the system' }, share);
     await command('dd', [
       `if=${partition(name)}`,
       `of=${target(name)}`,
@@ -77,5 +78,6 @@ export async function copySystem(disk: Disk, report: Report): Promise<string> {
       'conv=fsync,nocreat',
     ]);
   }
-  return `The system is on ${disk.name}. Shut the box down, take the stick out, and start it again.`;
+  const message = `The system is on ${disk.name}. Shut the box down, take the stick out, and start it again.`;
+  return { stage: 'system_copied', message };
 }

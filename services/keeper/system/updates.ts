@@ -12,7 +12,8 @@ import { topOf } from '../datasets.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
 import type { Pool } from '../pool.ts';
-import { KeeperError, MOST_BUNDLE_BYTES, UPLOADED_BUNDLE, type Output } from '../../protocol/verbs.ts';
+import type { Problem } from '../../protocol/problems.ts';
+import { KeeperError, MOST_BUNDLE_BYTES, UPLOADED_BUNDLE, type Output, type Stage } from '../../protocol/verbs.ts';
 import { RecordFile } from '../record.ts';
 import { bootedSlot, choose, partition, type Slot } from './boot-choice.ts';
 
@@ -24,17 +25,27 @@ interface Trial {
 }
 
 const TIMER = 'nas-trial.timer';
-const REFUSALS: [RegExp, string][] = [
-  [/compatible mismatch/i, 'it is for another board'],
-  [/certificate verify|self.signed|unable to get local issuer/i, "it is not signed with this box's key"],
-  [/signature size|signature data is no valid|invalid bundle format|squashfs/i, 'it is not a whole, signed bundle'],
-  [/signature|input\/output|verity|mount/i, 'it is damaged'],
+const REFUSALS: [RegExp, string, Problem][] = [
+  [/compatible mismatch/i, 'it is for another board', { problem: 'update_board' }],
+  [
+    /certificate verify|self.signed|unable to get local issuer/i,
+    "it is not signed with this box's key",
+    { problem: 'update_foreign' },
+  ],
+  [
+    /signature size|signature data is no valid|invalid bundle format|squashfs/i,
+    'it is not a whole, signed bundle',
+    { problem: 'update_incomplete' },
+  ],
+  [/signature|input\/output|verity|mount/i, 'it is damaged', { problem: 'update_damaged' }],
 ];
 
 /** From what RAUC printed. */
-export function refusal(said: string): string {
-  const reason = REFUSALS.find(([pattern]) => pattern.test(said))?.[1] ?? 'it could not be installed';
-  return `The update was refused, because ${reason}. The box is unchanged. (${said})`;
+export function refusal(said: string): KeeperError {
+  const [, reason = 'it could not be installed', problem = { problem: 'update_failed' }] =
+    REFUSALS.find(([pattern]) => pattern.test(said)) ?? [];
+  const message = `The update was refused, because ${reason}. The box is unchanged. (${said})`;
+  return new KeeperError('invalid', message, { ...problem, output: said });
 }
 
 const ledgerSnapshot = (pool: string): string => `${topOf(pool)}/ledger@trial`;
@@ -47,20 +58,29 @@ async function setBootChoice(slot: Slot, trial?: Slot): Promise<void> {
 
 async function download(url: string, file: string, report: Report): Promise<void> {
   const response = await fetch(url).catch((error: Error) => {
-    throw new Error(
-      `The update's address does not answer (${(error.cause as Error | undefined)?.message ?? error.message}).`,
-    );
+    const output = (error.cause as Error | undefined)?.message ?? error.message;
+    throw new KeeperError('unavailable', `The update's address does not answer (${output}).`, {
+      problem: 'address_unanswered',
+      output,
+    });
   });
   const { body, status, headers } = response;
-  if (!response.ok || !body) throw new Error(`The update's address answered ${status}.`);
+  if (!response.ok || !body)
+    throw new KeeperError('unavailable', `The update's address answered ${status}.`, {
+      problem: 'address_unanswered',
+      output: `HTTP ${status}`,
+    });
   const size = Number(headers.get('content-length'));
   await pipeline(
     async function* () {
       let done = 0;
       for await (const chunk of body as AsyncIterable<Uint8Array>) {
         if (Math.max(size, (done += chunk.length)) > MOST_BUNDLE_BYTES)
-          throw new Error('That is too large to be an update.');
-        report('Downloading', size ? done / size : undefined);
+          throw new KeeperError('invalid', 'That is too large to be an update.', {
+            problem: 'update_too_large',
+            limit_bytes: MOST_BUNDLE_BYTES,
+          });
+        report({ stage: 'downloading', message: 'Downloading' }, size ? done / size : undefined);
         yield chunk;
       }
     },
@@ -103,13 +123,18 @@ export class Updates {
   }
 
   /** Checks that there is something to install, and gives the job that does it. The caller then restarts the box. */
-  installer(from: 'upload' | 'url'): (report: Report) => Promise<string> {
+  installer(from: 'upload' | 'url'): (report: Report) => Promise<Stage> {
     const { url, trial } = this.#record.value;
-    if (trial) throw new KeeperError('exists', 'An update is installed, and the box has yet to start with it.');
+    if (trial)
+      throw new KeeperError('exists', 'An update is installed, and the box has yet to start with it.', {
+        problem: 'update_installed',
+      });
     if (from === 'url' && !url)
-      throw new KeeperError('invalid', 'No address for updates is set. Set one, or upload a bundle.');
+      throw new KeeperError('invalid', 'No address for updates is set. Set one, or upload a bundle.', {
+        problem: 'update_missing',
+      });
     if (from === 'upload' && !existsSync(UPLOADED_BUNDLE))
-      throw new KeeperError('invalid', 'No bundle has been uploaded.');
+      throw new KeeperError('invalid', 'No bundle has been uploaded.', { problem: 'update_missing' });
     return async (report) => {
       try {
         if (from === 'url') await download(url ?? '', this.#bundle, report);
@@ -140,21 +165,20 @@ export class Updates {
     this.#conclude(trial, true);
   }
 
-  async #install(report: Report): Promise<string> {
+  async #install(report: Report): Promise<Stage> {
     const rauc = start('rauc', ['install', this.#bundle]);
     createInterface(rauc.stdout).on('line', (line) => {
       const percent = /^ *(\d+)% /.exec(line)?.[1];
-      if (percent) report('Installing', Number(percent) / 100);
+      if (percent) report({ stage: 'installing', message: 'Installing' }, Number(percent) / 100);
     });
     const { failed, stderr = '', stdout = '' } = await rauc;
-    if (failed)
-      throw new Error(refusal(/LastError: (.*)/.exec(`${stderr}\n${stdout}`)?.[1] ?? stderr.trim().slice(-500)));
+    if (failed) throw refusal(/LastError: (.*)/.exec(`${stderr}\n${stdout}`)?.[1] ?? stderr.trim().slice(-500));
     const { version } = JSON.parse(await command('rauc', ['info', '--output-format=json', this.#bundle])) as Trial;
     const slot = this.#slot === 'a' ? 'b' : 'a';
     this.#record.update({ trial: { slot, version, hadPool: ['online', 'locked'].includes(this.#pool.state) } });
     writeFileSync(this.#marker, '', { flush: true });
     await setBootChoice(this.#slot, slot);
-    return `Version ${version} is installed. The box is restarting.`;
+    return { stage: 'updated', version, message: `Version ${version} is installed. The box is restarting.` };
   }
 
   async #prepare(pool: string): Promise<void> {

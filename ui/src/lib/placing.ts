@@ -35,6 +35,10 @@ export function kept(put: (element: HTMLElement) => void): (element: HTMLElement
   };
 }
 
+/** In this context, a form takes from its other buttons an error that names one of its fields, and throws any other on. */
+export const FORM = Symbol('form');
+export type Claim = (error: unknown) => void;
+
 /** The control named `field`, or named for what holds it: `grants` for `grants.0.path`. */
 export function controlOf(form: HTMLElement, field: string): HTMLElement | undefined {
   const named = [...form.querySelectorAll<HTMLElement>(`[name="${CSS.escape(field)}"]`)];

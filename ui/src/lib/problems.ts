@@ -10,8 +10,8 @@ type Details = Record<string, unknown>;
 export class Trouble extends Error {
   readonly details: Details;
 
-  constructor(details: Details & { problem: string }) {
-    super(details.problem);
+  constructor(details: Details) {
+    super(String(details.problem));
     this.details = details;
   }
 }
@@ -34,7 +34,8 @@ function lengthOf(seconds: number, language: string): string {
   return Math.ceil(seconds / length).toLocaleString(language, { style: 'unit', unit, unitDisplay: 'long' });
 }
 
-export const wordsOf = derived([t, format, locale], ([$t, $format, tag]) => {
+/** The values of a message, as the reader would write them. */
+export const valuesOf = derived([t, format, locale], ([$t, $format, tag]) => {
   const language = tag ?? 'en';
 
   function shown(name: string, value: unknown): string | number {
@@ -50,6 +51,13 @@ export const wordsOf = derived([t, format, locale], ([$t, $format, tag]) => {
     return /(^|_)seconds$/.test(name) ? lengthOf(value, language) : value;
   }
 
+  return (details: Details): Record<string, string | number> => {
+    const given = Object.entries(details).filter(([, value]) => value !== undefined && value !== null);
+    return Object.fromEntries(given.map(([name, value]) => [name, shown(name, value)]));
+  };
+});
+
+export const wordsOf = derived([t, valuesOf], ([$t, $valuesOf]) => {
   function byCode(error: unknown): string {
     if (!(error instanceof ApiError)) return $t(error instanceof TypeError ? 'error.offline' : 'error.unknown');
     return $t(`error.${error.body.code}`, { values: { id: error.body.request_id }, default: $t('error.unknown') });
@@ -58,8 +66,6 @@ export const wordsOf = derived([t, format, locale], ([$t, $format, tag]) => {
   return (error: unknown): string => {
     const { problem, ...details } = detailsOf(error);
     if (typeof problem !== 'string') return byCode(error);
-    const given = Object.entries(details).filter(([, value]) => value !== undefined && value !== null);
-    const values = Object.fromEntries(given.map(([name, value]) => [name, shown(name, value)]));
-    return $t(`problem.${problem}`, { values, default: byCode(error) });
+    return $t(`problem.${problem}`, { values: $valuesOf(details), default: byCode(error) });
   };
 });

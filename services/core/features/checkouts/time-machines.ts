@@ -47,9 +47,16 @@ export class TimeMachines {
     const known = this.#of(id);
     const used = known ? (await this.#measure(known)).used_bytes : 0;
     const most = used + (await this.#engine.usage()).availableBytes;
-    if (quota_bytes > most) throw invalid('quota_bytes', `the box has room for ${most} bytes of backups at most.`);
+    if (quota_bytes > most)
+      throw invalid('quota_bytes', `the box has room for ${most} bytes of backups at most.`, {
+        problem: 'time_machine_room',
+        limit_bytes: most,
+      });
     if (quota_bytes <= used)
-      throw invalid('quota_bytes', `the backups already take ${used} bytes. Give more than that.`);
+      throw invalid('quota_bytes', `the backups already take ${used} bytes. Give more than that.`, {
+        problem: 'time_machine_used',
+        used_bytes: used,
+      });
     const row = known ?? { lease_id: id, volume: `m${randomBytes(8).toString('hex')}`, quota_bytes, served: 0 };
     if (!known) this.#ledger.insert('time_machines', row);
     await this.#make({ ...row, quota_bytes });
@@ -67,7 +74,10 @@ export class TimeMachines {
   /** Of one that is turned off. */
   async erase({ id }: Lease): Promise<void> {
     const row = this.#of(id);
-    if (!row) throw new NasError('not_found', 'That person has no Time Machine backups. List the shares.');
+    if (!row)
+      throw new NasError('not_found', 'That person has no Time Machine backups. List the shares.', {
+        problem: 'time_machine_gone',
+      });
     await this.#engine.folders.destroy(row.volume);
     this.#ledger.run('DELETE FROM time_machines WHERE lease_id = @id', { id });
   }

@@ -19,7 +19,7 @@ export function fingerprintOf(publicKey: string): string {
 
 export async function parseKey(text: string): Promise<string> {
   if (text.includes('PRIVATE KEY'))
-    throw invalid('public_key', 'that is a private key. Give the file that ends in .pub.');
+    throw invalid('public_key', 'that is a private key. Give the file that ends in .pub.', { problem: 'key_private' });
   const [, type, body] = /^((?:ssh|ecdsa|sk)-[\w@.-]+)\s+([A-Za-z\d+/]+=*)(?:[ \t].*)?$/.exec(text.trim()) ?? [];
   const key = `${type} ${body}`;
   if (
@@ -28,7 +28,9 @@ export async function parseKey(text: string): Promise<string> {
     !(await execa('ssh-keygen', ['-l', '-f', '-'], { input: key, reject: false })).failed
   )
     return key;
-  throw invalid('public_key', 'give one OpenSSH public key, on one line, as in ~/.ssh/id_ed25519.pub.');
+  throw invalid('public_key', 'give one OpenSSH public key, on one line, as in ~/.ssh/id_ed25519.pub.', {
+    problem: 'key_unreadable',
+  });
 }
 
 /** The SSH keys that stand for leases. A key names one lease at a time. */

@@ -58,7 +58,9 @@ export interface Holder {
 
 function requireNote(path: TreePath, field: string): PathKey {
   if (roleOfNote(keyOf(path))) return keyOf(path);
-  throw invalid(field, 'only a note, under /agents/ROLE/memory/notes/, can be forgotten. Delete other files.');
+  throw invalid(field, 'only a note, under /agents/ROLE/memory/notes/, can be forgotten. Delete other files.', {
+    problem: 'not_a_note',
+  });
 }
 
 export class Forgetting {

@@ -83,7 +83,10 @@ export class Shares {
       const existing = this.list().find(same);
       if (existing) return ledger.update('shares', existing.id, fields);
       if (this.#rows().length >= LIMITS.shares)
-        throw new NasError('quota_exceeded', `A box has at most ${LIMITS.shares} shares. Close one first.`);
+        throw new NasError('quota_exceeded', `A box has at most ${LIMITS.shares} shares. Close one first.`, {
+          problem: 'too_many_shares',
+          limit: LIMITS.shares,
+        });
       const secret = randomBytes(32).toString('base64url');
       const id = ledger.insert('shares', { ...fields, lease_id: lease.id, protocol, secret, name: '' });
       const personal = RESERVED.includes(lease.principal) ? `${lease.principal}_files` : lease.principal;

@@ -30,7 +30,7 @@ export class Oversight {
     leases.expireDue();
     const found = leases.named(id);
     if (trust.oversees(person, id)) return found;
-    throw new NasError('not_found', `There is no lease ${id}. List the leases.`);
+    throw new NasError('not_found', `There is no lease ${id}. List the leases.`, { problem: 'agent_gone' });
   }
 
   list(

@@ -41,7 +41,11 @@ export async function factsOf(
   const describe = async (): Promise<void> => {
     for (const [hash, entry] of rest) {
       const reading = await indexer.supply.describe(source, entry, lease.id);
-      if (!reading) throw new NasError('stale_read', `${entry.path} changed during this call. Repeat it.`);
+      if (!reading)
+        throw new NasError('stale_read', `${entry.path} changed during this call. Repeat it.`, {
+          problem: 'path_changed',
+          path: entry.path,
+        });
       const { mime, facts } = reading;
       byHash.set(hash, { ...facts, mime });
       if (facts) described.push({ hash, mime, facts });

@@ -24,7 +24,11 @@ export function patternOf({ match, text }: Sought): RE2JS {
   }
   const pattern = compilePattern(text, 'query');
   if (pattern.programSize() > MOST_INSTRUCTIONS)
-    throw invalid('query', `with its repeats written out it has over ${MOST_INSTRUCTIONS} steps. Use + or * for them.`);
+    throw invalid(
+      'query',
+      `with its repeats written out it has over ${MOST_INSTRUCTIONS} steps. Use + or * for them.`,
+      { problem: 'bad_pattern' },
+    );
   return pattern;
 }
 

@@ -133,7 +133,7 @@ export class Supply {
     if (tree) return { tree: tree.id };
     const branch = branches.inState('active').find((one) => workspace.contents(one.tree, one).has(entry));
     if (branch) return { tree: branch.tree, branch: branch.id };
-    throw new NasError('evidence_expired', 'This version is no longer kept.');
+    throw new NasError('evidence_expired', 'This version is no longer kept.', { problem: 'version_gone' });
   }
 
   async #attempt<Value>(work: () => Promise<Reading<Value>>): Promise<Reading<Value>> {

@@ -79,7 +79,8 @@ export class Leftovers {
   /** Its unmerged work goes, and the versions that it replaced of its own files. Main is unchanged. */
   async free(lease: Lease, password: string | undefined): Promise<number> {
     const { catalog, runs, endedBranches, snapshots, branches } = this.#parts;
-    if (lease.state === 'active') throw invalid('lease_id', 'the lease is in force. Revoke it first.');
+    if (lease.state === 'active')
+      throw invalid('lease_id', 'the lease is in force. Revoke it first.', { problem: 'agent_active' });
     const { branches: held, commits, bytes } = await this.of(lease);
     for (const { id } of held) {
       await branches.queue(id, (branch) => runs.end(branch, 'discarded'));

@@ -6,17 +6,18 @@ import type { TreeState } from '../../catalog/tree.ts';
 import type { Policy } from './document.ts';
 
 /** As main spells it, where main has each name in one spelling that differs at most in case. */
-function respelled(main: TreeState, path: TreePath): TreePath {
+function respelled(main: TreeState, path: TreePath, field: string): TreePath {
   let folder: Entry | undefined = ROOT_ENTRY;
   let result: TreePath = ROOT;
   for (const name of namesOf(path)) {
     const exact: Entry | undefined = folder && main.child(folder, name.normalize());
     const near: Entry[] = folder && !exact ? main.namesakes(folder, name) : [];
+    const paths = near.map((entry) => entry.path);
     if (near.length > 1)
-      throw invalid(
-        'policy path',
-        `${path} could be ${near.map((entry) => entry.path).join(' or ')}. Write one of them.`,
-      );
+      throw invalid(field, `${path} could be ${paths.join(' or ')}. Write one of them.`, {
+        problem: 'policy_ambiguous',
+        paths,
+      });
     folder = exact ?? near[0];
     result = childOf(result, near[0] ? nameOf(near[0].path) : name);
   }
@@ -24,10 +25,10 @@ function respelled(main: TreeState, path: TreePath): TreePath {
 }
 
 export function withMainsSpelling(policy: Policy, main: TreeState): Policy {
-  const rules = policy.rules.map((rule) => ({
+  const rules = policy.rules.map((rule, at) => ({
     ...rule,
-    path: respelled(main, rule.path),
-    ...(rule.schema && { schema: respelled(main, rule.schema) }),
+    path: respelled(main, rule.path, `policy.rules.${at}.path`),
+    ...(rule.schema && { schema: respelled(main, rule.schema, `policy.rules.${at}.schema`) }),
   }));
   return { ...policy, rules };
 }

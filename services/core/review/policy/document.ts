@@ -4,6 +4,7 @@ import { CHECKS } from '../checks.ts';
 import { invalid, NasError } from '../../base/errors.ts';
 import { DEFAULTS, LIMITS } from '../../base/limits.ts';
 import { parsePath } from '../../base/paths.ts';
+import { meaning, problemOf, type Problem } from '../../../protocol/problems.ts';
 
 /** The reasons for a gate that a rule can waive. A failed check is not one. */
 export const WAIVABLE = [
@@ -33,12 +34,33 @@ function choice<const Names extends readonly [string, ...string[]]>(
 const path = z
   .string()
   .trim()
-  .refine((text) => !/\*|\\/.test(text), 'give a folder or file with "/" and no wildcard; a rule covers all beneath it')
-  .transform((text) => parsePath(text, 'policy path'));
+  .refine(
+    (text) => !/\*|\\/.test(text),
+    meaning('give a folder or file with "/" and no wildcard; a rule covers all beneath it', {
+      problem: 'policy_wildcard',
+    }),
+  )
+  .transform((text, context) => {
+    try {
+      return parsePath(text);
+    } catch (error) {
+      const { message, details } = error as NasError;
+      context.addIssue({ code: 'custom', message: message.replace(/^path: /, ''), params: details });
+      return z.NEVER;
+    }
+  });
 
 const rule = z.strictObject({
   path: path.prefault('/'),
-  roles: listOf(z.string().trim().normalize().min(1)).optional().describe('By default, every role'),
+  roles: listOf(
+    z
+      .string()
+      .trim()
+      .normalize()
+      .min(1, meaning('a name is missing', { problem: 'policy_empty_role' })),
+  )
+    .optional()
+    .describe('By default, every role'),
   review: choice(['always', 'default']).optional(),
   allow: listOf(choice(WAIVABLE)).optional().describe('Reasons that open no gate here'),
   checks: listOf(choice(CHECKS)).optional(),
@@ -56,7 +78,7 @@ export const policySchema = z.strictObject({
           .regex(/^\d{1,9}$/)
           .transform(Number),
       ],
-      'expected a whole number',
+      meaning('expected a whole number', { problem: 'not_whole' }),
     )
     .default(DEFAULTS.filesChangedWithoutGate),
   rules: z.array(rule).max(1000).default([]),
@@ -65,18 +87,24 @@ export const policySchema = z.strictObject({
 export type Policy = z.output<typeof policySchema>;
 export type Rule = z.output<typeof rule>;
 
-/** YAML, of which JSON is a part. An error names the line. */
-export async function parsePolicy(text: string): Promise<Policy> {
+/** YAML, of which JSON is a part. An error names the line or, if the caller gave an object, the field within it. */
+export async function parsePolicy(text: string, wasObject = false): Promise<Policy> {
   if (text.length > LIMITS.policyBytes)
-    throw new NasError('too_large', `A policy holds at most ${LIMITS.policyBytes} characters. Shorten it.`);
+    throw new NasError('too_large', `A policy holds at most ${LIMITS.policyBytes} characters. Shorten it.`, {
+      problem: 'policy_too_long',
+    });
   const { parseDocument, LineCounter, isNode, visit } = await import('yaml');
   const lineCounter = new LineCounter();
   const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false });
-  const refusal = (offset: number, problem: string): NasError =>
-    invalid('content', `line ${lineCounter.linePos(offset).line}: ${problem.replace(/\.$/, '')}.`);
+  const refusal = (offset: number, cause: string, problem?: Problem): NasError => {
+    const { line } = lineCounter.linePos(offset);
+    const details = { ...(problem ?? { problem: 'policy_syntax', line }), field: 'content' };
+    return invalid('content', `line ${line}: ${cause.replace(/\.$/, '')}.`, details);
+  };
   const [error] = document.errors;
   if (error) throw refusal(error.pos[0], error.message);
-  if (document.contents === null) throw invalid('content', 'it is empty. For the default policy, write "rules: []".');
+  if (document.contents === null)
+    throw invalid('content', 'it is empty. For the default policy, write "rules: []".', { problem: 'required' });
   visit(document, {
     Alias: (_key, { range }) => {
       throw refusal(range?.[0] ?? 0, 'aliases and wildcards ("*") are not allowed');
@@ -92,6 +120,8 @@ export async function parsePolicy(text: string): Promise<Policy> {
   const where = [...(issue?.path ?? []), ...(isUnknown ? issue.keys.slice(0, 1) : [])];
   const node = where.map((_, at) => document.getIn(where.slice(0, at + 1), true)).findLast(isNode);
   const known = Object.keys((issue?.path.length ? rule : policySchema).shape).join(', ');
-  const problem = isUnknown ? `there is no such setting; use ${known}` : issue?.message;
-  throw refusal(node?.range?.[0] ?? 0, `${where.join('.') || 'the policy'}: ${problem}`);
+  const cause = isUnknown ? `there is no such setting; use ${known}` : (issue?.message ?? '').replace(/\.$/, '');
+  const field = ['policy', ...where].join('.');
+  if (wasObject) throw invalid(field, `${cause}.`, { ...problemOf(issue), field });
+  throw refusal(node?.range?.[0] ?? 0, `${where.join('.') || 'the policy'}: ${cause}`, problemOf(issue));
 }

@@ -47,7 +47,10 @@ export class Policies {
        WHERE tree = @tree AND version = coalesce(@version, version) ORDER BY version DESC LIMIT 1`,
       { tree, version },
     );
-    if (!row && version) throw new NasError('not_found', `The policy has no version ${version}. Show the current one.`);
+    if (!row && version)
+      throw new NasError('not_found', `The policy has no version ${version}. Show the current one.`, {
+        problem: 'version_gone',
+      });
     if (!row) return { version: 0, policy: policySchema.parse({}) };
     const { document, anchors, ...rest } = row;
     const policy = JSON.parse(document) as Policy;
@@ -79,7 +82,9 @@ export class Policies {
   save(tree: string, policy: Policy, author: string, baseVersion?: number): PolicyVersion {
     const current = this.get(tree);
     if (baseVersion !== undefined && baseVersion !== current.version) {
-      throw new NasError('stale_read', `The policy is at version ${current.version} now. Show it, and edit that.`);
+      throw new NasError('stale_read', `The policy is at version ${current.version} now. Show it, and edit that.`, {
+        problem: 'policy_outdated',
+      });
     }
     const document = JSON.stringify(policy);
     if (document === JSON.stringify(current.policy)) return current;

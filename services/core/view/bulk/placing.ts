@@ -130,6 +130,7 @@ export async function copy(chore: Chore, step: Placing): Promise<void> {
   const top = chore.find(step.from);
   if (!lease.scope.allows('read', top.key) && top.type !== 'directory')
     throw new NasError('forbidden', `This lease may not read ${top.path}. Ask for that through leases/request.`, {
+      problem: 'path_forbidden',
       path: top.path,
     });
   const to = await makeWay(chore, top, targetOf(chore, top, step), step.if_taken, false);

@@ -1,6 +1,7 @@
 <script lang="ts">
-  import type { Snippet } from 'svelte';
+  import { getContext, type Snippet } from 'svelte';
   import { attempt } from '#lib/dialogs.svelte.ts';
+  import { FORM, type Claim } from '#lib/placing.ts';
 
   interface Props {
     /** While it runs the button is busy, and what it throws is shown under it. */
@@ -12,12 +13,14 @@
   }
 
   const { onclick, kind, label, disabled, children }: Props = $props();
+  const claim = getContext<Claim | undefined>(FORM);
   let busy = $state(false);
 
   async function run({ currentTarget }: MouseEvent): Promise<void> {
     if (busy) return;
     busy = true;
-    await attempt(onclick, currentTarget as Element);
+    const work = async (): Promise<unknown> => await onclick();
+    await attempt(() => work().catch(claim), currentTarget as Element);
     busy = false;
   }
 </script>

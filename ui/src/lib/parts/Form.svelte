@@ -1,9 +1,9 @@
 <script lang="ts">
-  import type { Snippet } from 'svelte';
+  import { setContext, type Snippet } from 'svelte';
   import { t } from 'svelte-i18n';
-  import { Cancelled } from '#lib/dialogs.svelte.ts';
+  import { Cancelled, overlay } from '#lib/dialogs.svelte.ts';
   import Problem from '#lib/parts/Problem.svelte';
-  import { controlOf, markInvalid } from '#lib/placing.ts';
+  import { controlOf, FORM, markInvalid, type Claim } from '#lib/placing.ts';
   import { detailsOf } from '#lib/problems.ts';
 
   interface Props {
@@ -22,15 +22,22 @@
   let form = $state<HTMLFormElement>();
   let busy = $state(false);
   let error = $state.raw<unknown>();
-  const control = $derived.by(() => {
-    const { field } = detailsOf(error);
+  const control = $derived(controlFor(error));
+
+  function controlFor(thrown: unknown): HTMLElement | undefined {
+    const { field } = detailsOf(thrown);
     return form && typeof field === 'string' ? controlOf(form, field) : undefined;
+  }
+
+  setContext<Claim>(FORM, (thrown) => {
+    if (!controlFor(thrown)) throw thrown;
+    error = thrown;
   });
 
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     if (busy) return;
-    [busy, error] = [true, undefined];
+    [busy, error, overlay.failure] = [true, undefined, undefined];
     try {
       await onsubmit();
     } catch (thrown) {

@@ -27,7 +27,9 @@
 {#if session.box?.appliance}
   <Form action={$t('files.rename')} onsubmit={rename}>
     <label>
-      {$t('box.name')}<input required maxlength="63" bind:value={name} /><small>{$t('box.name_help')}</small>
+      {$t('box.name')}<input name="name" required maxlength="63" bind:value={name} /><small>
+        {$t('box.name_help')}
+      </small>
     </label>
   </Form>
 {/if}

@@ -43,9 +43,13 @@
           action={$t('network.fix')}
           onsubmit={() => setAddress({ address, gateway, dns: dns.split(/[\s,;]+/).filter(Boolean) })}
         >
-          <label>{$t('notify.address')}<input required placeholder="192.168.1.20/24" bind:value={address} /></label>
-          <label>{$t('network.router')}<input required placeholder="192.168.1.1" bind:value={gateway} /></label>
-          <label>{$t('network.dns')}<input bind:value={dns} /></label>
+          <label>
+            {$t('notify.address')}<input name="address" required placeholder="192.168.1.20/24" bind:value={address} />
+          </label>
+          <label>
+            {$t('network.router')}<input name="gateway" required placeholder="192.168.1.1" bind:value={gateway} />
+          </label>
+          <label>{$t('network.dns')}<input name="dns" bind:value={dns} /></label>
           {#snippet others()}{#if fixed}<Button onclick={() => setAddress({})}>
                 {$t('network.unfix')}
               </Button>{/if}{/snippet}
@@ -58,7 +62,7 @@
         </div>
         <Form action={$t('save')} onsubmit={() => call('operator/system/time_zone', { zone }).then(saved)}>
           <label>
-            {$t('zone')}<select bind:value={zone}>
+            {$t('zone')}<select name="zone" bind:value={zone}>
               {#each new Set([zone, 'UTC', ...Intl.supportedValuesOf('timeZone')].sort()) as name (name)}<option>
                   {name}
                 </option>{/each}
@@ -78,7 +82,9 @@
         </div>
       {/each}
       <Form action={$t('ssh.add')} onsubmit={() => setKeys({ public_key })}>
-        <label>{$t('ssh.key')}<input required placeholder="ssh-ed25519 AAAA" bind:value={public_key} /></label>
+        <label>
+          {$t('ssh.key')}<input name="public_key" required placeholder="ssh-ed25519 AAAA" bind:value={public_key} />
+        </label>
       </Form>
     </section>
   {/snippet}

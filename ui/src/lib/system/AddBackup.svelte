@@ -46,25 +46,48 @@
     <p class="soft">{$t('backup.usb_help')}</p>
   {:else if kind === 's3'}
     <label>
-      {$t('backup.bucket')}<input type="url" required placeholder="https://s3.example.com/bucket" bind:value={place} />
+      {$t('backup.bucket')}<input
+        type="url"
+        required
+        placeholder="https://s3.example.com/bucket"
+        name="endpoint"
+        bind:value={place}
+      />
     </label>
-    <label>{$t('backup.key_id')}<input required autocomplete="off" bind:value={access_key_id} /></label>
     <label>
-      {$t('backup.secret')}<input type="password" required autocomplete="off" bind:value={secret_access_key} />
+      {$t('backup.key_id')}<input required autocomplete="off" name="access_key_id" bind:value={access_key_id} />
+    </label>
+    <label>
+      {$t('backup.secret')}<input
+        type="password"
+        required
+        autocomplete="off"
+        name="secret_access_key"
+        bind:value={secret_access_key}
+      />
     </label>
   {:else}
     <p class="soft">{$t('backup.key_help')}</p>
     <Copy text={publicKey} />
     <div class="columns narrow">
       <label>
-        {$t('backup.login')}<input required placeholder="user@host" autocapitalize="none" bind:value={login} />
+        {$t('backup.login')}<input
+          required
+          placeholder="user@host"
+          autocapitalize="none"
+          name="login"
+          bind:value={login}
+        />
       </label>
-      <label>{$t('backup.port')}<input type="number" required min="1" max="65535" bind:value={port} /></label>
+      <label>
+        {$t('backup.port')}<input type="number" required min="1" max="65535" name="port" bind:value={port} />
+      </label>
     </div>
     <label>
       {$t(kind === 'zfs' ? 'backup.dataset' : 'backup.folder')}<input
         required
         autocapitalize="none"
+        name={kind === 'zfs' ? 'dataset' : 'folder'}
         bind:value={place}
       />
     </label>
@@ -74,7 +97,7 @@
     <p class="note warn">{$t('backup.passphrase_help')}</p>
   {/if}
   <label>
-    {$t('backup.every')}<select bind:value={every}>
+    {$t('backup.every')}<select name="every" bind:value={every}>
       <option value="1h">{$t('every.hours', { values: { count: 1 } })}</option>
       {#each [1, 7, 30] as count (count)}<option value="{count}d">
           {$t('every.days', { values: { count } })}

@@ -1,7 +1,7 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import Text from '#lib/parts/Text.svelte';
-  import { titleOf, type Disk } from '#lib/system/confirm.ts';
+  import { contentsOf, titleOf, type Disk } from '#lib/system/confirm.ts';
 
   let { disks, chosen = $bindable(), one = false }: { disks: Disk[]; chosen: Disk[]; one?: boolean } = $props();
   const isChosen = ({ name }: Disk): boolean => chosen.some((each) => each.name === name);
@@ -16,6 +16,7 @@
   {#each disks as disk (disk.name)}
     <label class="option">
       <input
+        name="disks"
         type={one ? 'radio' : 'checkbox'}
         disabled={disk.unusable !== undefined}
         checked={isChosen(disk)}
@@ -23,9 +24,9 @@
       />
       <span>
         <strong><Text text={titleOf(disk)} /></strong>
-        {#if disk.unusable}<small>{$t('disks.unusable')} <span lang="en">{disk.unusable}</span></small>
+        {#if disk.obstacle}<small>{$t('disks.unusable')} {$t(`disks.obstacle.${disk.obstacle}`)}</small>
         {:else if disk.contents.length}<br /><span class="tag bad">
-            <Text text={$t('disks.holds', { values: { contents: disk.contents.join(', ') } })} />
+            <Text text={$t('disks.holds', { values: { contents: contentsOf(disk) } })} />
           </span>
         {:else}<small>{$t('disks.blank')}</small>{/if}
       </span>

@@ -26,14 +26,14 @@
     <Form action={$t('import.start')} onsubmit={start}>
       <div class="columns">
         <label>
-          {$t('import.from')}<select bind:value={picked}>
+          {$t('import.from')}<select name="disk" bind:value={picked}>
             {#each sources as { name, description, size } (name)}<option value={name}>
                 {visible(description)} · {$format.bytes(size)}
               </option>{/each}
             <option value="">{$t('import.share')}</option>
           </select>
         </label>
-        <label>{$t('import.into')}<input required bind:value={into} /></label>
+        <label>{$t('import.into')}<input required name="into" bind:value={into} /></label>
       </div>
       {#if !picked}
         <div class="columns">
@@ -42,11 +42,21 @@
               required
               placeholder="//old-nas/photos"
               autocapitalize="none"
+              name="share"
               bind:value={share}
             />
           </label>
-          <label>{$t('import.user')}<input autocomplete="off" autocapitalize="none" bind:value={user} /></label>
-          <label>{$t('import.password')}<input type="password" autocomplete="off" bind:value={share_password} /></label>
+          <label>
+            {$t('import.user')}<input autocomplete="off" autocapitalize="none" name="user" bind:value={user} />
+          </label>
+          <label>
+            {$t('import.password')}<input
+              type="password"
+              autocomplete="off"
+              name="share_password"
+              bind:value={share_password}
+            />
+          </label>
         </div>
       {/if}
       {#snippet others()}<Button onclick={() => found.reload()}>{$t('disks.again')}</Button>{/snippet}

@@ -1,7 +1,9 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { call, type Reply } from '#lib/api.ts';
+  import Problem from '#lib/parts/Problem.svelte';
   import Text from '#lib/parts/Text.svelte';
+  import { Trouble, valuesOf } from '#lib/problems.ts';
   import { Polled } from '#lib/resource.svelte.ts';
 
   const { kind }: { kind: Reply<'operator/system/jobs'>['jobs'][number]['kind'] } = $props();
@@ -11,7 +13,12 @@
 
 {#if job}
   <div class={['note stack tight', { good: job.state === 'done', bad: job.state === 'failed' }]} role="status">
-    <p><strong>{$t(`job.${kind}.${job.state}`)}</strong> <span lang="en"><Text text={job.message} /></span></p>
+    <div>
+      <strong>{$t(`job.${kind}.${job.state}`)}</strong>
+      {#if job.state === 'failed'}<Problem error={new Trouble(job.details)} />{:else}<Text
+          text={$t(`stage.${String(job.details.stage)}`, { values: $valuesOf(job.details) })}
+        />{/if}
+    </div>
     {#if job.state === 'running'}<progress aria-label={$t('working')} value={job.progress ?? 0}></progress>{/if}
   </div>
 {/if}

@@ -42,7 +42,15 @@
         {#if sent !== undefined}<progress aria-label={$t('working')} value={sent}></progress>{/if}
       </Form>
       <Form action={$t('update.fetch')} onsubmit={fromAddress}>
-        <label>{$t('update.address')}<input type="url" required placeholder="https://" bind:value={endpoint} /></label>
+        <label>
+          {$t('update.address')}<input
+            name="endpoint"
+            type="url"
+            required
+            placeholder="https://"
+            bind:value={endpoint}
+          />
+        </label>
       </Form>
     </div>
   {/snippet}

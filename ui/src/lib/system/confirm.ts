@@ -6,8 +6,18 @@ import { format } from '../format.ts';
 
 export type Disk = Reply<'operator/system/disks'>['disks'][number];
 
-export function titleOf({ model, serial, name, size }: Disk): string {
-  return `${model || name} ${serial} · ${get(format).bytes(size)}`;
+export function titleOf({ model, serial, name, size, rest }: Disk): string {
+  return `${rest ? get(t)('disks.rest') : model || name} ${serial} · ${get(format).bytes(size)}`;
+}
+
+export function contentsOf({ volumes }: Disk): string {
+  const say = get(t);
+  const named = volumes.map(({ format: kind, label }) => {
+    if (!kind) return say('disks.partitions');
+    const what = kind === 'zfs_member' ? say('disks.zfs') : kind;
+    return label ? say('disks.labelled', { values: { what, label } }) : what;
+  });
+  return named.join(', ');
 }
 
 /** With a `warning`, the question is about something that cannot be undone. */
@@ -22,7 +32,7 @@ export async function confirmErasing(
   chosen: Disk[],
 ): Promise<{ disks: string[]; confirm: string[]; password: string }> {
   const say = get(t);
-  const lines = chosen.map((disk) => `${titleOf(disk)}: ${disk.contents.join(', ') || say('disks.blank')}`);
+  const lines = chosen.map((disk) => `${titleOf(disk)}: ${contentsOf(disk) || say('disks.blank')}`);
   const text = [say('disks.erase_help'), '', ...lines].join('\n');
   return {
     password: await askPassword({ title: say('disks.erase_title'), text, action: say('disks.erase') }),

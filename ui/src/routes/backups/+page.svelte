@@ -10,7 +10,9 @@
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Owned from '#lib/parts/Owned.svelte';
+  import Problem from '#lib/parts/Problem.svelte';
   import Text from '#lib/parts/Text.svelte';
+  import { Trouble } from '#lib/problems.ts';
   import { Polled } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import AddBackup from '#lib/system/AddBackup.svelte';
@@ -32,12 +34,12 @@
     });
     await call('operator/backups/restore', { backup_id, password }).catch(async (error: unknown) => {
       if (!(error instanceof ApiError && error.body.details.secret_required)) throw error;
-      const passphrase = await ask({
+      await ask({
         title: action,
         action,
-        input: { label: $t('encryption.secret'), type: 'password' },
+        input: { label: $t('encryption.secret'), name: 'passphrase', type: 'password' },
+        work: (passphrase) => call('operator/backups/restore', { backup_id, password, passphrase }),
       });
-      await call('operator/backups/restore', { backup_id, password, passphrase });
     });
   }
 
@@ -60,7 +62,7 @@
     {#snippet children(list)}
       {#if !list}<p class="note">{$t('backup.needs_appliance')}</p>
       {:else}
-        {#each list.backups as { backup_id, kind, where, every, last_good, failure, found: earlier } (backup_id)}
+        {#each list.backups as { backup_id, kind, where, every, last_good, failure, failure_details, found: earlier } (backup_id)}
           <section class="card">
             <div>
               <h2><Text text={where} /></h2>
@@ -75,9 +77,10 @@
                 {$t('backup.good', { values: { when: $format.when(last_good) } })}
               </p>
             {:else}<p class="note">{$t('backup.never')}</p>{/if}
-            {#if failure}<p class="note bad">
-                {$t('job.backup.failed')} <span lang="en"><Text text={failure} /></span>
-              </p>{/if}
+            {#if failure}<div class="note bad">
+                {$t('job.backup.failed')}
+                <Problem error={new Trouble(failure_details ?? { problem: 'work_failed', output: failure })} />
+              </div>{/if}
             <div class="wrap">
               <Button onclick={() => call('operator/backups/run', { backup_id })}>{$t('backup.run')}</Button>
               <Button

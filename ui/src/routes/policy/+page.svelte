@@ -88,7 +88,9 @@
               <input type="checkbox" value={name} bind:group={checks} />{$t(`check.${name}`)}
             </label>{/each}
         </fieldset>
-        <label>{$t('policy.max_files')}<input type="number" min="0" required bind:value={maxFiles} /></label>
+        <label>
+          {$t('policy.max_files')}<input name="policy.max_files" type="number" min="0" required bind:value={maxFiles} />
+        </label>
       </section>
       {#each rules as rule, at (rule)}
         <section class="card">
@@ -109,6 +111,7 @@
               {$t('policy.path')}<input
                 required
                 placeholder="/Documents"
+                name="policy.rules.{at}.path"
                 bind:value={rule.path}
                 oninput={() => rule.missing?.paths.splice(0)}
               />
@@ -116,6 +119,7 @@
             <label>
               {$t('policy.roles')}<input
                 placeholder={$t('policy.all_roles')}
+                name="policy.rules.{at}.roles"
                 bind:value={rule.roles}
                 oninput={() => rule.missing?.roles.splice(0)}
               />
@@ -143,7 +147,7 @@
                   <input type="checkbox" value={name} bind:group={rule.checks} />{$t(`check.${name}`)}
                 </label>{/each}
               {#if rule.checks.includes('schema') || rule.schema}<label>
-                  {$t('policy.schema')}<input bind:value={rule.schema} />
+                  {$t('policy.schema')}<input name="policy.rules.{at}.schema" bind:value={rule.schema} />
                 </label>{/if}
             </fieldset>
           </div>

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { rfc3339 } from '../../core/base/time.ts';
 import { operation } from '../operation.ts';
 import { commit, describeCommit } from './history.ts';
-import { checkResults, readSummary } from './proposal-details.ts';
+import { checkResults, intentPhrases, readSummary } from './proposal-details.ts';
+import { phrasesOf } from '../../core/features/provenance/phrases.ts';
 import type { Episode } from '../../core/features/provenance/stories.ts';
 import * as field from '../fields.ts';
 
@@ -15,6 +16,7 @@ const event = commit.extend({
   grants: z.array(z.object({ path: z.string(), actions: strings })).optional(),
   reads: readSummary.optional(),
   tainted_by: z.array(z.object({ path: z.string(), labels: strings })),
+  intent_phrases: intentPhrases,
   checks: checkResults,
   gate: z.object({ gate_id: z.string(), reasons: strings, answer: text, decided_at: field.time.optional() }).optional(),
 });
@@ -32,6 +34,7 @@ function describe({
   return {
     ...describeCommit(found),
     kept: isKept,
+    intent_phrases: phrasesOf(found.intent, role),
     change: change && { kind: change.kind, path: change.path, from: change.from },
     role,
     grants,

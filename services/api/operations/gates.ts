@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { rfc3339 } from '../../core/base/time.ts';
 import type { Wish } from '../../core/access/authority.ts';
+import { closingOf, phrasesOf } from '../../core/features/provenance/phrases.ts';
 import { GATE_STATUSES, type Gate } from '../../core/review/gates.ts';
 import type { PairingRequest } from '../../core/access/pairing.ts';
 import { isOwner } from '../../core/trust/leases.ts';
@@ -9,7 +10,7 @@ import { operation } from '../operation.ts';
 import { diffRequest } from './branches.ts';
 import { issuedBy, memory, terms } from './leases.ts';
 import { describeForgotten, forgotten } from './memory.ts';
-import { choice, previewFor } from './proposal-details.ts';
+import { choice, intentPhrases, previewFor } from './proposal-details.ts';
 import { detailsOf, proposalDetails } from './proposal-details.ts';
 import * as field from '../fields.ts';
 
@@ -37,8 +38,10 @@ const gate = z.object({
   person: z.string().optional().describe('The person who made the change, or for whom a request to pair is'),
   share_of: z.string().optional().describe('The person through whose share it was saved'),
   intent: z.string().optional().describe("The agent's own words"),
+  intent_phrases: intentPhrases,
   code: z.string().optional().describe('For pairing: what the asking computer shows'),
   reason: z.string().optional().describe('What the person answered'),
+  closing: z.string().optional().describe('The code of that reason, where the box itself closed the gate'),
   created_at: field.time,
 });
 
@@ -62,11 +65,13 @@ function describe({ box }: Call, found: Gate): z.input<typeof gate> {
     commit: found.commit_id ?? undefined,
     proposal_id: proposal_id ?? undefined,
     reason: found.reason ?? undefined,
+    closing: closingOf(found.reason),
     reasons: reasons.map(({ message, paths }) => (paths ? `${message} See ${paths.slice(0, 3).join(', ')}` : message)),
     reason_codes: reasons.map(({ code }) => code),
     reason_counts: Object.fromEntries(reasons.flatMap(({ code, count }) => (count ? [[code, count]] : []))),
     asks: { grants, ttl_seconds: ttl && Math.ceil(ttl / 1000), budgets, egress, forget },
     intent: (words as string | null) ?? undefined,
+    intent_phrases: phrasesOf(proposal?.intent, lease.role),
   };
 }
 

@@ -5,11 +5,14 @@ import { subjectOf, summarize } from '../../core/catalog/changes.ts';
 import type { Commit } from '../../core/catalog/catalog.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { keyOf } from '../../core/base/paths.ts';
+import { phrasesOf } from '../../core/features/provenance/phrases.ts';
 import { CONFLICTS } from '../../core/merge/conflicts.ts';
 import { filter } from '../../storage/slices.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import { diffOf, diffReply, diffRequest } from './branches.ts';
+import { boundsOf, dates } from './finding.ts';
+import { intentPhrases } from './proposal-details.ts';
 import * as field from '../fields.ts';
 
 const { count, path } = field;
@@ -33,12 +36,18 @@ export function describeCommit(found: Commit): z.input<typeof commit> {
   return { commit: found.id, time: rfc3339(found.time), ...provenance, kept: found.kept === 1 };
 }
 
-const merge = commit.extend({ role: text, undone_by: text.describe('The merge that undid it') });
+const merge = commit.extend({
+  role: text,
+  intent_phrases: intentPhrases,
+  undone_by: text.describe('The merge that undid it'),
+});
 
 function describeMerge({ box }: Call, found: Commit): z.input<typeof merge> {
+  const role = box.leases.find(found.lease_id ?? '')?.role;
   return {
     ...describeCommit(found),
-    role: box.leases.find(found.lease_id ?? '')?.role,
+    role,
+    intent_phrases: phrasesOf(found.intent, role, (name) => box.leases.roles(found.tree).includes(name)),
     undone_by: box.catalog.undoneBy(found.id),
   };
 }
@@ -58,19 +67,42 @@ export const historyOperations = {
   'operator/commits/list': operation({
     summary: "List main's merges, or those that touched a path, newest first",
     members: true,
-    input: { path: path.prefault('/'), ...field.paging },
+    input: {
+      path: path.prefault('/'),
+      agent: field.id
+        .normalize()
+        .optional()
+        .describe('Only those of this role; "operator" for what people did themselves'),
+      person: field.id
+        .normalize()
+        .toLowerCase()
+        .optional()
+        .describe("Only those of this person and of this person's agents"),
+      ...dates,
+      ...field.paging,
+    },
     output: { commits: z.array(merge), ...field.nextCursor },
     async run(call, input) {
       const { box, lease } = call;
+      const { since, before: until } = boundsOf(input, box.clock.now());
+      const wanted = { role: input.agent, principal: input.person, since: since?.time, until: until?.time };
       const { items, next_cursor } = field.page(
         input,
         count,
-        (before, most) => box.commitLog.touching(lease, keyOf(input.path), before, most),
+        (before, most) => box.commitLog.touching(lease, keyOf(input.path), before, most, wanted),
         (item) => item.seq,
       );
       const told = await pMap(items, (found) => box.commitLog.asToldTo(lease, found), { concurrency: 1 });
       return { commits: told.map((found) => describeMerge(call, found)), next_cursor };
     },
+  }),
+
+  'operator/commits/authors': operation({
+    summary: 'List the agents and the people by whom merges can be filtered',
+    members: true,
+    input: {},
+    output: { agents: z.array(z.string()), people: z.array(z.string()) },
+    run: ({ box, lease }) => box.commitLog.authors(lease),
   }),
 
   'operator/commits/unasked': operation({
@@ -87,6 +119,7 @@ export const historyOperations = {
           time: field.time,
           role: z.string(),
           intent: text,
+          intent_phrases: intentPhrases,
           merges: count,
           totals: diffReply.totals,
           within: z.string().describe('The deepest path that holds all that it changed'),
@@ -102,6 +135,7 @@ export const historyOperations = {
         commit: last.id,
         time: rfc3339(last.time),
         intent: last.intent ?? undefined,
+        intent_phrases: phrasesOf(last.intent, rest.role),
         undone: isUndone,
       }));
       return { runs, truncated: found.more };

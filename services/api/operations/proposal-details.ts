@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { netChanges } from '../../core/catalog/changes.ts';
 import { CONFLICTS, type Conflict } from '../../core/merge/conflicts.ts';
 import { keyOf, type TreePath } from '../../core/base/paths.ts';
+import { phrasesOf } from '../../core/features/provenance/phrases.ts';
 import { leftOutOf } from '../../core/review/feedback.ts';
 import { describeLoss } from '../../core/review/harm/harm.ts';
 import { CAUSES } from '../../core/review/harm/losses.ts';
@@ -29,6 +30,12 @@ const conflict = z.object({
   against: z.string().optional().describe("Names main's side, for resolve"),
   main_path: z.string().optional(),
 });
+
+const values = z.record(z.string(), z.string());
+export const intentPhrases = z
+  .array(z.object({ code: z.string(), values }))
+  .optional()
+  .describe("The intent as codes and values, where it is the box's own");
 
 export const outcome = {
   proposal_id: z.string(),
@@ -65,7 +72,15 @@ export const checkResults = z.array(
     name: z.string(),
     passed: z.boolean(),
     required: z.boolean(),
-    findings: z.array(z.object({ path: z.string(), line: count.optional(), message: z.string() })),
+    findings: z.array(
+      z.object({
+        path: z.string(),
+        line: count.optional(),
+        message: z.string(),
+        code: z.string().optional().describe('Missing in what an earlier release found'),
+        values: values.optional(),
+      }),
+    ),
   }),
 );
 
@@ -116,6 +131,7 @@ export const proposalDetails = {
   ...diffReply,
   branch: z.string(),
   intent: z.string().optional(),
+  intent_phrases: intentPhrases,
   provenance: z.object({
     run_id: z.string(),
     lease_id: z.string(),
@@ -230,6 +246,7 @@ export async function detailsOf(call: Call, proposal: Proposal, request: Request
   const { branches, leases } = call.box;
   const { lease_id, summary, intent } = proposal;
   const { run_id, principal, reads, labels, left_out, checks = [] } = summary;
+  const { role } = leases.get(lease_id);
   const taints = call.box.review.taintsOf(proposal);
   const tainted_by = taints.filter((path) => call.lease.scope.allows('list', keyOf(path as TreePath)));
   const branch = branches.get(proposal.branch);
@@ -248,6 +265,7 @@ export async function detailsOf(call: Call, proposal: Proposal, request: Request
     choice: isOwner(call.lease) ? summary.choice : undefined,
     branch: branch.name,
     intent: intent ?? undefined,
+    intent_phrases: isOwner(call.lease) ? phrasesOf(intent, role) : undefined,
     checks,
     labels,
     left_out,
@@ -255,7 +273,7 @@ export async function detailsOf(call: Call, proposal: Proposal, request: Request
     provenance: {
       run_id,
       lease_id,
-      role: leases.get(lease_id).role,
+      role,
       principal,
       reads,
       tainted: taints.length > 0,

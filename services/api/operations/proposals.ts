@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
+import { phrasesOf } from '../../core/features/provenance/phrases.ts';
 import { SIDES } from '../../core/formats/hunks.ts';
 import { CHECKS } from '../../core/review/checks.ts';
 import { rfc3339 } from '../../core/base/time.ts';
@@ -9,7 +10,15 @@ import { isMember } from '../../core/trust/leases.ts';
 import { operation } from '../operation.ts';
 import { diffOf, diffReply, diffRequest } from './branches.ts';
 import * as field from '../fields.ts';
-import { checkResults, choice, detailsOf, outcome, outcomeOf, proposalDetails } from './proposal-details.ts';
+import {
+  checkResults,
+  choice,
+  detailsOf,
+  intentPhrases,
+  outcome,
+  outcomeOf,
+  proposalDetails,
+} from './proposal-details.ts';
 
 const { count } = field;
 const strings = z.array(z.string());
@@ -88,6 +97,7 @@ export const proposalOperations = {
           role: z.string(),
           principal: z.string(),
           intent: z.string().optional(),
+          intent_phrases: intentPhrases,
           created_at: field.time,
         }),
       ),
@@ -109,6 +119,7 @@ export const proposalOperations = {
         role: box.leases.get(each.lease_id).role,
         principal: box.leases.get(each.lease_id).principal,
         intent: each.intent ?? undefined,
+        intent_phrases: phrasesOf(each.intent, box.leases.get(each.lease_id).role),
         created_at: rfc3339(each.created_at),
       }));
       return { proposals, next_cursor };

@@ -13,6 +13,7 @@ import { each } from '../../storage/slices.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
+import { findingOperations } from './finding.ts';
 import { budgeted, fitting, query, ranked, rankedReply } from './ranked.ts';
 
 const { count } = field;
@@ -197,6 +198,8 @@ export const searchOperations = {
       return { ...results, mode, ...(await asidesOf(call, findings, shown)), ...rest };
     },
   }),
+
+  ...findingOperations,
 
   'operator/search/status': operation({
     summary: 'Show how far the index has come, and which files it could not read',

@@ -4,8 +4,8 @@ import { OPERATION_NAMES, OPERATIONS } from '../../api/table.ts';
 
 /** A route is opened to members on purpose, with a case below. */
 const FOR_MEMBERS = `alerts/list
-  commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked
-  explain
+  commits/authors commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked
+  explain files/find
   files/preview files/save_text
   folders/measure folders/names folders/window gates/approve gates/claim gates/deny gates/list gates/show
   labels/set labels/show

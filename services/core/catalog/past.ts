@@ -12,9 +12,20 @@ export interface Span {
 
 export type PastVersion = Entry & Span & { layer: number };
 
+/** Which merges are wanted. A person's own have the role `operator`. */
+export interface MergeFilter {
+  role?: string;
+  principal?: string;
+  since?: number;
+  /** It is left out. */
+  until?: number;
+}
+
 type Sighting = Span & { layer: number; node: string | null; type: string | null };
 
 const MOST_HOLDERS = 20;
+const FILTERED = `(@role IS NULL OR lease_id IN (SELECT id FROM leases WHERE role = @role COLLATE NOCASE))
+  AND (@principal IS NULL OR principal = @principal) AND time >= coalesce(@since, -1e18) AND time < coalesce(@until, 1e18)`;
 const IN_LAYERS = 'layer IN (SELECT value FROM json_each(@layers))';
 
 /** What has been at a path, and where a file has been. */
@@ -135,14 +146,12 @@ export class Past {
   }
 
   /** The merges that touched a path, what lies beneath it, or its file or folder under an earlier name; newest first. */
-  history(layer: number, key: PathKey, before: number, limit: number): Commit[] {
-    const newest = 'layer = @layer AND seq > 0 AND seq < @before';
+  history(layer: number, key: PathKey, before: number, limit: number, filter: MergeFilter = {}): Commit[] {
+    const newest = `layer = @layer AND seq > 0 AND seq < @before AND ${FILTERED}`;
+    const { role, principal, since, until } = filter;
+    const wanted = { layer, before, limit, role, principal, since, until };
     if (key === ROOT)
-      return this.#ledger.all(`SELECT * FROM commits WHERE ${newest} ORDER BY seq DESC LIMIT @limit`, {
-        layer,
-        before,
-        limit,
-      });
+      return this.#ledger.all(`SELECT * FROM commits WHERE ${newest} ORDER BY seq DESC LIMIT @limit`, wanted);
     const timeline = this.timeline(layer, key);
     const latest = timeline.find(({ entry }) => entry);
     const folders = timeline.flatMap((span) =>
@@ -162,13 +171,20 @@ export class Past {
          UNION SELECT since FROM inside JOIN entries ON layer = @layer AND parent = folder WHERE since >= first AND since < last)
        ORDER BY seq DESC LIMIT @limit`,
       {
-        layer,
-        before,
-        limit,
+        ...wanted,
         node: latest?.entry?.node,
         folders: JSON.stringify(folders),
         moments: JSON.stringify(timeline.map(({ since }) => since)),
       },
+    );
+  }
+
+  /** Each role that has merged for each person, with the lease of its latest merge. */
+  authors(layer: number): { role: string; principal: string; lease_id: string }[] {
+    return this.#ledger.all(
+      `SELECT role, commits.principal, lease_id, max(seq) FROM commits CROSS JOIN leases ON leases.id = lease_id
+       WHERE layer = @layer GROUP BY role, commits.principal`,
+      { layer },
     );
   }
 

@@ -50,8 +50,16 @@ export function syntaxOf(data: Data): { error?: string; line?: number; schema?: 
   return { schema: typeof named === 'string' ? named : undefined };
 }
 
+export interface Misfit {
+  at: string;
+  message: string;
+  /** The schema's keyword, and the field, type or limit that it names. */
+  rule: string;
+  wanted: string;
+}
+
 /** Where the data breaks a JSON Schema, and how. */
-export function validate(data: Data, schemaFile: Data): { at: string; message: string }[] {
+export function validate(data: Data, schemaFile: Data): Misfit[] {
   const [parsed, rules] = [parse(data), parse(schemaFile)];
   if ('error' in parsed || 'error' in rules) throw new Error('its schema does not parse');
   const { $schema, ...schema } = rules.values[0] as Record<string, unknown>;
@@ -65,5 +73,13 @@ export function validate(data: Data, schemaFile: Data): { at: string; message: s
   }
   return parsed.values
     .flatMap((value) => (check(value) ? [] : (check.errors ?? [])))
-    .map(({ instancePath, message = 'is not valid' }) => ({ at: instancePath || '/', message }));
+    .map(({ instancePath, keyword, params, message = 'is not valid' }) => ({
+      at: instancePath || '/',
+      message,
+      rule: keyword,
+      wanted: String(params.missingProperty ?? params.additionalProperty ?? params.type ?? params.limit ?? '').slice(
+        0,
+        200,
+      ),
+    }));
 }

@@ -23,6 +23,9 @@ export interface Finding {
   path: string;
   line?: number;
   message: string;
+  /** With `values`, the same for a page to say in its reader's language. Earlier releases stored none. */
+  code?: string;
+  values?: Record<string, string>;
 }
 
 export interface CheckResult {
@@ -50,6 +53,7 @@ type Problem = Omit<Finding, 'path'>;
 type Check = (entry: Entry, before: Entry | undefined, input: CheckInput) => Promise<Problem[]>;
 
 const MOST_FINDINGS = 20;
+const UNTOLD = { message: "does not fit the owner's schema", rule: 'hidden', wanted: '' };
 
 async function textOf(entry: Entry, contents: Contents): Promise<string> {
   if (entry.size > LIMITS.textBytes) throw new Unreadable(`it is over ${LIMITS.textBytes} bytes`);
@@ -72,7 +76,8 @@ const schema: Check = async (entry, _before, input) => {
   });
   const data = await dataOf(entry);
   const { error, line, schema: named } = await sandbox.run('syntax', () => [data]);
-  if (error) return [{ line, message: error }];
+  const format = /\.ya?ml$/.test(data.name) ? 'YAML' : data.name.endsWith('.toml') ? 'TOML' : 'JSON';
+  if (error) return [{ line, message: error, code: 'syntax', values: { format } }];
   // The policy's schemas are taken from main as it is, so that a proposal cannot loosen its own test.
   const schemas = input.demands(entry.key).schemas.map((path) => main.get(keyOf(path)));
   if (named && !URL.canParse(named)) {
@@ -81,12 +86,12 @@ const schema: Check = async (entry, _before, input) => {
   }
   const problems: Problem[] = [];
   for (const file of schemas) {
-    if (file?.type !== 'file') return [{ message: 'Its schema was not found.' }];
+    if (file?.type !== 'file') return [{ message: 'Its schema was not found.', code: 'no_schema' }];
     if (file.key === entry.key) continue;
-    for (const { at, message } of await sandbox.run('validate', async () => [data, await dataOf(file)]))
-      problems.push({
-        message: `${at} ${scope.allows('read', file.key) ? message : "does not fit the owner's schema"}.`,
-      });
+    for (const misfit of await sandbox.run('validate', async () => [data, await dataOf(file)])) {
+      const { message, rule, wanted } = scope.allows('read', file.key) ? misfit : UNTOLD;
+      problems.push({ message: `${misfit.at} ${message}.`, code: 'schema', values: { at: misfit.at, rule, wanted } });
+    }
   }
   return problems;
 };
@@ -105,7 +110,12 @@ const secrets: Check = async (entry, before, { sandbox, contents }) => {
     earlier ? await textOf(earlier, contents) : '',
     posix.extname(entry.key).toLowerCase(),
   ]);
-  return found.map(({ kind, line }) => ({ line, message: `This looks like a credential (${kind}).` }));
+  return found.map(({ kind, line }) => ({
+    line,
+    message: `This looks like a credential (${kind}).`,
+    code: 'credential',
+    values: { kind },
+  }));
 };
 
 /** A requested check covers every changed file, and a required one those for which the policy requires it. Links are also followed into the files that go or move. */
@@ -140,7 +150,7 @@ export async function runChecks(input: CheckInput): Promise<CheckResult[]> {
         for (const problem of await run[name](after, before, input)) findings.push({ path, ...problem });
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error;
-        findings.push({ path, message: `It could not be checked: ${error.message}.` });
+        findings.push({ path, message: `It could not be checked: ${error.message}.`, code: 'unchecked' });
         // The check has failed already, and more such files would only hold the sandbox.
         if (error.pastLimit) break;
       }

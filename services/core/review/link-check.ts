@@ -30,14 +30,23 @@ export class LinkCheck {
     this.#after = new LinkTargets(input.merged, input.scope);
   }
 
-  async of(after: Entry, before: Entry | undefined): Promise<{ line: number; message: string }[]> {
+  async of(
+    after: Entry,
+    before: Entry | undefined,
+  ): Promise<{ line: number; message: string; code: string; values: { target: string } }[]> {
     if (!isNote(after)) return [];
     const broken = await this.#brokenIn(after, this.#after);
     const earlier = broken.length && before && isNote(before) ? await this.#brokenIn(before, this.#before) : [];
     const known = new Set(earlier.map(({ target }) => target));
     return broken
       .filter(({ target }) => !known.has(target))
-      .map(({ target, line }) => ({ line, message: `The link to ${target.slice(0, 200)} leads nowhere.` }));
+      .map(({ target, line }) => ({ line, target: target.slice(0, 200) }))
+      .map(({ target, line }) => ({
+        line,
+        message: `The link to ${target} leads nowhere.`,
+        code: 'link',
+        values: { target },
+      }));
   }
 
   /** The notes, besides those that are checked anyway, that may link to what has gone or moved. */

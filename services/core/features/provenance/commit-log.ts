@@ -7,7 +7,7 @@ import type { Slot } from '../../catalog/entry.ts';
 import { isMember, type Lease, type Leases } from '../../trust/leases.ts';
 import type { Mainline } from '../../history/mainline.ts';
 import type { Views } from '../../view/views.ts';
-import type { Past } from '../../catalog/past.ts';
+import type { MergeFilter, Past } from '../../catalog/past.ts';
 
 interface Parts {
   catalog: Catalog;
@@ -26,13 +26,26 @@ export class CommitLog {
   }
 
   /** Those that touched `key` or what is beneath it, newest first. The first `most` are complete. */
-  touching(person: Lease, key: PathKey, before: number | undefined, most: number): Commit[] {
+  touching(person: Lease, key: PathKey, before: number | undefined, most: number, filter?: MergeFilter): Commit[] {
     const { past, mainline } = this.#parts;
     const { scope, tree } = person;
     const { layer, seq } = mainline.head(tree);
     const roots = scope.allows('read', key) ? [key] : scope.roots('read').filter((root) => isWithin(root, key));
-    const found = roots.flatMap((root) => past.history(layer, root, before ?? seq + 1, most));
+    const found = roots.flatMap((root) => past.history(layer, root, before ?? seq + 1, most, filter));
     return [...new Map(found.map((commit) => [commit.id, commit])).values()].sort((a, b) => b.seq - a.seq);
+  }
+
+  /** The agents and people by whom a person may want to filter: for a member, her own agents and herself. */
+  authors(person: Lease): { agents: string[]; people: string[] } {
+    const { past, mainline, leases } = this.#parts;
+    const all = past
+      .authors(mainline.head(person.tree).layer)
+      .filter(({ lease_id }) => !isMember(person) || leases.get(lease_id).principal === person.principal);
+    const distinct = (names: string[]): string[] => [...new Set(names)].sort();
+    return {
+      agents: distinct(all.flatMap(({ role }) => (role === 'operator' ? [] : role))),
+      people: distinct(all.map(({ principal }) => principal)),
+    };
   }
 
   /** A merge whose every change is hidden does not exist. */

@@ -4,6 +4,7 @@ import { childOf, isWithin, nameOf, ROOT, type PathKey } from '../../base/paths.
 import { idOf, slotOf, type Entry, type Slot } from '../../catalog/entry.ts';
 import type { LayerState } from '../../catalog/layer-state.ts';
 import { walk } from '../../catalog/tree.ts';
+import { kindOfName, type Filters } from './filters.ts';
 import { isSearched, type Place } from './index-file.ts';
 
 /** Where a search looks. It spares work, and the host still judges every match. */
@@ -13,6 +14,7 @@ export interface Reach {
   /** What `glob` is relative to. */
   under: PathKey;
   glob?: string;
+  filters?: Filters;
 }
 
 /**
@@ -25,9 +27,16 @@ export class Outlook {
   readonly #matchesGlob: ((relative: string) => boolean) | undefined;
   /** For each term, the slots in which some view has had a folder with that term in its name. */
   readonly #named: Map<string, Slot>[];
+  readonly #isInDates: (file: Entry) => boolean;
   readonly #termsAbove = new Map<string, boolean[]>();
 
-  constructor(state: LayerState, reach: Reach, named: Map<string, Slot>[] = []) {
+  constructor(
+    state: LayerState,
+    reach: Reach,
+    named: Map<string, Slot>[] = [],
+    isInDates: (file: Entry) => boolean = () => true,
+  ) {
+    this.#isInDates = isInDates;
     this.#state = state;
     this.#reach = reach;
     this.#matchesGlob = reach.glob === undefined ? undefined : matcherOf(reach.glob);
@@ -41,7 +50,8 @@ export class Outlook {
   }
 
   includes(key: PathKey): boolean {
-    const { roots, excluded, under } = this.#reach;
+    const { roots, excluded, under, filters } = this.#reach;
+    if (filters?.kind && kindOfName(key) !== filters.kind) return false;
     if (!roots.some((root) => isWithin(key, root)) || excluded.some((top) => isWithin(key, top))) return false;
     return this.#matchesGlob?.(key === under ? nameOf(key) : key.slice(under === ROOT ? 1 : under.length + 1)) ?? true;
   }
@@ -74,7 +84,7 @@ export class Outlook {
   /** The file of a place, if this view has that version there. */
   fileAt(place: Place): Entry | undefined {
     const entry = this.#state.at(place);
-    return entry?.hash === place.hash && isSearched(entry) ? entry : undefined;
+    return entry?.hash === place.hash && isSearched(entry) && this.#isInDates(entry) ? entry : undefined;
   }
 
   /** For each term, whether it is in the name of this folder or of one above it. */
@@ -104,7 +114,7 @@ export class Outlook {
     }
     for (const key of [...tops.keys()].sort())
       for (const entry of walk(this.#state, tops.get(key), this.#enters))
-        yield entry?.type === 'file' && this.includes(entry.key) ? entry : undefined;
+        yield entry?.type === 'file' && this.includes(entry.key) && this.#isInDates(entry) ? entry : undefined;
   }
 
   readonly #enters = (entry: Entry): boolean => {

@@ -1,12 +1,14 @@
 import { each, gather, Pace, sorted } from '../../../storage/slices.ts';
 import type { PathKey } from '../../base/paths.ts';
 import type { Catalog } from '../../catalog/catalog.ts';
-import { idOf, type Slot } from '../../catalog/entry.ts';
+import { idOf, type Entry, type Slot } from '../../catalog/entry.ts';
 import type { Ask } from './channel.ts';
+import { datingOf, isInDates } from './filters.ts';
 import type { Host, Moment, Sighting } from './host.ts';
 import type { IndexFile, Place, Stretch } from './index-file.ts';
 import { Outlook, type Reach } from './outlook.ts';
-import { FOLDER_SCORE, scoresOf } from './scores.ts';
+import { begun } from './prefixes.ts';
+import { FOLDER_SCORE, presenceOf, scoresOf } from './scores.ts';
 import type { Snippet } from './snippets.ts';
 import { phrasesOf, type Term } from './words.ts';
 
@@ -23,6 +25,8 @@ export interface Request extends Reach {
   most: number;
   /** Gives each file once, and counts those beyond `most` too. */
   counting: boolean;
+  /** For a person who is typing: very many matches are not weighed, and come latest first. */
+  hurried?: boolean;
 }
 
 /** One that is `partial` has only some of the words. */
@@ -44,6 +48,7 @@ interface Candidate {
 
 const PAGE_PLACES = 1000;
 const MOST_PAGES = 64;
+const MOST_WEIGHED_IN_A_HURRY = 2000;
 const ADMITTED_AT_ONCE = 100;
 /** What a term scores by being there at all, so that having more of the words counts above repeating a few. */
 const HELD = 2;
@@ -66,6 +71,11 @@ export class Ranking {
     this.#parts = parts;
   }
 
+  /** The last word need only start one. */
+  begun(terms: Term[]): Term[] {
+    return terms.map((term, at) => (at === terms.length - 1 ? begun(this.#parts.index, term) : term));
+  }
+
   /** The files that have every term, in themselves or in the folders above them. */
   async byWords(request: Request, terms: Term[]): Promise<Match[]> {
     const named = await this.#foldersOf(terms);
@@ -73,7 +83,7 @@ export class Ranking {
     const needed = terms.filter((_, at) => named[at]?.size === 0).map(expressionOf);
     const expression = needed.length ? needed.join(' AND ') : terms.map(expressionOf).join(' OR ');
     const candidates: Candidate[] = [];
-    await this.#score(expression, terms, outlooks, ({ id, parent }, outlook, own) => {
+    await this.#score(request, expression, terms, outlooks, ({ id, parent }, outlook, own) => {
       const scores = withFolders(outlook, parent, own);
       if (scores.every(Boolean)) candidates.push({ id, outlook, score: scores.reduce((a, b) => a + b) });
     });
@@ -107,7 +117,7 @@ export class Ranking {
   async bySomeWords(request: Request, terms: Term[]): Promise<Match[]> {
     const candidates: (Candidate & { own: number[] })[] = [];
     const outlooks = this.#outlooks(request, await this.#foldersOf(terms));
-    await this.#score(terms.map(expressionOf).join(' OR '), terms, outlooks, ({ id, parent }, outlook, own) =>
+    await this.#score(request, terms.map(expressionOf).join(' OR '), terms, outlooks, ({ id, parent }, outlook, own) =>
       candidates.push({ id, outlook, score: 0, own: withFolders(outlook, parent, own) }),
     );
     const all = await this.#admitted({ ...request, most: Infinity }, this.#matches(candidates));
@@ -152,7 +162,11 @@ export class Ranking {
   }
 
   #outlooks(request: Request, named?: Map<string, Slot>[]): Outlook[] {
-    return request.views.map((view) => new Outlook(this.#parts.catalog.stateAt(view), request, named));
+    const { catalog, index } = this.#parts;
+    const { filters = {} } = request;
+    const isDated = filters.since ?? filters.before;
+    const test = isDated && ((file: Entry): boolean => isInDates(filters, datingOf(index, file)));
+    return request.views.map((view) => new Outlook(catalog.stateAt(view), request, named, test));
   }
 
   async #foldersOf(terms: Term[]): Promise<Map<string, Slot>[]> {
@@ -173,6 +187,7 @@ export class Ranking {
 
   /** Gives `take` each place within reach that matches the expression, with its own score for each term. */
   async #score(
+    { hurried }: Request,
     expression: string,
     terms: Term[],
     outlooks: Outlook[],
@@ -182,13 +197,15 @@ export class Ranking {
     const sql = `SELECT id, parent, places.name FROM words CROSS JOIN places ON id = words.rowid
       WHERE words MATCH @expression AND words.rowid > CAST(@after AS INTEGER) ORDER BY words.rowid LIMIT @limit`;
     // For each page FTS5 counts all that have the term, so pages of one size would cost the square of the index.
-    const limit = Math.max(PAGE_PLACES, Math.ceil(index.progress('files') / MOST_PAGES));
+    // A prefix is gathered anew for each page, and so has only one.
+    const limit = hurried ? 2 ** 31 : Math.max(PAGE_PLACES, Math.ceil(index.progress('files') / MOST_PAGES));
     const pace = new Pace();
     for (let after: number | undefined = 0; after !== undefined;) {
       const page: (Slot & { id: number })[] = index.all(sql, { expression, after, limit });
       const places = await gather(page, (place) => (outlooks.some((one) => one.reaches(place)) ? place : undefined));
       const ids = places.map(({ id }) => id);
-      const scores = await gather(ids.length ? terms : [], (term) => scoresOf(index, expressionOf(term), ids));
+      const weigh = hurried && ids.length > MOST_WEIGHED_IN_A_HURRY ? presenceOf : scoresOf;
+      const scores = await gather(ids.length ? terms : [], (term) => weigh(index, expressionOf(term), ids));
       await each(places, (place) => {
         const own = scores.map((ofTerm) => ofTerm.get(place.id) ?? 0);
         for (const outlook of outlooks) if (outlooks.length === 1 || outlook.reaches(place)) take(place, outlook, own);

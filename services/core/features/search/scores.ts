@@ -54,3 +54,10 @@ export function scoresOf(index: IndexFile, term: string, ids: number[]): Map<num
     }),
   );
 }
+
+/** The same score, that of a word in a typical text, for every place that has the term. */
+export function presenceOf(index: IndexFile, term: string): Map<number, number> {
+  const sql = 'SELECT json_group_array(rowid) AS ids FROM words WHERE words MATCH @term';
+  const ids = JSON.parse(index.get<{ ids: string }>(sql, { term })?.ids ?? '[]') as number[];
+  return new Map(ids.map((id) => [id, 1]));
+}

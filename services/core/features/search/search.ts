@@ -8,6 +8,7 @@ import type { Entry } from '../../catalog/entry.ts';
 import type { Mainline } from '../../history/mainline.ts';
 import type { Reader } from '../../view/reader.ts';
 import { factsOf, type FileFacts } from './facts.ts';
+import { takenAt, type Filters } from './filters.ts';
 import { momentOf, type Admit, type Indexer } from './indexer.ts';
 import { nameTestOf } from './naming.ts';
 import { patternOf } from './needles.ts';
@@ -22,6 +23,8 @@ import { union } from './wording.ts';
 const PATIENCE_MS = 15_000;
 /** Once it is known to be far behind, and for embeddings. */
 const SHORT_PATIENCE_MS = 2000;
+/** For a person who is typing, and whose page asks again. */
+const HURRIED_PATIENCE_MS = 500;
 /** The usual constant of reciprocal rank fusion. */
 const FUSION = 60;
 /** What reading taints a lease for. */
@@ -44,6 +47,9 @@ export interface Query {
   counting?: boolean;
   /** For notes: content alone counts, and if no file has all the words, some of them do. */
   loosely?: boolean;
+  filters?: Filters;
+  /** For a person who is typing: the last word need only start one, and little is waited for. */
+  hurried?: boolean;
 }
 
 export interface Found {
@@ -63,6 +69,8 @@ export interface Findings {
   folders: Entry[];
   unsearched?: Unsearched;
   mode: 'text' | 'hybrid';
+  /** Whether the index is still being built. */
+  isBehind: boolean;
   notices: string[];
 }
 
@@ -82,6 +90,12 @@ function requireWellFormed({ match, text, glob }: Query): void {
   if (glob !== undefined) matcherOf(glob);
   if (match === 'regex') patternOf({ match, text });
   if (match === 'name') nameTestOf(text);
+}
+
+/** In the past, a person's folders go by the names that they had then. */
+function sightOf(reader: Reader, { past }: Query, action: 'list' | 'read'): Admit {
+  const { scope } = reader.leaseAt(past);
+  return ({ key }) => scope.allows(action, key);
 }
 
 /** Finds what a lease may read or, by name, list. Nothing is charged here: the caller accounts for what it hands on. */
@@ -105,19 +119,35 @@ export class Search {
     return factsOf(this.#indexer, reader, entries);
   }
 
+  /** As far as the index knows yet. */
+  takenAt(entry: Entry): string | undefined {
+    return takenAt(this.#indexer.index, entry);
+  }
+
+  /** Files and folders, best first. Without words, all that the filters leave. */
+  bestNames(reader: Reader, query: Query): Promise<Entry[]> {
+    requireWellFormed({ ...query, match: 'name' });
+    const request = this.#requestOf(reader, query);
+    return this.#indexer.searching(sightOf(reader, query, 'read'), (search) =>
+      this.#indexer.ask('byBestNames', { ...request, search }, query.text),
+    );
+  }
+
   async find(reader: Reader, query: Query): Promise<Findings> {
     requireWellFormed(query);
     const indexer = this.#indexer;
     const isByName = query.match === 'name';
-    const notices = isByName ? [] : await this.#catchUp(reader, query);
+    const isBehind = !isByName && (await this.#isBehind(reader, query));
+    const notices = isBehind ? ['The index is still being built, so files may be missing. Search again later.'] : [];
     const request = this.#requestOf(reader, query);
     if (!isByName && !query.loosely && request.roots.length === 0)
       notices.push('This lease may read nothing there. Search with match "name", or ask for read with leases/request.');
     const labelsOf = reader.labelReader();
     const isFromOutside = (file: Pick<Entry, 'key' | 'node'>): boolean =>
       labelsOf(file).some((label) => FROM_OUTSIDE.includes(label));
+    const isInSight = sightOf(reader, query, isByName ? 'list' : 'read');
     const mayBeShown: Admit = (file) =>
-      reader.lease.scope.allows(isByName ? 'list' : 'read', file.key) &&
+      isInSight(file) &&
       (!query.withMain || query.lookUp(file.key)?.hash === file.hash) &&
       (query.quarantine || !labelsOf(file).includes('quarantine'));
     const fromOutside = new Set<PathKey>();
@@ -129,7 +159,7 @@ export class Search {
 
     const results = await indexer.searching(admit, (search) => this.#match({ ...request, search }, query, notices));
     const unsearched =
-      isByName || query.loosely
+      isByName || query.loosely || (query.hurried && results.matches.length > 0)
         ? undefined
         : await indexer.searching(mayBeShown, (search) => indexer.ask('unsearched', { ...request, search }));
     // A cause may quote the file, and telling of it is no read.
@@ -155,27 +185,28 @@ export class Search {
       folders: (results.folders ?? []).flatMap((key) => query.lookUp(key) ?? []),
       unsearched: unsearched?.count ? unsearched : undefined,
       mode: results.isHybrid ? 'hybrid' : 'text',
+      isBehind,
       notices,
     };
   }
 
-  async #catchUp({ lease, branch }: Reader, { past }: Query): Promise<string[]> {
-    const patience = this.#farBehind ? SHORT_PATIENCE_MS : PATIENCE_MS;
-    this.#farBehind = !(await within(patience, this.#indexer.catchUp(lease.tree, branch, past)));
-    return this.#farBehind || this.#indexer.waiting(lease.tree) > 0
-      ? ['The index is still being built, so files may be missing. Search again later.']
-      : [];
+  /** After waiting a while for it to catch up. */
+  async #isBehind({ lease, branch }: Reader, { past, hurried }: Query): Promise<boolean> {
+    const patience = hurried ? HURRIED_PATIENCE_MS : this.#farBehind ? SHORT_PATIENCE_MS : PATIENCE_MS;
+    const isLate = !(await within(patience, this.#indexer.catchUp(lease.tree, branch, past)));
+    if (!hurried) this.#farBehind = isLate;
+    return isLate || this.#indexer.waiting(lease.tree) > 0;
   }
 
   #requestOf(reader: Reader, query: Query): Omit<Request, 'search'> {
-    const { scope, tree } = reader.lease;
-    const { under, glob, most, counting = false } = query;
+    const { scope, tree } = reader.leaseAt(query.past);
+    const { under, glob, most, filters, hurried, counting = false } = query;
     const roots = scope
       .roots(query.match === 'name' ? 'list' : 'read')
       .flatMap((root) => (isWithin(root, under) ? root : isWithin(under, root) ? under : []));
     const main = query.withMain && reader.branch ? [momentOf(this.#mainline.head(tree))] : [];
     const views: Request['views'] = [momentOf(query.past ?? reader.state()), ...main];
-    return { views, roots, excluded: scope.exclusionsIn(under), under, glob, most, counting };
+    return { views, roots, excluded: scope.exclusionsIn(under), under, glob, most, counting, filters, hurried };
   }
 
   async #match(request: Request, { match = 'words', text, loosely }: Query, notices: string[]): Promise<Matches> {

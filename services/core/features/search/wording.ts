@@ -38,12 +38,15 @@ export async function byWording(
   const request = given.counting ? { ...given, most: Infinity } : given;
   const within = (terms: Term[]): Term[] => (loosely ? terms.map((term) => ({ ...term, only: 'body' })) : terms);
   let terms = termsOf(text);
-  let matches = terms.length ? await ranking.byWords(request, within(terms)) : [];
+  const sought = request.hurried ? ranking.begun(terms) : terms;
+  let matches = terms.length ? await ranking.byWords(request, within(sought)) : [];
   const hasRoom = (): boolean => !loosely && matches.length < request.most;
 
   const pathTerms = pathTermsOf(text);
   if (pathTerms && hasRoom()) matches = union(matches, await ranking.byWords(request, pathTerms));
-  if (terms.length && hasRoom()) matches = union(matches, await ranking.byPiecesOfNames(request, terms));
+  // In a hurry, the names have been searched already.
+  if (terms.length && !request.hurried && hasRoom())
+    matches = union(matches, await ranking.byPiecesOfNames(request, terms));
 
   const isAsked = isQuestion(text, terms);
   const isWordy = !given.counting && terms.length >= FEWEST_FOR_PARTIAL;

@@ -33,6 +33,8 @@ export interface Term {
   words: string[];
   /** Other ways to write the same. */
   others: string[][];
+  /** Spellings whose last word need only start one. */
+  starts?: string[][];
   only?: 'name' | 'body';
 }
 
@@ -105,6 +107,7 @@ export function pathTermsOf(query: string): Term[] | undefined {
 }
 
 /** Words hold no punctuation, and are quoted, so nothing that was typed can be FTS syntax. */
-export function phrasesOf({ words, others }: Term): string {
-  return `(${[words, ...others].map((spelling) => `"${spelling.join(' ')}"`).join(' OR ')})`;
+export function phrasesOf({ words, others, starts = [] }: Term): string {
+  const quoted = (spelling: string[]): string => `"${spelling.join(' ')}"`;
+  return `(${[...[words, ...others].map(quoted), ...starts.map((start) => `${quoted(start)} *`)].join(' OR ')})`;
 }

@@ -5,6 +5,7 @@ import { Mutex } from 'async-mutex';
 import { countLineEnds } from '../../base/text.ts';
 import { Catalog } from '../../catalog/catalog.ts';
 import { Ledger } from '../../ledger/ledger.ts';
+import { byBestNames } from './best-names.ts';
 import { Channel, type Ask } from './channel.ts';
 import { Chores } from './chores.ts';
 import type { Host, IndexFiles } from './host.ts';
@@ -52,6 +53,7 @@ const service = {
   byWording: byWording.bind(undefined, ranking),
   byPattern: byPattern.bind(undefined, queried),
   byName: byName.bind(undefined, queried),
+  byBestNames: byBestNames.bind(undefined, { ...queried, ledger }),
   unsearched: unsearched.bind(undefined, queried),
   byMeaning: ranking.byMeaning.bind(ranking),
   nextPassages: passages.next.bind(passages),

@@ -9,6 +9,7 @@
   import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
+  import Intent from '#lib/changes/Intent.svelte';
   import Unasked from '#lib/changes/Unasked.svelte';
   import { format } from '#lib/format.ts';
   import Reasons from '#lib/gates/Reasons.svelte';
@@ -17,7 +18,6 @@
   import { conflictTitle } from '#lib/names.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
-  import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
 
   const branches = new Resource(async () =>
@@ -49,11 +49,11 @@
           </div>
           <ChevronRightIcon class="soft" />
         </div>
-        {#if gate.intent}<blockquote class="clamp"><Text text={gate.intent} lines /></blockquote>{/if}
+        {#if gate.intent}<blockquote class="clamp"><Intent of={gate} /></blockquote>{/if}
         <Reasons {gate} />
       </a>
     {/each}
-    {#each conflicts as { proposal_id, role, principal, intent, created_at, conflicts: clashes } (proposal_id)}
+    {#each conflicts as { proposal_id, role, principal, intent, intent_phrases, created_at, conflicts: clashes } (proposal_id)}
       <a class="card" href="#/proposals/{proposal_id}">
         <div class="row">
           <span class="badge warn"><GitCompareIcon /></span>
@@ -63,7 +63,7 @@
           </div>
           <ChevronRightIcon class="soft" />
         </div>
-        {#if intent}<blockquote class="clamp"><Text text={intent} lines /></blockquote>{/if}
+        {#if intent}<blockquote class="clamp"><Intent of={{ intent, intent_phrases }} /></blockquote>{/if}
         <p>{$t('conflict.help', { values: { count: clashes?.length ?? 0 } })}</p>
       </a>
     {/each}

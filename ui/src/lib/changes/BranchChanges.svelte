@@ -1,7 +1,7 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { call, MAIN, pages } from '#lib/api.ts';
-  import ChangeTree from '#lib/changes/ChangeTree.svelte';
+  import Changes from '#lib/changes/Changes.svelte';
   import Totals from '#lib/changes/Totals.svelte';
   import Load from '#lib/parts/Load.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
@@ -20,6 +20,6 @@
 <Load of={changes}>
   {#snippet children(all)}
     {#if all.length}<Totals changes={all} />
-      <div><ChangeTree changes={all} {sides} /></div>{:else}<p class="soft">{$t('branch.clean')}</p>{/if}
+      <Changes changes={all} {sides} />{:else}<p class="soft">{$t('branch.clean')}</p>{/if}
   {/snippet}
 </Load>

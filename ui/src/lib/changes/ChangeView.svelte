@@ -37,6 +37,7 @@
     {#snippet children(text)}
       {#if text}<Diff patch={text} />
       {:else if change.same_bytes}<p class="note">{$t('change.same')}</p>
+        {#if isPicture}<Versions versions={versions.slice(-1)} />{/if}
       {:else}
         {#if !isPicture}<p class="note">{$t('diff.none')}</p>{/if}
         <Versions {versions} />

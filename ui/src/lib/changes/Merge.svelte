@@ -6,21 +6,22 @@
   import UserIcon from '@lucide/svelte/icons/user';
   import { t } from 'svelte-i18n';
   import { call, MAIN, type Reply } from '#lib/api.ts';
-  import ChangeTree from '#lib/changes/ChangeTree.svelte';
+  import Changes from '#lib/changes/Changes.svelte';
+  import Intent from '#lib/changes/Intent.svelte';
   import Totals from '#lib/changes/Totals.svelte';
   import Undo from '#lib/changes/Undo.svelte';
   import Who from '#lib/changes/Who.svelte';
   import Button from '#lib/parts/Button.svelte';
   import Load from '#lib/parts/Load.svelte';
-  import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
 
   const { merge, onundone }: { merge: Reply<'operator/commits/list'>['commits'][number]; onundone: () => unknown } =
     $props();
   let open = $state(false);
   let undoing = $state<'run' | 'merge'>();
+  const commit = $derived(merge.commit);
   const details = new Resource(async () =>
-    open ? call('operator/commits/show', { commit: merge.commit, limit: 10_000 }) : undefined,
+    open ? call('operator/commits/show', { commit, limit: 10_000 }) : undefined,
   );
 
   const diffAt = async (at: string): Promise<Reply<'operator/commits/show'>['changes']> =>
@@ -33,7 +34,7 @@
         <BotIcon size={20} />
       </span>{/if}
     <span class="grow">
-      <Who {...merge} />{#if merge.intent}<span class={{ clamp: !open }}><Text text={merge.intent} lines /></span>{/if}
+      <Who {...merge} />{#if merge.intent}<span class={{ clamp: !open }}><Intent of={merge} /></span>{/if}
     </span>
     {#if merge.undone_by}<span class="tag">{$t('undo.undone')}</span>{/if}
     {#if open}<ChevronDownIcon class="soft" />{:else}<ChevronRightIcon class="soft" />{/if}
@@ -47,7 +48,7 @@
           after: { ...MAIN, commit: merge.commit },
           diffAt,
         })}
-        <div><ChangeTree {changes} {sides} /></div>
+        <Changes {changes} {sides} />
         {#if next_cursor}<small>{$t('activity.cut')}</small>{/if}
         {#if !merge.undone_by}<div class="wrap">
             <Button onclick={() => (undoing = 'run')}><UndoIcon size={18} />{$t('undo.run')}</Button>

@@ -2,6 +2,7 @@
   import UndoIcon from '@lucide/svelte/icons/undo';
   import { locale, t } from 'svelte-i18n';
   import { call, type Reply } from '#lib/api.ts';
+  import Intent from '#lib/changes/Intent.svelte';
   import Undo from '#lib/changes/Undo.svelte';
   import { format, lastMidnight } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
@@ -42,7 +43,7 @@
                   )}.{:else if run.within === '/'}{deedsOf(run)}.{:else}{deedsOf(run)} <Text text={run.within} />.{/if}
               </p>
               <small class="clamp">
-                {$format.when(run.time)}{#if run.intent}&nbsp;· <Text text={run.intent} />{/if}
+                {$format.when(run.time)}{#if run.intent}&nbsp;· <Intent of={run} lines={false} />{/if}
               </small>
             </div>
             {#if run.undone}<span class="tag">{$t('undo.undone')}</span>

@@ -1,7 +1,7 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { ApiError, call, MAIN, pages, type Reply } from '#lib/api.ts';
-  import ChangeTree from '#lib/changes/ChangeTree.svelte';
+  import Changes from '#lib/changes/Changes.svelte';
   import Totals from '#lib/changes/Totals.svelte';
   import { tell } from '#lib/dialogs.svelte.ts';
   import Dialog from '#lib/parts/Dialog.svelte';
@@ -77,7 +77,7 @@
             <Paths paths={request.resolve.map(({ path }) => path)} />
           </div>{/if}
         <Totals {changes} />
-        <div><ChangeTree {changes} {sides} /></div>
+        <Changes {changes} {sides} />
       </Form>
     {/snippet}
   </Load>

@@ -2,6 +2,7 @@
   import { t } from 'svelte-i18n';
   import { call, downloadUrl, MAIN, type Reply } from '#lib/api.ts';
   import Reads from '#lib/changes/Reads.svelte';
+  import Intent from '#lib/changes/Intent.svelte';
   import Who from '#lib/changes/Who.svelte';
   import { tell } from '#lib/dialogs.svelte.ts';
   import Preview from '#lib/previews/Preview.svelte';
@@ -41,7 +42,7 @@
         {#if event.change}<span class="tag {event.change.kind}">{$t(`change.${event.change.kind}`)}</span>{/if}
       </div>
       {#if event.change?.from}<small>{$t('change.from')} <Text text={event.change.from} /></small>{/if}
-      {#if event.intent}<p><Text text={event.intent} lines /></p>{/if}
+      {#if event.intent}<p><Intent of={event} /></p>{/if}
       {#if event.reads?.files || event.tainted_by.length}
         <details>
           <summary class="soft">{$t('reads.title')}</summary>

@@ -1,9 +1,13 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
+  import type { Source } from '#lib/api.ts';
+  import { isPicture } from '#lib/changes/folders.ts';
   import { isLoss, type Change } from '#lib/changes/tree.ts';
   import Text from '#lib/parts/Text.svelte';
+  import Thumbnail from '#lib/photos/Thumbnail.svelte';
 
-  const { changes, chosen, isPast }: { changes: Change[]; chosen: Change[]; isPast: boolean } = $props();
+  const { changes, chosen, source, isPast }: { changes: Change[]; source: Source; chosen: Change[]; isPast: boolean } =
+    $props();
   /** Those of which no copy stays come first. */
   const deletions = $derived(changes.filter(isLoss).sort((a, b) => Number(!!a.copy_at) - Number(!!b.copy_at)));
   const taken = $derived(new Map(chosen.filter(isLoss).map((change) => [change.path, change])));
@@ -18,6 +22,7 @@
         {const { path, copy_at } = $derived(taken.get(change.path) ?? change)}
         <li class={['note', taken.has(path) && (copy_at ? 'good' : 'bad')]}>
           <div class="row">
+            {#if isPicture(change)}<span class="picture"><Thumbnail path={change.from ?? path} {source} /></span>{/if}
             <strong class="grow"><Text text={path} /></strong>
             {#if !taken.has(path)}<span class="tag">{$t('gate.left_out')}</span>{/if}
           </div>
@@ -34,5 +39,12 @@
 <style>
   li {
     padding-block: 0.4rem;
+  }
+  .picture {
+    flex: none;
+    width: 3rem;
+    height: 3rem;
+    margin-left: -0.5rem;
+    border-radius: 0.5rem;
   }
 </style>

@@ -9,6 +9,7 @@
   import TermsForm from '#lib/agents/TermsForm.svelte';
   import { defaultTerms, leaseOf, roleOf } from '#lib/agents/terms.ts';
   import { call, type Reply } from '#lib/api.ts';
+  import Intent from '#lib/changes/Intent.svelte';
   import { tell } from '#lib/dialogs.svelte.ts';
   import { format } from '#lib/format.ts';
   import Asks from '#lib/gates/Asks.svelte';
@@ -131,7 +132,7 @@
     {#if !pending}
       <p class="note accent" role="status">
         {$t(`gate.status.${gate.status}`)}
-        <Text text={gate.reason ?? ''} />
+        {#if gate.closing}{$t(`closing.${gate.closing}`)}{:else}<Text text={gate.reason ?? ''} />{/if}
         {#if gate.status === 'withdrawn' && successor}<a href="#/gates/{successor.gate_id}">{$t('gate.successor')}</a>
         {:else}<a href="#/">{$t('gate.back')}</a>{/if}
       </p>
@@ -150,7 +151,7 @@
       </section>
       {#if gate.intent}<section class="card">
           <h2>{$t('gate.intent')}</h2>
-          <blockquote><Text text={gate.intent} lines /></blockquote>
+          <blockquote><Intent of={gate} /></blockquote>
         </section>{/if}
     </div>
 

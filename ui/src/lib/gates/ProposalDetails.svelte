@@ -1,7 +1,7 @@
 <script lang="ts">
   import type { SvelteSet } from 'svelte/reactivity';
   import { t } from 'svelte-i18n';
-  import ChangeTree from '#lib/changes/ChangeTree.svelte';
+  import Changes from '#lib/changes/Changes.svelte';
   import Reads from '#lib/changes/Reads.svelte';
   import Totals from '#lib/changes/Totals.svelte';
   import Labels from '#lib/parts/Labels.svelte';
@@ -36,7 +36,7 @@
       <strong>{$t('gate.left_out')}</strong><Paths paths={proposal.declined.paths} total={proposal.declined.count} />
     </div>{/if}
   {#if labels.length}<div class="wrap"><span class="soft">{$t('labels')}</span><Labels {labels} /></div>{/if}
-  <div><ChangeTree {changes} {sides} {declined} folded={shownAbove} /></div>
+  <Changes {changes} {sides} {declined} folded={shownAbove} />
   {#if dragged.length}<div class="note warn" role="status">
       <strong>{$t('gate.dragged', { values: { count: dragged.length } })}</strong><Paths
         paths={dragged.map(({ path }) => path)}
@@ -58,8 +58,10 @@
             {$t(passed ? 'check.passed' : 'check.failed')}
           </span>
         </div>
-        {#each findings as { path, line, message }, at (at)}<p class="note">
-            <Text text={path} />{line ? `:${line}` : ''}<small lang="en"><Text text={message} /></small>
+        {#each findings as { path, line, code, values }, at (at)}<p class="note">
+            <Text text={path.startsWith('/') ? path : $t('check.elsewhere')} />{line ? `:${line}` : ''}<small>
+              <Text text={$t(`finding.${code ?? 'earlier'}`, { values })} />
+            </small>
           </p>{/each}
       </div>
     {:else}<p class="soft">{$t('check.none')}</p>{/each}

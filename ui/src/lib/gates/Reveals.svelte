@@ -17,7 +17,10 @@
             <strong><Text text={from} /></strong>
             <p>{$t(`reveal.${how}`)} <Text text={path} /></p>
           </div>
-          <p class="note bad">{$t('reveal.to')} <strong><Text text={to.join(', ')} /></strong></p>
+          <p class="note bad">
+            {$t('reveal.to')}
+            <strong><Text text={to.map((name) => (name === 'owner' ? $t('owner') : name)).join(', ')} /></strong>
+          </p>
         </li>
       {/each}
     </ul>

@@ -37,4 +37,4 @@
   </section>
 {/if}
 <Reveals reveals={chosen.reveals.filter(({ path }) => !proposal.declined?.paths.includes(path))} {isPast} />
-<Deletions changes={proposal.changes} chosen={chosen.changes} {isPast} />
+<Deletions source={proposal.sides.before} changes={proposal.changes} chosen={chosen.changes} {isPast} />

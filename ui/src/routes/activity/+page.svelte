@@ -1,11 +1,9 @@
 <script lang="ts">
-  import ClockIcon from '@lucide/svelte/icons/clock';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
-  import Merge from '#lib/changes/Merge.svelte';
+  import Timeline from '#lib/changes/Timeline.svelte';
   import { format } from '#lib/format.ts';
   import Bars from '#lib/parts/Bars.svelte';
-  import Empty from '#lib/parts/Empty.svelte';
   import Heading from '#lib/parts/Heading.svelte';
   import List from '#lib/parts/List.svelte';
   import Load from '#lib/parts/Load.svelte';
@@ -13,10 +11,6 @@
   import { Paged, Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
 
-  const merges = new Paged(async (cursor) => {
-    const page = await call('operator/commits/list', { cursor, limit: 30 });
-    return { items: page.commits, next_cursor: page.next_cursor };
-  });
   const stats = new Resource(async () => (session.isOwner ? call('operator/gates/stats') : undefined));
   const refusals = new Paged(async (cursor) => {
     if (!session.isOwner) return { items: [] };
@@ -69,10 +63,7 @@
 
 <section class="card">
   <h2>{$t('activity.timeline')}</h2>
-  <List of={merges}>
-    {#snippet empty()}<Empty icon={ClockIcon} title={$t('activity.none')} />{/snippet}
-    {#snippet row(merge)}<Merge {merge} onundone={() => Promise.all([merges.reload(), stats.reload()])} />{/snippet}
-  </List>
+  <Timeline onundone={() => stats.reload()} />
 </section>
 
 {#if session.isOwner}

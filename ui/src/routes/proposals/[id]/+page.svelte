@@ -4,6 +4,7 @@
   import { untrack } from 'svelte';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
+  import Intent from '#lib/changes/Intent.svelte';
   import { tell } from '#lib/dialogs.svelte.ts';
   import Conflicts from '#lib/gates/Conflicts.svelte';
   import ProposalDetails from '#lib/gates/ProposalDetails.svelte';
@@ -14,7 +15,6 @@
   import { conflictTitle } from '#lib/names.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
-  import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
 
   const proposal_id = $derived(page.params.id ?? '');
@@ -78,7 +78,7 @@
   {#snippet children(proposal)}
     {#if proposal.intent}<section class="card">
         <h2>{$t('gate.intent')}</h2>
-        <blockquote><Text text={proposal.intent} lines /></blockquote>
+        <blockquote><Intent of={proposal} /></blockquote>
       </section>{/if}
     {#if proposal.status === 'conflicted'}
       {#if proposal.conflicts?.length}<Conflicts {proposal} onresolved={next} />

@@ -3,9 +3,11 @@
   import FileTextIcon from '@lucide/svelte/icons/file-text';
   import ImageIcon from '@lucide/svelte/icons/image';
   import PlayIcon from '@lucide/svelte/icons/play';
-  import { MAIN, type Source } from '#lib/api.ts';
+  import { downloadUrl, MAIN, type Source } from '#lib/api.ts';
+  import { clockOf } from '#lib/photos/dates.ts';
+  import { frameOf, keptFrame, type Frame } from '#lib/photos/frames.ts';
   import { hasThumbnail, PHOTO_NAME, thumbnailUrl, VIDEO_NAME } from '#lib/photos/thumbnails.ts';
-  import { pictureTurns, type Load } from '#lib/photos/turns.ts';
+  import { pictureTurns, videoTurns, type Load } from '#lib/photos/turns.ts';
 
   interface Props {
     path: string;
@@ -14,11 +16,16 @@
     hash?: string | null;
     /** Screen-sized, and shown whole. */
     large?: boolean;
+    /** A video's length, where it is known already. */
+    seconds?: number;
   }
 
-  const { path, source = MAIN, hash, large = false }: Props = $props();
+  const { path, source = MAIN, hash, large = false, seconds }: Props = $props();
   const url = $derived(hasThumbnail(path) ? thumbnailUrl(path, source, large ? 'large' : 'small', hash) : undefined);
-  const Icon = $derived(VIDEO_NAME.test(path) ? PlayIcon : PHOTO_NAME.test(path) ? ImageIcon : FileTextIcon);
+  const videoUrl = $derived(VIDEO_NAME.test(path) ? downloadUrl(path, source) : undefined);
+  let frame: Frame | undefined = $derived(videoUrl ? keptFrame(hash) : undefined);
+  const length = $derived(seconds ?? frame?.seconds);
+  const Icon = $derived(PHOTO_NAME.test(path) ? ImageIcon : FileTextIcon);
   let shown = $state<string>();
   let failed = $state<string>();
 
@@ -33,10 +40,26 @@
     };
     return pictureTurns.add(image, load);
   }
+
+  function film(element: Element): (() => void) | undefined {
+    const [wanted, version] = [videoUrl ?? '', hash];
+    if (keptFrame(version)) return undefined;
+    return videoTurns.add(element, (done, signal) => {
+      void frameOf(wanted, version, signal)
+        .then((made) => signal.aborted || (frame = made))
+        .finally(done);
+    });
+  }
 </script>
 
-<span class={['thumbnail', { large, page: !PHOTO_NAME.test(path) }]} aria-hidden="true">
-  {#if url && failed !== url}
+<span class={['thumbnail', { large, page: /\.pdf$/i.test(path) }]} aria-hidden="true">
+  {#if videoUrl}
+    <span class="film" {@attach film}>
+      {#if frame?.picture}<img class="shown" src={frame.picture} alt="" draggable="false" />{/if}
+      <span class="play"><PlayIcon fill="currentColor" /></span>
+      {#if length}<span class="length">{clockOf(length)}</span>{/if}
+    </span>
+  {:else if url && failed !== url}
     <img alt="" decoding="async" draggable="false" class={{ shown: shown === url }} {@attach picture} />
   {:else}<Icon />{/if}
 </span>
@@ -64,6 +87,44 @@
     height: 100%;
     object-fit: cover;
     opacity: 0;
+  }
+  .film {
+    position: absolute;
+    inset: 0;
+    display: grid;
+    place-items: center;
+    container-type: inline-size;
+    background: linear-gradient(150deg, #3b4160, #1b1e2e);
+    color: #fff;
+  }
+  .play,
+  .length {
+    position: relative;
+    border-radius: 2rem;
+    background: #000a;
+  }
+  .play {
+    display: grid;
+    place-items: center;
+    width: clamp(1.4rem, 28cqw, 3rem);
+    aspect-ratio: 1;
+  }
+  .play > :global(svg) {
+    width: 45%;
+    height: auto;
+  }
+  .length {
+    position: absolute;
+    inset: auto 0.3rem 0.3rem auto;
+    padding: 0 0.45rem;
+    font-size: 0.75rem;
+    font-weight: 600;
+    font-variant-numeric: tabular-nums;
+  }
+  @container (width < 5rem) {
+    .length {
+      display: none;
+    }
   }
   .page img {
     object-position: top;

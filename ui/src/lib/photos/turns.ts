@@ -58,3 +58,4 @@ export class Turns {
 }
 
 export const pictureTurns = new Turns(4);
+export const videoTurns = new Turns(1);

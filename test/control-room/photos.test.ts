@@ -54,7 +54,7 @@ test('the owner leafs through the timeline, scrubs it and tidies it, by mouse', 
     /14 Jul 2025\|.*2 Jul 2025\|21 Jun/,
   );
   await drawn(page, 'IMG_14');
-  expect(await tile(page, 'party').innerText()).toContain('0:01');
+  expect(await tile(page, 'party').locator('.length').getAttribute('data-length')).toBe('0:01');
   expect(await page.locator('[data-index]').count()).toBeLessThan(80);
   await page.inspect('photos');
 

@@ -57,7 +57,7 @@
     <span class="film" {@attach film}>
       {#if frame?.picture}<img class="shown" src={frame.picture} alt="" draggable="false" />{/if}
       <span class="play"><PlayIcon fill="currentColor" /></span>
-      {#if length}<span class="length">{clockOf(length)}</span>{/if}
+      {#if length}<span class="length" data-length={clockOf(length)}></span>{/if}
     </span>
   {:else if url && failed !== url}
     <img alt="" decoding="async" draggable="false" class={{ shown: shown === url }} {@attach picture} />
@@ -120,6 +120,10 @@
     font-size: 0.75rem;
     font-weight: 600;
     font-variant-numeric: tabular-nums;
+  }
+  /* As text, it would have to be in the name of whatever control holds the tile. */
+  .length::before {
+    content: attr(data-length);
   }
   @container (width < 5rem) {
     .length {

@@ -28,6 +28,7 @@ import { Sandbox, type SandboxLimits } from './formats/sandbox/sandbox.ts';
 import { Mainline } from './history/mainline.ts';
 import { Snapshots } from './history/snapshots.ts';
 import { Trash } from './history/trash.ts';
+import { TrashListing } from './history/trash-listing.ts';
 import { Undo } from './history/undo.ts';
 import { Branches } from './branches/branches.ts';
 import { EndedBranches } from './branches/ended.ts';
@@ -90,6 +91,7 @@ import { Vectors } from './features/search/vectors.ts';
 import { Landings } from './features/uploads/landings.ts';
 import { Pieces } from './features/uploads/pieces.ts';
 import { PersonalUploads } from './features/uploads/uploads.ts';
+import { fold } from './features/search/words.ts';
 import { Usage } from './features/usage/usage.ts';
 import { Survey } from './catalog/survey.ts';
 import { Bases } from './catalog/bases.ts';
@@ -161,6 +163,7 @@ export function assembleBox(foundation: Foundation) {
 
   const mainline = new Mainline({ ledger, engine, catalog, clock, audit, rows, anchors, idempotency });
   const trash = new Trash({ ledger, engine, catalog, clock, mainline, leases });
+  const trashListing = new TrashListing({ catalog, mainline, trash, fold });
   const snapshots = new Snapshots({ ledger, engine, clock, mainline, trash, catalog, holdings, idempotency });
   const undo = new Undo({ ledger, engine, catalog, clock, mainline, trash, mergers, trust, leases });
 
@@ -519,6 +522,7 @@ export function assembleBox(foundation: Foundation) {
     mergers,
     mainline,
     trash,
+    trashListing,
     snapshots,
     undo,
     branches,

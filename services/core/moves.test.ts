@@ -34,8 +34,10 @@ describe('a folder moves as one change', () => {
     const box = await startBox({ files: ALBUM });
     await box.owner.call('operator/snapshots/create', { name: 'then' });
     await rename(box, '/photos', '/pics');
-    const restored = await box.owner.call('operator/snapshots/restore', { name: 'then', path: '/' });
-    expect(shown(await box.owner.call('operator/commits/show', restored))).toEqual(['renamed /pics /photos']);
+    const { commit: restored } = await box.owner.call('operator/snapshots/restore', { name: 'then', path: '/' });
+    expect(shown(await box.owner.call('operator/commits/show', { commit: restored }))).toEqual([
+      'renamed /pics /photos',
+    ]);
 
     await rename(box, '/photos', '/pics');
     await box.owner.call('operator/snapshots/restore', { name: 'then', path: '/photos' });

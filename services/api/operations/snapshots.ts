@@ -4,6 +4,7 @@ import { rfc3339 } from '../../core/base/time.ts';
 import type { OwnerSnapshot } from '../../core/history/snapshots.ts';
 import { operation } from '../operation.ts';
 import { listingOperations } from './listing.ts';
+import { rollBack, rolledBack, rollingBack } from './trash.ts';
 import * as field from '../fields.ts';
 
 const { count, id: name } = field;
@@ -49,12 +50,9 @@ export const snapshotOperations = {
   'operator/snapshots/restore': operation({
     summary: 'Make a path, or the whole tree, as it is in a snapshot, as a new merge',
     writes: true,
-    input: { name, path, to: field.pathNamed('to').optional() },
-    output: { commit: z.string() },
-    async run({ box, lease }, input) {
-      const from = box.mainline.commit(lease.tree, box.snapshots.named(lease.tree, input.name).commit_id);
-      return { commit: (await box.undo.restoreVersion(lease, from, input.path, input.to)).id };
-    },
+    input: { name, path, ...rollingBack },
+    output: rolledBack,
+    run: (call, input) => rollBack(call, call.box.snapshots.named(call.lease.tree, input.name).commit_id, input),
   }),
 
   'operator/snapshots/delete': operation({

@@ -1,5 +1,6 @@
 import { each, filter } from '../../storage/slices.ts';
 import type { Commit, Catalog } from '../catalog/catalog.ts';
+import type { Change } from '../catalog/changes.ts';
 import { slotOf, idOf, sameContent, type Entry } from '../catalog/entry.ts';
 import { Draft } from '../catalog/draft.ts';
 import { subtree, between } from '../catalog/tree.ts';
@@ -71,4 +72,25 @@ export async function draftRestore(restoring: Restoring): Promise<Draft> {
     async (folder) => draft.holds(folder.node) || draft.removeAll((await subtree(draft, folder)).slice(1)),
   );
   return draft;
+}
+
+/** What a restore does, in files. A folder that moves back counts as one. */
+export interface Effects {
+  returned: number;
+  replaced: number;
+  moved: number;
+  trashed: number;
+  isChanged: boolean;
+}
+
+export async function countEffects(changes: Change[]): Promise<Effects> {
+  const effects = { returned: 0, replaced: 0, moved: 0, trashed: 0, isChanged: changes.length > 0 };
+  await each(changes, ({ kind, before, after }) => {
+    if (kind === 'renamed') effects.moved++;
+    if ((after ?? before).type === 'directory') return;
+    if (!before) effects.returned++;
+    else if (!after) effects.trashed++;
+    else if (!sameContent(before, after)) effects.replaced++;
+  });
+  return effects;
 }

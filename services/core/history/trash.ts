@@ -1,13 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import type { Engine } from '../../storage/engine.ts';
 import type { Catalog, Commit } from '../catalog/catalog.ts';
 import { isDeletion, isEmptied, netChanges, type Change } from '../catalog/changes.ts';
-import { subtree, type TreeState } from '../catalog/tree.ts';
+import { subtree, walk } from '../catalog/tree.ts';
 import { sameBytes, type Entry } from '../catalog/entry.ts';
 import { NasError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import type { Clock, Deadline } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { DEFAULTS } from '../base/limits.ts';
+import { DEFAULTS, MINUTE } from '../base/limits.ts';
 import { isWithin, keyOf, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Landing, Mainline } from './mainline.ts';
 import type { Lease, Leases } from '../trust/leases.ts';
@@ -38,7 +39,20 @@ function lossOf(change: Change): Entry | undefined {
   return change.kind === 'deleted' || isEmptied(change) ? change.before : undefined;
 }
 
+export function notInTrash(path: string): NasError {
+  return new NasError('not_found', `${path} is not in the trash. List the trash.`, { problem: 'not_in_trash', path });
+}
+
+const MOST_REMEMBERED = 200_000;
+
 export class Trash {
+  /** By merge. Searching a deleted folder asks again at each letter. */
+  readonly #lost = new LRUCache<string, Set<string>>({
+    maxSize: MOST_REMEMBERED,
+    sizeCalculation: ({ size }) => Math.min(size + 1, MOST_REMEMBERED),
+    ttl: 5 * MINUTE,
+    ttlAutopurge: true,
+  });
   readonly #ledger: Ledger;
   readonly #engine: Engine;
   readonly #catalog: Catalog;
@@ -109,14 +123,6 @@ export class Trash {
     );
   }
 
-  /** Newest first. */
-  visibleTo(person: Lease, before: number | undefined, limit: number): TrashEntry[] {
-    return this.entries(person.tree, before)
-      .filter((entry) => this.keeperOf(person, entry).scope.allows('read', entry.key))
-      .take(limit)
-      .toArray();
-  }
-
   /** A person's lease, with their folders named as they were when this entry was deleted. */
   keeperOf(person: Lease, { held_in }: TrashEntry): Lease {
     return this.#leases.asOf(person, this.#catalog.commit(held_in).seq);
@@ -137,28 +143,41 @@ export class Trash {
     return this.#ledger.get('SELECT 1 FROM trash WHERE held_in = @commit', { commit }) !== undefined;
   }
 
-  async byId(tree: string, id: string): Promise<Salvage[]> {
+  /** The commits in whose snapshots the entries of every tree lie. */
+  holders(): string[] {
+    return this.#ledger.all<TrashEntry>('SELECT DISTINCT held_in FROM trash').map(({ held_in }) => held_in);
+  }
+
+  entry(tree: string, id: string): TrashEntry {
     const entry = this.#ledger.get<TrashEntry>('SELECT * FROM trash WHERE tree = @tree AND id = @id', { tree, id });
-    if (!entry) throw new NasError('not_found', `The trash has no entry ${id}. List the trash.`);
-    return [await this.#salvager()(entry, entry.key)];
+    if (entry) return entry;
+    throw new NasError('not_found', `The trash has no entry ${id}. List the trash.`, { problem: 'not_in_trash' });
+  }
+
+  /** The whole entry, or the part of it at a path. */
+  async byId(tree: string, id: string, path?: TreePath): Promise<Salvage[]> {
+    const entry = this.entry(tree, id);
+    const key = path ? keyOf(path) : entry.key;
+    const found = isWithin(key, entry.key) ? await this.#salvage(entry, key) : undefined;
+    if (!found?.members.length) throw notInTrash(path ?? id);
+    return [found];
   }
 
   /** The newest entry that is or holds the path or, failing that, the newest of each one beneath it. */
   async byPath(tree: string, path: TreePath): Promise<Salvage[]> {
     const key = keyOf(path);
-    const salvage = this.#salvager();
     for (const entry of await this.list(tree, (holder) => isWithin(key, holder.key))) {
-      const found = await salvage(entry, key);
+      const found = await this.#salvage(entry, key);
       if (found.members.length) return [found];
     }
     const beneath = new Map<PathKey, TrashEntry>();
     await each(this.entries(tree), (entry) => {
       if (isWithin(entry.key, key) && !beneath.has(entry.key)) beneath.set(entry.key, entry);
     });
-    if (beneath.size === 0) throw new NasError('not_found', `${path} is not in the trash. List the trash.`, { path });
+    if (beneath.size === 0) throw notInTrash(path);
     const found: Salvage[] = [];
     await each(await sorted([...beneath.values()], (a, b) => a.key.length - b.key.length), async (entry) =>
-      found.push(await salvage(entry, entry.key)),
+      found.push(await this.#salvage(entry, entry.key)),
     );
     return found;
   }
@@ -173,14 +192,23 @@ export class Trash {
 
   /** Drops those of some entries of which `commit` has everything again. */
   async dropReturned(commit: Commit, isCandidate: (entry: TrashEntry) => boolean): Promise<void> {
-    const [state, salvage] = [this.#catalog.stateAt(commit), this.#salvager()];
-    const isMissing = (member: Entry): boolean =>
-      ![state.byNode(member.node), state.get(member.key)].some((now) => now && sameBytes(now, member));
     const returned: TrashEntry[] = [];
     await each(await this.list(commit.tree, isCandidate), async (entry) => {
-      if (!(await some((await salvage(entry, entry.key)).members, isMissing))) returned.push(entry);
+      if (await this.isBack(commit, entry, entry.key)) returned.push(entry);
     });
     await this.remove(returned);
+  }
+
+  /** Whether a commit has all of this part of an entry. A folder is back when its files are, wherever they were put. */
+  async isBack(commit: Commit, entry: TrashEntry, key: PathKey): Promise<boolean> {
+    const [state, held] = [this.#catalog.stateAt(commit), this.#catalog.stateAt(this.#catalog.commit(entry.held_in))];
+    const lost = await this.lostWith(entry);
+    const isLost = ({ node }: Entry): boolean => lost.has(node);
+    const isMissing = (member: Entry | undefined): boolean =>
+      !!member &&
+      (member.type !== 'directory' || !held.list(member).some(isLost)) &&
+      ![state.byNode(member.node), state.get(member.key)].some((now) => now && sameBytes(now, member));
+    return !(await some(walk(held, held.get(key), isLost), isMissing));
   }
 
   async expire(): Promise<void> {
@@ -188,20 +216,19 @@ export class Trash {
     await this.remove(this.#ledger.all(sql, this.#clock.reading()));
   }
 
-  /** Leaves out what the same merge moved away rather than deleted. */
-  #salvager(): (entry: TrashEntry, key: PathKey) => Promise<Salvage> {
-    const catalog = this.#catalog;
-    const merges = new Map<string, { state: TreeState; lost: Set<string> }>();
-    const read = async ({ deleted_by, held_in }: TrashEntry): Promise<{ state: TreeState; lost: Set<string> }> => {
-      const lost = new Set<string>();
-      const changes = await netChanges(await catalog.differencesOf(catalog.commit(deleted_by)));
-      await each(changes, (change) => lost.add(lossOf(change)?.node ?? ''));
-      return { state: catalog.stateAt(catalog.commit(held_in)), lost };
-    };
-    return async (entry, key) => {
-      const merge = merges.get(entry.deleted_by) ?? (await read(entry));
-      merges.set(entry.deleted_by, merge);
-      return { entry, members: await subtree(merge.state, merge.state.get(key), ({ node }) => merge.lost.has(node)) };
-    };
+  /** The nodes that an entry's merge deleted or emptied. What it moved out of a folder that it deleted is not lost. */
+  async lostWith({ deleted_by }: TrashEntry): Promise<ReadonlySet<string>> {
+    const known = this.#lost.get(deleted_by);
+    if (known) return known;
+    const lost = new Set<string>();
+    const changes = await netChanges(await this.#catalog.differencesOf(this.#catalog.commit(deleted_by)));
+    await each(changes, (change) => lost.add(lossOf(change)?.node ?? ''));
+    this.#lost.set(deleted_by, lost);
+    return lost;
+  }
+
+  async #salvage(entry: TrashEntry, key: PathKey): Promise<Salvage> {
+    const [held, lost] = [this.#catalog.stateAt(this.#catalog.commit(entry.held_in)), await this.lostWith(entry)];
+    return { entry, members: await subtree(held, held.get(key), ({ node }) => lost.has(node)) };
   }
 }

@@ -1,11 +1,10 @@
 import type { Engine } from '../../storage/engine.ts';
-import type { Copy } from '../catalog/anchors.ts';
 import type { Catalog, Commit } from '../catalog/catalog.ts';
 import { digestOfChanges, inverses, netChanges, type Change } from '../catalog/changes.ts';
 import { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
-import { inside, type Entry } from '../catalog/entry.ts';
-import { requireFewEnough } from '../catalog/tree.ts';
+import type { Difference } from '../catalog/entry.ts';
+import { holdsAny, requireFewEnough } from '../catalog/tree.ts';
 import { invalid, NasError, notFound, present } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import type { Clock } from '../ledger/clock.ts';
@@ -13,13 +12,14 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { conflictError, type Conflict, type Resolution } from '../merge/conflicts.ts';
 import type { Mergers } from '../formats/mergers.ts';
 import { planMerge, type Plan } from '../merge/plan.ts';
-import { isWithin, keyOf, rebase, ROOT, type TreePath } from '../base/paths.ts';
+import { isWithin, keyOf, namesOf, rebase, ROOT, type TreePath } from '../base/paths.ts';
 import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
 import type { Trust } from '../trust/trust.ts';
 import type { Extras, Mainline, Turn } from './mainline.ts';
-import type { Trash } from './trash.ts';
-import { draftRestore } from './past-version.ts';
-import { each, gather } from '../../storage/slices.ts';
+import type { Salvage, Trash, TrashEntry } from './trash.ts';
+import { countEffects, draftRestore, type Effects } from './past-version.ts';
+import { PuttingBack, targetOf, type Destination, type Source } from './putting-back.ts';
+import { each } from '../../storage/slices.ts';
 
 interface Parts {
   ledger: Ledger;
@@ -42,6 +42,27 @@ export interface Reversal extends Plan {
   digest: string;
 }
 
+interface Restoring {
+  /** Each is an entry, a path in an entry, or the newest of a path. */
+  wanted: { id?: string; path?: TreePath }[];
+  to?: Destination;
+  /** Whether one of `wanted` gets another name when its own is taken. What is inside a folder always does. */
+  keepBoth: boolean;
+  /** The word in that other name. */
+  mark: string;
+}
+
+interface Restored extends Pick<PuttingBack, 'files' | 'identical' | 'keptApart'> {
+  /** Of the topmost. */
+  path: TreePath;
+  keptApartCount: number;
+  isChanged: boolean;
+}
+
+export type Rollback = Effects & { path: TreePath };
+
+const MOST_NAMED = 200;
+
 /** The owner's ways back. Each is a new merge, so each can be undone in turn. */
 export class Undo {
   readonly #parts: Parts;
@@ -50,65 +71,90 @@ export class Undo {
     this.#parts = parts;
   }
 
-  /** Never overwrites. */
-  restoreFromTrash(
-    owner: Lease,
-    which: { id: string } | { path: TreePath },
-    to?: TreePath,
-  ): Promise<{ path: TreePath; commit: Commit }> {
-    const { trash, mainline, trust } = this.#parts;
-    for (const path of ['path' in which ? which.path : undefined, to])
-      trust.authorizePerson(owner, [path && { key: keyOf(path) }]);
+  /** All of it in one merge, or none. Never overwrites. */
+  restoreFromTrash(owner: Lease, { wanted, to, keepBoth, mark }: Restoring): Promise<Restored & { commit: Commit }> {
+    const { catalog, clock, trash, mainline, trust } = this.#parts;
+    const named = [...wanted.map(({ id, path }) => (id ? undefined : path)), to?.path];
+    trust.authorizePerson(
+      owner,
+      named.map((path) => path && { key: keyOf(path) }),
+    );
     return mainline.queue(owner.tree, async (turn) => {
       const made = mainline.recall();
-      if (made) return { path: made.memo as TreePath, commit: made.commit };
-      const found = await ('id' in which ? trash.byId(owner.tree, which.id) : trash.byPath(owner.tree, which.path));
-      const from = 'id' in which ? (found[0]?.entry.path ?? ROOT) : which.path;
-      const draft = new Draft(turn.state);
-      let restored = to ?? from;
-      const copies: Copy[] = to ? [{ from: [keyOf(from)], to }] : [];
-      await each(found, ({ entry, members }) => {
-        const [top] = members;
-        if (!top) return undefined;
-        trust.authorizePerson(trash.keeperOf(owner, entry), [top]);
-        // It returns to its folder, wherever that has moved.
-        const folder = turn.state.folder(top.parent);
-        const followed = folder && inside(folder, top);
-        const home = followed && owner.scope.allows('write', followed.key) ? followed.path : top.path;
-        if (!to && top.key === keyOf(from)) restored = home;
-        return each(members, (member) =>
-          this.#putBack(draft, member, to ? rebase(member.path, from, to) : rebase(member.path, top.path, home)),
-        );
-      });
+      if (made) return { ...(JSON.parse(made.memo ?? '{}') as Restored), commit: made.commit };
+      const back = new PuttingBack(turn.state, { scope: owner.scope, mark, now: clock.now() });
+      const [paths, whole, parted]: [TreePath[], TrashEntry[], Set<string>] = [[], [], new Set()];
+      for (const { source, found } of await this.#salvages(owner, wanted)) {
+        const target = to && targetOf(turn.state, source, { ...to, isFolder: to.isFolder || wanted.length > 1 });
+        if (target) back.copies.push({ from: [keyOf(source.path)], to: target });
+        let landed = target ?? source.path;
+        await each(found, async ({ entry, members }) => {
+          const [top] = members;
+          if (!top) return;
+          const isSource = top.key === keyOf(source.path);
+          const home = target
+            ? rebase(top.path, source.path, target)
+            : back.homeOf(top, catalog.stateAt(catalog.commit(entry.held_in)));
+          const path = await back.bring(members, home, isSource && !keepBoth);
+          if (isSource) landed = path;
+          if (top.key === entry.key) whole.push(entry);
+          else parted.add(entry.id);
+        });
+        paths.push(landed);
+      }
+      const { draft, copies, files, identical, keptApart } = back;
+      const restored: Restored = {
+        path: present(paths[0], 'path'),
+        files,
+        identical,
+        keptApart: keptApart.slice(0, MOST_NAMED),
+        keptApartCount: keptApart.length,
+        isChanged: !draft.slots().next().done,
+      };
       await using contents = this.#contents(turn);
-      const commit = await this.#merge(turn, owner, draft, contents, `Restore ${from} from the trash`, {
-        memo: restored,
+      const intent = `Restore ${paths.length > 1 ? `${paths.length} items` : restored.path} from the trash`;
+      const commit = await this.#merge(turn, owner, await draft.differences(), contents, intent, {
+        memo: JSON.stringify(restored),
         copies,
       });
-      await trash.remove(
-        await gather(found, ({ entry, members }) => (members[0]?.key === entry.key ? entry : undefined)),
-      );
-      return { path: restored, commit };
+      await trash.remove(whole);
+      if (parted.size) await trash.dropReturned(commit, ({ id }) => parted.has(id));
+      return { ...restored, commit };
     });
   }
 
-  /** Makes a path, or the whole tree, as it was in an earlier commit. What it did not hold then goes to the trash. */
-  restoreVersion(owner: Lease, from: Commit, path: TreePath, to = path): Promise<Commit> {
-    const { catalog, clock, mainline, trust, leases } = this.#parts;
+  /**
+   * Makes a path, or the whole tree, as it was in an earlier commit. What it did not hold then goes to the trash. A dry
+   * run gives the head.
+   */
+  restoreVersion(
+    owner: Lease,
+    from: Commit,
+    { path, to, isDryRun }: { path: TreePath; to?: Destination; isDryRun?: boolean },
+  ): Promise<Rollback & { commit: Commit }> {
+    const { catalog, clock, mainline, trust, leases, trash } = this.#parts;
     trust.authorizePerson(leases.asOf(owner, from.seq), [{ key: keyOf(path) }]);
-    trust.authorizePerson(owner, [{ key: keyOf(to) }]);
+    trust.authorizePerson(owner, [{ key: keyOf(to?.path ?? path) }]);
     return mainline.queue(owner.tree, async (turn) => {
       const made = mainline.recall();
-      if (made) return made.commit;
+      if (made) return { ...(JSON.parse(made.memo ?? '{}') as Rollback), commit: made.commit };
       const top = catalog.stateAt(from).get(keyOf(path));
       if (!top) throw notFound(path);
-      if (to === ROOT && top.type !== 'directory') throw invalid('to', 'a file cannot replace the top folder.');
-      const draft = await draftRestore({ catalog, head: turn.head, from, top, to, now: clock.now() });
+      const target = to ? targetOf(turn.state, top, to) : path;
+      const occupant = top.key === ROOT && target !== ROOT ? turn.state.get(keyOf(target)) : undefined;
+      if (occupant && (occupant.type !== 'directory' || (await holdsAny(turn.state, occupant))))
+        throw invalid('to', 'the whole tree goes only into a new or empty folder.', { problem: 'restore_needs_empty' });
+      const draft = await draftRestore({ catalog, head: turn.head, from, top, to: target, now: clock.now() });
+      const differences = await draft.differences();
+      await trust.authorizeDifferences(owner, differences);
+      const rollback = { path: target, ...(await countEffects(await netChanges(differences))) };
+      if (isDryRun) return { ...rollback, commit: turn.head };
       await using contents = this.#contents(turn);
-      const copies = keyOf(to) === top.key ? [] : [{ from: [top.key], to }];
-      const commit = await this.#merge(turn, owner, draft, contents, `Restore ${path} from ${from.id}`, { copies });
-      await this.#parts.trash.dropReturned(commit, ({ key }) => isWithin(key, keyOf(to)));
-      return commit;
+      const copies = keyOf(target) === top.key ? [] : [{ from: [top.key], to: target }];
+      const extras = { copies, memo: JSON.stringify(rollback) };
+      const commit = await this.#merge(turn, owner, differences, contents, `Restore ${path} from ${from.id}`, extras);
+      await trash.dropReturned(commit, ({ key }) => isWithin(key, keyOf(target)));
+      return { ...rollback, commit };
     });
   }
 
@@ -136,7 +182,7 @@ export class Undo {
       const who = lease && !isOwner(lease) ? lease.role : principal;
       const words = `Undo ${commits.length === 1 ? 'a change' : `${commits.length} changes`} by ${who}${intent ? `: ${intent}` : ''}`;
       const undoes = commits.map(({ id }) => id);
-      const commit = await this.#merge(turn, owner, draft, contents, words, { undoes });
+      const commit = await this.#merge(turn, owner, await draft.differences(), contents, words, { undoes });
       const undone = new Set(undoes);
       await trash.dropReturned(commit, ({ deleted_by }) => undone.has(deleted_by));
       return commit;
@@ -193,14 +239,27 @@ export class Undo {
     };
   }
 
-  #putBack(draft: Draft, entry: Entry, path: TreePath): void {
-    const occupant = draft.get(keyOf(path));
-    const emptied = occupant?.node === entry.node && occupant.type === 'file' && occupant.size === 0;
-    if (occupant && !emptied) {
-      const message = `${occupant.path} exists in main, and restoring never overwrites. Give another path as "to".`;
-      throw new NasError('already_exists', message, { path: occupant.path });
-    }
-    draft.place(emptied ? entry : draft.unique(entry), path, this.#parts.clock.now());
+  /** A folder comes before what was deleted from it earlier. */
+  async #salvages(owner: Lease, wanted: Restoring['wanted']): Promise<{ source: Source; found: Salvage[] }[]> {
+    const { trash, trust } = this.#parts;
+    const all: { source: Source; found: Salvage[] }[] = [];
+    let paths = 0;
+    await each(wanted, async ({ id, path }) => {
+      if (id) {
+        const entry = trash.entry(owner.tree, id);
+        // Before it is looked for, so that the answer does not tell what lay outside a member's folders.
+        trust.authorizePerson(trash.keeperOf(owner, entry), [{ key: path ? keyOf(path) : entry.key }]);
+      }
+      const found = await (id ? trash.byId(owner.tree, id, path) : trash.byPath(owner.tree, path ?? ROOT));
+      await each(found, ({ entry, members }) => {
+        trust.authorizePerson(trash.keeperOf(owner, entry), members.slice(0, 1));
+        requireFewEnough((paths += members.length), 'Restore fewer at once.');
+      });
+      const top = found[0]?.members[0];
+      const isWhole = top && (!path || top.key === keyOf(path));
+      all.push({ source: isWhole ? top : { path: path ?? ROOT, type: 'directory' }, found });
+    });
+    return all.sort((a, b) => namesOf(a.source.path).length - namesOf(b.source.path).length);
   }
 
   #contents(turn: Pick<Turn, 'head'>): Contents {
@@ -210,12 +269,11 @@ export class Undo {
   async #merge(
     turn: Turn,
     owner: Lease,
-    draft: Draft,
+    differences: Difference[],
     contents: Contents,
     intent: string,
     extras: Extras,
   ): Promise<Commit> {
-    const differences = await draft.differences();
     if (differences.length === 0) return turn.head;
     await this.#parts.trust.authorizeDifferences(owner, differences);
     const { id: lease_id, principal } = owner;

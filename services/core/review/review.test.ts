@@ -142,7 +142,7 @@ test('a folder deleted twice has two entries, and restoring never overwrites', a
   ]);
   await box.owner.call('operator/trash/restore', { path: '/trip/sub/x', to: '/x' });
   await box.owner.call('operator/trash/restore', { entry_id: first.entry_id });
-  await box.owner.fails('operator/trash/restore', { entry_id: second.entry_id }, 'already_exists');
+  await box.owner.fails('operator/trash/restore', { entry_id: second.entry_id, path: '/trip/sub/x' }, 'already_exists');
   await box.owner.call('operator/trash/restore', { entry_id: second.entry_id, to: '/trip2' });
   expect(await box.main()).toEqual({
     '/trip/a': 'a',

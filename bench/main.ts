@@ -17,6 +17,7 @@ import { benchPatterns, benchReading } from './reading.ts';
 import { benchReplay } from './replay/replay.ts';
 import { benchScale } from './scale.ts';
 import { benchPasses, benchShares } from './shares.ts';
+import { benchTimeline } from './timeline.ts';
 import { benchZfsLoad } from './zfs-load.ts';
 import { benchZfsShares } from './zfs-shares.ts';
 import { benchZfs } from './zfs.ts';
@@ -35,6 +36,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   chores: benchChores,
   indexing: benchIndexing,
   'control-room': benchControlRoom,
+  timeline: benchTimeline,
   mounts: benchMounts,
   shares: benchShares,
   passes: benchPasses,

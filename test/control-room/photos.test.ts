@@ -1,4 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import tar from 'tar-stream';
 import { expect, test } from 'vitest';
 import { startBox } from '../support/box.ts';
 import { inChromium, PASSWORD } from '../support/browser.ts';
@@ -37,10 +39,13 @@ async function filled() {
   await box.byOwner(async (on) => {
     await box.owner.write(Object.fromEntries(photos.map((photo, at) => [`/Family/IMG_${at + 1}.jpg`, photo])), on);
     await box.owner.write({ '/Family/party.mov': sample('phone.mov') }, on);
+    const archive = tar.pack();
     for (let at = 0; at < 36 * 12; at++) {
-      const mtime = new Date(Date.UTC(2023, 11 - Math.floor(at / 12), 10, 23 - (at % 12))).toISOString();
-      await box.owner.put(`/Archive/old_${at}.jpg`, old[at % 3], { ...on, mtime });
+      const mtime = new Date(Date.UTC(2023, 11 - Math.floor(at / 12), 10, 23 - (at % 12)));
+      archive.entry({ name: `old_${at}.jpg`, mtime }, old[at % 3]);
     }
+    archive.finalize();
+    await box.owner.put('/Archive', await buffer(archive), { ...on, format: 'tar' });
   });
   await box.core().photos.date();
   return box;
@@ -104,7 +109,7 @@ test('the owner leafs through the timeline, scrubs it and tidies it, by mouse', 
   await page.getByRole('dialog').waitFor();
   await page.use('Delete');
   await tile(page, 'IMG_1').waitFor({ state: 'detached' });
-  await page.use('Undo');
+  await page.getByRole('button', { name: 'Undo' }).click();
   await drawn(page, 'IMG_1');
 });
 

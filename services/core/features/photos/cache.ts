@@ -5,7 +5,7 @@ import { DAY, HOUR, LIMITS } from '../../base/limits.ts';
 import type { Holdings } from '../../catalog/holdings.ts';
 import type { ThumbnailSize } from '../../formats/picture.ts';
 import type { Clock } from '../../ledger/clock.ts';
-import type { PhotosFile } from './photos-file.ts';
+import { isDiskTrouble, type PhotosFile } from './photos-file.ts';
 
 interface Parts {
   file: PhotosFile;
@@ -27,7 +27,7 @@ const totalOf = (db: Database): number => db.get<{ bytes: number }>('SELECT byte
 
 /** On a full disk, whoever asked gets the picture all the same. */
 function unlessFull(error: unknown): void {
-  if (!/^SQLITE_(FULL|IOERR)/.test(String((error as { code?: string }).code))) throw error;
+  if (!isDiskTrouble(error)) throw error;
 }
 
 /** Thumbnails by their file's hash, the least recently used going first. Null stands for a file that gives none. */

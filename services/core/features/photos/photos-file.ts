@@ -23,6 +23,7 @@ const FORMATS = [
    CREATE INDEX files_by_time ON files (tree, taken, key) WHERE taken IS NOT NULL;
    CREATE INDEX files_undated ON files (id) WHERE kind = 'undated';
    CREATE INDEX files_cold ON files (taken) WHERE cold;
+   CREATE INDEX files_cold_by_hash ON files (hash) WHERE cold;
    CREATE TABLE days (
      tree TEXT NOT NULL, folder TEXT NOT NULL, day TEXT NOT NULL, count INTEGER NOT NULL, mark INTEGER NOT NULL,
      PRIMARY KEY (tree, folder, day)
@@ -32,8 +33,11 @@ const FORMATS = [
 /** The system caches the file anyway. */
 const CACHE_KIB = 1024;
 
-const isDamage = (error: unknown): boolean =>
-  /^SQLITE_(CORRUPT|NOTADB)/.test(String((error as { code?: string }).code));
+const codeOf = (error: unknown): string => String((error as { code?: string }).code);
+const isDamage = (error: unknown): boolean => /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error));
+
+/** The disk is full or failing, which says nothing against the file. */
+export const isDiskTrouble = (error: unknown): boolean => /^SQLITE_(FULL|IOERR|READONLY|CANTOPEN)/.test(codeOf(error));
 
 export class PhotosFile {
   readonly #file: string;
@@ -66,7 +70,8 @@ export class PhotosFile {
     if (this.#closed) throw new Error('The box is stopping.');
     try {
       return (this.#db ??= this.#connect());
-    } catch {
+    } catch (error) {
+      if (isDiskTrouble(error)) throw error;
       // It is damaged, or from a newer release.
       this.#discard();
       return (this.#db = this.#connect());

@@ -1,4 +1,3 @@
-import { buffer } from 'node:stream/consumers';
 import { NasError } from '../../base/errors.ts';
 import { LIMITS } from '../../base/limits.ts';
 import type { TreePath } from '../../base/paths.ts';
@@ -70,7 +69,7 @@ export class Thumbnails {
         commit,
         ranges: ({ hash }) => (hash === entry.hash ? [{ start: 0 }] : []),
       });
-      if (streams[0]) return buffer(streams[0]);
+      if (streams[0]) return Buffer.concat(await streams[0].toArray());
       throw new NasError('stale_read', `${path} changed during this call. Repeat it.`, { path });
     };
     // The picture that fills the screen waits behind no grid of small ones.

@@ -90,9 +90,11 @@ export class Timeline {
     return this.#parts.file.use((db) => db.get<Shelved>(sql));
   }
 
-  async warmed({ tree, key, hash }: Shelved): Promise<void> {
-    const sql = 'UPDATE files SET cold = 0 WHERE tree = @tree AND key = @key AND hash = @hash';
-    await this.#parts.file.use((db) => db.lazily(() => db.run(sql, { tree, key, hash })));
+  /** With every copy of it. */
+  warmed({ hash }: Shelved): Promise<void> {
+    const sql = `UPDATE files SET cold = 0 WHERE id IN
+                 (SELECT id FROM files INDEXED BY files_cold_by_hash WHERE cold AND hash = @hash LIMIT @limit)`;
+    return this.#parts.file.use((db) => db.drain(sql, { hash }));
   }
 
   async #read<Result>(person: Lease, look: (shelf: Shelf, folders: PathKey[]) => Result): Promise<Result> {

@@ -145,7 +145,7 @@
     white-space: nowrap;
   }
   .scrubber > .here {
-    left: 0;
+    left: 100%;
     width: 4px;
     height: 1.4rem;
     border-radius: 2px;

@@ -3,11 +3,12 @@
   import FileTextIcon from '@lucide/svelte/icons/file-text';
   import ImageIcon from '@lucide/svelte/icons/image';
   import PlayIcon from '@lucide/svelte/icons/play';
-  import { downloadUrl, MAIN, type Source } from '#lib/api.ts';
+  import { MAIN, type Source } from '#lib/api.ts';
   import { clockOf } from '#lib/photos/dates.ts';
   import { frameOf, keptFrame, type Frame } from '#lib/photos/frames.ts';
   import { hasThumbnail, PHOTO_NAME, thumbnailUrl, VIDEO_NAME } from '#lib/photos/thumbnails.ts';
   import { pictureTurns, videoTurns, type Load } from '#lib/photos/turns.ts';
+  import { mediaUrl } from '#lib/previews/addresses.ts';
 
   interface Props {
     path: string;
@@ -22,7 +23,7 @@
 
   const { path, source = MAIN, hash, large = false, seconds }: Props = $props();
   const url = $derived(hasThumbnail(path) ? thumbnailUrl(path, source, large ? 'large' : 'small', hash) : undefined);
-  const videoUrl = $derived(VIDEO_NAME.test(path) ? downloadUrl(path, source) : undefined);
+  const videoUrl = $derived(VIDEO_NAME.test(path) ? mediaUrl(path, source, hash ? { version: hash } : {}) : undefined);
   let frame: Frame | undefined = $derived(videoUrl ? keptFrame(hash) : undefined);
   const length = $derived(seconds ?? frame?.seconds);
   const Icon = $derived(PHOTO_NAME.test(path) ? ImageIcon : FileTextIcon);

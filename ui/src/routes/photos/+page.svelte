@@ -25,10 +25,12 @@
   import Heading from '#lib/parts/Heading.svelte';
   import Load from '#lib/parts/Load.svelte';
   import { Library, type Photo } from '#lib/photos/library.svelte.ts';
+  import { thumbnailUrl } from '#lib/photos/thumbnails.ts';
   import Timeline from '#lib/photos/Timeline.svelte';
   import BackUpPhotos from '#lib/uploads/BackUpPhotos.svelte';
 
   const POLL_MS = { idle: 4000, busy: 700 };
+  const LINGER_MS = 300;
   const ACTIONS = [
     { name: 'download', icon: DownloadIcon },
     { name: 'move', icon: FolderInputIcon },
@@ -70,6 +72,13 @@
   // The viewer gives the focus back to the tile that opened it, and then it goes on to the one that was last seen.
   $effect(() => {
     if (isViewing) return () => setTimeout(() => requestAnimationFrame(() => void timeline?.focus(position)));
+  });
+  // Whoever stays on a photo for a moment finds the next one ready.
+  $effect(() => {
+    const next = isViewing ? library.at(position + 1) : undefined;
+    if (next?.kind !== 'photo') return undefined;
+    const timer = setTimeout(() => (new Image().src = thumbnailUrl(next.path, MAIN, 'large', next.sha256)), LINGER_MS);
+    return () => clearTimeout(timer);
   });
   beforeNavigate(() => (leftAt = timeline?.place()));
   afterNavigate(({ type }) => type === 'popstate' && (start = leftAt));

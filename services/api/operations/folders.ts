@@ -2,7 +2,8 @@
 import { tzOffset } from '@date-fns/tz';
 import { z } from 'zod';
 import { LIMITS } from '../../core/base/limits.ts';
-import { parsePath, type TreePath } from '../../core/base/paths.ts';
+import { childOf, keyOf, parsePath, type TreePath } from '../../core/base/paths.ts';
+import { compareSince } from '../../core/view/comparing.ts';
 import { ORDERS } from '../../core/view/orders.ts';
 import { measure, outermost } from '../../core/view/packing.ts';
 import { gather } from '../../storage/slices.ts';
@@ -59,7 +60,7 @@ export const folderOperations = {
       if (entry.type !== 'directory') return { entry, entries: [], count: 0, folders: 0, version: '' };
       const { slice, ...rest } = await call.box.orders.of(browsing, order);
       const entries = await gather(await slice(offset, offset + limit), (name) => {
-        const child = browsing.child(name);
+        const child = browsing.find(keyOf(childOf(browsing.top.key, name)));
         return child && describeListed(browsing, child);
       });
       return { entry, entries, ...rest };
@@ -84,6 +85,22 @@ export const folderOperations = {
     output: measured,
     run: async (call, { paths, branch, commit }) =>
       measure(await call.reader(branch), { paths: await parsed(paths), commit }),
+  }),
+
+  'operator/folders/compare': operation({
+    summary: 'Count what restoring a path from a commit would change in main',
+    members: true,
+    input: { path: field.path, commit: field.id },
+    output: {
+      changed: count.describe('Would become as they were'),
+      gone: count.describe('Would come back'),
+      added: count.describe('Would go'),
+      head: z.string().describe("Main's newest commit"),
+    },
+    async run({ box, lease }, { path, commit }) {
+      const head = box.mainline.head(lease.tree).id;
+      return { head, ...(await compareSince(box.views.reader(lease, undefined), path, commit)) };
+    },
   }),
 
   'files/zip': operation({

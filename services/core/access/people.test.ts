@@ -7,7 +7,7 @@ const FOR_MEMBERS = `alerts/list
   commits/authors commits/list commits/preview_revert commits/restore commits/revert commits/show commits/unasked
   explain files/find
   files/preview files/save_text
-  folders/measure folders/names folders/window gates/approve gates/claim gates/deny gates/list gates/show
+  folders/compare folders/measure folders/names folders/window gates/approve gates/claim gates/deny gates/list gates/show
   labels/set labels/show
   leases/browse leases/create leases/inspect leases/list leases/renew leases/revoke
   memory/forget

@@ -55,7 +55,7 @@ export interface Browsing {
   /** Down to `depth`, each folder before its contents, after the entry with these names. It has gaps, so no step is long. */
   entries(this: void, depth: number, after?: string[]): Iterable<Entry | undefined>;
   describe(this: void, entry: Entry): Listed;
-  child(this: void, name: string): Entry | undefined;
+  find(this: void, key: PathKey): Entry | undefined;
   /** The tree itself, if the lease sees everything in this folder. */
   readonly unfiltered: LayerState | undefined;
 }
@@ -152,8 +152,8 @@ export class Reader {
           scope.allows('list', entry.key)
             ? { entry, labels: labelsOf(entry), reviewStatus: this.reviewStatus(entry, state) }
             : { entry, labels: [], reviewStatus: 'approved' },
-        child(name) {
-          const entry = state.child(top, name.normalize());
+        find(key) {
+          const entry = state.get(key);
           return entry && isShown(entry) ? shown(entry) : undefined;
         },
         get unfiltered() {

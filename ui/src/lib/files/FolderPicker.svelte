@@ -3,35 +3,25 @@
   import FolderIcon from '@lucide/svelte/icons/folder';
   import FolderPlusIcon from '@lucide/svelte/icons/folder-plus';
   import { t } from 'svelte-i18n';
-  import { call, MAIN, pages } from '#lib/api.ts';
-  import { ask } from '#lib/dialogs.svelte.ts';
   import { childOf, visible } from '#lib/format.ts';
-  import { ownMerge } from '#lib/own-merge.ts';
   import Button from '#lib/parts/Button.svelte';
   import Crumbs from '#lib/parts/Crumbs.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Text from '#lib/parts/Text.svelte';
-  import { Resource } from '#lib/resource.svelte.ts';
-  import { session } from '#lib/session.svelte.ts';
+  import { foldersIn } from './folders.ts';
+  import { askForFolder } from './naming.ts';
+  import { isMine } from './rights.ts';
 
   let { legend, chosen = $bindable() }: { legend: string; chosen: string[] } = $props();
   let path = $state('/');
-  const folders = new Resource(async () =>
-    (await pages('files/list', { path, ...MAIN, limit: 10_000 }))
-      .flatMap(({ entries }) => entries)
-      .filter(({ type }) => type === 'directory'),
-  );
-  const mayGive = (folder: string): boolean =>
-    session.box?.person?.folders.some((own) => own === '/' || `${folder}/`.startsWith(`${own}/`)) ?? false;
+  const folders = foldersIn(() => path);
 
   function toggle(folder: string): void {
     chosen = chosen.includes(folder) ? chosen.filter((each) => each !== folder) : [...chosen, folder];
   }
 
   async function create(): Promise<void> {
-    const name = await ask({ title: $t('files.new_folder'), action: $t('create'), input: { label: $t('name') } });
-    const folder = childOf(path, name.trim());
-    await ownMerge($t('files.intent.folder'), (branch) => call('files/mkdir', { path: folder, branch }));
+    const { path: folder } = await askForFolder(path);
     chosen = [...chosen, folder];
     await folders.reload();
   }
@@ -42,14 +32,14 @@
   <div class="browser stack tight">
     <div class="row">
       <div class="grow"><Crumbs {path} onpick={(folder) => (path = folder)} /></div>
-      {#if mayGive(path)}<Button kind="icon" label={$t('files.new_folder')} onclick={create}>
+      {#if isMine(path)}<Button kind="icon" label={$t('files.new_folder')} onclick={create}>
           <FolderPlusIcon size={20} />
         </Button>{/if}
     </div>
     <Load of={folders}>
-      {#snippet children(entries)}
+      {#snippet children({ items, next_cursor })}
         <ul>
-          {#if mayGive(path)}
+          {#if isMine(path)}
             <li class="row">
               <label class="check grow">
                 <input type="checkbox" checked={chosen.includes(path)} onchange={() => toggle(path)} />{$t(
@@ -58,26 +48,28 @@
               </label>
             </li>
           {/if}
-          {#each entries as entry (entry.path)}
+          {#each items as name (name)}
+            {const folder = $derived(childOf(path, name))}
             <li class="row">
               <label class="check grow">
                 <input
                   type="checkbox"
-                  disabled={!mayGive(entry.path)}
-                  checked={chosen.includes(entry.path)}
-                  onchange={() => toggle(entry.path)}
+                  disabled={!isMine(folder)}
+                  checked={chosen.includes(folder)}
+                  onchange={() => toggle(folder)}
                 />
-                <FolderIcon size={18} class="soft" /><Text text={entry.name} />
+                <FolderIcon size={18} class="soft" /><Text text={name} />
               </label>
               <Button
                 kind="icon"
-                label={$t('picker.open', { values: { name: visible(entry.name) } })}
-                onclick={() => (path = entry.path)}
+                label={$t('picker.open', { values: { name: visible(name) } })}
+                onclick={() => (path = folder)}
               >
                 <ChevronRightIcon size={20} />
               </Button>
             </li>
           {/each}
+          {#if next_cursor}<li><Button onclick={() => folders.more()}>{$t('more')}</Button></li>{/if}
         </ul>
       {/snippet}
     </Load>

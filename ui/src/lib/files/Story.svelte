@@ -1,19 +1,21 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { call, downloadUrl, MAIN, type Reply } from '#lib/api.ts';
-  import Reads from '#lib/changes/Reads.svelte';
   import Intent from '#lib/changes/Intent.svelte';
+  import Reads from '#lib/changes/Reads.svelte';
   import Who from '#lib/changes/Who.svelte';
-  import { tell } from '#lib/dialogs.svelte.ts';
-  import Preview from '#lib/previews/Preview.svelte';
+  import { edits } from '#lib/edits.svelte.ts';
   import { format, nameOf } from '#lib/format.ts';
+  import { tellUndoable } from '#lib/own-merge.ts';
   import Button from '#lib/parts/Button.svelte';
   import Dialog from '#lib/parts/Dialog.svelte';
   import List from '#lib/parts/List.svelte';
   import Text from '#lib/parts/Text.svelte';
+  import Preview from '#lib/previews/Preview.svelte';
   import { Paged } from '#lib/resource.svelte.ts';
 
-  const { path, onchange }: { path: string; onchange: () => void } = $props();
+  /** A folder has no versions, though a file may once have stood at its path. */
+  const { path, hasVersions }: { path: string; hasVersions: boolean } = $props();
   type Event = Reply<'operator/explain'>['history'][number];
 
   let unmerged = $state.raw<Reply<'operator/explain'>['unmerged']>([]);
@@ -25,10 +27,11 @@
   });
 
   async function restore({ commit, change }: Event): Promise<void> {
+    const { head } = await call('operator/folders/compare', { commit, path: change?.path ?? path });
+    const made = await call('operator/commits/restore', { commit, path: change?.path ?? path, to: path });
     viewing = undefined;
-    await call('operator/commits/restore', { commit, path: change?.path ?? path, to: path });
-    tell($t('story.restored'));
-    onchange();
+    edits.count++;
+    tellUndoable($t('story.restored'), made.commit === head ? undefined : made.commit);
   }
 </script>
 
@@ -49,7 +52,7 @@
           <Reads reads={event.reads} tainted={event.tainted_by.map((each) => each.path)} />
         </details>
       {/if}
-      {#if event.change && event.change.kind !== 'deleted' && event !== history.value?.items[0]}
+      {#if hasVersions && event.change && event.change.kind !== 'deleted' && event !== history.value?.items[0]}
         {#if event.kept}<button type="button" class="link" onclick={() => (viewing = event)}>{$t('story.view')}</button>
         {:else}<small>{$t('story.gone')}</small>{/if}
       {/if}
@@ -59,7 +62,11 @@
 
 {#if viewing}
   {const event = $derived(viewing)}
-  <Dialog wide title={$format.date(event.time)} onclose={() => (viewing = undefined)}>
+  <Dialog
+    wide
+    title={$t('story.version', { values: { name: nameOf(path), date: $format.date(event.time) } })}
+    onclose={() => (viewing = undefined)}
+  >
     <Preview path={event.change?.path ?? path} source={{ ...MAIN, commit: event.commit }} />
     <div class="wrap">
       <Button kind="primary" onclick={() => restore(event)}>{$t('story.restore')}</Button>

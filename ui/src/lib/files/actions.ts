@@ -14,6 +14,10 @@ type Placing = 'move' | 'copy';
 /** The most steps that one call takes. */
 const BATCH = 1000;
 const NAMED = 5;
+const WORDS = {
+  move: { where: 'files.where.move', here: 'files.here.move', intent: 'files.intent.move', done: 'files.done.move' },
+  copy: { where: 'files.where.copy', here: 'files.here.copy', intent: 'files.intent.copy', done: 'files.done.copy' },
+};
 
 async function take(steps: Step[], branch: string, dry_run?: true): Promise<Reply<'files/batch'>[]> {
   const reports = [];
@@ -64,10 +68,10 @@ export async function place(action: Placing, all: string[], folder: string): Pro
     return answerOf(Clash, { folder: values.folder, count, names: examples.map(nameOf) });
   }
 
-  const commit = await undoableMerge(say(`files.intent.${action}`, { values }), async (branch) =>
+  const commit = await undoableMerge(say(WORDS[action].intent, { values }), async (branch) =>
     take([...stepsOf(first, await onClash(branch)), ...stepsOf(later, 'keep_both')], branch),
   );
-  tellUndoable(say(`files.done.${action}`, { values }), commit);
+  tellUndoable(say(WORDS[action].done, { values }), commit);
 }
 
 async function askWhere(action: Placing, paths: string[]): Promise<void> {
@@ -75,8 +79,8 @@ async function askWhere(action: Placing, paths: string[]): Promise<void> {
   const parents = new Set(paths.map(parentOf));
   const [start = '/'] = parents;
   await answerOf(Destination, {
-    title: say(`files.where.${action}`, { values: about(paths) }),
-    action: say(`files.here.${action}`),
+    title: say(WORDS[action].where, { values: about(paths) }),
+    action: say(WORDS[action].here),
     start,
     paths: new Set(paths),
     pointless: action === 'move' && parents.size === 1 ? start : undefined,

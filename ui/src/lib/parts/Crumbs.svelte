@@ -1,10 +1,18 @@
 <script lang="ts">
   import ChevronRightIcon from '@lucide/svelte/icons/chevron-right';
+  import type { Attachment } from 'svelte/attachments';
   import { t } from 'svelte-i18n';
   import Text from '#lib/parts/Text.svelte';
 
-  const { path, href, onpick }: { path: string; href?: (path: string) => string; onpick?: (path: string) => void } =
-    $props();
+  interface Props {
+    path: string;
+    href?: (path: string) => string;
+    onpick?: (path: string) => void;
+    /** For each link, such as to make it take what is dropped. */
+    attach?: (path: string) => Attachment<HTMLElement>;
+  }
+
+  const { path, href, onpick, attach }: Props = $props();
   const names = $derived(['', ...path.split('/').filter(Boolean)]);
 </script>
 
@@ -14,7 +22,7 @@
     {const text = $derived(name || $t('files.top'))}
     {#if at > 0}<ChevronRightIcon size={16} class="soft" />{/if}
     {#if at === names.length - 1}<strong><Text {text} /></strong>
-    {:else if href}<a class="link" href={href(target)}><Text {text} /></a>
+    {:else if href}<a class="link" href={href(target)} {@attach attach?.(target)}><Text {text} /></a>
     {:else}<button type="button" class="link" onclick={() => onpick?.(target)}><Text {text} /></button>{/if}
   {/each}
 </div>
@@ -25,6 +33,12 @@
     min-height: 2rem;
   }
   a {
+    border-radius: 0.3rem;
     text-decoration: none;
+  }
+  a:global([data-over]) {
+    background: var(--accent-wash);
+    outline: 2px solid var(--accent);
+    outline-offset: 2px;
   }
 </style>

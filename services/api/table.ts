@@ -32,6 +32,7 @@ import { searchOperations } from './operations/search.ts';
 import { checkoutOperations } from './operations/checkouts.ts';
 import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
+import { storageOperations } from './operations/storage.ts';
 import { systemOperations } from './operations/system.ts';
 import { taskOperations } from './operations/tasks.ts';
 import { trashOperations } from './operations/trash.ts';
@@ -60,6 +61,7 @@ export const OPERATIONS = {
   ...trashOperations,
   ...explainOperations,
   ...snapshotOperations,
+  ...storageOperations,
   ...boxOperations,
   ...fsckOperations,
   ...uploadOperations,

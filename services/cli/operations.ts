@@ -102,6 +102,7 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/gates/approve': { positional: ['gate_id', 'commit'] },
   'operator/trash/list': { columns: ['entry_id', 'type', 'files', 'bytes', 'deleted_at', 'expires_at', 'path'] },
   'operator/trash/restore': { positional: ['path'] },
+  'operator/storage/usage': { hide: ['trash_bytes', 'snapshot_bytes'] },
   'operator/trash/window': { positional: ['window'] },
   'operator/commits/list': {
     positional: ['path'],

@@ -27,6 +27,7 @@ import { Mergers } from './formats/mergers.ts';
 import { Sandbox, type SandboxLimits } from './formats/sandbox/sandbox.ts';
 import { Mainline } from './history/mainline.ts';
 import { Snapshots } from './history/snapshots.ts';
+import { Stakes } from './history/stakes.ts';
 import { Trash } from './history/trash.ts';
 import { TrashListing } from './history/trash-listing.ts';
 import { Undo } from './history/undo.ts';
@@ -165,6 +166,7 @@ export function assembleBox(foundation: Foundation) {
   const trash = new Trash({ ledger, engine, catalog, clock, mainline, leases });
   const trashListing = new TrashListing({ catalog, mainline, trash, fold });
   const snapshots = new Snapshots({ ledger, engine, clock, mainline, trash, catalog, holdings, idempotency });
+  const stakes = new Stakes({ catalog, holdings, clock, mainline, trash, snapshots });
   const undo = new Undo({ ledger, engine, catalog, clock, mainline, trash, mergers, trust, leases });
 
   const branches = new Branches(ledger, catalog, clock);
@@ -474,7 +476,22 @@ export function assembleBox(foundation: Foundation) {
   const oversight = new Oversight({ trust, leases, runs, views });
   const firstSteps = new FirstSteps({ ledger, leases, gates, views });
   const fsck = new Fsck({ ledger, engine, catalog, audit, mainline, branches, indexer, survey, past });
-  const usage = new Usage({ engine, mainline, trash, branches, quota, holdings });
+  const usage = new Usage({
+    engine,
+    catalog,
+    mainline,
+    trash,
+    snapshots,
+    branches,
+    quota,
+    holdings,
+    places: {
+      records: [files.ledger],
+      index: [files.index, files.recognised, files.git],
+      thumbnails: [files.photos],
+      uploads: [files.uploads, files.pieces],
+    },
+  });
   const leftovers = new Leftovers({
     catalog,
     past,
@@ -524,6 +541,7 @@ export function assembleBox(foundation: Foundation) {
     trash,
     trashListing,
     snapshots,
+    stakes,
     undo,
     branches,
     freeze,

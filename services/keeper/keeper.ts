@@ -13,6 +13,7 @@ import type { Importer } from './intake/import.ts';
 import { Pool } from './pool.ts';
 import type { Handlers, Status } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
+import { freeReplaced, measurePool } from './space.ts';
 import { serveKeeper } from '../protocol/socket.ts';
 
 export interface KeeperSettings {
@@ -78,6 +79,8 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
       encrypted: (await zfsProperty(topOf(pool.name), 'encryption')) !== 'off',
       scrubInterval: appliance?.scrubInterval(),
     }),
+    space: () => measurePool(pool.datasets.pool),
+    freeReplaced: ({ second, password }) => asOwner(password, () => freeReplaced(pool.datasets.pool, second)),
     setWindow: ({ window, password }) =>
       window >= pool.datasets.window ? pool.datasets.save(window) : asOwner(password, () => pool.datasets.save(window)),
     inventory: () => pool.datasets.inventory(),

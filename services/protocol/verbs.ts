@@ -114,6 +114,8 @@ export const VERBS = {
   importPool: verb({ guid: poolGuid, password }),
   forgetPool: verb({ password }),
   poolHealth: verb({}),
+  space: verb({}),
+  freeReplaced: verb({ second, password }),
   setWindow: verb({ window: z.number().int().min(86_400_000), password: password.optional() }),
   inventory: verb({}),
   create: verb({ volume: mainVolume }),
@@ -179,7 +181,23 @@ export interface Disk {
   backup?: string;
 }
 
+/** In bytes. */
+export interface PoolSpace {
+  /** Of the whole pool, with a cloned block counted once. */
+  used: number;
+  /** With the room that is reserved for it. */
+  ledger: number;
+  timeMachine: number;
+  /** The snapshots of checkouts, whose blocks main may share. */
+  previousVersions: number;
+  /** What each restore of a backup set aside, and when, in seconds since 1970. */
+  replaced: { second: number; bytes: number }[];
+  /** Datasets that are not the box's. */
+  foreign: number;
+}
+
 interface Outputs extends UpkeepOutputs {
+  space: PoolSpace;
   status: Status;
   claim: { recoveryCode: string };
   recover: { recoveryCode: string };

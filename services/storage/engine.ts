@@ -80,6 +80,25 @@ export interface Folders {
   };
 }
 
+/** The room that an engine takes on its disks. No byte is in two of the parts. */
+export interface Footprint {
+  /** With their snapshots, and the engine's own bookkeeping. */
+  volumes: number;
+  /** Whether equal files take room twice when they arrived apart. */
+  mayStoreTwice: boolean;
+  /** Checkouts, unless they are clones. Then they are in `volumes`, and their own versions take `sharedVersions` of it at most. */
+  shares: number;
+  sharedVersions: number;
+  timeMachine: number;
+  incoming: number;
+  /** Where the ledger's folder is the engine's to count. */
+  ledger?: number;
+  /** The storage that each restore of a backup set aside. */
+  replaced: { time: number; bytes: number }[];
+  /** What others keep in its pool. */
+  foreign: number;
+}
+
 export interface Engine {
   readonly kind: string;
   readonly folders: Folders;
@@ -121,6 +140,7 @@ export interface Engine {
   inventory(): Promise<{ volume: string; fork: boolean; snapshots: string[] }[]>;
   /** `availableBytes` leaves out the space reserved for the owner's operations. `diskBytes` is the size of a disk that the box shares. */
   usage(): Promise<{ availableBytes: number; diskBytes?: number }>;
+  footprint(): Promise<Footprint>;
   close(): Promise<void>;
 }
 

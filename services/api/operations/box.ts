@@ -1,11 +1,9 @@
 import { z } from 'zod';
 import { rfc3339 } from '../../core/base/time.ts';
-import { DAY } from '../../core/base/limits.ts';
 import { keyOf } from '../../core/base/paths.ts';
 import * as field from '../fields.ts';
 import { BOX_STATES } from '../host.ts';
 import { operation } from '../operation.ts';
-import { meaning } from '../../protocol/problems.ts';
 
 const { count } = field;
 const tree = z.object({ tree: z.string(), head: z.string() });
@@ -62,29 +60,6 @@ export const boxOperations = {
     run({ box: { labels, trust }, lease }, { path }) {
       trust.authorizePerson(lease, [{ key: keyOf(path) }]);
       return { own: labels.on(lease.tree, [keyOf(path)]), labels: labels.of(lease.tree, [keyOf(path)]) };
-    },
-  }),
-
-  'operator/trash/window': operation({
-    summary: 'Show or set how long deletions and overwrites stay recoverable',
-    writes: true,
-    input: {
-      window: field
-        .duration(3650 * DAY)
-        .refine(
-          (window) => window >= DAY,
-          meaning('it must be at least a day', { problem: 'time_short', limit_seconds: DAY / 1000 }),
-        )
-        .optional(),
-      password: field.password.optional(),
-    },
-    output: { window: z.string() },
-    async run(call, { window, password }) {
-      const { box, host } = call;
-      if (window && !host.system && window < box.trash.window()) await call.requirePassword(password);
-      if (window) await host.system?.keeper.ask('setWindow', { window, password });
-      if (window) box.trash.setWindow(window);
-      return { window: `${box.trash.window() / DAY}d` };
     },
   }),
 

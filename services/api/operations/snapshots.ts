@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import { invalid } from '../../core/base/errors.ts';
+import { DAY } from '../../core/base/limits.ts';
 import { rfc3339 } from '../../core/base/time.ts';
-import type { OwnerSnapshot } from '../../core/history/snapshots.ts';
+import type { OwnerSnapshot, Retention } from '../../core/history/snapshots.ts';
+import { meaning } from '../../protocol/problems.ts';
+import type { Call } from '../call.ts';
+import { timeOf } from './jobs.ts';
 import { operation } from '../operation.ts';
 import { listingOperations } from './listing.ts';
-import { rollBack, rolledBack, rollingBack } from './trash.ts';
+import { amount, dryRun, rollBack, rolledBack, rollingBack } from './trash.ts';
 import * as field from '../fields.ts';
 
 const { count, id: name } = field;
@@ -12,17 +16,39 @@ const password = field.password.optional();
 const path = field.path.prefault('/');
 const snapshot = z.object({ name: z.string(), kind: z.string(), commit: z.string(), created_at: field.time });
 const retention = z.object({ hourly: count, daily: count, weekly: count, monthly: count });
+const trashWindow = field
+  .duration(3650 * DAY)
+  .refine(
+    (window) => window >= DAY,
+    meaning('it must be at least a day', { problem: 'time_short', limit_seconds: DAY / 1000 }),
+  )
+  .optional();
 const listing = listingOperations['files/list'];
 
 function describe({ name, kind, commit_id, created_at }: OwnerSnapshot): z.input<typeof snapshot> {
   return { name, kind, commit: commit_id, created_at: rfc3339(created_at) };
 }
 
+/** Whatever can refuse comes before anything is saved. */
+async function keep(call: Call, next: Retention, window: number | undefined, password?: string): Promise<void> {
+  const { snapshots, trash } = call.box;
+  const current = snapshots.retention();
+  const isFewer = retention.keyof().options.some((period) => next[period] < current[period]);
+  if (isFewer || (window && window < trash.window())) await call.requirePassword(password);
+  if (window) await call.host.system?.keeper.ask('setWindow', { window, password });
+  snapshots.setRetention(next, window ?? trash.window());
+}
+
 export const snapshotOperations = {
   'operator/snapshots/create': operation({
     summary: 'Keep main as it is now, under a name, until you delete it',
     writes: true,
-    input: { name: name.refine((text) => !text.includes('@'), '"@" is kept for scheduled snapshots') },
+    input: {
+      name: name.refine(
+        (text) => !text.includes('@'),
+        meaning('"@" is kept for scheduled snapshots', { problem: 'snapshot_name' }),
+      ),
+    },
     output: snapshot.shape,
     run: async ({ box, lease }, input) => describe(await box.snapshots.create(lease.tree, input.name)),
   }),
@@ -58,12 +84,17 @@ export const snapshotOperations = {
   'operator/snapshots/delete': operation({
     summary: 'Stop keeping a snapshot; its space is freed once the trash window has passed',
     writes: true,
-    input: { name, password },
-    output: snapshot.shape,
+    input: { name, dry_run: dryRun, password },
+    output: {
+      ...snapshot.shape,
+      lost: amount.optional().describe('Of a dry run: what main and the other snapshots lack'),
+    },
     async run(call, input) {
-      await call.requirePassword(input.password);
-      const found = call.box.snapshots.named(call.lease.tree, input.name);
-      await call.box.snapshots.delete(found, input.password);
+      const { snapshots, stakes } = call.box;
+      if (!input.dry_run) await call.requirePassword(input.password);
+      const found = snapshots.named(call.lease.tree, input.name);
+      if (input.dry_run) return { ...describe(found), lost: await stakes.ofDeleting([found]) };
+      await snapshots.delete(found, input.password);
       return describe(found);
     },
   }),
@@ -96,48 +127,44 @@ export const snapshotOperations = {
   }),
 
   'operator/snapshots/retention': operation({
-    summary: 'Show or set how many scheduled snapshots of each period are kept',
+    summary: 'Show or set how many scheduled snapshots of each period are kept, and the trash window, all at once',
     writes: true,
-    input: { ...retention.partial().shape, password },
-    output: retention.shape,
+    input: { ...retention.partial().shape, trash_window: trashWindow, dry_run: dryRun, password },
+    output: {
+      ...retention.shape,
+      trash_window: z.string(),
+      at_stake: z
+        .object({
+          snapshots: count.describe('How many would be deleted'),
+          oldest_at: field.time.optional(),
+          newest_at: field.time.optional(),
+          lost: amount.describe('What only those have'),
+          expired: amount.describe('Earlier versions that the shorter window would end at once'),
+        })
+        .optional()
+        .describe('Of a dry run'),
+    },
     async run(call, input) {
-      const { snapshots } = call.box;
-      const current = snapshots.retention();
-      const next = retention.parse({ ...current, ...input });
-      if (retention.keyof().options.some((period) => next[period] < current[period]))
-        await call.requirePassword(input.password);
-      snapshots.setRetention(next);
-      return next;
+      const { snapshots, trash, stakes } = call.box;
+      const next = retention.parse({ ...snapshots.retention(), ...input });
+      const window = input.trash_window ?? trash.window();
+      const kept = { ...next, trash_window: `${window / DAY}d` };
+      if (!input.dry_run) return keep(call, next, input.trash_window, input.password).then(() => kept);
+      const { dropped, lost, expired } = await stakes.ofKeeping(next, window);
+      const times = dropped.map(({ created_at }) => created_at).sort((a, b) => a - b);
+      const span = { oldest_at: timeOf(times[0]), newest_at: timeOf(times.at(-1)) };
+      return { ...kept, at_stake: { snapshots: dropped.length, ...span, lost, expired } };
     },
   }),
 
-  'operator/storage/usage': operation({
-    summary: 'Show the room that is left, and what main, the trash, snapshots and branches hold',
-    input: {},
-    output: {
-      available_bytes: count,
-      main_bytes: count,
-      trash_bytes: count,
-      snapshot_bytes: count.describe('Earlier versions, besides the trash'),
-      branches: z.array(
-        z.object({ branch_id: count, branch: z.string(), state: z.string(), lease_id: z.string(), bytes: count }),
-      ),
-    },
-    async run({ box, lease }) {
-      const { main, trash, snapshots, branches } = await box.usage.of(lease.tree);
-      return {
-        available_bytes: await box.usage.available(),
-        main_bytes: main,
-        trash_bytes: trash,
-        snapshot_bytes: snapshots,
-        branches: branches.map(({ branch: { id, name, state, lease_id }, bytes }) => ({
-          branch_id: id,
-          branch: name,
-          state,
-          lease_id,
-          bytes,
-        })),
-      };
+  'operator/trash/window': operation({
+    summary: 'Show or set how long deletions and overwrites stay recoverable',
+    writes: true,
+    input: { window: trashWindow, password },
+    output: { window: z.string() },
+    async run(call, { window, password }) {
+      if (window) await keep(call, call.box.snapshots.retention(), window, password);
+      return { window: `${call.box.trash.window() / DAY}d` };
     },
   }),
 };

@@ -8,6 +8,7 @@ import type { TrashItem } from '../../core/history/trash-listing.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import * as field from '../fields.ts';
+import { timeOf } from './jobs.ts';
 
 const { count, path } = field;
 const to = z
@@ -15,6 +16,8 @@ const to = z
   .transform((given) => ({ path: parsePath(given, 'to'), isFolder: given.endsWith('/') }))
   .optional()
   .describe('Restore to this path instead. Into it, if it is a folder or ends with /');
+export const dryRun = z.boolean().optional().describe('Count, and change nothing');
+export const amount = z.object({ files: count, bytes: count });
 const changed = z.boolean().describe('If not, commit is the head, and there is nothing to undo');
 
 const item = z.object({
@@ -49,7 +52,7 @@ function describe({ entry, path, type, files, bytes, hash, restoredTo }: TrashIt
   };
 }
 
-export const rollingBack = { to, dry_run: z.boolean().optional().describe('Count, and change nothing') };
+export const rollingBack = { to, dry_run: dryRun };
 export const rolledBack = {
   commit: z.string(),
   path: z.string().describe('Where it lands'),
@@ -145,11 +148,34 @@ export const trashOperations = {
   'operator/trash/empty': operation({
     summary: 'Empty the trash for good. Earlier versions of other files go too, unless a snapshot keeps them',
     writes: true,
-    input: { password: field.password.optional() },
-    output: { entries: count, destroyed: count, kept: count.describe('Snapshots that a name or a branch still keeps') },
-    async run(call, { password }) {
+    input: {
+      dry_run: dryRun,
+      newest: field.id.optional().describe('Refuse unless this entry, from a dry run, is still the newest'),
+      password: field.password.optional(),
+    },
+    output: {
+      entries: count,
+      destroyed: count,
+      kept: count.describe('Snapshots that a name or a branch still keeps'),
+      at_stake: z
+        .object({
+          files: count,
+          bytes: count,
+          oldest_at: field.time.optional(),
+          newest: z.string().optional(),
+          lost: amount.describe('What nothing else keeps, earlier versions included'),
+        })
+        .optional()
+        .describe('Of a dry run'),
+    },
+    async run(call, { dry_run, newest, password }) {
+      const { box, lease } = call;
+      if (dry_run) {
+        const { entries, oldestAt, ...rest } = await box.stakes.ofEmptying(lease.tree);
+        return { entries, destroyed: 0, kept: 0, at_stake: { ...rest, oldest_at: timeOf(oldestAt) } };
+      }
       await call.requirePassword(password);
-      return call.box.snapshots.emptyTrash(call.lease.tree, password);
+      return box.snapshots.emptyTrash(lease.tree, password, newest);
     },
   }),
 

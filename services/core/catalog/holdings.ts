@@ -1,15 +1,20 @@
 import { setImmediate } from 'node:timers/promises';
+import { Pace } from '../../storage/slices.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Commit } from './catalog.ts';
 
 const SLICE_ROWS = 1000;
 const AFTER = 'entries AS version INDEXED BY entries_by_node WHERE layer = @layer AND node > @after';
 
-const IN_HEAD = 'since <= @seq AND (until IS NULL OR until > @seq)';
-const ONLY_IN_SNAPSHOTS = `until <= @seq
-  AND EXISTS (SELECT 1 FROM commits WHERE layer = @layer AND kept AND seq >= since AND seq < until)
-  AND NOT EXISTS (SELECT 1 FROM entries INDEXED BY entries_by_node
-                  WHERE layer = @layer AND node = version.node AND hash = version.hash AND ${IN_HEAD})`;
+/** The hash that ends a slice, in which no layer has more than so many others. "g" follows every hash. */
+const END_OF_SLICE = `SELECT coalesce(min((SELECT hash FROM entries INDEXED BY entries_by_hash
+  WHERE layer = layers.id AND hash > @after ORDER BY hash LIMIT 1 OFFSET ${SLICE_ROWS})), 'g') AS last FROM layers WHERE kept`;
+const STAYS = `SELECT hash, size, layer, since, until, CASE WHEN until IS NULL THEN 0 ELSE NOT EXISTS (
+    SELECT 1 FROM entries AS next INDEXED BY entries_by_node
+    WHERE next.layer = entries.layer AND next.node = entries.node AND next.since = entries.until AND next.size > 0
+  ) END AS is_deleted
+  FROM layers CROSS JOIN entries INDEXED BY entries_by_hash ON layer = layers.id AND hash > @after AND hash <= @last
+  WHERE layers.kept`;
 const ONLY_IN_THIS_COMMIT = `since <= @seq AND until > @seq AND NOT EXISTS (
   SELECT 1 FROM entries AS same INDEXED BY entries_by_node JOIN commits ON commits.layer = @layer AND kept AND seq != @seq
     AND seq >= same.since AND seq < coalesce(same.until, 1e18)
@@ -20,6 +25,15 @@ export interface Amount {
   bytes: number;
 }
 
+/** The time for which one file of a layer had some content. */
+export interface Stay {
+  layer: number;
+  since: number;
+  until: number | null;
+  /** It ended with the file's deletion or emptying. */
+  is_deleted: number;
+}
+
 /** How many bytes commits and layers hold. */
 export class Holdings {
   readonly #ledger: Ledger;
@@ -28,9 +42,16 @@ export class Holdings {
     this.#ledger = ledger;
   }
 
-  /** The bytes of main's files at its head, and of the other versions that its snapshots still hold. */
-  async ofMain(head: Commit): Promise<{ head: number; earlier: number }> {
-    return { head: (await this.#sum(head, IN_HEAD)).bytes, earlier: (await this.#sum(head, ONLY_IN_SNAPSHOTS)).bytes };
+  /** Visits each distinct content that main or a branch has had. Other calls run between slices. */
+  async eachContent(visit: (size: number, stays: Stay[]) => void): Promise<void> {
+    const pace = new Pace();
+    for (let after = ''; after !== 'g';) {
+      const last = this.#ledger.get<{ last: string }>(END_OF_SLICE, { after })?.last ?? 'g';
+      const rows = this.#ledger.all<Stay & { hash: string; size: number }>(STAYS, { after, last });
+      for (const stays of Map.groupBy(rows, ({ hash }) => hash).values()) visit(stays[0]?.size ?? 0, stays);
+      after = last;
+      if (pace.isDue) await pace.rest();
+    }
   }
 
   /** Whether any branch, snapshot or entry of the trash still has these bytes. */

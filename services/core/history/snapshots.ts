@@ -58,6 +58,11 @@ export class Snapshots {
     return this.#parts.ledger.all('SELECT * FROM snapshots WHERE tree = @tree ORDER BY rowid DESC', { tree });
   }
 
+  /** Those of every tree. */
+  all(): OwnerSnapshot[] {
+    return this.#parts.mainline.trees().flatMap(({ id }) => this.list(id));
+  }
+
   named(tree: string, name: string): OwnerSnapshot {
     const found = this.list(tree).find((snapshot) => snapshot.name === name);
     if (!found)
@@ -106,8 +111,20 @@ export class Snapshots {
     return { ...RETENTION, ...this.#parts.ledger.setting<Retention>('retention') };
   }
 
-  setRetention(retention: Retention): void {
-    this.#parts.ledger.setSetting('retention', retention);
+  /** Both are saved, or neither. */
+  setRetention(retention: Retention, window: number): void {
+    const { ledger, trash } = this.#parts;
+    ledger.transaction(() => {
+      ledger.setSetting('retention', retention);
+      trash.setWindow(window);
+    });
+  }
+
+  /** The scheduled ones that are past these counts. */
+  surplus(retention: Retention): OwnerSnapshot[] {
+    return [...Map.groupBy(this.all(), ({ tree, kind }) => `${kind} ${tree}`).values()].flatMap((ofKind) =>
+      ofKind.filter(({ kind }, newer) => kind !== 'named' && newer >= retention[kind]),
+    );
   }
 
   /** Names the head once in each period in which main has changed, and drops the oldest past the count. */
@@ -115,16 +132,15 @@ export class Snapshots {
     const { clock, mainline } = this.#parts;
     for (const { id: tree } of mainline.trees()) {
       for (const [kind, keep] of Object.entries(this.retention()) as [keyof Retention, number][]) {
-        const ofKind = (): OwnerSnapshot[] => this.list(tree).filter((snapshot) => snapshot.kind === kind);
-        const [last] = ofKind();
+        const last = this.list(tree).find((snapshot) => snapshot.kind === kind);
         const head = mainline.head(tree);
         const since = last?.created_at ?? mainline.tree(tree).created_at;
         if (keep > 0 && head.seq > 0 && last?.commit_id !== head.id && Math.abs(clock.now() - since) >= PERIODS[kind]) {
           await this.create(tree, `${kind}@${rfc3339(clock.now()).slice(0, 19)}Z`, kind);
         }
-        for (const surplus of ofKind().slice(keep)) await this.delete(surplus);
       }
     }
+    for (const surplus of this.surplus(this.retention())) await this.delete(surplus);
   }
 
   /** What destroying a commit's snapshot now would free, and what would go with it. */
@@ -166,22 +182,32 @@ export class Snapshots {
 
   /**
    * Drops every trash entry, and destroys main's snapshots up to the newest that held one. Those that have a name, or
-   * that a branch starts from, stay, and are counted.
+   * that a branch starts from, stay, and are counted. With `newest`, only if that is still the newest entry.
    */
   async emptyTrash(
     tree: string,
     password: string | undefined,
+    newest?: string,
   ): Promise<{ entries: number; destroyed: number; kept: number }> {
-    const { catalog, mainline, trash } = this.#parts;
+    const { trash } = this.#parts;
     const entries = await trash.list(tree);
-    const last = entries[0] ? catalog.commit(entries[0].held_in).seq : -1;
-    const commits = [
-      ...catalog.keptCommits(mainline.tree(tree).layer, this.#parts.engine.folders.clones ? 1 : 0, last + 1),
-    ];
-    const spare = await filter(commits, ({ id }) => catalog.layersOver(id).length === 0 && !this.#stays(id));
+    if (newest && entries[0] && entries[0].id !== newest) {
+      const message = 'The trash has changed since it was shown. Look again.';
+      throw new NasError('stale_read', message, { problem: 'trash_changed' });
+    }
+    const { spare, kept } = await this.behind(tree, entries);
     await trash.remove(entries);
     for (const commit of spare) await this.purge(commit, password);
-    return { entries: entries.length, destroyed: spare.length, kept: commits.length - spare.length };
+    return { entries: entries.length, destroyed: spare.length, kept };
+  }
+
+  /** The commits that go when the trash, with these entries, is emptied, and how many others are as old. */
+  async behind(tree: string, entries: TrashEntry[]): Promise<{ spare: Commit[]; kept: number }> {
+    const { catalog, engine, mainline } = this.#parts;
+    const last = entries[0] ? catalog.commit(entries[0].held_in).seq : -1;
+    const commits = [...catalog.keptCommits(mainline.tree(tree).layer, engine.folders.clones ? 1 : 0, last + 1)];
+    const spare = await filter(commits, ({ id }) => catalog.layersOver(id).length === 0 && !this.stays(id));
+    return { spare, kept: commits.length - spare.length };
   }
 
   /** Frees the snapshots that stopped being the head more than the trash window ago, and that nothing needs. */
@@ -193,7 +219,7 @@ export class Snapshots {
           const [{ now, age }, window] = [clock.reading(), trash.window()];
           const commit = catalog
             .superseded(layer, after, { now: now - window, age: age - window })
-            .find(({ id }) => !this.#stays(id) && !trash.holdsAnyIn(id));
+            .find(({ id }) => !this.stays(id) && !trash.holdsAnyIn(id));
           if (!commit) return Infinity;
           if ((this.#refused.get(commit.id) ?? 0) > clock.age()) return commit.seq;
           this.#refused.delete(commit.id);
@@ -214,7 +240,7 @@ export class Snapshots {
   }
 
   /** Where checkouts are clones, a tree's first snapshot is kept for them, since it is empty. */
-  #stays(commit: string): boolean {
+  stays(commit: string): boolean {
     const { ledger, engine, catalog } = this.#parts;
     const isNamed = ledger.get('SELECT 1 FROM snapshots WHERE commit_id = @commit', { commit }) !== undefined;
     return isNamed || this.#isOrigin(commit) || (engine.folders.clones && catalog.commit(commit).seq === 0);

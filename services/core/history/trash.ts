@@ -148,6 +148,11 @@ export class Trash {
     return this.#ledger.all<TrashEntry>('SELECT DISTINCT held_in FROM trash').map(({ held_in }) => held_in);
   }
 
+  /** When the entries that are there now will all have gone. */
+  lastExpiry(): number | undefined {
+    return this.#ledger.get<{ last: number | null }>('SELECT max(expires_at) AS last FROM trash')?.last ?? undefined;
+  }
+
   entry(tree: string, id: string): TrashEntry {
     const entry = this.#ledger.get<TrashEntry>('SELECT * FROM trash WHERE tree = @tree AND id = @id', { tree, id });
     if (entry) return entry;

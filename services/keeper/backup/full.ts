@@ -12,6 +12,7 @@ import { command, rowsOf, zfsProperty } from '../command.ts';
 import { AGE, topOf } from '../datasets.ts';
 import { keyFrom, loadKey, WRAPPED_KEY } from '../encryption.ts';
 import type { Report } from '../jobs.ts';
+import { replacedName } from '../space.ts';
 import { KeeperError } from '../../protocol/verbs.ts';
 import { copyDataset, ZfsHost, type Side } from './zfs-host.ts';
 
@@ -198,7 +199,7 @@ export async function finishRestore(pool: string): Promise<void> {
   if (await zfsProperty(top, 'guid')) {
     await command('zfs', ['set', 'reservation=none', `${top}/ledger`], ['missing']);
     await command('zfs', ['set', 'mountpoint=none', top]);
-    await command('zfs', ['rename', '-u', top, `${pool}/replaced-${Math.floor(Date.now() / 1000)}`]);
+    await command('zfs', ['rename', '-u', top, replacedName(pool, Math.floor(Date.now() / 1000))]);
   }
   for (const dataset of [restoring, `${restoring}/ledger`]) await here.destroy(dataset, await here.points(dataset));
   const snapshots = rowsOf(await here.run(['list', '-H', '-r', '-t', 'snapshot', '-o', 'name', restoring])).flat();

@@ -1,15 +1,17 @@
 /* eslint-disable @typescript-eslint/require-await -- SQLite is synchronous; `async` turns its throws into rejections. */
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
-import { statfs } from 'node:fs/promises';
+import { glob, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { diskUsage } from '../disk-usage.ts';
 import {
   SIMPLE_BATCH,
   StorageError,
   type ByteRange,
   type Edit,
   type Engine,
+  type Footprint,
   type Inspection,
   type Location,
   type Pin,
@@ -200,6 +202,28 @@ export class EmbeddedEngine implements Engine {
   async usage(): Promise<{ availableBytes: number; diskBytes: number }> {
     const { bavail, blocks, bsize } = await statfs(this.#dir);
     return { availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES), diskBytes: blocks * bsize };
+  }
+
+  async footprint(): Promise<Footprint> {
+    await this.#collect();
+    const measure = async (...patterns: string[]): Promise<number> =>
+      diskUsage(await Array.fromAsync(glob(patterns, { cwd: this.#dir }), (name) => join(this.#dir, name)));
+    const [volumes, shares, timeMachine, incoming] = await Promise.all([
+      measure('blobs/??', 'manifest.db*'),
+      measure('shares/c*'),
+      measure('shares/m*'),
+      measure('blobs/incoming/*'),
+    ]);
+    return {
+      volumes,
+      shares,
+      timeMachine,
+      incoming,
+      mayStoreTwice: false,
+      sharedVersions: 0,
+      replaced: [],
+      foreign: 0,
+    };
   }
 
   async close(): Promise<void> {

@@ -7,9 +7,10 @@ import { LRUCache } from 'lru-cache';
 import { KeeperError, type Input, type Output, type Verb } from '../../protocol/verbs.ts';
 import type { KeeperClient } from '../../protocol/socket.ts';
 import { StorageError } from '../engine.ts';
-import type { ByteRange, Edit, Engine, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
+import type { ByteRange, Edit, Engine, Footprint, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
 import { digest, gatherUpTo, READ_BYTES, readQuietly, sync, writeHashed, type Bytes } from '../files.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
+import { footprintOf } from './footprint.ts';
 import { Spares } from './spares.ts';
 import { zfsFolders } from './zfs-folders.ts';
 
@@ -162,6 +163,10 @@ export class ZfsEngine implements Engine {
   async usage(): Promise<{ availableBytes: number }> {
     const { bavail, bsize } = await statfs(this.#root);
     return { availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES) };
+  }
+
+  async footprint(): Promise<Footprint> {
+    return footprintOf(await this.#keeper.ask('space', {}).catch(translate));
   }
 
   close(): Promise<void> {

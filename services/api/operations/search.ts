@@ -143,11 +143,15 @@ export const searchOperations = {
     },
     async run(call, input) {
       const { match, glob, paths_only: counting, limit = counting ? DEFAULTS.pageEntries : DEFAULT_HITS } = input;
-      if (!input.query.trim() && (match === 'words' || match === 'name')) throw invalid('query', 'it is empty.');
+      if (!input.query.trim() && (match === 'words' || match === 'name'))
+        throw invalid('query', 'it is empty.', { problem: 'required' });
       const reader = await call.reader(input.branch);
       const start = field.decodeCursor(input.cursor, count) ?? 0;
       if (start >= MOST_RESULTS)
-        throw invalid('cursor', `a search gives ${MOST_RESULTS} results. Narrow path or glob.`);
+        throw invalid('cursor', `a search gives ${MOST_RESULTS} results. Narrow path or glob.`, {
+          problem: 'too_many_results',
+          limit: MOST_RESULTS,
+        });
       // Searching where nothing is gives the error that listing there would.
       reader.list(input.path, undefined, input.commit).next();
       if (input.commit && !isOwner(call.lease)) throw invalid('commit', 'a lease searches its branch, or main.');
@@ -232,13 +236,15 @@ export const searchOperations = {
     output: status,
     async run(call, { endpoint: url, model, api_key, off, password }) {
       const endpoint = url && model ? { url, model, api_key } : undefined;
-      if (!endpoint === !off) throw invalid('endpoint', 'give either it and a model, or "off".');
+      if (!endpoint === !off)
+        throw invalid('endpoint', 'give either it and a model, or "off".', { problem: 'required' });
       if (endpoint) {
         await call.confirmPerson(password);
         await embed(endpoint, TRIAL, AbortSignal.timeout(MINUTE)).catch((error: unknown) => {
           throw invalid(
             'endpoint',
             `the endpoint failed a trial (${causeOf(error)}). Check the address, model and key.`,
+            { problem: 'address_unanswered', output: causeOf(error) },
           );
         });
       }

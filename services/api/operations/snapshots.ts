@@ -113,7 +113,7 @@ export const snapshotOperations = {
     async run(call, input) {
       const { snapshots, mainline } = call.box;
       const commit = mainline.commit(call.lease.tree, input.commit);
-      if (!commit.kept) throw invalid('commit', 'its files are already gone.');
+      if (!commit.kept) throw invalid('commit', 'its files are already gone.', { problem: 'version_gone' });
       const { files, bytes, trash, names } = await snapshots.stakes(commit);
       if (input.now) await call.requirePassword(input.password).then(() => snapshots.purge(commit, input.password));
       return {

@@ -176,7 +176,11 @@ export class Undo {
           'Revert again with "resolve": take main for the newer side, branch for the older.',
         );
       if ((shown ?? digest) !== digest)
-        throw new NasError('stale_read', 'main has changed, so undoing would no longer do what was shown. Look again.');
+        throw new NasError(
+          'stale_read',
+          'main has changed, so undoing would no longer do what was shown. Look again.',
+          { problem: 'undo_outdated' },
+        );
       const { lease_id, intent, principal } = present(commits[0], 'commit');
       const lease = leases.find(lease_id ?? '');
       const who = lease && !isOwner(lease) ? lease.role : principal;
@@ -197,7 +201,10 @@ export class Undo {
   async #planRevert(owner: Lease, head: Commit, asked: Commit[], resolutions: Resolution[]): Promise<Reversal> {
     const { catalog, mergers, clock, trust, leases } = this.#parts;
     const commits = asked.filter(({ id }) => !catalog.undoneBy(id));
-    if (commits.length === 0) throw invalid('commit', 'it has been undone already. To bring it back, revert the undo.');
+    if (commits.length === 0)
+      throw invalid('commit', 'it has been undone already. To bring it back, revert the undo.', {
+        problem: 'undone_already',
+      });
     const contents = this.#contents({ head });
     const [whole, conflicts]: [Draft, Conflict[]] = [new Draft(catalog.stateAt(head)), []];
     let paths = 0;

@@ -22,6 +22,22 @@ export function putUnder(note: HTMLElement, cause: Element | null): void {
   note.scrollIntoView({ block: 'nearest' });
 }
 
+function buttonsUnder(toast: HTMLElement): number {
+  const { left, right, top, bottom } = toast.getBoundingClientRect();
+  return [...(frontDialog() ?? document).querySelectorAll('.button')].filter((button) => {
+    const box = button.getBoundingClientRect();
+    return !toast.contains(button) && box.left < right && box.right > left && box.top < bottom && box.bottom > top;
+  }).length;
+}
+
+/** A word of success floats at the foot of the screen, or at its head if it hides fewer buttons there. */
+export function float(toast: HTMLElement, home: Element | undefined): void {
+  (frontDialog() ?? home)?.append(toast);
+  const low = buttonsUnder(toast);
+  toast.classList.add('high');
+  toast.classList.toggle('high', buttonsUnder(toast) < low);
+}
+
 /** An attachment. `put` runs again if the element goes with whatever it was put in. */
 export function kept(put: (element: HTMLElement) => void): (element: HTMLElement) => () => void {
   return (element) => {

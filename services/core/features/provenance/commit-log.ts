@@ -55,7 +55,7 @@ export class CommitLog {
     const all = await withoutImpliedFolders(await netChanges(await catalog.differencesOf(commit)));
     const changes = await views.reader(person, undefined).visible(all, commit);
     if (all.length && !changes.length)
-      throw new NasError('not_found', `main has no commit ${commit.id}. List the commits.`);
+      throw new NasError('not_found', `main has no commit ${commit.id}. List the commits.`, { problem: 'change_gone' });
     return { commit: await this.asToldTo(person, commit), changes };
   }
 

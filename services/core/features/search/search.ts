@@ -216,7 +216,7 @@ export class Search {
       const results = await ask('byPattern', request, { match, text });
       if (results) return results;
       const message = `Matching took over ${MATCHING_SECONDS} seconds. Narrow path or glob, or put some plain text in the pattern.`;
-      throw new NasError('too_large', message);
+      throw new NasError('too_large', message, { problem: 'search_slow' });
     }
     const results = await ask('byWording', request, text, loosely);
     // Anything is near to something, so a count of such files would mean nothing.

@@ -69,7 +69,13 @@
   <Welcome title={$t('encryption.locked')} text={$t('encryption.locked_help')}>
     <Form action={$t('encryption.unlock')} onsubmit={() => call('operator/system/unlock', { passphrase }).then(ondone)}>
       <label>
-        {$t('encryption.secret')}<input type="password" required autocomplete="off" bind:value={passphrase} />
+        {$t('encryption.secret')}<input
+          name="passphrase"
+          type="password"
+          required
+          autocomplete="off"
+          bind:value={passphrase}
+        />
       </label>
     </Form>
   </Welcome>

@@ -8,7 +8,7 @@
   import Problem from '#lib/parts/Problem.svelte';
   import Question from '#lib/parts/Question.svelte';
   import Text from '#lib/parts/Text.svelte';
-  import { frontDialog, kept, putUnder } from '#lib/placing.ts';
+  import { float, frontDialog, kept, putUnder } from '#lib/placing.ts';
 
   let toasts = $state<HTMLElement>();
 
@@ -45,12 +45,10 @@
 <div role="status" bind:this={toasts}>
   {#each overlay.toast ? [overlay.toast] : [] as toast (toast)}
     <div>
-      <div class="toast" {@attach kept((element) => (frontDialog() ?? toasts)?.append(element))}>
-        <div class="note good row">
-          <CheckIcon />
-          <p class="grow"><Text text={toast.text} /></p>
-          {#if toast.undo}<Button onclick={toast.undo}>{$t('undo')}</Button>{/if}
-        </div>
+      <div class="note good row toast" {@attach kept((element) => float(element, toasts))}>
+        <CheckIcon />
+        <p class="grow"><Text text={toast.text} /></p>
+        {#if toast.undo}<Button onclick={toast.undo}>{$t('undo')}</Button>{/if}
       </div>
     </div>
   {/each}
@@ -64,11 +62,11 @@
     padding-right: 0.3rem;
     text-align: start;
   }
-  :global(li) > .failure,
-  :global(dialog) > .failure {
+  :global(li > .failure),
+  :global(dialog > .failure) {
     margin-block: 0.5rem;
   }
-  :global(.actions) > .failure {
+  :global(.actions > .failure) {
     border-radius: 1.3rem;
   }
   .failure:global(.pinned) {
@@ -81,12 +79,10 @@
     position: fixed;
     z-index: 3;
     inset: auto 0.75rem 9.5rem;
-    display: grid;
-    justify-items: center;
-    pointer-events: none;
-  }
-  .good {
+    width: fit-content;
     max-width: 36rem;
+    margin: 0 auto;
+    pointer-events: none;
     border: 1px solid;
     box-shadow: 0 6px 28px #0003;
   }
@@ -94,11 +90,14 @@
     .toast {
       bottom: 1.5rem;
     }
-    :global(body:has(.actions)) .toast {
+    :global(body:has(.actions) .toast) {
       bottom: 5.5rem;
     }
   }
-  .good :global(button) {
+  :global(body) .toast:global(.high) {
+    inset-block: 0.75rem auto;
+  }
+  .toast :global(button) {
     pointer-events: auto;
   }
 </style>

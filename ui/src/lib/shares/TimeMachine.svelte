@@ -16,12 +16,12 @@
 
   async function turnOn(): Promise<void> {
     const value = backups && `${backups.quota_bytes / 1e9} GB`;
-    const quota_bytes = await ask({
+    await ask({
       title: 'Time Machine',
       action: $t('shares.on'),
-      input: { label: $t('time_machine.quota'), value },
+      input: { label: $t('time_machine.quota'), name: 'quota_bytes', value },
+      work: (quota_bytes) => call('operator/shares/time_machine', { turn: 'on', person, quota_bytes }),
     });
-    await call('operator/shares/time_machine', { turn: 'on', person, quota_bytes });
     await onchange();
   }
 

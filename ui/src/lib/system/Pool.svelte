@@ -102,7 +102,9 @@
 {:else if rekey}
   <Dialog title={$t('encryption.change')} onclose={() => (rekey = undefined)}>
     <Form action={$t('save')} onsubmit={changePassphrase}>
-      <label>{$t('encryption.secret')}<input type="password" required bind:value={rekey.passphrase} /></label>
+      <label>
+        {$t('encryption.secret')}<input name="passphrase" type="password" required bind:value={rekey.passphrase} />
+      </label>
       <NewPassword label={$t('encryption.passphrase')} long bind:value={rekey.new_passphrase} />
     </Form>
   </Dialog>

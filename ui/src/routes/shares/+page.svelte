@@ -40,7 +40,7 @@
   }
 
   async function exportTo(lease_id: string, current: string[] = []): Promise<void> {
-    const input = { label: $t('shares.addresses'), value: current.join(', ') };
+    const input = { label: $t('shares.addresses'), name: 'clients', value: current.join(', ') };
     const work = (addresses: string): Promise<void> =>
       open({ lease_id, clients: addresses.split(/[\s,;]+/).filter(Boolean) });
     await ask({ title: 'NFS', text: $t('shares.nfs_warning'), action: $t('shares.on'), input, work });

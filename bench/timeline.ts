@@ -45,7 +45,10 @@ async function fill(client: Client, count: number): Promise<void> {
     for (let at = start; at < Math.min(count, start + PER_MERGE); at++) {
       const mtime = new Date(Date.UTC(2026, 0, -Math.floor(at / PER_DAY), 20 - (at % PER_DAY)));
       for (const folder of [at % 3 ? 'Photos' : 'Family', ...(at % 10 ? [] : ['Private'])])
-        archive.entry({ name: `${folder}/${mtime.getUTCFullYear()}/IMG_${at}.jpg`, mtime }, pictures[at % PICTURES]);
+        archive.entry(
+          { name: `${folder}/${mtime.getUTCFullYear()}/IMG_${at}.jpg`, mtime },
+          pictures[at % PICTURES] ?? '',
+        );
     }
     archive.finalize();
     const { branch } = await client.call('branches/create', { name: `import/${start}`, kind: 'import' });

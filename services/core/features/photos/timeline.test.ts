@@ -55,7 +55,10 @@ test("what is a program's, hidden, or only named like a photo is none", async ()
   const box = await startBox();
   await box.import({
     ...Object.fromEntries(others.map((path) => [path, photo])),
-    ...{ '/p/a.jpg': photo, '/p/words.jpg': 'words', '/p/empty.png': '', '/p/form.pdf': sample('form.pdf') },
+    '/p/a.jpg': photo,
+    '/p/words.jpg': 'words',
+    '/p/empty.png': '',
+    '/p/form.pdf': sample('form.pdf'),
   });
   await (await box.agent()).write({ '/p/unmerged.jpg': photo });
   expect(await pathsOf(box)).toEqual(['/p/a.jpg']);

@@ -124,7 +124,7 @@
   <p class="unseen" id={hint}>{$t('photos.keys')}</p>
   <Windowed bind:this={list} count={layout.rows.length} height={heights} onrange={(...rows) => show(rows)}>
     {#snippet row(at)}
-      {@const { first = 0, count = 0, days: headed = [] } = layout.rows[at] ?? {}}
+      {const { first = 0, count = 0, days: headed = [] } = $derived(layout.rows[at] ?? {})}
       <div
         class="line"
         style:grid-template-columns="repeat({layout.columns}, 1fr)"
@@ -147,8 +147,8 @@
           </div>
         {/each}
         {#each { length: count }, column (column)}
-          {@const index = first + column}
-          {@const photo = library.at(index)}
+          {const index = $derived(first + column)}
+          {const photo = $derived(library.at(index))}
           <Tile
             {index}
             {photo}

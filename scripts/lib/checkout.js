@@ -91,7 +91,7 @@ function fingerprint() {
     'ui/vite.config.js',
     'scripts/lib/bundle.vite.js',
   ];
-  for (const file of [...settings, ...sourcesUnder('services'), ...sourcesUnder('ui/src')]) {
+  for (const file of [...settings, ...['services', 'ui/src', 'ui/static'].flatMap(sourcesUnder)]) {
     const { size, mtimeMs } = fs.statSync(path.join(ROOT, file));
     hash.update(`${file} ${size} ${mtimeMs}\n`);
   }

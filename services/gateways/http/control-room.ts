@@ -7,6 +7,12 @@ import type { FastifyInstance } from 'fastify';
 
 const ROOT = join(import.meta.dirname, '../../../dist/ui');
 
+/** What ui/static holds. A phone fetches these without the page's cookie. */
+const FOR_HOME_SCREENS = [
+  'manifest.webmanifest',
+  ...['192', '512', 'maskable-512', 'apple-touch-180'].map((name) => `icons/${name}.png`),
+];
+
 /** SvelteKit puts this inline on the element that announces a new page to screen readers. */
 const ANNOUNCER_STYLE =
   'position: absolute; left: 0; top: 0; clip: rect(0 0 0 0); clip-path: inset(50%); overflow: hidden; white-space: nowrap; width: 1px; height: 1px';
@@ -41,6 +47,7 @@ export async function controlRoom(app: FastifyInstance): Promise<void> {
     const headers = { 'content-security-policy': policyFor(page), 'referrer-policy': 'same-origin' };
     return reply.headers(headers).type('text/html; charset=utf-8').send(page);
   });
+  for (const file of FOR_HOME_SCREENS) app.get(`/${file}`, open, (_request, reply) => reply.sendFile(file));
   app.get<{ Params: { '*': string } }>('/_app/*', open, (request, reply) => {
     const file = request.params['*'];
     return reply.sendFile(

@@ -2,11 +2,11 @@ import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
 import { ApiError, Client, dataRoute, errorOf } from '../../../services/api/client.ts';
 import type { OperationName, Reply, Request } from '../../../services/api/table.ts';
-import { ask, Cancelled } from './dialogs.svelte.ts';
+import { ask } from './dialogs.svelte.ts';
 
 export { ApiError, type Reply, type Request };
 
-const TREE = 'home';
+export const TREE = 'home';
 
 export const client = new Client('');
 export const hooks = { signedOut: (): void => undefined };
@@ -51,37 +51,27 @@ export interface Source {
 
 export const MAIN: Source = { branch: 'main' };
 
-export function upload(
-  file: File,
-  path: string,
-  branch: string,
-  onProgress: (bytes: number) => void,
-  signal: AbortSignal,
-): Promise<void> {
-  return put(
-    dataRoute(TREE, path, { branch, mtime: new Date(file.lastModified).toISOString() }),
-    file,
-    onProgress,
-    signal,
-  );
-}
-
 /** `fetch` reports no progress for what it sends. */
-export function put(
+export function put<Answer>(
   route: string,
-  file: File,
+  body: Blob,
   onProgress: (bytes: number) => void,
   signal?: AbortSignal,
-): Promise<void> {
+): Promise<Answer> {
   return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
     const request = new XMLHttpRequest();
     request.open('PUT', route);
     for (const [name, value] of Object.entries(client.headers)) request.setRequestHeader(name, value);
     request.upload.onprogress = ({ loaded }) => onProgress(loaded);
-    request.onload = () => (request.status === 200 ? resolve() : reject(errorOf(request.status, request.responseText)));
+    request.onload = () => {
+      const { status, responseText } = request;
+      if (status === 200) resolve(JSON.parse(responseText) as Answer);
+      else reject(errorOf(status, responseText));
+    };
     request.onerror = () => reject(new TypeError('The upload was cut off.'));
-    request.onabort = () => reject(new Cancelled());
+    request.onabort = () => reject(signal?.reason as Error);
     signal?.addEventListener('abort', () => request.abort());
-    request.send(file);
+    request.send(body);
   });
 }

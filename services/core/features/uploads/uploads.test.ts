@@ -282,7 +282,9 @@ test("a member's upload is bounded by the free space, and not by an agent's quot
   expect(create.mock.calls[0][0].quota_bytes).toBeGreaterThan(30e9);
   usage.mockResolvedValue({ availableBytes: 5 });
   expect((await ana.call('operator/uploads/check', { entries: [] })).free_bytes).toBe(5);
-  const full = { body: { code: 'quota_exceeded', details: { problem: 'upload_box_full', needed: 6, free: 5 } } };
+  const full = {
+    body: { code: 'quota_exceeded', details: { problem: 'upload_box_full', needed_bytes: 6, free_bytes: 5 } },
+  };
   await expect(send(ana, [{ path: '/ana/b', content: 'sixsix' }])).rejects.toMatchObject(full);
   await expect(piece(ana, 5, 'x', 11)).rejects.toMatchObject(full);
   expect(await box.main()).toEqual({ '/ana/a': 'a' });

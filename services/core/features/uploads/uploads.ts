@@ -114,7 +114,11 @@ export class PersonalUploads {
     const free = await this.freeBytes();
     if (needed <= free) return;
     const message = `That needs ${needed} more bytes, and the box has ${free} free. Free some space, or send less.`;
-    throw new NasError('quota_exceeded', message, { problem: 'upload_box_full', needed, free });
+    throw new NasError('quota_exceeded', message, {
+      problem: 'upload_box_full',
+      needed_bytes: needed,
+      free_bytes: free,
+    });
   }
 
   /** Ends streams when the box stops, or when other writers have used up the room meanwhile. */

@@ -18,6 +18,7 @@
   import { inbox } from '#lib/inbox.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import Alerts from '#lib/system/Alerts.svelte';
+  import Tray from '#lib/uploads/Tray.svelte';
 
   const { children }: { children: Snippet } = $props();
   const PLACES = [
@@ -68,6 +69,7 @@
     <Alerts />
     {@render children()}
   </main>
+  <Tray />
 </div>
 
 <style>
@@ -117,6 +119,10 @@
       display: grid;
       grid-template-columns: 15rem 1fr;
     }
+    main {
+      --bar: var(--tray, 0px);
+      margin-bottom: var(--bar);
+    }
     nav {
       position: sticky;
       top: 0;
@@ -153,7 +159,7 @@
 
   @media (width < 50rem) {
     .shell {
-      --bar: calc(4rem + env(safe-area-inset-bottom));
+      --bar: calc(4rem + env(safe-area-inset-bottom) + var(--tray, 0px));
       padding-bottom: var(--bar);
     }
     nav {

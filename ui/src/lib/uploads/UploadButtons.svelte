@@ -1,4 +1,5 @@
 <script lang="ts">
+  import FolderUpIcon from '@lucide/svelte/icons/folder-up';
   import UploadIcon from '@lucide/svelte/icons/upload';
   import { t } from 'svelte-i18n';
   import Button from '#lib/parts/Button.svelte';
@@ -7,11 +8,18 @@
   const { folder }: { folder: string } = $props();
   let input = $state<HTMLInputElement>();
 
-  function take({ currentTarget }: { currentTarget: HTMLInputElement }): void {
-    uploadPicked([...(currentTarget.files ?? [])], folder);
-    currentTarget.value = '';
+  function pick(what: 'files' | 'folder'): void {
+    input?.toggleAttribute('webkitdirectory', what === 'folder');
+    input?.click();
   }
 </script>
 
-<input hidden type="file" multiple bind:this={input} onchange={take} />
-<Button kind="primary" onclick={() => input?.click()}><UploadIcon size={18} />{$t('upload')}</Button>
+<input
+  hidden
+  type="file"
+  multiple
+  bind:this={input}
+  onchange={({ currentTarget }) => uploadPicked(currentTarget, folder)}
+/>
+<Button kind="primary" onclick={() => pick('files')}><UploadIcon size={18} />{$t('upload')}</Button>
+<Button onclick={() => pick('folder')}><FolderUpIcon size={18} /><span>{$t('upload.folder')}</span></Button>

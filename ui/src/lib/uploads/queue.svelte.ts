@@ -1,32 +1,27 @@
-import { get } from 'svelte/store';
-import { t } from 'svelte-i18n';
-import { call, MAIN, upload } from '#lib/api.ts';
-import { ask, attempt, tell } from '#lib/dialogs.svelte.ts';
+/** The ways to begin an upload. It then goes on in the tray, on whatever page. */
+import { attempt } from '#lib/dialogs.svelte.ts';
 import { childOf } from '#lib/format.ts';
-import { ownMerge } from '#lib/own-merge.ts';
+import { entriesOf, itemsOf } from './dropped.ts';
+import { tray } from './tray.svelte.ts';
+import { Upload } from './upload.svelte.ts';
 
-export function uploadPicked(files: File[], folder: string): void {
-  const say = get(t);
-  const values = { count: files.length };
-  void attempt(async () => {
-    if (files.length === 0) return;
-    const { entries } = await call('files/stat', { ...MAIN, paths: files.map(({ name }) => childOf(folder, name)) });
-    const count = entries.filter(Boolean).length;
-    if (count)
-      await ask({
-        title: say('upload.replace_title'),
-        text: say('upload.replace', { values: { count } }),
-        action: say('upload.replace_action'),
-      });
-    await ownMerge(say('files.intent.upload', { values }), async (branch) => {
-      for (const file of files)
-        await upload(file, childOf(folder, file.name), branch, () => undefined, new AbortController().signal);
-    });
-    tell(say('upload.done', { values }));
-  });
+function begin(upload: Upload, find: Parameters<Upload['run']>[0]): void {
+  tray.add(upload);
+  void attempt(() => upload.run(find));
+}
+
+/** Takes what a file input holds, and empties it, so that the same files can be picked again. */
+export function uploadPicked(input: HTMLInputElement, folder: string, { isBackup = false } = {}): void {
+  const files = [...(input.files ?? [])];
+  input.value = '';
+  if (files.length === 0) return;
+  begin(new Upload(folder, isBackup), () =>
+    files.map((file) => ({ path: childOf(folder, file.webkitRelativePath || file.name), file, status: 'unchecked' })),
+  );
 }
 
 /** Call it within the `drop` event, after which the browser empties `dropped`. */
 export function uploadDropped(dropped: DataTransfer, folder: string): void {
-  uploadPicked([...dropped.files], folder);
+  const entries = entriesOf(dropped);
+  if (entries.length) begin(new Upload(folder, false), (signal) => itemsOf(entries, folder, signal));
 }

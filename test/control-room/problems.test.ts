@@ -22,7 +22,8 @@ const namesIn = (node) =>
 /** Each object that is written with `problem: 'name'` or `stage: 'name'`, and the values written beside it. */
 function declared(family, globs) {
   return filesOf(globs).flatMap((file) => {
-    const text = read(file);
+    // A component may be given one as an attribute.
+    const text = read(file).replace(/ problem=("\w+")/g, '{ problem: $1 }');
     if (!text.includes(`${family}:`)) return [];
     const scripts = file.endsWith('.svelte') ? (text.match(/\{\s*problem:[^}]*\}/g) ?? []) : [];
     const code = file.endsWith('.svelte') ? scripts.map((object) => `(${object});`).join('\n') : text;
@@ -105,4 +106,52 @@ test("each refusal of bad input on the operator's routes names a problem, with t
       ['required', 'text_long', 'number_low', 'path_dots', 'gate_gone'].map((name) => `problem.${name}`),
     ),
   );
+});
+
+test('a value that is refused is named with its field, its cause and the limit', async () => {
+  const { owner } = await startBox();
+  const lease = { role: 'cleo', grants: [{ path: '/', actions: ['read'] }] };
+  const rule = (fields) => ({ policy: { rules: [{ path: '/a' }, fields] } });
+  for (const [name, request, details] of [
+    ['leases/create', { ...lease, role: undefined }, { field: 'role', problem: 'required' }],
+    ['leases/create', { ...lease, role: 'x'.repeat(65) }, { field: 'role', problem: 'text_long', limit: 64 }],
+    ['leases/create', { ...lease, grants: [] }, { field: 'grants', problem: 'too_few', limit: 1 }],
+    ['leases/create', { ...lease, ttl: 'soon' }, { field: 'ttl', problem: 'bad_duration' }],
+    ['leases/create', { ...lease, quota_bytes: '1,5 GB' }, { field: 'quota_bytes', problem: 'bad_size' }],
+    ['gates/stats', { days: 'many' }, { field: 'days', problem: 'not_a_number' }],
+    ['gates/stats', { days: 1.5 }, { field: 'days', problem: 'not_whole' }],
+    ['gates/stats', { days: 400 }, { field: 'days', problem: 'number_high', limit: 366 }],
+    ['updates/source', { endpoint: 'not an address', password: '' }, { field: 'endpoint', problem: 'bad_address' }],
+    ['system/scrub', { every: '2h' }, { field: 'every', problem: 'time_short', limit_seconds: 86_400 }],
+    ['policy/edit', rule({ path: '/*.pdf' }), { field: 'policy.rules.1.path', problem: 'policy_wildcard' }],
+    [
+      'policy/edit',
+      rule({ schema: '/.nas' }),
+      { field: 'policy.rules.1.schema', problem: 'path_reserved', name: '.nas' },
+    ],
+    ['policy/edit', { content: 'rules: []\nrules: []' }, { field: 'content', problem: 'policy_syntax', line: 2 }],
+  ]) {
+    expect((await owner.fails(`operator/${name}`, request, 'invalid_request')).details, name).toEqual(details);
+  }
+});
+
+test('a member gets the same error for what is hidden from her as for what is missing', async () => {
+  const box = await startBox();
+  const new_password = 'a long enough password';
+  await box.owner.call('operator/people/add', { name: 'ana', folders: ['/ana'], new_password });
+  const ana = await box.signIn({ name: 'ana', password: new_password });
+  const refusals = async () => {
+    const errors = await Promise.all(
+      ['files/list', 'files/read'].flatMap((name) =>
+        ['/taxes', '/taxes/2025.md', '/Taxes/2025.md', '/taxes/2025.md/x'].map((path) =>
+          ana.fails(name, { path }, 'not_found'),
+        ),
+      ),
+    );
+    return errors.map(({ message, details }) => ({ message, details }));
+  };
+  const missing = await refusals();
+  await (await (await box.agent()).write({ '/taxes/2025.md': 'private\n' })).propose();
+  expect(await refusals()).toEqual(missing);
+  expect(missing[0].details).toEqual({ problem: 'path_missing', path: '/taxes' });
 });

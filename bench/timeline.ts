@@ -23,13 +23,15 @@ const PICTURES = 40;
 
 type Person = keyof typeof PEOPLE;
 
-const IS_DRAWN = `(() => {
+/** Until every tile on the screen shows its picture. */
+const DRAWN = `new Promise(function look(resolve) {
   const tiles = [...document.querySelectorAll('[data-index]')].filter((tile) => {
     const { top, bottom } = tile.getBoundingClientRect();
     return bottom > 0 && top < innerHeight;
   });
-  return tiles.length > 0 && tiles.every((tile) => tile.querySelector('img.shown'));
-})()`;
+  if (tiles.length > 0 && tiles.every((tile) => tile.querySelector('img.shown'))) resolve();
+  else requestAnimationFrame(() => look(resolve));
+})`;
 
 /** The member has `count` of them, in two folders, and the owner a tenth more. */
 async function fill(client: Client, count: number): Promise<void> {
@@ -66,7 +68,7 @@ async function signIn(browser: Browser, { url }: Client, person: Person): Promis
   const page = await browser.newPage({ locale: 'en', viewport: { width: 1280, height: 860 } });
   await page.request.post(`${url}/v1/session/open`, { data: { name: PEOPLE[person], password: PASSWORD } });
   await page.goto(`${url}/#/photos`);
-  await page.waitForFunction(IS_DRAWN);
+  await page.evaluate(DRAWN);
   return page;
 }
 
@@ -81,7 +83,7 @@ async function longestFreeze(page: Page): Promise<number> {
   await page.mouse.down();
   await page.mouse.move(x + 10, y + height, { steps: 200 });
   await page.mouse.up();
-  await page.waitForFunction(IS_DRAWN);
+  await page.evaluate(DRAWN);
   return page.evaluate<number>('longest');
 }
 
@@ -101,7 +103,7 @@ export async function benchTimeline(): Promise<Row[]> {
     const { sample, of } = sampler();
     for (let round = 0; round < ROUNDS; round++)
       for (const [size, page] of Object.entries(pages))
-        await sample(size, () => page.reload().then(() => page.waitForFunction(IS_DRAWN)));
+        await sample(size, () => page.reload().then(() => page.evaluate(DRAWN)));
     rows.push(
       atMost(`The ${person}'s first screen of 50,000 photos`, of('many'), '500 photos', of('few'), 1.5),
       under('Its longest freeze while scrolling', await longestFreeze(pages.many), 100, 'ms'),

@@ -98,14 +98,14 @@ test('what the mouse selects is moved, copied and dragged, a taken name is asked
   await page.see('No folders in here');
   await page.inspect('files-move');
   await page.use('Move here');
-  await page.see('That name is already in to');
+  await page.see('That name is already in “to”');
   await page.inspect('files-clash');
   await page.use('Cancel');
   expect(await box.main()).toEqual(before);
   await page.use('Move here');
-  await page.see('That name is already in to');
+  await page.see('That name is already in “to”');
   await page.use('Replace');
-  await page.see('Moved 2 items to to.');
+  await page.see('Moved 2 items to “to”.');
   await shown(page).toEqual(['to', 'a', 'd']);
   expect(await box.owner.tree({}, '/in/to')).toEqual({ '/in/to/b': 'b', '/in/to/c': 'c', '/in/to/other': 'to/other' });
   expect(await box.trash()).toMatchObject([{ path: '/in/to/B' }]);
@@ -120,7 +120,7 @@ test('what the mouse selects is moved, copied and dragged, a taken name is asked
   await click('a');
   await click('b', 'Control');
   await cell(page, 'a').dragTo(cell(page, 'to'));
-  await page.see('That name is already in to');
+  await page.see('That name is already in “to”');
   await page.use('Keep both');
   await shown(page).toEqual(['to', 'c', 'd']);
   expect(await box.owner.names('/in/to')).toEqual(['a', 'B', 'b (2)', 'other']);
@@ -147,13 +147,17 @@ test('files from the computer land in the folder on which they are dropped, and 
     await target.dispatchEvent('drop', { dataTransfer });
     await poll(() => box.owner.stat(path, 'main')).not.toBeNull();
   }
+  await page.getByRole('link', { name: 'sub', exact: true }).dblclick({ delay: 150 });
+  await shown(page).toEqual(['a', 'dropped.txt']);
+  await page.use('in');
+  await shown(page).toEqual(['sub', 'dropped.txt']);
   await page.tick('Select dropped.txt');
   await page.use('Copy');
   await page.use('sub');
   await page.use('Copy here');
-  await page.see('That name is already in sub');
+  await page.see('That name is already in “sub”');
   await page.use('Replace');
-  await page.see('Copied dropped.txt to sub.');
+  await page.see('Copied dropped.txt to “sub”.');
   expect(await page.getByRole('button', { name: 'Undo' }).count()).toBe(0);
 });
 

@@ -49,6 +49,14 @@
   $effect(() => (void version, selection.unanchor()));
   $effect(() => void (cursor >= head.count && (cursor = head.count - 1)));
 
+  // Another order, or another shape, is read from its start.
+  let looked = look.now;
+  $effect(() => {
+    if (looked === look.now) return;
+    [looked, cursor] = [look.now, -1];
+    scrollTo(0, 0);
+  });
+
   /** Scrolls to something new, and puts the cursor on it. */
   export async function show(path: string): Promise<void> {
     await listing.reload();
@@ -147,7 +155,7 @@
   div > :global(.items) {
     isolation: isolate;
   }
-  @media (width < 72rem) {
+  @media (width < 78rem) {
     .selecting {
       padding-bottom: 3.5rem;
     }

@@ -40,26 +40,30 @@
 </script>
 
 <section class="card">
-  <div>
-    <Crumbs {path} href={(target) => filesUrl(target, place)} />
-    <div class="wrap">
-      <small>{$format.bytes(entry.size)} · {$format.date(entry.mtime)}</small><Labels labels={entry.labels} />
-    </div>
-  </div>
   <div class="wrap">
-    {#if entry.type === 'file'}
-      <a class="button" download={entry.name} href={downloadUrl(path, source)}>
-        <DownloadIcon size={18} />{$t('download')}
-      </a>
-    {/if}
-    {#if editable}
-      <Button onclick={() => leaveAfter(move)}><FolderInputIcon size={18} />{$t('files.move')}</Button>
-      <Button onclick={() => copy([path])}><CopyIcon size={18} />{$t('copy')}</Button>
-      <Button onclick={renameThis}><PencilIcon size={18} />{$t('files.rename')}</Button>
-      <Button kind="danger" onclick={() => leaveAfter(remove)}><TrashIcon size={18} />{$t('delete')}</Button>
-    {:else if past && isMine(path)}
-      <Button onclick={async () => (await restore(path, past)) && goto(filesUrl(path))}>{$t('story.restore')}</Button>
-    {/if}
+    <div class="grow">
+      <Crumbs {path} href={(target) => filesUrl(target, place)} />
+      <div class="wrap">
+        <small>{$format.bytes(entry.size)} · {$format.date(entry.mtime)}</small><Labels labels={entry.labels} />
+      </div>
+    </div>
+    <div class="wrap commands">
+      {#if entry.type === 'file'}
+        <a class="button" download={entry.name} href={downloadUrl(path, source)}>
+          <DownloadIcon size={18} />{$t('download')}
+        </a>
+      {/if}
+      {#if editable}
+        <Button kind="icon" label={$t('files.move')} onclick={() => leaveAfter(move)}>
+          <FolderInputIcon size={20} />
+        </Button>
+        <Button kind="icon" label={$t('copy')} onclick={() => copy([path])}><CopyIcon size={20} /></Button>
+        <Button kind="icon" label={$t('files.rename')} onclick={renameThis}><PencilIcon size={20} /></Button>
+        <Button kind="icon" label={$t('delete')} onclick={() => leaveAfter(remove)}><TrashIcon size={20} /></Button>
+      {:else if past && isMine(path)}
+        <Button onclick={async () => (await restore(path, past)) && goto(filesUrl(path))}>{$t('story.restore')}</Button>
+      {/if}
+    </div>
   </div>
   {#if entry.type === 'symlink'}<p class="note">{$t('files.link')} <Text text={entry.target ?? ''} /></p>
   {:else}
@@ -72,3 +76,9 @@
 </section>
 
 {#if editable}{#await import('./Details.svelte') then { default: Details }}<Details {entry} />{/await}{/if}
+
+<style>
+  .commands {
+    gap: 0.1rem;
+  }
+</style>

@@ -7,7 +7,7 @@
   import Labels from '#lib/parts/Labels.svelte';
   import Text from '#lib/parts/Text.svelte';
   import Thumbnail from '#lib/photos/Thumbnail.svelte';
-  import { extensionOf, isPictured } from './kinds.ts';
+  import { hasThumbnail } from '#lib/photos/thumbnails.ts';
   import type { Entry } from './listing.svelte.ts';
   import Tick from './Tick.svelte';
 
@@ -24,6 +24,7 @@
   const { entry, place, source, shape, selected, inherited }: Props = $props();
   const { path, name, type } = $derived(entry);
   const size = $derived(type === 'file' ? $format.bytes(entry.size) : '');
+  const extension = $derived(type === 'file' && /.\.([^.]+)$/s.exec(name)?.[1]?.toUpperCase());
   // A folder that is only the way in has no time.
   const date = $derived(Date.parse(entry.mtime) === 0 ? '' : $format.date(entry.mtime));
   const labels = $derived(entry.labels.filter((label) => !inherited.includes(label)));
@@ -43,7 +44,7 @@
   <div class="main">
     <a class="plain" href={filesUrl(path, place)} tabindex="-1" draggable="false" title={visible(name)}>
       <span class="picture">
-        {#if isPictured(entry)}<Thumbnail {path} {source} hash={entry.sha256} />
+        {#if type === 'file' && hasThumbnail(name)}<Thumbnail {path} {source} hash={entry.sha256} />
         {:else}<EntryIcon {type} {name} fills />{/if}
       </span>
       <span class="name"><Text text={name} /></span>
@@ -55,7 +56,7 @@
   {#if shape === 'columns'}
     <small>{date}</small>
     <small class="size">{size}</small>
-    <small><Text text={(type === 'file' && extensionOf(name)) || $t(`files.kind.${type}`)} /></small>
+    <small><Text text={extension || $t(`files.kind.${type}`)} /></small>
   {/if}
 </div>
 
@@ -83,6 +84,12 @@
     width: 2.4rem;
     height: 2.4rem;
     border-radius: 0.55rem;
+  }
+  /* A white page would have no edge. */
+  .picture :global(img) {
+    border-radius: inherit;
+    outline: 1px solid #8883;
+    outline-offset: -1px;
   }
   .tags :global(.tag) {
     margin-right: 0.25rem;

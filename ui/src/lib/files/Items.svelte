@@ -75,18 +75,21 @@
     const { entry, index = 0 } = under(event.target) ?? {};
     if (!entry) return;
     event.preventDefault();
-    // What was clicked may scroll away, and would take the focus with it.
-    focus();
     const isOn = (selector: string): boolean => !!(event.target as Element).closest(selector);
     const isTicking = selection.size > 0 && (isTouched || shape === 'tile');
-    const before = Math.max(0, cursor);
+    const isSecond = event.detail > 1 && !isTouched;
+    const before = cursor;
+    // The first click of two, on a folder's name, has put another entry under the pointer.
+    if (isSecond && before !== index) return;
     cursor = index;
-    if (event.shiftKey) void attempt(() => selection.extend(index, before));
+    // What was clicked may scroll away, and would take the focus with it.
+    focus();
+    if (event.shiftKey) void attempt(() => selection.extend(index, Math.max(0, before)));
     else if (event.ctrlKey || event.metaKey || isOn('.tick')) selection.toggle(entry.path, index);
-    else if (event.detail === 2 && !isTouched) void attempt(() => onopen(entry, index));
+    else if (isSecond && !isOn('a')) void attempt(() => onopen(entry, index));
     else if (isTicking) selection.toggle(entry.path, index);
-    else if (isTouched || isOn('a')) void attempt(() => onopen(entry, index));
-    else selection.only(entry.path, index);
+    else if (!isTouched && !isOn('a')) selection.only(entry.path, index);
+    else if (!isSecond) void attempt(() => onopen(entry, index));
   }
 
   function onhold(target: Element): void {
@@ -111,8 +114,7 @@
   }
 
   function onfocus({ currentTarget }: FocusEvent): void {
-    if (!isCursorDrawn && (currentTarget as Element).matches(':focus-visible') && cursor < 0)
-      cursor = drawn.top * columns;
+    if (cursor < 0 && (currentTarget as Element).matches(':focus-visible')) cursor = drawn.top * columns;
   }
 
   function ondragstart(event: DragEvent): void {

@@ -148,7 +148,7 @@
     border-color: transparent;
     font-size: 0.9rem;
   }
-  @media (width < 72rem) {
+  @media (width < 78rem) {
     .commands {
       position: fixed;
       inset: auto 0.5rem calc(var(--bar, 0px) + 0.5rem);

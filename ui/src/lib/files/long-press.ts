@@ -29,6 +29,7 @@ export function longPress(onhold: (target: Element) => void): Attachment<HTMLEle
 
     function click(event: MouseEvent): void {
       if (!wasHeld) return;
+      wasHeld = false;
       event.preventDefault();
       event.stopPropagation();
     }

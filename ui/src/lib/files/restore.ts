@@ -25,7 +25,13 @@ export async function restore(path: string, { commit, when }: Past): Promise<boo
   if (effects.length === 0) return (tell(say('files.restore_same', { values })), false);
   await ask({
     title: say('files.restore_title', { values }),
-    text: [say('files.restore_from', { values }), '', ...effects, '', say('files.restore_undo')].join('\n'),
+    text: [
+      say('files.restore_from', { values }),
+      '',
+      ...effects.map((effect) => `• ${effect}`),
+      '',
+      say('files.restore_undo'),
+    ].join('\n'),
     action: say('restore'),
     danger: counts.changed + counts.added > 0,
     async work() {

@@ -211,6 +211,35 @@ test('the keyboard alone works a long folder, of which only a screenful is drawn
   await page.see('451 items');
 });
 
+test('a change to more than a thousand is all or nothing, and their deletion waits at a gate', async () => {
+  const box = await startBox();
+  await box.import(
+    texts(
+      '/many',
+      Array.from({ length: 1002 }, (_, at) => `${at + 1}`),
+    ),
+  );
+  const page = await signedIn(box, '/files/main/many');
+  await page.tick('Select all');
+  await page.see('1,002 selected');
+  await page.use('Move');
+  await page.use('All files');
+  await box.byOwner((on) => box.owner.call('files/delete', { path: '/many/1002', ...on }));
+  await page.use('Move here');
+  await page.getByRole('dialog').getByRole('alert').waitFor();
+  expect(await box.owner.names('/', { branch: 'main' })).toEqual(['many']);
+
+  await page.reload();
+  await page.tick('Select all');
+  await page.use('Delete');
+  await page.see('Delete 1,001 items?');
+  await page.use('Delete');
+  await page.waitForURL(/#\/gates\//);
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await box.approve((await box.owner.call('operator/gates/list')).gates[0]);
+  expect(await box.owner.names('/many', { branch: 'main' })).toEqual([]);
+});
+
 test('a member on a phone selects by a long press, and acts only in her folders', async () => {
   const box = await startBox();
   await box.import({

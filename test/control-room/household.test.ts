@@ -71,7 +71,7 @@ test('people, policy and storage; what cannot be undone asks for the password', 
   await ana.use('Entrar');
   await ana.use('Archivos');
   await ana.use('ana');
-  await ana.see('Historial');
+  await ana.see('Nueva carpeta');
   await ana.inspect('spanish');
   expect(await ana.locator('nav a').allInnerTexts()).toEqual([
     'Compuertas',

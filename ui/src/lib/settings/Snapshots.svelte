@@ -5,6 +5,7 @@
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
   import { ask } from '#lib/dialogs.svelte.ts';
+  import { placeOfSnapshot } from '#lib/files/places.ts';
   import { filesUrl, format, visible } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Empty from '#lib/parts/Empty.svelte';
@@ -44,7 +45,7 @@
   {#snippet empty()}<Empty icon={CameraIcon} title={$t('snapshots.none')} />{/snippet}
   {#snippet row({ name, kind, commit, created_at })}
     <div class="row">
-      <a class="grow plain" href={filesUrl('/', `c:${commit}`)}>
+      <a class="grow plain" href={filesUrl('/', placeOfSnapshot({ commit, name }))}>
         <strong><Text text={kind === 'named' ? name : $t(`retention.${kind}`)} /></strong><small>
           {$format.date(created_at)}
         </small>

@@ -5,6 +5,7 @@ import { table } from '../services/cli/render.ts';
 import { benchChores } from './chores/chores.ts';
 import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
+import { benchFinding } from './finding.ts';
 import { benchGateways } from './gateways.ts';
 import { benchIndexing } from './indexing.ts';
 import { benchJudging } from './judging.ts';
@@ -37,6 +38,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   indexing: benchIndexing,
   'control-room': benchControlRoom,
   timeline: benchTimeline,
+  finding: benchFinding,
   mounts: benchMounts,
   shares: benchShares,
   passes: benchPasses,

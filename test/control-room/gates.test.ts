@@ -1,7 +1,9 @@
 /** What a gate shows, and that answering it does just that, in Chromium. */
+import sharp from 'sharp';
 import { expect, onTestFinished, test } from 'vitest';
 import { snapshot, statement } from '../../bench/replay/originals.ts';
 import { lines } from '../support/box.ts';
+import { photograph } from '../support/photographs.ts';
 import { changedLines, sharedRoom } from './room.ts';
 
 const room = sharedRoom();
@@ -196,4 +198,69 @@ test('an answered gate, and its merge in Activity, show the diffs, sizes and sou
   await page.use('Activity');
   await page.getByRole('button', { name: /Record the service/ }).click();
   await expectChanges();
+});
+
+test('many moves and pictures show as before and after, by folder, and are ticked there', async () => {
+  const { page, owner } = room;
+  const photos = await Promise.all(
+    Array.from({ length: 9 }, (_, at) => photograph(at, `202${at % 2}:07:14 12:00:00`, 400)),
+  );
+  await room.save({
+    ...Object.fromEntries(photos.map((bytes, at) => [`/Camera/IMG_${at}.jpg`, bytes])),
+    '/Camera/index.md': lines(20),
+  });
+  const agent = await room.agent('filer');
+  for (let at = 0; at < 7; at++) await agent.move(`/Camera/IMG_${at}.jpg`, `/Albums/202${at % 2}/IMG_${at}.jpg`);
+  await agent.delete('/Camera/IMG_7.jpg');
+  await agent.write({
+    '/Camera/IMG_8.jpg': await sharp(photos[8]).modulate({ brightness: 1.4 }).keepExif().toBuffer(),
+    '/Albums/Cover.jpg': await photograph(9, '2021:01:01 12:00:00', 400),
+    '/Camera/index.md': lines(20, { 3: 'See [the albums](gone.md)' }),
+  });
+  await room.openGate(agent, { intent: 'File the photos by year', checks: ['links'] });
+
+  const part = (name) => page.getByRole('group', { name, exact: true });
+  const folders = (name) =>
+    part(name)
+      .locator('.title')
+      .allInnerTexts()
+      .then((all) => all.map((text) => text.replace(/\s+/g, ' ').trim()));
+  expect(await folders('Before')).toEqual(['/Camera −8']);
+  expect(await folders('After')).toEqual(['/Albums +1', '/Albums/2020 +4', '/Albums/2021 +3']);
+  await expect.poll(() => changedLines(part('Other changes'))).toEqual(['-line 3', '+See [the albums](gone.md)']);
+  const pair = part('Edited pictures').locator('img');
+  await part('Edited pictures').scrollIntoViewIfNeeded();
+  await pair.and(page.locator('.shown')).nth(1).waitFor();
+  const [before, after] = await pair.evaluateAll((all) =>
+    all.map((image) => ({ ...image.getBoundingClientRect().toJSON(), src: image.src })),
+  );
+  expect([after.top, after.left >= before.right, after.src === before.src]).toEqual([before.top, true, false]);
+
+  await part('After')
+    .getByRole('button', { name: /^\/Albums\/2020/ })
+    .press('Enter');
+  await part('After').getByLabel('Include IMG_2.jpg').press('Space');
+  await page.tick('Include what arrives in /Albums/2021');
+  await page.see('Approve 7 of 11');
+  expect(await folders('Before')).toEqual(['/Camera −4']);
+  await part('Before').scrollIntoViewIfNeeded();
+  await part('Before').locator('img.shown').nth(7).waitFor();
+  await page.inspect('gate-folders');
+  await part('Before')
+    .getByRole('button', { name: /^IMG_7/ })
+    .click();
+  await page.locator('dialog img').first().waitFor();
+  await page.use('Close');
+  await page.use('List');
+  expect(await page.getByLabel('Include IMG_2.jpg').isChecked()).toBe(false);
+
+  onTestFinished(() => room.speak('en'));
+  await room.speak('es');
+  await page.see('El enlace a gone.md no lleva a ninguna parte.');
+  await page.inspect('gate-folders-spanish');
+  await room.answer('Aprobar 7 de 11');
+  expect(await owner.names('/Camera')).toEqual([1, 2, 3, 5, 8].map((at) => `IMG_${at}.jpg`).concat('index.md'));
+  await page.visit('/activity');
+  await page.getByRole('button', { name: /File the photos by year/ }).click();
+  await expect.poll(() => folders('Después')).toEqual(['/Albums +1', '/Albums/2020 +3']);
 });

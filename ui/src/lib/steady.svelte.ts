@@ -43,16 +43,18 @@ export class Steady<Request extends object, Answer extends Page<unknown>> implem
     try {
       value = request && (await this.#fetch({ ...request, limit }));
     } catch (thrown) {
-      error = thrown;
+      // Rows that answer this same request stay, with whatever is open over them.
+      [value, error] = [this.isStale ? undefined : this.value, thrown];
     }
     if (turn === this.#turn) [this.value, this.error, this.answered] = [value, error, asked];
   }
 
   async more(): Promise<void> {
-    const [shown, request] = [this.value, this.#request()];
+    const [shown, asked, request] = [this.value, this.asked, this.#request()];
     if (!shown?.next_cursor || !request || this.isStale) return;
-    const turn = ++this.#turn;
     const next = await this.#fetch({ ...request, cursor: shown.next_cursor, limit: this.#size });
-    if (turn === this.#turn) this.value = { ...next, items: [...shown.items, ...next.items] };
+    if (asked !== this.asked) return;
+    this.#turn++;
+    this.value = { ...next, items: [...shown.items, ...next.items] };
   }
 }

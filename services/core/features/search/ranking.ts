@@ -115,11 +115,15 @@ export class Ranking {
 
   /** The files that have any term. A term weighs more the fewer of the admitted files have it. */
   async bySomeWords(request: Request, terms: Term[]): Promise<Match[]> {
-    const candidates: (Candidate & { own: number[] })[] = [];
+    let candidates: (Candidate & { own: number[] })[] = [];
     const outlooks = this.#outlooks(request, await this.#foldersOf(terms));
     await this.#score(request, terms.map(expressionOf).join(' OR '), terms, outlooks, ({ id, parent }, outlook, own) =>
       candidates.push({ id, outlook, score: 0, own: withFolders(outlook, parent, own) }),
     );
+    if (request.hurried) {
+      const held = ({ own }: { own: number[] }): number => own.filter(Boolean).length;
+      candidates = (await sorted(candidates, (a, b) => held(b) - held(a))).slice(0, MOST_WEIGHED_IN_A_HURRY);
+    }
     const all = await this.#admitted({ ...request, most: Infinity }, this.#matches(candidates));
     const files = new Map(all.map(({ key, hash }) => [key, hash]));
     const holders = terms.map(() => new Set<PathKey>());

@@ -3,11 +3,11 @@
   import type { SvelteSet } from 'svelte/reactivity';
   import ChevronDownIcon from '@lucide/svelte/icons/chevron-down';
   import ChevronRightIcon from '@lucide/svelte/icons/chevron-right';
-  import { t } from 'svelte-i18n';
+  import { locale, t } from 'svelte-i18n';
   import { format, visible } from '#lib/format.ts';
   import Text from '#lib/parts/Text.svelte';
   import Thumbnail from '#lib/photos/Thumbnail.svelte';
-  import { isPicture, pathOn, type Folder } from './folders.ts';
+  import { inOrder, isPicture, pathOn, type Folder } from './folders.ts';
   import Tile from './Tile.svelte';
   import Totals from './Totals.svelte';
   import type { Change, Sides } from './tree.ts';
@@ -31,6 +31,7 @@
   const sign = $derived(taken.length ? { before: '−', after: '+', retouched: '' }[part] : '');
   let toggled = $state<boolean>();
   const open = $derived(toggled ?? startsOpen);
+  const ordered = $derived(open ? inOrder(changes, side, $locale ?? 'en') : []);
   let most = $state(24);
 
   function choose(wanted: boolean): void {
@@ -72,7 +73,7 @@
   </div>
   {#if open}
     <ul class={['tiles', { pairs: part === 'retouched' }]}>
-      {#each changes.slice(0, most) as change (change)}
+      {#each ordered.slice(0, most) as change (change)}
         <Tile {change} shown={part === 'retouched' ? ['before', 'after'] : [side]} {sides} {declined} {onview} />
       {/each}
     </ul>
@@ -116,11 +117,11 @@
   }
   .tiles {
     display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(6.5rem, 1fr));
+    grid-template-columns: repeat(auto-fill, minmax(clamp(5rem, 22vw, 6.5rem), 1fr));
     gap: 0.7rem 0.55rem;
   }
   .pairs {
-    grid-template-columns: repeat(auto-fill, minmax(min(100%, 15rem), 1fr));
+    grid-template-columns: repeat(auto-fill, minmax(min(100%, 21rem), 1fr));
     gap: 0.9rem;
   }
 </style>

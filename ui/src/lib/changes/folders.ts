@@ -36,6 +36,12 @@ export function suitsFolders(changes: Change[]): boolean {
   return changes.filter(isMove).length >= MANY.moves || changes.filter(isPicture).length >= MANY.pictures;
 }
 
+/** Deletions first, and then by name. */
+export function inOrder(changes: Change[], side: Side, language: string): Change[] {
+  const { compare } = new Intl.Collator(language, { numeric: true });
+  return changes.toSorted((a, b) => Number(isLoss(b)) - Number(isLoss(a)) || compare(pathOn(side, a), pathOn(side, b)));
+}
+
 function grouped(changes: Change[], side: Side, language: string): Folder[] {
   const folders = new Map<string, Change[]>();
   for (const change of [...changes.filter(isLoss), ...changes.filter((each) => !isLoss(each))]) {

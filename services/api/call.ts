@@ -4,11 +4,14 @@ import { invalid, NasError } from '../core/base/errors.ts';
 import { keyOf, type TreePath } from '../core/base/paths.ts';
 import { DEFAULTS } from '../core/base/limits.ts';
 import type { Lease } from '../core/trust/leases.ts';
-import type { Cookie } from '../core/access/sessions.ts';
-import { unknownToken, type Caller } from '../core/trust/trust.ts';
+import { strangerAt } from '../core/access/guessers.ts';
+import type { Cookie, Origin, Session } from '../core/access/sessions.ts';
+import { sha256 } from '../core/base/ids.ts';
+import type { Guesser } from '../protocol/verbs.ts';
+import { OWNER, unknownToken, type Caller } from '../core/trust/trust.ts';
 import type { Reader } from '../core/view/reader.ts';
 import type { Writer } from '../core/view/writer.ts';
-import { ownerAccount, type OwnerAccount } from './owner-account.ts';
+import { accountOf, type PersonAccount } from './account-of.ts';
 import type { Host, System } from './host.ts';
 import { needsLedger, type Mounted } from '../core/access/authentication.ts';
 
@@ -19,6 +22,9 @@ export interface Browser extends Cookie {
   hostname: string;
   /** Sets the cookie, or with undefined clears it. */
   keep(cookie: string | undefined): void;
+  /** A second cookie, which outlasts signing out. It opens nothing, and shows that the browser has signed in before. */
+  mark?: string;
+  keepMark(mark: string): void;
 }
 
 const TO_SEE_MAIN = 'Read, list or search with branch "main", or call branches/update to take main in.';
@@ -30,6 +36,9 @@ export class Call {
   /** As the request named it. */
   tree: string | undefined;
   readonly browser: Browser | undefined;
+  origin: Origin | undefined;
+  /** Its method and pattern, where it came to a route that a pass may open. */
+  route: string | undefined;
   mounted: Mounted | undefined;
   /** Set for a client that keeps track of the branch's base itself, which a read must then not move. */
   keepsBase = false;
@@ -64,7 +73,8 @@ export class Call {
   }
 
   get system(): System {
-    if (this.host.system) return this.host.system;
+    const { system } = this.host;
+    if (system) return { ...system, keeper: system.keeper.for(this.guesser()) };
     throw new NasError(
       'invalid_request',
       'This needs a box on ZFS. This one uses the embedded engine, and its token file.',
@@ -76,9 +86,9 @@ export class Call {
     return (this.#caller ??= this.#authenticate());
   }
 
-  /** Who the cookie belongs to. It is no authority without its CSRF token. */
-  get signedIn(): string | undefined {
-    return this.host.sessions.holder('browser', this.browser?.cookie);
+  /** The caller's, unless it has ended, or the caller is a lease or holds the token file. */
+  get signIn(): Session | undefined {
+    return this.host.sessions.find(this.caller.token);
   }
 
   /** How the caller can reach the box. */
@@ -86,8 +96,16 @@ export class Call {
     return this.browser?.hostname ?? `${this.host.status().name}.local`;
   }
 
-  get ownerAccount(): OwnerAccount {
-    return ownerAccount(this.host, () => this.box);
+  accountOf(name: string): PersonAccount {
+    return accountOf(this.host, () => this.box, name);
+  }
+
+  /** Against whom a wrong guess counts: the sign-in that makes it, a browser that has signed in as `name`, or an address. */
+  guesser(name = OWNER): Guesser {
+    const { known, browser, host } = this;
+    const isSignedIn = known?.kind === 'operator' && known.id === name;
+    const proof = isSignedIn ? known.token : host.sessions.knows(browser?.mark, name) && browser?.mark;
+    return proof ? { id: sha256(`guesser ${proof}`), isKnown: true } : strangerAt(this.origin?.address ?? '');
   }
 
   /** Agents run on the owner's computer too, so a token from `nas login` alone cannot approve or destroy. */
@@ -97,15 +115,16 @@ export class Call {
 
   /** On the embedded engine, whoever has the token file has the data folder too, and is not asked. */
   async requirePassword(password: string | undefined): Promise<void> {
-    const { caller, host, ownerAccount } = this;
-    if (!host.system && ((caller.kind === 'operator' && caller.via === 'token') || !ownerAccount.exists)) return;
+    const { caller, host } = this;
+    const account = this.accountOf(OWNER);
+    if (!host.system && ((caller.kind === 'operator' && caller.via === 'token') || !account.claimed)) return;
     if (password === undefined) {
       throw new NasError('forbidden', 'This needs the owner\'s password, as "password".', {
         problem: 'password_needed',
         password_required: true,
       });
     }
-    await ownerAccount.check(password);
+    await account.check(password, this.guesser());
   }
 
   /** The caller, if its token has been accepted. */
@@ -186,7 +205,7 @@ export class Call {
 
   #authenticate(): Caller {
     const token = this.#token;
-    const person = this.host.sessions.callerOf(token, this.browser);
+    const person = this.host.sessions.callerOf(token, this.browser, this.origin, this.route);
     if (person) return person;
     // The operator's token is in the ledger too.
     if (!this.host.box() && !needsLedger(token) && !(token && this.host.status().migration)) throw unknownToken();

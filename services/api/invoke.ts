@@ -1,4 +1,5 @@
 import { NasError, toNasError, type ErrorCode } from '../core/base/errors.ts';
+import { sha256 } from '../core/base/ids.ts';
 import { OWNER, requireOperator } from '../core/trust/trust.ts';
 import type { Call } from './call.ts';
 import { parseInput, type Operation } from './operation.ts';
@@ -6,6 +7,15 @@ import { OPERATIONS, type OperationName } from './table.ts';
 
 const REFUSALS: ErrorCode[] = ['forbidden', 'protected_tree', 'quota_exceeded'];
 const NOT_AUDITED = /content|_text$|^edits$|^steps$|^resolve$|password|code$|api_key|endpoint|passphrase|secret/;
+
+const SECRET = /password|passphrase|secret|_code$/;
+
+/** A request is recorded as a quick hash, from which a password could be guessed. The token is in no record. */
+function veiled(input: Record<string, unknown>, token: string): Record<string, unknown> {
+  const hidden = Object.entries(input).filter(([field, value]) => SECRET.test(field) && value !== undefined);
+  const hashes = hidden.map(([field, value]) => [field, sha256(JSON.stringify([token, value]))] as const);
+  return { ...input, ...Object.fromEntries(hashes) };
+}
 
 export function isForOperator(name: string): boolean {
   return name.startsWith('operator/');
@@ -49,7 +59,7 @@ export async function invoke(call: Call, name: OperationName, body: unknown): Pr
   const key = input.idempotency_key;
   try {
     if (typeof key !== 'string' || !operation.writes || operation.public || !call.host.box()) return await run();
-    const request = [name, { ...input, password: undefined, passphrase: undefined }];
+    const request = [name, { ...veiled(input, call.caller.token), password: undefined, passphrase: undefined }];
     return (await call.box.idempotency.once(call.caller.token, key, request, run)) as Record<string, unknown>;
   } finally {
     // A write may change what a mount shows or may do, even if it then ends in a gate's error.

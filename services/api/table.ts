@@ -29,6 +29,8 @@ import { projectionOperations } from './operations/projections.ts';
 import { proposalOperations } from './operations/proposals.ts';
 import { readingOperations } from './operations/reading.ts';
 import { searchOperations } from './operations/search.ts';
+import { secondFactorOperations } from './operations/second-factor.ts';
+import { signInOperations } from './operations/sign-ins.ts';
 import { checkoutOperations } from './operations/checkouts.ts';
 import { shareOperations } from './operations/shares.ts';
 import { snapshotOperations } from './operations/snapshots.ts';
@@ -82,6 +84,8 @@ export const OPERATIONS = {
   ...movingInOperations,
   ...upkeepOperations,
   ...accountOperations,
+  ...signInOperations,
+  ...secondFactorOperations,
 };
 
 export type OperationName = keyof typeof OPERATIONS;

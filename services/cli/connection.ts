@@ -6,6 +6,8 @@ import { profileNames, readProfile } from './profiles.ts';
 
 export const DEFAULT_PORT = 7420;
 
+const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { darwin: 'macOS', linux: 'Linux', win32: 'Windows' };
+
 export interface GlobalOptions {
   url?: string;
   tokenFile?: string;
@@ -62,10 +64,17 @@ export function missingToken(): string {
     : 'Run nas connect to pair with the box, or set NAS_TOKEN.';
 }
 
+/** It names itself, for the owner's list of sign-ins. */
+export function clientOf(url: string, token?: string): Client {
+  const client = new Client(url, token);
+  client.headers['user-agent'] = `nas (${SYSTEMS[process.platform] ?? process.platform})`;
+  return client;
+}
+
 /** Only a login's hour-long token is picked up unasked, and only for its own box, since agents run this command too. */
 export function connect(options: GlobalOptions): Client {
   const token = givenToken(options);
   const login = savedLogin();
   const url = boxUrl(options);
-  return new Client(url, token ?? (login.url === url ? login.token : undefined));
+  return clientOf(url, token ?? (login.url === url ? login.token : undefined));
 }

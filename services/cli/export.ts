@@ -8,6 +8,7 @@ import { dataRoute, type Client } from '../api/client.ts';
 import type { Reply } from '../api/table.ts';
 import { digest, writeHashed } from '../storage/files.ts';
 import { progressBar } from './progress.ts';
+import { withPass } from '../transfer/pass.ts';
 import type { Refusal } from '../transfer/scan.ts';
 
 type Remote = Reply<'files/list'>['entries'][number];
@@ -20,18 +21,21 @@ export interface ExportReport {
 }
 
 export async function exportFolder(
-  client: Client,
+  login: Client,
   from: string,
   into: string,
   options: { tree?: string; branch?: string; commit?: string; overwrite?: boolean },
 ): Promise<ExportReport> {
   const { branch = 'main', overwrite } = options;
-  const { tree, role } = await client.call('leases/show', { tree: options.tree });
+  const { tree, role } = await login.call('leases/show', { tree: options.tree });
   const pinned =
     branch === 'main' &&
     role === 'operator' &&
-    (await client.call('operator/trees/list')).trees.find((t) => t.tree === tree);
+    (await login.call('operator/trees/list')).trees.find((t) => t.tree === tree);
   const commit = options.commit ?? (pinned ? pinned.head : undefined);
+  await using cleanUp = new AsyncDisposableStack();
+  const client =
+    role === 'operator' ? await withPass(cleanUp, login, { purpose: 'export', tree, branch, commit }) : login;
   const pages = async function* (path: string): AsyncGenerator<Remote[]> {
     for await (const { entries } of client.pages('files/list', { tree, branch, commit, path })) yield entries;
   };

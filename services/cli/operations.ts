@@ -57,7 +57,8 @@ const GROUPS: Record<string, [string, string]> = {
   roles: ['role', "Make a role's A2A Agent Card"],
   people: ['people', 'Give the household accounts and folders'],
   notifications: ['notifications', 'Get word of new gates'],
-  session: ['session', 'Sign a browser in to the control room'],
+  session: ['session', 'Sign a browser in, and list and end sign-ins'],
+  second_factor: ['second-factor', "Ask for an authenticator app's code after the password"],
   box: ['box', 'Ask the box about itself'],
 };
 
@@ -84,6 +85,10 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   },
   'operator/commits/show': { hide: ['intent_phrases'] },
   'memory/recall': { positional: ['query'], onePage: true, records: 'notes', hide: ['tokens', 'next_cursor'] },
+  'operator/session/list': {
+    columns: ['sign_in_id', 'current', 'kind', 'program', 'system', 'address', 'begun_at', 'used_at'],
+  },
+  'operator/session/end': { positional: ['sign_in_id'] },
   'operator/people/add': { positional: ['name'] },
   'operator/explain': { records: 'history' },
   'operator/gates/stats': { hide: ['days'] },

@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline';
 export const SECRETS: Record<string, string> = {
   password: "The owner's password",
   new_password: 'A new password',
+  one_time_code: 'The code from the authenticator app',
   recovery_code: 'The recovery code',
   passphrase: "The pool's passphrase, or its recovery key",
   new_passphrase: 'A new passphrase for the pool',

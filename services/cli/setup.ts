@@ -1,8 +1,8 @@
 /** Finding a box, setting it up and logging in. */
 import type { Command } from 'commander';
-import { Client } from '../api/client.ts';
-import type { Request } from '../api/table.ts';
-import { boxUrl, saveLogin, type GlobalOptions } from './connection.ts';
+import { ApiError, Client } from '../api/client.ts';
+import type { Reply, Request } from '../api/table.ts';
+import { boxUrl, clientOf, saveLogin, type GlobalOptions } from './connection.ts';
 import { discover } from './discover.ts';
 import { print } from './operations.ts';
 import { ask, askSecret } from './prompts.ts';
@@ -54,15 +54,24 @@ async function choosePool(owner: Client, password: string, encrypt: boolean): Pr
   if (recovery_key) console.log(`Write down the pool's recovery key. It is shown once: ${plain(recovery_key)}`);
 }
 
+async function logIn(client: Client, password: string): Promise<Reply<'system/login'>> {
+  try {
+    return await client.call('system/login', { password });
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.body.details.secret_required !== 'one_time_code') throw error;
+    return client.call('system/login', { password, one_time_code: await askSecret('one_time_code') });
+  }
+}
+
 async function setUp(url: string, encrypt: boolean): Promise<void> {
-  const stranger = new Client(url);
+  const stranger = clientOf(url);
   const { claimed, claim_needs_code, pool, warnings, name: current } = await stranger.call('system/setup');
   for (const warning of warnings) console.error(plain(warning));
   const code = !claimed && claim_needs_code ? await ask("The set-up code on the box's screen") : undefined;
   const name = claimed ? current : await ask('A name for the box', current);
   const password = await askSecret(claimed ? 'password' : 'new_password');
   const login = claimed
-    ? await stranger.call('system/login', { password })
+    ? await logIn(stranger, password)
     : await stranger.call('system/claim', { name, password, code });
   saveLogin(stranger.url, login.token);
   if ('recovery_code' in login)
@@ -92,8 +101,8 @@ export function addSetup(program: Command): void {
     .command('login')
     .description("Trade the owner's password for an operator token, which later commands use for an hour")
     .action(async () => {
-      const client = new Client(boxUrl(globals()));
-      const login = await client.call('system/login', { password: await askSecret('password') });
+      const client = clientOf(boxUrl(globals()));
+      const login = await logIn(client, await askSecret('password'));
       saveLogin(client.url, login.token);
       print(globals().json ? login : { url: client.url, expires_at: login.expires_at }, globals().json);
     });

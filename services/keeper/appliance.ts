@@ -16,7 +16,14 @@ import { runImport, type Importer } from './intake/import.ts';
 import { listSources, openSource } from './intake/sources.ts';
 import { Jobs } from './jobs.ts';
 import type { Pool } from './pool.ts';
-import { KeeperError, SHARE_PORTS, type Handlers, type Status, type UPKEEP_VERBS } from '../protocol/verbs.ts';
+import {
+  KeeperError,
+  SHARE_PORTS,
+  type Guesser,
+  type Handlers,
+  type Status,
+  type UPKEEP_VERBS,
+} from '../protocol/verbs.ts';
 import type { RecordFile } from './record.ts';
 import { ShareHost } from './shares/host.ts';
 import { SHARES_DIR, Unit } from './shares/unit.ts';
@@ -93,8 +100,8 @@ export async function openAppliance({
 
   const asOwner =
     <Input extends { password: string }, Result>(work: (input: Input) => Result) =>
-    async (input: Input): Promise<Awaited<Result>> => {
-      await owner.check(input.password);
+    async (input: Input, from: Guesser): Promise<Awaited<Result>> => {
+      await owner.check(input.password, from);
       return await work(input);
     };
   const requireSettled = (): void => {
@@ -159,7 +166,7 @@ export async function openAppliance({
     setAddress: asOwner(({ fixed }) => settings.setAddress(fixed)),
     setTimeZone: ({ zone }) => settings.setZone(zone),
     setSshKeys: asOwner(({ keys }) => settings.setKeys(keys)),
-    supportBundle: () => supportBundle({ ...status(), ...updates.describe(), url: undefined }),
+    supportBundle: () => supportBundle({ ...status(), ...updates.describe(), url: undefined, stamp: undefined }),
     resetSystem: asOwner(() => {
       requireSettled();
       writeFileSync('/var/reset-wanted', '', { flush: true });

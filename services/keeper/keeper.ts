@@ -4,6 +4,7 @@ import { uptime } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { Account, type Secrets } from '../protocol/account.ts';
+import { accountFacts, accountHandlers } from './account-verbs.ts';
 import { openAppliance, type ApplianceVerb } from './appliance.ts';
 import { poolStatus } from './care/pool-status.ts';
 import { zfsProperty } from './command.ts';
@@ -11,7 +12,7 @@ import { topOf } from './datasets.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import type { Importer } from './intake/import.ts';
 import { Pool } from './pool.ts';
-import type { Handlers, Status } from '../protocol/verbs.ts';
+import type { Guesser, Handlers, Status } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
 import { freeReplaced, measurePool } from './space.ts';
 import { serveKeeper } from '../protocol/socket.ts';
@@ -38,12 +39,16 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
 
   const isAppliance = !settings.pool;
   const identity = new RecordFile(join(state, 'identity.json'), { name: 'home-box' });
-  const secrets = new RecordFile<Secrets>(join(state, 'owner.json'), { failures: 0 });
-  const owner = new Account(secrets, { uptime: () => uptime() * 1000, openClaim: isAppliance });
+  const secrets = new RecordFile<Secrets>(join(state, 'owner.json'), {});
+  const owner = new Account(secrets, { uptime: () => uptime() * 1000, now: Date.now, openClaim: isAppliance });
   const pool = new Pool(join(state, 'pool.json'), { root, snapshotMounts, uid, gid });
 
-  const asOwner = async (password: string | undefined, work: () => Promise<void> | void): Promise<void> => {
-    await owner.check(password);
+  const asOwner = async (
+    password: string | undefined,
+    from: Guesser,
+    work: () => Promise<void> | void,
+  ): Promise<void> => {
+    await owner.check(password, from);
     await work();
   };
   const status = (): Status => ({
@@ -51,8 +56,7 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     name: identity.value.name,
     pool: pool.state,
     root,
-    claimed: owner.claimed,
-    claimNeedsCode: owner.claimNeedsCode,
+    ...accountFacts(owner),
     ...(appliance?.facts() ?? { onTrial: false, alerts: [], jobs: [] }),
     storageId: pool.state === 'online' ? pool.datasets.id : undefined,
     clockSynchronized: !isAppliance || existsSync('/run/systemd/timesync/synchronized'),
@@ -63,26 +67,20 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
 
   const handlers: Omit<Handlers, ApplianceVerb> = {
     status,
-    async claim({ name, password, code }) {
-      const recoveryCode = await owner.claim(password, code);
-      identity.update({ name });
-      return { recoveryCode };
-    },
-    checkPassword: ({ password }) => owner.check(password),
-    changePassword: ({ password, newPassword }) => owner.change(password, newPassword),
-    recover: async ({ recoveryCode, newPassword }) => ({
-      recoveryCode: await owner.recover(recoveryCode, newPassword),
-    }),
-    forgetPool: ({ password }) => asOwner(password, () => pool.forget()),
+    ...accountHandlers(owner, (name) => identity.update({ name })),
+    forgetPool: ({ password }, from) => asOwner(password, from, () => pool.forget()),
     poolHealth: async () => ({
       ...(await poolStatus(pool.name)),
       encrypted: (await zfsProperty(topOf(pool.name), 'encryption')) !== 'off',
       scrubInterval: appliance?.scrubInterval(),
     }),
     space: () => measurePool(pool.datasets.pool),
-    freeReplaced: ({ second, password }) => asOwner(password, () => freeReplaced(pool.datasets.pool, second)),
-    setWindow: ({ window, password }) =>
-      window >= pool.datasets.window ? pool.datasets.save(window) : asOwner(password, () => pool.datasets.save(window)),
+    freeReplaced: ({ second, password }, from) =>
+      asOwner(password, from, () => freeReplaced(pool.datasets.pool, second)),
+    setWindow: ({ window, password }, from) =>
+      window >= pool.datasets.window
+        ? pool.datasets.save(window)
+        : asOwner(password, from, () => pool.datasets.save(window)),
     inventory: () => pool.datasets.inventory(),
     create: (input) => pool.datasets.create(input),
     fork: (input) => pool.datasets.fork(input),
@@ -92,12 +90,14 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     seal: (input) => pool.datasets.seal(input),
     rollback: (input) => pool.datasets.rollback(input),
     pin: (input) => pool.datasets.pin(input),
-    unpin: (input) =>
-      input.pin === 'owner' ? asOwner(input.password, () => pool.datasets.unpin(input)) : pool.datasets.unpin(input),
-    destroySnapshot: (input) =>
+    unpin: (input, from) =>
+      input.pin === 'owner'
+        ? asOwner(input.password, from, () => pool.datasets.unpin(input))
+        : pool.datasets.unpin(input),
+    destroySnapshot: (input, from) =>
       input.password === undefined
         ? pool.datasets.destroySnapshot(input, false)
-        : asOwner(input.password, () => pool.datasets.destroySnapshot(input, true)),
+        : asOwner(input.password, from, () => pool.datasets.destroySnapshot(input, true)),
     destroyFork: (input) => pool.datasets.destroyFork(input),
     makeFolder: (input) => pool.datasets.served.make(input),
     mountFolder: (input) => pool.datasets.served.mount(input),

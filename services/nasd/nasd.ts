@@ -1,6 +1,7 @@
 /** The composition root of `nas serve`. */
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stampOf } from '../api/account-of.ts';
 import { signInLink } from '../api/operations/accounts.ts';
 import type { Box } from '../core/box.ts';
 import { newToken } from '../core/base/ids.ts';
@@ -39,11 +40,24 @@ export interface Running {
 }
 
 /** Deleting the file and starting again replaces the token. */
-export function ensureOperatorToken(box: Box, file: string): void {
+export function operatorTokenIn(file: string): string {
   if (!existsSync(file)) writeWhole(file, `${newToken('nas_operator')}\n`, 0o600);
   const token = readFileSync(file, 'utf8').trim();
   if (!/^\S{32,}$/.test(token)) throw new Error(`${file} does not hold a token. Delete it, and a new one is made.`);
-  box.trust.setOperatorToken(token);
+  return token;
+}
+
+/** The sign-ins of a host, which are looked after and saved until `undo` is disposed. */
+export function keepSessions(
+  undo: AsyncDisposableStack,
+  data: string,
+  time: TimeSource,
+  stampOf: (name: string) => string | undefined,
+): Sessions {
+  const sessions = new Sessions({ time, file: join(data, 'sign-ins.json'), stampOf });
+  undo.defer(() => sessions.flush());
+  undo.use(repeat(TEND_MS, () => sessions.tend(), { waitFirst: true }));
+  return sessions;
 }
 
 /** On the embedded engine. */
@@ -55,9 +69,11 @@ export async function startNasd(settings: Settings): Promise<Running & { box: Bo
   const tokenFile = join(data, 'operator.token');
   const foundation = { time, name: () => name, sandboxLimits: settings.sandboxLimits };
   let store: Store | undefined;
+  let operatorToken: string | undefined;
   const opening = openStore(data, openEngine, foundation, { migration }).then((opened) => {
     store = opened;
-    ensureOperatorToken(opened.box, tokenFile);
+    operatorToken = operatorTokenIn(tokenFile);
+    opened.box.trust.setOperatorToken(operatorToken);
     return opened;
   });
   undo.defer(async () => {
@@ -69,7 +85,7 @@ export async function startNasd(settings: Settings): Promise<Running & { box: Bo
 
   const host: Host = {
     box: () => store?.box,
-    sessions: new Sessions(time),
+    sessions: keepSessions(undo, data, time, (person) => stampOf(host, person, operatorToken)),
     ports: {},
     status: () => ({
       name,

@@ -4,20 +4,19 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
+import { stampOf } from '../api/account-of.ts';
 import { Client } from '../api/client.ts';
 import { signInLink } from '../api/operations/accounts.ts';
 import type { Box } from '../core/box.ts';
 import type { ShareServer } from '../core/features/checkouts/opens.ts';
-import { newToken } from '../core/base/ids.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
-import { JOB_TOKEN, Sessions } from '../core/access/sessions.ts';
 import { OWNER } from '../core/trust/trust.ts';
 import { SHARE_PORTS, type Door, type Status } from '../protocol/verbs.ts';
 import { KeeperClient } from '../protocol/socket.ts';
 import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
 import { listen } from './listeners.ts';
 import { Migration } from './migration.ts';
-import { ensureOperatorToken, type Running, type Settings } from './nasd.ts';
+import { keepSessions, operatorTokenIn, type Running, type Settings } from './nasd.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import { openStore, type Store } from './store.ts';
 import { VERSION } from './version.ts';
@@ -51,9 +50,17 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   let store: Store | undefined;
   const { appliance } = status;
   const tokenFile = appliance ? undefined : join(settings.data, 'operator.token');
+  const operatorToken = tokenFile && operatorTokenIn(tokenFile);
   const name = (): string => (appliance ? status.name : settings.name);
 
-  const sessions = new Sessions();
+  /** Set once there is one. Until then no sign-in is judged. */
+  let served: Host | undefined = undefined;
+  const sessions = keepSessions(
+    undo,
+    settings.data,
+    SYSTEM_TIME,
+    (person) => served && stampOf(served, person, operatorToken),
+  );
   /** Set once the box answers. */
   let address: string | undefined = undefined;
   /** An update is healthy when the box answers, and can read each main. No caller gets the ledger before it is kept. */
@@ -83,8 +90,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
     const options = { migration, storageId, beforeUse: passTrial };
     store = await openStore(join(root, 'ledger'), engine, { time: SYSTEM_TIME, name }, options);
-    if (tokenFile) ensureOperatorToken(store.box, tokenFile);
-    else store.box.trust.setOperatorToken(undefined);
+    store.box.trust.setOperatorToken(operatorToken);
     store.box.checkouts.start(appliance ? shareServer : undefined);
   };
   /** It outlasts the `refresh` that began it if the ledger needs a long migration. */
@@ -118,9 +124,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     });
   if (!appliance) await refresh();
   const withDoor = (start: (door: Door) => Promise<void>): Promise<void> =>
-    changes.runExclusive(() =>
-      start({ port: settings.port, token: sessions.open('job', OWNER, newToken(JOB_TOKEN)).token }),
-    );
+    changes.runExclusive(() => start({ port: settings.port, token: sessions.open('job', OWNER).token }));
 
   const state = (): BoxState => {
     if (appliance && !status.claimed) return 'unclaimed';
@@ -140,6 +144,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     ports: {},
     system: { keeper, status: () => status, refresh, withDoor },
   };
+  served = host;
   let named = 0;
   const nameTrees = async (): Promise<void> => {
     const mainline = store?.box.mainline;

@@ -4,10 +4,24 @@ import { chmodSync, chownSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { z } from 'zod';
-import { KeeperError, VERBS, type Answer, type Handlers, type Input, type Output, type Verb } from './verbs.ts';
+import {
+  guesser,
+  KeeperError,
+  VERBS,
+  type Answer,
+  type Guesser,
+  type Handlers,
+  type Input,
+  type Output,
+  type Verb,
+} from './verbs.ts';
 
 const MOST_BYTES = 256 * 1024;
-const request = z.strictObject({ verb: z.enum(Object.keys(VERBS) as Verb[]), input: z.unknown() });
+const request = z.strictObject({
+  verb: z.enum(Object.keys(VERBS) as Verb[]),
+  input: z.unknown(),
+  from: guesser.default({ id: 'nasd', isKnown: true }),
+});
 
 async function answer(socket: Socket, handlers: Partial<Handlers>): Promise<Answer> {
   try {
@@ -16,13 +30,11 @@ async function answer(socket: Socket, handlers: Partial<Handlers>): Promise<Answ
       if ((line += chunk as string).length > MOST_BYTES)
         throw new KeeperError('invalid', 'The request is too long.', { problem: 'bad_value' });
     }
-    const { verb, input } = request.parse(JSON.parse(line));
+    const { verb, input, from } = request.parse(JSON.parse(line));
     const handle = handlers[verb];
     if (!handle)
-      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.", {
-        problem: 'needs_appliance',
-      });
-    return { result: await handle(VERBS[verb].parse(input) as never) };
+      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.", { problem: 'needs_appliance' });
+    return { result: await handle(VERBS[verb].parse(input) as never, from) };
   } catch (error) {
     if (error instanceof KeeperError)
       return { error: { fault: error.fault, message: error.message, details: error.details } };
@@ -49,15 +61,24 @@ export async function serveKeeper(path: string, uid: number, handlers: Partial<H
 
 export class KeeperClient {
   readonly #path: string;
+  readonly #from: Guesser | undefined;
 
-  constructor(path: string) {
+  constructor(path: string, from?: Guesser) {
     this.#path = path;
+    this.#from = from;
+  }
+
+  /** One whose wrong passwords count against `from`. */
+  for(from: Guesser): KeeperClient {
+    return new KeeperClient(this.#path, from);
   }
 
   async ask<Name extends Verb>(verb: Name, input: Input<Name>): Promise<Output<Name>> {
     let reply: Answer;
     try {
-      reply = JSON.parse(await text(connect(this.#path).end(JSON.stringify({ verb, input })))) as Answer;
+      reply = JSON.parse(
+        await text(connect(this.#path).end(JSON.stringify({ verb, input, from: this.#from }))),
+      ) as Answer;
     } catch (error) {
       throw new KeeperError('unavailable', `The keeper does not answer at ${this.#path}: ${(error as Error).message}`, {
         problem: 'keeper_silent',

@@ -89,6 +89,13 @@ export interface OpenFile {
   isCached: boolean;
 }
 
+/**
+ * Who offers a password or a code, as nasd tells it. It goes beside a request's input. A nasd that lies gains only what
+ * many guessers would (guesses.ts).
+ */
+export const guesser = verb({ id: z.string().max(100), isKnown: z.boolean() });
+export type Guesser = z.output<typeof guesser>;
+
 export const POOL_STATES = ['none', 'missing', 'locked', 'online'] as const;
 
 export const VERBS = {
@@ -99,6 +106,11 @@ export const VERBS = {
   status: verb({}),
   claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
   checkPassword: verb({ password }),
+  signIn: verb({ password, code: z.string().max(100).optional() }),
+  offerFactor: verb({ password }),
+  confirmFactor: verb({ code: z.string().max(100) }),
+  removeFactor: verb({ password }),
+  renewRecoveryCode: verb({ password }),
   changePassword: verb({ password, newPassword: password }),
   recover: verb({ recoveryCode: z.string().max(100), newPassword: password }),
   rename: verb({ name: boxName }),
@@ -147,6 +159,9 @@ export interface Status {
   name: string;
   claimed: boolean;
   claimNeedsCode: boolean;
+  hasFactor: boolean;
+  /** It changes with the owner's password. */
+  stamp: string;
   pool: (typeof POOL_STATES)[number];
   /** It changes when the datasets are restored from a backup. */
   storageId?: string;
@@ -201,6 +216,9 @@ interface Outputs extends UpkeepOutputs {
   status: Status;
   claim: { recoveryCode: string };
   recover: { recoveryCode: string };
+  renewRecoveryCode: string;
+  /** The key for the authenticator app. */
+  offerFactor: string;
   disks: Disk[];
   createPool: { recoveryKey?: string };
   poolHealth: PoolHealth & { encrypted: boolean; scrubInterval?: number };
@@ -214,7 +232,7 @@ interface Outputs extends UpkeepOutputs {
 }
 
 export type Output<Name extends Verb> = Name extends keyof Outputs ? Outputs[Name] : void;
-export type Handlers = { [Name in Verb]: (input: Input<Name>) => Promise<Output<Name>> | Output<Name> };
+export type Handlers = { [Name in Verb]: (input: Input<Name>, from: Guesser) => Promise<Output<Name>> | Output<Name> };
 
 export type KeeperFault =
   'invalid' | 'denied' | 'throttled' | 'missing' | 'exists' | 'protected' | 'busy' | 'no_space' | 'unavailable';

@@ -12,6 +12,7 @@ import type { Reply } from '../api/table.ts';
 import { newId } from '../core/base/ids.ts';
 import { ancestorsOf, childOf, keyOf, parsePath, ROOT } from '../core/base/paths.ts';
 import { digest } from '../storage/files.ts';
+import { quietly, withPass } from './pass.ts';
 import type { Amount, Progress } from './progress.ts';
 import { scan, type LocalEntry, type Refusal } from './scan.ts';
 import { put } from './upload.ts';
@@ -101,7 +102,7 @@ async function upload(client: Client, route: string, entries: LocalEntry[], prog
 }
 
 export async function importFolder(
-  client: Client,
+  login: Client,
   source: string,
   into: string,
   { tree, checksum = false }: { tree: string; checksum?: boolean },
@@ -109,24 +110,26 @@ export async function importFolder(
 ): Promise<ImportReport> {
   if (!existsSync(source)) throw new Error(`There is no ${source} on this computer.`);
   let destination = parsePath(into);
-  const [existing] = (await client.call('files/stat', { tree, branch: 'main', paths: [destination] })).entries;
+  const [existing] = (await login.call('files/stat', { tree, branch: 'main', paths: [destination] })).entries;
   if (statSync(source).isFile() && existing?.type === 'directory') destination = childOf(destination, basename(source));
+
+  const { branch } = await login.call('branches/create', { tree, name: `import/${newId('run')}`, kind: 'import' });
+  await using cleanUp = new AsyncDisposableStack();
+  const discard = (by: Client): Promise<void> => quietly(by.call('branches/discard', { tree, branch }));
+  // Before the count, which on a slow disk can itself outlast a login.
+  const client = await withPass(cleanUp, login, { purpose: 'import', tree, branch }).catch(async (error: unknown) => {
+    await discard(login);
+    throw error;
+  });
+  cleanUp.defer(() => discard(client));
+
   const total = { files: 0, bytes: 0 };
   for (const found of scan(source, destination)) {
     if (!('type' in found) || found.type === 'directory') continue;
     total.files++;
     total.bytes += found.size;
   }
-
   const report: ImportReport = { imported: 0, unchanged: 0, bytes: 0, merges: 0, refused: [], skipped: [] };
-  const { branch } = await client.call('branches/create', { tree, name: `import/${newId('run')}`, kind: 'import' });
-  await using cleanUp = new AsyncDisposableStack();
-  cleanUp.defer(() =>
-    client.call('branches/discard', { tree, branch }).then(
-      () => undefined,
-      () => undefined,
-    ),
-  );
   using progress = watch(total);
   const blocked = new Set<string>();
 

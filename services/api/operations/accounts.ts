@@ -1,9 +1,9 @@
 /** Passwords, and the sessions that they buy. */
 import { z } from 'zod';
-import { invalid, NasError } from '../../core/base/errors.ts';
+import { invalid, NasError, toNasError } from '../../core/base/errors.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import { csrfTokenOf } from '../../core/access/sessions.ts';
-import { OWNER } from '../../core/trust/trust.ts';
+import { OWNER, unknownToken } from '../../core/trust/trust.ts';
 import type { Call } from '../call.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
@@ -13,14 +13,17 @@ const { password } = field;
 export const session = { token: z.string(), expires_at: field.time };
 export const recoveryCode = z.string().describe('Shown once. It resets a forgotten password');
 
-export function logIn({ sessions }: Host): z.input<z.ZodObject<typeof session>> {
-  const { token, expiresAt } = sessions.open('login', OWNER);
+export const ownPassword = password.describe('Your password');
+export const oneTimeCode = z.string().max(100).describe('From the authenticator app, if there is a second factor');
+
+export function logIn({ host, origin }: Call): z.input<z.ZodObject<typeof session>> {
+  const { token, expiresAt } = host.sessions.open('login', OWNER, { origin });
   return { token, expires_at: rfc3339(expiresAt) };
 }
 
 /** The part of a sign-in link after the box's address. A fragment is never sent to a server, or logged. */
-export function signInLink({ sessions }: Host): string {
-  return `/#/link/${sessions.open('link', OWNER).token}`;
+export function signInLink({ sessions }: Host, parent?: string): string {
+  return `/#/link/${sessions.open('link', OWNER, { parent }).token}`;
 }
 
 const situation = {
@@ -50,7 +53,7 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
     engine: host.system ? 'zfs' : 'embedded',
     appliance: host.system?.status().appliance ?? false,
     // The embedded engine keeps the password in the ledger, and no set-up is offered until that can say.
-    has_password: (!box && !host.system) || call.ownerAccount.exists,
+    has_password: (!box && !host.system) || call.accountOf(OWNER).claimed,
     has_storage: box !== undefined,
     migration,
     person:
@@ -61,28 +64,66 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
   };
 }
 
-export async function checkPassword(call: Call, name: string, password: string): Promise<void> {
-  if (name === OWNER) await call.ownerAccount.check(password);
-  else if (call.box.people.find(name)) await call.box.people.account(name).check(password);
-  else throw new NasError('forbidden', 'That password is wrong.', { problem: 'wrong_password' });
+/** Every way in by a password comes through here. A name that nobody has is refused as a wrong password is. */
+export async function signInAs(call: Call, name: string, password: string, code?: string): Promise<void> {
+  try {
+    await call.accountOf(name).signIn(password, code, call.guesser(name));
+  } catch (error) {
+    if (name === OWNER || toNasError(error).details.problem !== 'wrong_password') throw error;
+    const details = { problem: 'wrong_name_or_password', field: 'password' };
+    throw new NasError('forbidden', 'That name or password is wrong.', details);
+  }
 }
 
-async function identify(call: Call, given: { name?: string; password?: string; link_code?: string }): Promise<string> {
+function nameOf(typed = ''): string {
+  const name = typed.trim() ? field.personName.safeParse(typed).data : OWNER;
+  if (name) return name;
+  throw invalid('name', 'nobody can have that name. The owner gives none.', { problem: 'not_a_sign_in_name' });
+}
+
+const credentials = z.object({
+  name: z.string().max(200).optional().describe("A member's; the owner gives none"),
+  password: ownPassword.optional(),
+  one_time_code: oneTimeCode.optional(),
+  link_code: field.id.optional(),
+});
+
+async function identify(call: Call, given: z.output<typeof credentials>): Promise<string> {
   const { sessions } = call.host;
-  const { name = OWNER, password, link_code } = given;
+  const { password, link_code } = given;
   if (link_code !== undefined) {
-    const holder = sessions.holder('link', link_code);
-    sessions.end(link_code);
-    if (holder) return holder;
-    throw new NasError(
-      'forbidden',
-      'That sign-in link has been used, or has expired. Get another with: nas session link',
-      { problem: 'link_spent' },
-    );
+    const link = sessions.find(link_code);
+    if (link?.kind === 'link') return (sessions.end([link]), link.principal);
+    const message = 'That sign-in link has been used, or has expired. Get another with: nas session link';
+    throw new NasError('forbidden', message, { problem: 'link_spent' });
   }
   if (password === undefined) throw invalid('password', 'it is required.', { problem: 'required' });
-  await checkPassword(call, name, password);
+  const name = nameOf(given.name);
+  await signInAs(call, name, password, given.one_time_code);
   return name;
+}
+
+/** From now on, strangers' guesses do not keep this browser waiting. */
+function rememberBrowser({ host, browser }: Call, person: string): void {
+  browser?.keepMark(host.sessions.remember(browser.mark, person));
+}
+
+/** Runs a change of the caller's password. Of their sign-ins, only `spared` outlasts it. */
+async function changing<Result>(
+  call: Call,
+  spared: string | undefined,
+  change: () => Promise<Result>,
+): Promise<Result> {
+  const { id } = call.caller;
+  const result = await call.host.sessions.outlasting(id, spared, change);
+  if (call.signIn?.kind === 'browser') rememberBrowser(call, id);
+  return result;
+}
+
+function changePassword(call: Call, spared: string | undefined, password: string, next: string): Promise<void> {
+  return changing(call, spared, () =>
+    call.accountOf(call.caller.id).change(password, next, call.guesser(call.caller.id)),
+  );
 }
 
 export const accountOperations = {
@@ -97,26 +138,19 @@ export const accountOperations = {
   'session/open': operation({
     summary: 'Sign a browser in, with a password or a one-time link',
     public: true,
-    input: { name: field.personName.optional(), password: password.optional(), link_code: field.id.optional() },
+    input: credentials.shape,
     output: situation,
     async run(call, input) {
+      const { host, browser, origin } = call;
       const person = await identify(call, input);
-      const { token } = call.host.sessions.open('browser', person);
-      call.browser?.keep(token);
-      call.host.box()?.audit.record(person, 'login', { browser: true });
+      // The new cookie takes its place, so nobody could use or sign out of it again.
+      const replaced = host.sessions.find(browser?.cookie);
+      if (replaced?.kind === 'browser') host.sessions.end([replaced]);
+      const { token } = host.sessions.open('browser', person, { origin });
+      browser?.keep(token);
+      rememberBrowser(call, person);
+      host.box()?.audit.record(person, 'login', { browser: true, address: origin?.address });
       return situationOf(call, token);
-    },
-  }),
-
-  'operator/session/close': operation({
-    summary: 'Sign out',
-    members: true,
-    input: {},
-    output: {},
-    run({ host, caller, browser }) {
-      host.sessions.end(caller.token);
-      browser?.keep(undefined);
-      return {};
     },
   }),
 
@@ -125,47 +159,67 @@ export const accountOperations = {
     writes: true,
     input: { password: password.optional() },
     output: { link: z.string().describe("Goes after the box's address") },
-    run: (call, input) => call.confirmPerson(input.password).then(() => ({ link: signInLink(call.host) })),
+    async run(call, input) {
+      const parent = call.signIn?.id;
+      await call.confirmPerson(input.password);
+      if (parent && !call.signIn) throw unknownToken();
+      return { link: signInLink(call.host, parent) };
+    },
   }),
 
   'system/login': operation({
     summary: "Trade the owner's password for an operator token that lasts an hour",
     public: true,
-    input: { password },
+    input: { password, one_time_code: oneTimeCode.optional() },
     output: session,
-    async run({ host, ownerAccount }, input) {
-      await ownerAccount.check(input.password);
-      host.box()?.audit.record(OWNER, 'login', {});
-      return logIn(host);
+    async run(call, input) {
+      await signInAs(call, OWNER, input.password, input.one_time_code);
+      call.host.box()?.audit.record(OWNER, 'login', { address: call.origin?.address });
+      return logIn(call);
     },
   }),
 
   'system/recover': operation({
-    summary: 'Set a new password with the recovery code',
+    summary: 'Set a new password with the recovery code, which also takes the second factor away',
     public: true,
     input: { recovery_code: z.string().max(100), new_password: password },
     output: { ...session, recovery_code: recoveryCode },
-    async run({ host, ownerAccount }, input) {
-      const recovery_code = await ownerAccount.recover(input.recovery_code, input.new_password);
+    async run(call, input) {
+      const { host, origin } = call;
+      const from = call.guesser(OWNER);
+      const recovery_code = await call.accountOf(OWNER).recover(input.recovery_code, input.new_password, from);
       host.sessions.endAll(OWNER);
-      return { ...logIn(host), recovery_code };
+      host.box()?.audit.record(OWNER, 'login', { recovered: true, address: origin?.address });
+      return { ...logIn(call), recovery_code };
     },
   }),
 
+  'operator/system/recovery_code': operation({
+    summary: 'Get a new recovery code, in place of the one before',
+    writes: true,
+    input: { password },
+    output: { recovery_code: recoveryCode },
+    run: async (call, input) => ({
+      recovery_code: await call.accountOf(OWNER).renewRecoveryCode(input.password, call.guesser()),
+    }),
+  }),
+
   'operator/system/first_password': operation({
-    summary: "On the embedded engine, set the owner's password. With the token file it also replaces a lost one",
+    summary:
+      "On the embedded engine, set the owner's password. With the token file it also replaces a lost one, and takes the second factor away",
     writes: true,
     input: { new_password: password },
     output: { recovery_code: recoveryCode },
-    async run({ host, box, caller, ownerAccount }, input) {
-      if (host.system)
-        throw new NasError('invalid_request', 'On ZFS, claiming the box sets its password.', {
-          problem: 'box_unclaimed',
+    async run(call, input) {
+      const { host, box, caller } = call;
+      if (host.system) throw new NasError('invalid_request', 'On ZFS, claiming the box sets its password.', { problem: 'box_unclaimed' });
+      const account = box.people.account(OWNER);
+      if (account.claimed && caller.kind === 'operator' && caller.via !== 'token')
+        throw new NasError('already_exists', 'This box has a password. Change it instead.', {
+          problem: 'box_claimed',
         });
-      if (ownerAccount.exists && caller.kind === 'operator' && caller.via !== 'token')
-        throw new NasError('already_exists', 'This box has a password. Change it instead.', { problem: 'box_claimed' });
-      const recovery_code = await box.people.account(OWNER).reset(input.new_password);
-      host.sessions.endAll(OWNER, caller.token);
+      const recovery_code = await changing(call, caller.token, () => account.reset(input.new_password));
+      account.dropFactor();
       return { recovery_code };
     },
   }),
@@ -175,10 +229,19 @@ export const accountOperations = {
     writes: true,
     input: { password, new_password: password },
     output: session,
-    async run({ host, ownerAccount, browser }, input) {
-      await ownerAccount.change(input.password, input.new_password);
-      host.sessions.endAll(OWNER, browser?.cookie);
-      return logIn(host);
+    async run(call, input) {
+      const spared = call.signIn?.kind === 'browser' ? call.caller.token : undefined;
+      await changePassword(call, spared, input.password, input.new_password);
+      return logIn(call);
     },
+  }),
+
+  'operator/people/password': operation({
+    summary: 'Change your own password, which ends your other sign-ins',
+    writes: true,
+    members: true,
+    input: { password: ownPassword, new_password: password.describe('The new one') },
+    output: {},
+    run: (call, input) => changePassword(call, call.caller.token, input.password, input.new_password).then(() => ({})),
   }),
 };

@@ -65,17 +65,4 @@ export const peopleOperations = {
       return { revoked: ended };
     },
   }),
-
-  'operator/people/password': operation({
-    summary: "Change a signed-in member's own password",
-    writes: true,
-    members: true,
-    input: { password: z.string().max(1024), new_password },
-    output: {},
-    async run({ box, caller, host }, input) {
-      await box.people.account(box.people.named(caller.id).name).change(input.password, input.new_password);
-      host.sessions.endAll(caller.id, caller.token);
-      return {};
-    },
-  }),
 };

@@ -68,10 +68,11 @@ export const systemOperations = {
       code: z.string().max(100).optional().describe("From the box's screen"),
     },
     output: { ...session, recovery_code: recoveryCode },
-    async run({ system, host }, { name, password, code }) {
+    async run(call, { name, password, code }) {
+      const { system } = call;
       const claimed = await system.keeper.ask('claim', { name, password, code });
       await system.refresh();
-      return { ...logIn(host), recovery_code: claimed.recoveryCode };
+      return { ...logIn(call), recovery_code: claimed.recoveryCode };
     },
   }),
 

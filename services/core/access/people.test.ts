@@ -14,7 +14,8 @@ const FOR_MEMBERS = `alerts/list
   people/password
   photos/days photos/list
   proposals/list proposals/resolve proposals/retry
-  session/close session/first_steps session/skip_first_steps
+  second_factor/begin second_factor/confirm
+  second_factor/remove second_factor/show session/close session/end session/first_steps session/list session/skip_first_steps
   shares/close shares/list shares/open shares/time_machines
   trash/list trash/restore
   uploads/abandon uploads/check uploads/finish uploads/resume uploads/settle`.split(/\s+/);

@@ -74,11 +74,13 @@ export class People {
     const id = `account ${name}`;
     const store = {
       get value(): Secrets {
-        return ledger.setting<Secrets>(id) ?? { failures: 0 };
+        return ledger.setting<Secrets>(id) ?? {};
       },
       update: (fields: Partial<Secrets>): void => ledger.setSetting(id, { ...store.value, ...fields }),
     };
-    const account = this.#accounts.get(name) ?? new Account(store, { uptime: () => clock.age(), openClaim: false });
+    const account =
+      this.#accounts.get(name) ??
+      new Account(store, { uptime: () => clock.age(), now: () => clock.now(), openClaim: false });
     this.#accounts.set(name, account);
     return account;
   }

@@ -53,6 +53,10 @@ export const LIMITS = {
   /** or one that makes it this many scrambled files within an hour. */
   shareScrambles: 10,
   browserSession: 14 * DAY,
+  /** For an import or export that a login began. */
+  transferPass: 7 * DAY,
+  /** For each person, of each kind. The one that was used longest ago makes way. */
+  signIns: 50,
   pairingGuesses: 5,
   pendingPairings: 5,
   pairingWait: 10 * MINUTE,

@@ -3,28 +3,33 @@ import { createHmac, randomBytes } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { Call } from '../../api/call.ts';
 import { personName } from '../../api/fields.ts';
-import { checkPassword } from '../../api/operations/accounts.ts';
-import { NasError } from '../../core/base/errors.ts';
+import { signInAs } from '../../api/operations/accounts.ts';
+import { NasError, toNasError } from '../../core/base/errors.ts';
+import { originOf } from './sign-ins.ts';
 import type { Host } from '../../api/host.ts';
 
 const KEY = randomBytes(32);
 
-export async function basicCall(host: Host, { headers }: FastifyRequest, takesPassword: boolean): Promise<Call> {
-  const [, scheme = '', given = ''] = /^(basic|bearer) +(\S+) *$/i.exec(headers.authorization ?? '') ?? [];
+async function openWithPassword(call: Call, user: string, password: string, token: string): Promise<void> {
+  const name = personName.safeParse(user).data ?? '';
+  await signInAs(call, name, password).catch((cause: unknown) => {
+    const { code, message, details } = toNasError(cause);
+    if (code !== 'forbidden') throw cause;
+    const instead = "This account has a second factor, which WebDAV cannot ask for. Give a lease's token instead.";
+    throw new NasError('unauthenticated', details.secret_required ? instead : message);
+  });
+  call.host.sessions.open('basic', name, { token, origin: call.origin });
+}
+
+export async function basicCall(host: Host, request: FastifyRequest, takesPassword: boolean): Promise<Call> {
+  const callWith = (token?: string): Call => Object.assign(new Call(host, token), { origin: originOf(request) });
+  const [, scheme = '', given = ''] = /^(basic|bearer) +(\S+) *$/i.exec(request.headers.authorization ?? '') ?? [];
   if (!given) throw new NasError('unauthenticated', "Log in with any user name, and a lease's token as the password.");
-  if (scheme.toLowerCase() === 'bearer') return new Call(host, given);
+  if (scheme.toLowerCase() === 'bearer') return callWith(given);
   const [user = '', secret = ''] = Buffer.from(given, 'base64').toString().split(/:(.*)/s);
-  if (!takesPassword || /^nas_[a-z]+_\S{43}$/.test(secret.trim())) return new Call(host, secret.trim() || user);
+  if (!takesPassword || /^nas_[a-z]+_\S{43}$/.test(secret.trim())) return callWith(secret.trim() || user);
   // The password comes with every request, and is slow to check on purpose.
   const token = createHmac('sha256', KEY).update(given).digest('hex');
-  if (!host.sessions.holder('basic', token)) {
-    const name = personName.safeParse(user).data ?? '';
-    await checkPassword(new Call(host, undefined), name, secret).catch((error: unknown) => {
-      throw error instanceof NasError && error.code === 'forbidden'
-        ? new NasError('unauthenticated', error.message)
-        : error;
-    });
-    host.sessions.open('basic', name, token);
-  }
-  return new Call(host, token);
+  if (!host.sessions.holder('basic', token)) await openWithPassword(callWith(), user, secret, token);
+  return callWith(token);
 }

@@ -23,6 +23,7 @@ import { thumbnailRoutes } from './thumbnails.ts';
 import { upkeepRoutes } from './upkeep.ts';
 import { uploadRoutes } from './uploads.ts';
 import { zipRoutes } from './zip.ts';
+import { followSignIns, originOf, routeOf } from './sign-ins.ts';
 import type { Host } from '../../api/host.ts';
 import { SHARE_TOKEN } from '../../core/access/authentication.ts';
 
@@ -146,11 +147,14 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     if (config.basic) return done();
     const token = /^bearer +(\S+) *$/i.exec(request.headers.authorization ?? '')?.[1];
     const call = (request.call = new Call(host, token, route === '/mcp' ? undefined : browserOf(request, reply)));
+    call.origin = originOf(request);
+    call.route = routeOf(request);
     call.mounted = asMount(request, route);
     if (isForOperator(route.slice('/v1/'.length))) requireOperator(call.caller);
     else if (!request.is404 && !config.public) void call.caller;
     done();
   });
+  followSignIns(app);
   app.addHook('onSend', (request, reply, _payload, done) => {
     void reply.header('x-content-type-options', 'nosniff');
     if (!reply.hasHeader('cache-control')) void reply.header('cache-control', 'no-store');

@@ -21,7 +21,8 @@ async function hashed(secret: string): Promise<Hashed> {
 }
 
 async function matches(secret: string, stored: Hashed | undefined): Promise<boolean> {
-  if (!stored) throw new KeeperError('invalid', 'This box has no owner yet. Claim it first.', { problem: 'box_unclaimed' });
+  if (!stored)
+    throw new KeeperError('invalid', 'This box has no owner yet. Claim it first.', { problem: 'box_unclaimed' });
   return timingSafeEqual(await derive(secret, stored.salt, stored.cost), Buffer.from(stored.hash, 'hex'));
 }
 
@@ -115,7 +116,10 @@ export class Account {
   /** For somebody who has signed in already, and is asked again. */
   check(password: string | undefined, from: Guesser): Promise<void> {
     if (password === undefined)
-      throw new KeeperError('denied', "This needs the owner's password.", { problem: 'password_needed', password_required: true });
+      throw new KeeperError('denied', "This needs the owner's password.", {
+        problem: 'password_needed',
+        password_required: true,
+      });
     return this.#with(password, from, () => undefined);
   }
 

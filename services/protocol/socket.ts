@@ -33,7 +33,9 @@ async function answer(socket: Socket, handlers: Partial<Handlers>): Promise<Answ
     const { verb, input, from } = request.parse(JSON.parse(line));
     const handle = handlers[verb];
     if (!handle)
-      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.", { problem: 'needs_appliance' });
+      throw new KeeperError('invalid', "This needs the appliance. On this host, use the system's own tools.", {
+        problem: 'needs_appliance',
+      });
     return { result: await handle(VERBS[verb].parse(input) as never, from) };
   } catch (error) {
     if (error instanceof KeeperError)

@@ -212,7 +212,10 @@ export const accountOperations = {
     output: { recovery_code: recoveryCode },
     async run(call, input) {
       const { host, box, caller } = call;
-      if (host.system) throw new NasError('invalid_request', 'On ZFS, claiming the box sets its password.', { problem: 'box_unclaimed' });
+      if (host.system)
+        throw new NasError('invalid_request', 'On ZFS, claiming the box sets its password.', {
+          problem: 'box_unclaimed',
+        });
       const account = box.people.account(OWNER);
       if (account.claimed && caller.kind === 'operator' && caller.via !== 'token')
         throw new NasError('already_exists', 'This box has a password. Change it instead.', {

@@ -69,7 +69,8 @@ export const signInOperations = {
     input: { sign_in_id: field.id.optional(), others: z.boolean().optional().describe('All but this one') },
     output: { ended: field.count },
     run(call, { sign_in_id, others = false }) {
-      if (others === (sign_in_id !== undefined)) throw invalid('sign_in_id', 'give either this or "others".', { problem: 'required' });
+      if (others === (sign_in_id !== undefined))
+        throw invalid('sign_in_id', 'give either this or "others".', { problem: 'required' });
       if (others) return { ended: endOthers(call) };
       const { sessions } = call.host;
       const found = sessions.of(call.caller.id, LISTED).filter(({ id }) => id === sign_in_id);

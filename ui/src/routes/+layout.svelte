@@ -4,6 +4,7 @@
   import { onMount, untrack, type Snippet } from 'svelte';
   import { t } from 'svelte-i18n';
   import { attempt } from '#lib/dialogs.svelte.ts';
+  import RecoveryCode from '#lib/entry/RecoveryCode.svelte';
   import Shell from '#lib/entry/Shell.svelte';
   import SignIn from '#lib/entry/SignIn.svelte';
   import Welcome from '#lib/entry/Welcome.svelte';
@@ -42,7 +43,8 @@
 </script>
 
 {#if ready && !page.params.code}
-  {#if !box}
+  {#if session.recovery}<RecoveryCode {...session.recovery} />
+  {:else if !box}
     <Welcome title={$t('error.offline')}>
       <Button kind="primary" onclick={() => session.refresh()}>{$t('retry')}</Button>
     </Welcome>

@@ -1,7 +1,6 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { call, type Request } from '#lib/api.ts';
-  import RecoveryCode from '#lib/entry/RecoveryCode.svelte';
   import Welcome from '#lib/entry/Welcome.svelte';
   import { format } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
@@ -10,6 +9,7 @@
   import NewPassword from '#lib/parts/NewPassword.svelte';
   import Text from '#lib/parts/Text.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
+  import { session } from '#lib/session.svelte.ts';
   import { askPassword, confirmErasing, type Disk } from '#lib/system/confirm.ts';
   import DiskPicker from '#lib/system/DiskPicker.svelte';
   import Install from '#lib/system/Install.svelte';
@@ -28,7 +28,6 @@
   let chosen = $state.raw<Disk[]>([]);
   let encrypt = $state(false);
   let passphrase = $state('');
-  let recoveryKey = $state<string>();
   const layouts: Layout[] = $derived(
     chosen.length < 2
       ? ['single']
@@ -46,8 +45,9 @@
 
   async function create(): Promise<void> {
     const request = { layout, ...(await confirmErasing(chosen)), new_passphrase: encrypt ? passphrase : undefined };
-    recoveryKey = (await call('operator/system/create_pool', request)).recovery_key;
-    if (!recoveryKey) await ondone();
+    const { recovery_key: code } = await call('operator/system/create_pool', request);
+    if (code) await session.showRecovery({ code, ofPool: true }, async () => await ondone());
+    else await ondone();
   }
 
   async function use(guid: string): Promise<void> {
@@ -64,8 +64,7 @@
   }
 </script>
 
-{#if recoveryKey}<RecoveryCode code={recoveryKey} ofPool {ondone} />
-{:else if found.value?.locked}
+{#if found.value?.locked}
   <Welcome title={$t('encryption.locked')} text={$t('encryption.locked_help')}>
     <Form action={$t('encryption.unlock')} onsubmit={() => call('operator/system/unlock', { passphrase }).then(ondone)}>
       <label>

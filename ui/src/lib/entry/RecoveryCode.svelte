@@ -3,8 +3,9 @@
   import Welcome from '#lib/entry/Welcome.svelte';
   import Copy from '#lib/parts/Copy.svelte';
   import Form from '#lib/parts/Form.svelte';
+  import { session } from '#lib/session.svelte.ts';
 
-  const { code, ondone, ofPool }: { code: string; ofPool?: boolean; ondone: () => unknown } = $props();
+  const { code, ofPool }: { code: string; ofPool?: boolean } = $props();
   let kept = $state(false);
 </script>
 
@@ -12,7 +13,7 @@
   title={$t(ofPool ? 'encryption.key' : 'recovery.title')}
   text={$t(ofPool ? 'encryption.key_help' : 'recovery.help')}
 >
-  <Form action={$t('continue')} disabled={!kept} onsubmit={ondone}>
+  <Form action={$t('continue')} disabled={!kept} onsubmit={() => session.acknowledgeRecovery()}>
     <Copy text={code} />
     <label class="check"><input type="checkbox" bind:checked={kept} />{$t('recovery.kept')}</label>
   </Form>

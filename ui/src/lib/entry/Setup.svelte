@@ -1,9 +1,9 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
+  import { enter } from '#lib/account/enter.ts';
   import AddAgent from '#lib/agents/AddAgent.svelte';
   import { call } from '#lib/api.ts';
   import Disks from '#lib/entry/Disks.svelte';
-  import RecoveryCode from '#lib/entry/RecoveryCode.svelte';
   import Welcome from '#lib/entry/Welcome.svelte';
   import { format } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
@@ -19,17 +19,12 @@
   let name = $state(session.box?.name ?? '');
   let code = $state('');
   let password = $state('');
-  let recoveryCode = $state<string>();
 
   async function claim(): Promise<void> {
     session.settingUp = true;
-    if (onZfs) {
-      recoveryCode = (await call('system/claim', { name, password, code: code.trim() || undefined })).recovery_code;
-      await session.open({ password });
-    } else {
-      recoveryCode = (await call('operator/system/first_password', { new_password: password })).recovery_code;
-      await session.refresh();
-    }
+    if (onZfs) return enter(await call('system/claim', { name, password, code: code.trim() || undefined }), password);
+    const { recovery_code } = await call('operator/system/first_password', { new_password: password });
+    await session.showRecovery({ code: recovery_code }, () => session.refresh());
   }
 
   /** A pool that comes back with its agents needs no first one. */
@@ -44,8 +39,7 @@
   }
 </script>
 
-{#if recoveryCode}<RecoveryCode code={recoveryCode} ondone={() => (recoveryCode = undefined)} />
-{:else if !session.box?.has_password}
+{#if !session.box?.has_password}
   <Welcome title={$t('setup.title')} text={$t('setup.password_help')}>
     <Load of={status}>
       {#snippet children(found)}
@@ -54,14 +48,16 @@
           </p>{/if}
         <Form action={$t(onZfs ? 'setup.claim' : 'setup.password')} onsubmit={claim}>
           {#if found?.claim_needs_code}<label>
-              {$t('setup.code')}<input required autocomplete="off" bind:value={code} /><small>
+              {$t('setup.code')}<input name="code" required autocomplete="off" bind:value={code} /><small>
                 {$t('setup.code_help')}
               </small>
             </label>{/if}
           {#if session.box?.appliance}<label>
-              {$t('box.name')}<input required maxlength="63" bind:value={name} /><small>{$t('box.name_help')}</small>
+              {$t('box.name')}<input name="name" required maxlength="63" bind:value={name} /><small>
+                {$t('box.name_help')}
+              </small>
             </label>{/if}
-          <NewPassword label={$t('password')} bind:value={password} />
+          <NewPassword name={onZfs ? 'password' : 'new_password'} label={$t('password')} bind:value={password} />
           {#snippet others()}{#if !onZfs}<Button onclick={finish}>{$t('setup.later')}</Button>{/if}{/snippet}
         </Form>
       {/snippet}

@@ -1,12 +1,21 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
 
-  let { value = $bindable(), label, long }: { value: string; label?: string; long?: boolean } = $props();
+  interface Props {
+    value: string;
+    label?: string;
+    /** The request's field, so that an error which names it is shown here. */
+    name?: string;
+    long?: boolean;
+  }
+
+  let { value = $bindable(), label, name, long }: Props = $props();
   let again = $state('');
 </script>
 
 <label>
   {label ?? $t('password.new')}<input
+    {name}
     type="password"
     autocomplete="new-password"
     required

@@ -3,6 +3,7 @@
   import UserIcon from '@lucide/svelte/icons/user';
   import UsersIcon from '@lucide/svelte/icons/users';
   import { t } from 'svelte-i18n';
+  import ResetFactor from '#lib/account/ResetFactor.svelte';
   import { call } from '#lib/api.ts';
   import { ask, tell } from '#lib/dialogs.svelte.ts';
   import FolderPicker from '#lib/files/FolderPicker.svelte';
@@ -18,6 +19,7 @@
   import { session } from '#lib/session.svelte.ts';
 
   const people = new Resource(async () => (session.isOwner ? (await call('operator/people/list')).people : []));
+  const factors = new Resource(() => call('operator/second_factor/show'));
   let editing = $state<{ name: string; folders: string[]; password: string; isNew: boolean }>();
 
   async function save({ name, folders, password, isNew }: NonNullable<typeof editing>): Promise<void> {
@@ -80,6 +82,7 @@
               <Button onclick={() => (editing = { name, folders: [...folders], password: '', isNew: false })}>
                 {$t('edit')}
               </Button>
+              {#if factors.value?.members?.includes(name)}<ResetFactor {name} ondone={() => factors.reload()} />{/if}
               <Button kind="danger" onclick={() => remove(name)}>{$t('remove')}</Button>
             </div>
           </section>

@@ -172,11 +172,12 @@ describe('sign-ins', () => {
     const [, anasMark] = (await knock(box, { name: 'ana', password })).cookies;
     const [login, stolen] = [await box.logIn(), await box.logIn()];
     await box.restart();
-    const exhaust = async (guess) => {
-      for (let count = 0; count < 8; count++) await guess().finally(() => box.wait(count < 7 ? 60_000 : 0));
-    };
-    await exhaust(() => box.as().fails('system/login', { password: 'wrong' }, 'forbidden'));
-    await exhaust(() => stolen.fails('operator/session/link', { password: 'wrong' }, 'forbidden'));
+    // The ninth earns a wait of over a minute.
+    for (let count = 0; count < 9; count++) {
+      await box.wait(60_000);
+      await box.as().fails('system/login', { password: 'wrong' }, 'forbidden');
+      await stolen.fails('operator/session/link', { password: 'wrong' }, 'forbidden');
+    }
     await stolen.fails('operator/session/link', { password }, 'rate_limited');
     for (const cookie of ['', anasMark])
       expect((await knock(box, { password }, cookie)).problem).toBe('too_many_guesses');

@@ -18,6 +18,8 @@ const MARKS: [RegExp, Marks][] = [
   [/^(s|del|strike)$/, { struck: true }],
   [/^(code|kbd|tt)$/, { code: true }],
 ];
+/** What a newsletter fills the rest of its preview line with. */
+const PADDING = /[\u200b\ufeff]|\s?\u034f|\s\u200c/g;
 const BOXES = new Map(Object.entries({ '[ ] ': '☐', '[x] ': '☑', '[X] ': '☑' }));
 
 const isTag = (node: Node): node is Element => 'attribs' in node;
@@ -69,8 +71,8 @@ class Walk {
   }
 
   #add(words: string, marks: Marks): void {
-    const last = this.#spans.at(-1);
-    const text = !last || /[ \n]$/.test(last.text) ? words.replace(/^ /, '') : words;
+    const [last, kept] = [this.#spans.at(-1), this.#folder ? words : words.replace(PADDING, '')];
+    const text = !last || /[ \n]$/.test(last.text) ? kept.replace(/^ /, '') : kept;
     if (text) this.#spans.push({ ...marks, text });
   }
 

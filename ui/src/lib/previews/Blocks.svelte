@@ -2,6 +2,7 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import type { Source } from '#lib/api.ts';
+  import { legible } from './legible.ts';
   import More from './More.svelte';
   import type { Block } from './shapes.ts';
   import Spans from './Spans.svelte';
@@ -37,10 +38,11 @@
       </svelte:element>
     {:else if type === 'item'}
       <ul class={{ quoted }}>
-        {#each items as { label, depth = 1, spans }, item (item)}
+        {#each items as item, place (place)}
+          {const depth = $derived(item.level ?? 1)}
           <li aria-level={depth} style:--depth={Math.min(depth - 1, 8)}>
-            <span class="label" aria-hidden={!label}>{label ?? BULLETS[(depth - 1) % BULLETS.length]}</span>
-            <p dir="auto"><Spans {spans} {source} /></p>
+            <span class="label" aria-hidden={!item.label}>{item.label ?? BULLETS[(depth - 1) % BULLETS.length]}</span>
+            <p dir="auto"><Spans spans={item.spans} {source} /></p>
           </li>
         {/each}
       </ul>
@@ -61,7 +63,7 @@
           </tbody>
         </table>
       </div>
-    {:else if type === 'code'}<pre>{spans[0]?.text}</pre>
+    {:else if type === 'code'}<pre>{legible(spans[0]?.text ?? '')}</pre>
     {:else if type === 'rule'}<hr />
     {:else}<p class={{ quoted }} dir="auto"><Spans {spans} {source} /></p>{/if}
   {/each}

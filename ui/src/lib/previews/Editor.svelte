@@ -116,7 +116,7 @@
   <div class="note bad stack tight" role="alert">
     <p><Problem {error} /></p>
     {#if problem === 'text_changed' && current?.text !== undefined}
-      {const { sha256, text } = $derived(current)}
+      {const { sha256, text = '' } = $derived(current)}
       <details>
         <summary>{$t('editor.theirs')}</summary>
         <!-- svelte-ignore a11y_no_noninteractive_tabindex -->

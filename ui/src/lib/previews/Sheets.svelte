@@ -4,6 +4,7 @@
   import { nameOf } from '#lib/format.ts';
   import Text from '#lib/parts/Text.svelte';
   import Blocks from './Blocks.svelte';
+  import { legible } from './legible.ts';
   import More from './More.svelte';
   import type { Shown } from './shapes.ts';
 
@@ -43,7 +44,9 @@
           {#each sheet.rows.slice(0, count) as { number, cells }, row (row)}
             <tr>
               <th scope="row">{number}</th>
-              {#each cells as cell, column (column)}<td class={{ figure: FIGURE.test(cell) }}>{cell}</td>{/each}
+              {#each cells as cell, column (column)}<td class={{ figure: FIGURE.test(cell) }}>
+                  {legible(cell)}
+                </td>{/each}
             </tr>
           {/each}
         </tbody>

@@ -4,6 +4,7 @@
   import { nameOf } from '#lib/format.ts';
   import { thumbnailUrl } from '#lib/photos/thumbnails.ts';
   import { pageUrl } from './addresses.ts';
+  import { legible } from './legible.ts';
   import type { Span } from './shapes.ts';
 
   const { spans, source }: { spans: Span[]; source: Source } = $props();
@@ -27,8 +28,9 @@
 {/snippet}
 
 {#each spans as span, at (at)}
+  {const shown = $derived({ ...span, text: legible(span.text), by: span.by && legible(span.by) })}
   {const link = $derived(linkOf(span))}
-  {#if link}<a {...link}>{@render words(span)}</a>{:else}{@render words(span)}{/if}
+  {#if link}<a {...link}>{@render words(shown)}</a>{:else}{@render words(shown)}{/if}
 {/each}
 
 <style>

@@ -82,9 +82,10 @@ test('photos are stepped through by keyboard, upright, with their details and at
   await showing(page, '3 Scan.tiff');
   await page.keyboard.press('Escape');
   await viewer.waitFor({ state: 'detached' });
-  await expect.poll(() => focused(page)).toMatch(/^3 Scan\.tiff/);
-
+  await expect.poll(() => focused(page)).toBe('Trip');
   await page.keyboard.press('Enter');
+  await showing(page, '3 Scan.tiff');
+
   await page.use('Details');
   await page.use('History');
   await viewer.waitFor({ state: 'detached' });

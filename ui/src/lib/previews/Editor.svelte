@@ -1,33 +1,34 @@
 <!-- A text file, saved as the person's own merge. What is typed is kept until it is saved or given up. -->
 <script lang="ts">
   import { beforeNavigate, goto } from '$app/navigation';
-  import { onDestroy, tick } from 'svelte';
+  import { onDestroy, tick, untrack } from 'svelte';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
   import { attempt, Cancelled, tell } from '#lib/dialogs.svelte.ts';
   import { edits } from '#lib/edits.svelte.ts';
   import { format, nameOf, visible } from '#lib/format.ts';
-  import type { Kept } from '#lib/kept.svelte.ts';
   import { ownMerge } from '#lib/own-merge.ts';
   import Button from '#lib/parts/Button.svelte';
   import Problem from '#lib/parts/Problem.svelte';
   import Text from '#lib/parts/Text.svelte';
   import { detailsOf, Trouble } from '#lib/problems.ts';
-  import type { Draft, Laid } from './shapes.ts';
+  import type { Draft } from './draft.ts';
+  import type { Laid } from './shapes.ts';
 
   interface Props {
-    path: string;
-    draft: Kept<Draft>;
+    draft: Draft;
     full: boolean;
     /** The file as main has it, which may be newer than the draft's version. */
     current: Laid | undefined;
     onreload: () => Promise<void>;
-    /** Ends the editing, if the person agrees. */
-    onleave: () => Promise<void>;
     ondone: () => void;
   }
 
-  const { path, draft, full, current, onreload, onleave, ondone }: Props = $props();
+  const { full, current, onreload, ondone, ...given }: Props = $props();
+  // A question about it may outlast this component.
+  const draft = untrack(() => given.draft);
+  const { path } = draft;
+  const address = location.href;
   let busy = $state(false);
   let error = $state.raw<unknown>();
   /** What the person has agreed to after a refusal, which holds for the next tries too. */
@@ -39,12 +40,16 @@
     if (!draft.value?.isChanged || busy) return;
     navigation.cancel();
     const url = navigation.willUnload ? undefined : navigation.to?.url;
-    if (url) void attempt(() => onleave().then(() => goto(url)));
+    if (url) void attempt(() => draft.giveUp().then(() => goto(url)));
   });
 
-  onDestroy(() => {
-    if (draft.value?.isChanged === false) draft.value = undefined;
-  });
+  onDestroy(() =>
+    queueMicrotask(() => {
+      // Back closes a viewer with no navigation to cancel, so it is asked about afterwards, and taken back.
+      const wentBack = !busy && location.href !== address;
+      if (wentBack || !draft.value?.isChanged) draft.giveUp().catch(() => history.forward());
+    }),
+  );
 
   function type(text: string): void {
     const { sha256 = '' } = draft.value ?? {};
@@ -53,7 +58,7 @@
   }
 
   async function cancel(): Promise<void> {
-    await onleave();
+    await draft.giveUp();
     await tick();
     ondone();
   }
@@ -65,7 +70,7 @@
   }
 
   async function save(agreeing: typeof agreed = {}): Promise<void> {
-    const [kept, typed] = [draft, draft.value];
+    const typed = draft.value;
     if (busy || !typed) return;
     if (!typed.isChanged) return cancel();
     [busy, error, agreed] = [true, undefined, { ...agreed, ...agreeing }];
@@ -77,7 +82,7 @@
         call('operator/files/save_text', { ...request, branch }),
       );
       await onreload();
-      kept.value = undefined;
+      draft.value = undefined;
       tell($t('saved'), () => undo(commit));
       await tick();
       ondone();

@@ -5,16 +5,15 @@
   import { untrack, type Component } from 'svelte';
   import { t } from 'svelte-i18n';
   import { call, type Source } from '#lib/api.ts';
-  import { ask } from '#lib/dialogs.svelte.ts';
   import { edits } from '#lib/edits.svelte.ts';
-  import { format, nameOf } from '#lib/format.ts';
-  import { Kept } from '#lib/kept.svelte.ts';
+  import { format } from '#lib/format.ts';
   import Load from '#lib/parts/Load.svelte';
   import Problem from '#lib/parts/Problem.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
+  import { Draft } from './draft.ts';
   import NoPreview from './NoPreview.svelte';
   import Plain from './Plain.svelte';
-  import type { Draft, Laid, Shown } from './shapes.ts';
+  import type { Laid, Shown } from './shapes.ts';
 
   interface Props {
     path: string;
@@ -49,7 +48,7 @@
     const preview = await call('operator/files/preview', { path, branch, commit });
     return { preview, View: (await VIEWERS[preview.kind]()).default };
   });
-  const draft = $derived(editable && branch === 'main' && !commit ? new Kept<Draft>(`text ${path}`) : undefined);
+  const draft = $derived(editable && branch === 'main' && !commit ? new Draft(path) : undefined);
   let showsSource = $derived(path === '');
   let editButton = $state<HTMLElement>();
 
@@ -63,17 +62,9 @@
     return draft?.value !== undefined;
   }
 
-  /** Asks first if anything was typed, and throws `Cancelled` if the person stays. */
+  /** Throws `Cancelled` if the person goes on. */
   export async function stopEditing(): Promise<void> {
-    const kept = draft;
-    if (kept?.value?.isChanged)
-      await ask({
-        title: $t('editor.discard_title'),
-        text: $t('editor.discard_help', { values: { name: nameOf(path) } }),
-        action: $t('editor.discard'),
-        danger: true,
-      });
-    if (kept) kept.value = undefined;
+    await draft?.giveUp();
   }
 
   function edit({ text = '', sha256 }: Laid): void {
@@ -84,15 +75,13 @@
 {#if draft?.value}
   <div class={['stack', 'editing', { full }]}>
     {#await import('./Editor.svelte') then { default: Editor }}
-      <Editor
-        {path}
-        {draft}
-        {full}
-        current={file.value?.preview}
-        onreload={() => file.reload()}
-        onleave={stopEditing}
-        ondone={() => editButton?.focus()}
-      />
+      {#key draft}<Editor
+          {draft}
+          {full}
+          current={file.value?.preview}
+          onreload={() => file.reload()}
+          ondone={() => editButton?.focus()}
+        />{/key}
     {:catch error}<div class="note bad" role="alert"><Problem {error} /></div>{/await}
   </div>
 {:else}

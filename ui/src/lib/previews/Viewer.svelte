@@ -202,6 +202,25 @@
     text-decoration: underline var(--accent) 2px;
     text-underline-offset: 0.25rem;
   }
+  header .step {
+    position: absolute;
+    z-index: 2;
+  }
+  @media (width < 50rem) {
+    dialog:has(.step) .body {
+      margin-bottom: 3.1rem;
+    }
+    header .step {
+      bottom: calc(env(safe-area-inset-bottom) + 0.25rem);
+      width: 5rem;
+    }
+    .previous {
+      right: 52%;
+    }
+    .next {
+      left: 52%;
+    }
+  }
   @media (width >= 50rem) {
     .body {
       flex-direction: row;
@@ -213,8 +232,6 @@
       --margin: 4.25rem;
     }
     header .step {
-      position: absolute;
-      z-index: 2;
       top: 50%;
       width: 2.9rem;
       height: 2.9rem;

@@ -12,10 +12,3 @@ export interface Shown {
   /** It has the whole screen, and not a place in a page. */
   full: boolean;
 }
-
-/** Text that is being edited, and the version that it began from. */
-export interface Draft {
-  text: string;
-  sha256: string;
-  isChanged: boolean;
-}

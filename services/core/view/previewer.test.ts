@@ -55,7 +55,16 @@ test('documents and slides come as headings, lists and tables, without the label
       ]),
     );
   }
-  expect(outline((await preview('/lease.doc')).blocks)).toContain('table Keys|3/Chairs|4');
+  expect(outline((await preview('/lease.doc')).blocks).slice(0, 8)).toEqual([
+    'heading1 Lease',
+    'paragraph The flat in Cádiz is let to Ольга and 山田.',
+    'item1 The rent is 950 €.',
+    'item2 It is due monthly.',
+    'item1 No pets.',
+    'heading1 Inventory',
+    'table Keys|3/Chairs|4',
+    'paragraph Signed',
+  ]);
   expect(outline((await preview('/lease.epub')).blocks)).toContain('table Keys|3/Chairs|4');
   for (const path of ['/trip.pptx', '/trip.odp'])
     expect(outline((await preview(path)).blocks)).toEqual([

@@ -64,10 +64,12 @@ export async function previewDocument(name: string, content: Uint8Array): Promis
     if (format.sheets) return (await import('./grids.ts')).workbookOf(await format.sheets(bytes, reading));
     if (format.message) return mailOf(await format.message(bytes));
     if (format.mediaType === 'application/epub+zip') return await bookOf(bytes, reading);
-    const blocks = format.markup
+    const all = format.markup
       ? blocksOfHtml((await import('../readers/html.ts')).decodeMarkup(bytes))
       : blocksOfExtract(await (await format.reader())(bytes, reading));
-    return { kind: 'document', ...firstOf(blocks) };
+    const { blocks, truncated } = firstOf(all);
+    if (format.mediaType !== 'application/msword') return { kind: 'document', blocks, truncated };
+    return { kind: 'document', blocks: await (await import('./word-97.ts')).withWordShapes(blocks, bytes), truncated };
   } catch (error) {
     throw explained(error);
   }

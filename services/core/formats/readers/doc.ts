@@ -20,10 +20,15 @@ interface Compounds {
   find(file: unknown, path: string): { content: Uint8Array } | null;
 }
 
+/** Empty if the file has none of that name. */
+export function wordStream(bytes: Buffer, name: string): Buffer {
+  const compounds = CFB as Compounds;
+  return Buffer.from(compounds.find(compounds.parse(bytes), `/${name}`)?.content ?? []);
+}
+
 /** Word 97 to 2003. */
 export const readDoc: Reader = async (bytes) => {
-  const compounds = CFB as Compounds;
-  const header = Buffer.from(compounds.find(compounds.parse(bytes), '/WordDocument')?.content.slice(0, 12) ?? []);
+  const header = wordStream(bytes, 'WordDocument');
   if (header.readUInt16LE(FLAGS_AT) & ENCRYPTED) throw new Error(LOCKED);
   if (header.readUInt16LE(VERSION_AT) < WORD_97) throw new Error('it is from before Word 97');
   const document = await new WordExtractor().extract(bytes);

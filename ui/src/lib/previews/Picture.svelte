@@ -10,6 +10,7 @@
   import type { Shown } from './shapes.ts';
 
   const DRAG_PIXELS = 5;
+  const SLOW_BYTES = 200_000;
 
   const shown: Shown = $props();
   const { path, source, preview, full } = $derived(shown);
@@ -23,6 +24,10 @@
   let frame = $state<HTMLElement>();
   let image = $state<HTMLImageElement>();
   let dragged = 0;
+  /** The browser usually has the grid's small picture already. */
+  const standIn = $derived(
+    full && !isLoaded && preview.size > SLOW_BYTES ? thumbnailUrl(path, source, 'small', preview.sha256) : undefined,
+  );
 
   async function fetchWhole(): Promise<void> {
     if (isWhole || isFetching) return;
@@ -73,6 +78,7 @@
     class={['frame', { full, zoomed: zoomedWidth }]}
     tabindex={zoomedWidth ? 0 : undefined}
     aria-busy={!isLoaded || isFetching}
+    style:background-image={standIn && `url("${standIn}")`}
     onpointerdown={() => (dragged = 0)}
     onpointermove={pan}
     bind:this={frame}
@@ -122,6 +128,7 @@
   .full {
     flex: 1;
     overflow: hidden;
+    background: center / contain no-repeat;
     container-type: size;
   }
   .full img {
@@ -146,11 +153,23 @@
   .waiting {
     position: absolute;
     inset: 0;
-    width: 4.5rem;
-    height: 4.5rem;
+    width: 2.25rem;
+    height: 2.25rem;
     margin: auto;
-    border-radius: 1rem;
-    background: var(--line);
+    border: 3px solid var(--line);
+    border-top-color: var(--accent);
+    border-radius: 50%;
+    animation: turn 1s linear infinite;
+  }
+  @keyframes turn {
+    to {
+      rotate: 1turn;
+    }
+  }
+  @media (prefers-reduced-motion) {
+    .waiting {
+      animation: none;
+    }
   }
   .button.icon {
     position: absolute;

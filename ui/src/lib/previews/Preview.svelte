@@ -142,8 +142,10 @@
     margin-block: auto;
   }
   .full.loading :global(.waiting) {
-    width: 4.5rem;
+    width: 2.25rem;
+    height: 2.25rem;
     margin: auto;
+    border-radius: 50%;
   }
   .full:is(.picture, .video, .pages, .sheets, .editing) {
     display: flex;

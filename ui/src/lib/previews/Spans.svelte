@@ -11,7 +11,8 @@
 
   /** A link's words may name another address than its own, so that one shows on pointing at it. */
   function linkOf({ href, path }: Span): Record<string, string> | undefined {
-    if (href) return { href, title: href, target: '_blank', rel: 'noopener noreferrer' };
+    if (href && /^(https?|mailto):/.test(href))
+      return { href, title: href, target: '_blank', rel: 'noopener noreferrer' };
     return path ? { href: pageUrl(path, source) } : undefined;
   }
 </script>

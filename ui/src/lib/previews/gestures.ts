@@ -33,6 +33,13 @@ export function swipes(step: (direction: Direction) => void): (element: HTMLElem
     from = touches.length > 1 || isMagnified || isSeeking || movesSideways(target) ? undefined : touch;
   }
 
+  /** The browser would take the same swipe as Back. */
+  function move(event: TouchEvent): void {
+    const [to, second] = event.touches;
+    if (!from || !to || second || !event.cancelable) return;
+    if (Math.abs(to.clientX - from.clientX) > 2 * Math.abs(to.clientY - from.clientY)) event.preventDefault();
+  }
+
   function end({ changedTouches: [to] }: TouchEvent): void {
     if (!from || !to) return;
     const [across, down] = [to.clientX - from.clientX, to.clientY - from.clientY];
@@ -44,6 +51,7 @@ export function swipes(step: (direction: Direction) => void): (element: HTMLElem
     const over = new AbortController();
     const options = { passive: true, signal: over.signal };
     element.addEventListener('touchstart', start, options);
+    element.addEventListener('touchmove', move, { ...options, passive: false });
     element.addEventListener('touchend', end, options);
     return () => over.abort();
   };

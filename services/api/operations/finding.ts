@@ -13,7 +13,7 @@ const MOST = { page: 1000, results: 100_000 };
 const marks = z.array(z.tuple([count, count]));
 const OFFSET = /(?<=:\d\d(\.\d+)?) ?(Z|[+-]\d\d:?\d\d)\s*$/i;
 
-function bound(name: string, description: string): z.ZodType<((now: number) => Bound) | undefined, string | undefined> {
+function bound(name: string, description: string): z.ZodOptional<z.ZodType<(now: number) => Bound, string>> {
   const parse = (text: string): ((now: number) => Bound) => {
     const [time, wall] = [field.momentOf(text, name), field.momentOf(text.replace(OFFSET, ''), name)];
     return (now) => ({ time: time(now), wall: wall(now) });

@@ -1,5 +1,6 @@
 <!-- @component One filter, kept in the address under `name`. -->
 <script lang="ts">
+  import ChevronDownIcon from '@lucide/svelte/icons/chevron-down';
   import { inAddress, putInAddress } from '#lib/address.ts';
   import { visible } from '#lib/format.ts';
 
@@ -16,11 +17,35 @@
   const value = $derived(options.find(([each]) => each === inAddress(name))?.[0] ?? '');
 </script>
 
-<select
-  class={['chip', { on: value }]}
-  aria-label={label}
-  {value}
-  onchange={({ currentTarget }) => putInAddress({ ...resets, [name]: currentTarget.value })}
->
-  {#each options as [each, words] (each)}<option value={each}>{visible(words)}</option>{/each}
-</select>
+<span>
+  <select
+    class={['chip', { on: value }]}
+    aria-label={label}
+    {value}
+    onchange={({ currentTarget }) => putInAddress({ ...resets, [name]: currentTarget.value })}
+  >
+    {#each options as [each, words] (each)}<option value={each}>{visible(words)}</option>{/each}
+  </select><ChevronDownIcon size={16} />
+</span>
+
+<style>
+  span {
+    display: grid;
+    align-items: center;
+  }
+  span > :global(*) {
+    grid-area: 1 / 1;
+  }
+  span > :global(svg) {
+    justify-self: end;
+    margin-right: 0.6rem;
+    color: var(--soft);
+    pointer-events: none;
+  }
+  select {
+    appearance: none;
+    text-overflow: ellipsis;
+    cursor: pointer;
+    --end: 1.8rem;
+  }
+</style>

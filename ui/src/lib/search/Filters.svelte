@@ -80,9 +80,9 @@
     field-sizing: content;
     gap: 0.35rem;
     width: auto;
-    max-width: min(100%, 15rem);
+    max-width: 15rem;
     min-height: 2.35rem;
-    padding: 0.2rem 0.8rem;
+    padding: 0.2rem var(--end, 0.8rem) 0.2rem 0.8rem;
     border: 1px solid color-mix(in srgb, var(--edge) 55%, transparent);
     border-radius: 1.2rem;
     background: var(--card);

@@ -90,7 +90,7 @@
   }
   .tiles {
     display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(9rem, 1fr));
+    grid-template-columns: repeat(auto-fill, minmax(clamp(8rem, 30vw, 10rem), 1fr));
   }
   .none {
     display: grid;

@@ -132,9 +132,10 @@ export async function openAppliance({
 
     updates: () => updates.describe(),
     setUpdateUrl: asOwner(({ url }) => updates.setUrl(url)),
-    installUpdate: asOwner(({ from }) => {
+    installUpdate: asOwner(({ from, url }) => {
       requireSettled();
-      const install = updates.installer(from);
+      const install = updates.installer(from, url);
+      if (url) updates.setUrl(url);
       jobs.start('update', (progress) => install(progress).then((outcome) => (reboot(), outcome)));
     }),
     extendTrial: () => updates.extendTrial(),

@@ -91,7 +91,7 @@ export const UPKEEP_VERBS = {
 
   updates: verb({}),
   setUpdateUrl: verb({ url: webAddress.optional(), password }),
-  installUpdate: verb({ from: z.enum(['upload', 'url']), password }),
+  installUpdate: verb({ from: z.enum(['upload', 'url']), url: webAddress.optional(), password }),
   extendTrial: verb({}),
   keepUpdate: verb({}),
 

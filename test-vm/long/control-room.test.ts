@@ -109,8 +109,8 @@ test('the trash is emptied with the password, and HTTPS only shuts plain HTTP', 
       () => 'yes',
       (error) => error.message,
     );
-  await secure.getByRole('checkbox', { name: 'HTTPS only' }).click();
+  await secure.getByRole('switch', { name: 'HTTPS only' }).click();
   await expect.poll(answers, { timeout }).toContain('HTTPS only');
-  await secure.getByRole('checkbox', { name: 'HTTPS only' }).click();
+  await secure.getByRole('switch', { name: 'HTTPS only' }).click();
   await expect.poll(answers, { timeout }).toBe('yes');
 });

@@ -47,7 +47,7 @@ test('people, policy and storage; what cannot be undone asks for the password', 
   await page.use('Make a new token');
   await page.see('nas_metrics_');
   await page.use('Storage');
-  await page.use('Delete Before the trip?');
+  await page.use('Delete the snapshot Before the trip');
   await page.use('Delete');
   await page.see('needs your password again');
   await page.enter('Password', 'not it');

@@ -63,7 +63,7 @@ export const oversightOperations = {
       reads: z
         .array(readSummary.extend({ lease_id: z.string(), started_at: field.time, tainted_by: strings }))
         .describe('What it and its latest runs and children have read, newest first'),
-      branches: z.array(listedBranch),
+      branches: z.array(listedBranch.extend({ used_at: field.time })),
       held_bytes: count.optional().describe('Once it has ended, what operator/leases/free would free'),
     },
     async run(call, input) {
@@ -82,9 +82,13 @@ export const oversightOperations = {
           const tainted_by = seen(labels.taintsAmong([circle], MOST.taints));
           return { ...summary, paths: seen(summary.paths), lease_id, started_at: rfc3339(created_at), tainted_by };
         }),
-        branches: await pMap(oversight.branchesOf(call.lease, lease), (branch) => listBranch(call, branch), {
-          concurrency: 1,
-        }),
+        branches: await pMap(
+          oversight.branchesOf(call.lease, lease),
+          async (branch) => ({ ...(await listBranch(call, branch)), used_at: rfc3339(branch.touched_at) }),
+          {
+            concurrency: 1,
+          },
+        ),
       };
     },
   }),

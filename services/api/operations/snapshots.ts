@@ -37,6 +37,8 @@ async function keep(call: Call, next: Retention, window: number | undefined, pas
   if (isFewer || (window && window < trash.window())) await call.requirePassword(password);
   if (window) await call.host.system?.keeper.ask('setWindow', { window, password });
   snapshots.setRetention(next, window ?? trash.window());
+  // The sweep tries again.
+  if (isFewer) await snapshots.dropSurplus().catch(call.box.report);
 }
 
 export const snapshotOperations = {

@@ -44,9 +44,13 @@ export const updateOperations = {
   'operator/updates/install': operation({
     summary: 'Install a signed bundle to the idle slot, and restart',
     writes: true,
-    input: { from: z.enum(['upload', 'url']).default('url').describe('An upload is a PUT to /update'), password },
+    input: {
+      from: z.enum(['upload', 'url']).default('url').describe('An upload is a PUT to /update'),
+      endpoint: z.string().trim().pipe(webAddress).optional().describe('Fetch from here, and keep it as the source'),
+      password,
+    },
     output: started,
-    run: ({ system }, { from, password }) =>
-      system.keeper.ask('installUpdate', { from, password }).then(() => jobOf(system, 'update')),
+    run: ({ system }, { from, endpoint: url, password }) =>
+      system.keeper.ask('installUpdate', { from, url, password }).then(() => jobOf(system, 'update')),
   }),
 };

@@ -140,6 +140,10 @@ export class Snapshots {
         }
       }
     }
+    await this.dropSurplus();
+  }
+
+  async dropSurplus(): Promise<void> {
     for (const surplus of this.surplus(this.retention())) await this.delete(surplus);
   }
 

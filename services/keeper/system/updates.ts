@@ -123,9 +123,8 @@ export class Updates {
   }
 
   /** Checks that there is something to install, and gives the job that does it. The caller then restarts the box. */
-  installer(from: 'upload' | 'url'): (report: Report) => Promise<Stage> {
-    const { url, trial } = this.#record.value;
-    if (trial)
+  installer(from: 'upload' | 'url', url = this.#record.value.url): (report: Report) => Promise<Stage> {
+    if (this.#record.value.trial)
       throw new KeeperError('exists', 'An update is installed, and the box has yet to start with it.', {
         problem: 'update_installed',
       });

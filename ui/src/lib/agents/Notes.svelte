@@ -18,7 +18,7 @@
 
   async function forget(path: string): Promise<void> {
     await ask({
-      title: $t('memory.forget'),
+      title: $t('memory.forget_title', { values: { path } }),
       text: $t('memory.forget_help'),
       action: $t('memory.forget'),
       danger: true,

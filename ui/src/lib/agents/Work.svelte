@@ -24,14 +24,14 @@
     await onchange();
   }
 
-  async function discard({ branch }: Branch): Promise<void> {
+  async function discard({ branch, unmerged, used_at }: Branch): Promise<void> {
     await ask({
-      title: $t('branch.discard'),
-      text: $t('branch.discard_help'),
+      title: $t('branch.discard_title', { values: { name: branch } }),
+      text: $t('branch.discard_help', { values: { count: unmerged, date: $format.date(used_at) } }),
       action: $t('branch.discard'),
       danger: true,
+      work: () => call('branches/discard', { branch }),
     });
-    await call('branches/discard', { branch });
     await onchange();
   }
 </script>

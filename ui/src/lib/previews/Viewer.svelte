@@ -5,6 +5,7 @@
   import DownloadIcon from '@lucide/svelte/icons/download';
   import InfoIcon from '@lucide/svelte/icons/info';
   import XIcon from '@lucide/svelte/icons/x';
+  import type { Snippet } from 'svelte';
   import { t } from 'svelte-i18n';
   import { downloadUrl, type Source } from '#lib/api.ts';
   import { attempt } from '#lib/dialogs.svelte.ts';
@@ -22,9 +23,11 @@
     onclose: () => void;
     onprevious?: () => void;
     onnext?: () => void;
+    /** The caller's own buttons, beside the download. */
+    actions?: Snippet;
   }
 
-  const { path, source, onclose, onprevious, onnext }: Props = $props();
+  const { path, source, onclose, onprevious, onnext, actions }: Props = $props();
   const id = $props.id();
   const shown = $derived(path);
   const name = $derived(nameOf(shown));
@@ -109,6 +112,7 @@
         </button>
       {/if}
     {/if}
+    {@render actions?.()}
     <a
       class="button icon"
       download={name}
@@ -174,7 +178,7 @@
     text-overflow: ellipsis;
     white-space: nowrap;
   }
-  header .button {
+  header :global(.button) {
     color: var(--ink);
   }
   header [aria-expanded='true'] {

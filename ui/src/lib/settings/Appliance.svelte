@@ -2,9 +2,10 @@
   import DownloadIcon from '@lucide/svelte/icons/download';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
-  import { attempt, tell } from '#lib/dialogs.svelte.ts';
+  import { tell } from '#lib/dialogs.svelte.ts';
   import Form from '#lib/parts/Form.svelte';
   import Load from '#lib/parts/Load.svelte';
+  import Switch from '#lib/parts/Switch.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import Power from '#lib/system/Power.svelte';
@@ -16,6 +17,11 @@
     return { ...setting, certificate };
   });
   const isSecure = location.protocol === 'https:';
+
+  async function setHttpsOnly(enabled: boolean): Promise<void> {
+    await call('operator/system/https_only', { enabled });
+    await https.reload();
+  }
 
   async function rename(): Promise<void> {
     await call('operator/system/rename', { name });
@@ -47,16 +53,11 @@
           <DownloadIcon size={18} />{$t('box.certificate')}
         </a>
       </div>
-      <label class="check">
-        <input
-          type="checkbox"
-          checked={enabled}
-          disabled={!isSecure}
-          onchange={({ currentTarget: { checked } }) =>
-            attempt(() => call('operator/system/https_only', { enabled: checked }).finally(() => https.reload()))}
-        />
-        <span>{$t('box.https_only')}<small>{$t(isSecure ? 'box.https_only_help' : 'box.https_first')}</small></span>
-      </label>
+      {#if isSecure}
+        <Switch checked={enabled} onchange={setHttpsOnly}>
+          {$t('box.https_only')}<small>{$t('box.https_only_help')}</small>
+        </Switch>
+      {:else}<p>{$t('box.https_only')}<small>{$t('box.https_first')}</small></p>{/if}
     {/if}
   {/snippet}
 </Load>

@@ -1,14 +1,19 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
+  import { ask } from '#lib/dialogs.svelte.ts';
   import Button from '#lib/parts/Button.svelte';
   import Copy from '#lib/parts/Copy.svelte';
   import Load from '#lib/parts/Load.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
 
   const found = new Resource(() => call('operator/system/metrics'));
-  const turn = async (to: 'on' | 'off'): Promise<unknown> =>
-    (found.value = await call('operator/system/metrics', { turn: to }));
+
+  async function turn(to: 'on' | 'off'): Promise<void> {
+    const action = $t(to === 'on' ? 'metrics.token' : 'notify.off');
+    if (found.value?.enabled) await ask({ title: action, text: $t('metrics.ends'), action, danger: true });
+    found.value = await call('operator/system/metrics', { turn: to });
+  }
 </script>
 
 <div>

@@ -35,6 +35,12 @@
   }
 
   const scrub = (every?: string): Promise<void> => call('operator/system/scrub', { every }).then(() => pool.reload());
+
+  /** However the call ends, the list shows what the box has. */
+  async function setScrubEvery(list: HTMLSelectElement): Promise<void> {
+    await attempt(() => scrub(list.value), list);
+    list.value = pool.value?.scrub_every ?? '';
+  }
 </script>
 
 <Load of={pool}>
@@ -70,7 +76,7 @@
       <label>
         {$t('pool.scrub_every')}<select
           value={scrub_every}
-          onchange={({ currentTarget: { value } }) => attempt(() => scrub(value))}
+          onchange={({ currentTarget }) => setScrubEvery(currentTarget)}
         >
           {#each new Set(['7d', '14d', '30d', '90d', scrub_every]) as every (every)}<option value={every}>
               {$t('every.days', { values: { count: parseFloat(every) } })}

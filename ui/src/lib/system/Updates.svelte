@@ -21,9 +21,7 @@
   }
 
   async function fromAddress(): Promise<void> {
-    const password = await askPassword();
-    await call('operator/updates/source', { endpoint, password });
-    await call('operator/updates/install', { from: 'url', password });
+    await call('operator/updates/install', { from: 'url', endpoint, password: await askPassword() });
   }
 </script>
 

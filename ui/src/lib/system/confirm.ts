@@ -1,7 +1,7 @@
 import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
 import type { Reply } from '../api.ts';
-import { ask } from '../dialogs.svelte.ts';
+import { ask, type Question } from '../dialogs.svelte.ts';
 import { format } from '../format.ts';
 
 export type Disk = Reply<'operator/system/disks'>['disks'][number];
@@ -21,10 +21,10 @@ export function contentsOf({ volumes }: Disk): string {
 }
 
 /** With a `warning`, the question is about something that cannot be undone. */
-export function askPassword(warning?: { title: string; text: string; action: string }): Promise<string> {
+export function askPassword(warning?: Pick<Question, 'title' | 'text' | 'action' | 'work'>): Promise<string> {
   const say = get(t);
   const question = warning ? { ...warning, danger: true } : { title: say('password.title'), action: say('continue') };
-  return ask({ ...question, input: { label: say('password'), type: 'password' } });
+  return ask({ ...question, input: { label: say('password'), name: 'password', type: 'password' } });
 }
 
 /** Shows what is on the disks, and gives the fields that allow erasing them. */
@@ -33,9 +33,13 @@ export async function confirmErasing(
 ): Promise<{ disks: string[]; confirm: string[]; password: string }> {
   const say = get(t);
   const lines = chosen.map((disk) => `${titleOf(disk)}: ${contentsOf(disk) || say('disks.blank')}`);
-  const text = [say('disks.erase_help'), '', ...lines].join('\n');
+  const text = [say('disks.erase_help', { values: { count: chosen.length } }), '', ...lines].join('\n');
   return {
-    password: await askPassword({ title: say('disks.erase_title'), text, action: say('disks.erase') }),
+    password: await askPassword({
+      title: say('disks.erase_title', { values: { count: chosen.length } }),
+      text,
+      action: say('disks.erase'),
+    }),
     disks: chosen.map(({ name }) => name),
     confirm: chosen.map(({ confirmation }) => confirmation),
   };

@@ -1,8 +1,7 @@
 <script lang="ts">
   import ArchiveIcon from '@lucide/svelte/icons/archive';
   import { t } from 'svelte-i18n';
-  import { ApiError, call } from '#lib/api.ts';
-  import { ask } from '#lib/dialogs.svelte.ts';
+  import { call, type Reply } from '#lib/api.ts';
   import { format } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
   import Dialog from '#lib/parts/Dialog.svelte';
@@ -18,36 +17,25 @@
   import AddBackup from '#lib/system/AddBackup.svelte';
   import { askPassword } from '#lib/system/confirm.ts';
   import Job from '#lib/system/Job.svelte';
+  import RestoreBackup from '#lib/system/RestoreBackup.svelte';
+
+  type Backup = Reply<'operator/backups/list'>['backups'][number];
 
   const found = new Polled(
     async () => (session.isOwner && session.box?.appliance ? call('operator/backups/list') : null),
     5000,
   );
   let adding = $state(false);
+  let restoring = $state.raw<Backup>();
 
-  async function restore(backup_id: string, isFull: boolean): Promise<void> {
-    const action = $t('backup.restore');
-    const password = await askPassword({
-      title: action,
-      text: $t(isFull ? 'backup.restore_full' : 'backup.restore_files'),
-      action,
-    });
-    await call('operator/backups/restore', { backup_id, password }).catch(async (error: unknown) => {
-      if (!(error instanceof ApiError && error.body.details.secret_required)) throw error;
-      await ask({
-        title: action,
-        action,
-        input: { label: $t('encryption.secret'), name: 'passphrase', type: 'password' },
-        work: (passphrase) => call('operator/backups/restore', { backup_id, password, passphrase }),
-      });
-    });
-  }
-
-  async function remove(backup_id: string): Promise<void> {
-    const action = $t('backup.remove');
-    await call('operator/backups/remove', {
-      backup_id,
-      password: await askPassword({ title: action, text: $t('backup.remove_help'), action }),
+  async function remove({ backup_id, where, last_good, found: earlier }: Backup): Promise<void> {
+    const made = last_good ?? earlier;
+    const values = { where, date: made ? $format.date(made) : 'none', count: (found.value?.backups.length ?? 1) - 1 };
+    await askPassword({
+      title: $t('backup.remove_title', { values }),
+      text: $t('backup.remove_help', { values }),
+      action: $t('backup.remove'),
+      work: (password) => call('operator/backups/remove', { backup_id, password }),
     });
     await found.reload();
   }
@@ -62,7 +50,17 @@
     {#snippet children(list)}
       {#if !list}<p class="note">{$t('backup.needs_appliance')}</p>
       {:else}
-        {#each list.backups as { backup_id, kind, where, every, last_good, failure, failure_details, found: earlier } (backup_id)}
+        {#each list.backups as backup (backup.backup_id)}
+          {const {
+            backup_id,
+            kind,
+            where,
+            every,
+            last_good,
+            failure,
+            failure_details,
+            found: earlier,
+          } = $derived(backup)}
           <section class="card">
             <div>
               <h2><Text text={where} /></h2>
@@ -83,13 +81,10 @@
               </div>{/if}
             <div class="wrap">
               <Button onclick={() => call('operator/backups/run', { backup_id })}>{$t('backup.run')}</Button>
-              <Button
-                disabled={!earlier && !last_good}
-                onclick={() => restore(backup_id, kind === 'usb' || kind === 'zfs')}
-              >
+              <Button disabled={!earlier && !last_good} onclick={() => (restoring = backup)}>
                 {$t('backup.restore')}
               </Button>
-              <Button kind="danger" onclick={() => remove(backup_id)}>{$t('backup.remove')}</Button>
+              <Button kind="danger" onclick={() => remove(backup)}>{$t('backup.remove')}</Button>
             </div>
           </section>
         {:else}<div class="card">
@@ -105,3 +100,4 @@
     <AddBackup publicKey={found.value?.public_key ?? ''} ondone={() => ((adding = false), found.reload())} />
   </Dialog>
 {/if}
+{#if restoring}<RestoreBackup backup={restoring} onclose={() => (restoring = undefined)} />{/if}

@@ -1,7 +1,9 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
+  import { call } from '#lib/api.ts';
   import Heading from '#lib/parts/Heading.svelte';
   import Owned from '#lib/parts/Owned.svelte';
+  import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import Retention from '#lib/settings/Retention.svelte';
   import Snapshots from '#lib/settings/Snapshots.svelte';
@@ -9,6 +11,10 @@
   import Usage from '#lib/settings/Usage.svelte';
   import Import from '#lib/system/Import.svelte';
   import Pool from '#lib/system/Pool.svelte';
+
+  const usage = new Resource(async () => (session.isOwner ? call('operator/storage/usage') : undefined));
+  const onchange = (): Promise<void> => usage.reload();
+  let snapshots = $state<ReturnType<typeof Snapshots>>();
 </script>
 
 <Heading title={$t('nav.storage')} text={$t('storage.help')} />
@@ -19,16 +25,16 @@
   </section>
   <section class="card">
     <h2>{$t('storage.space')}</h2>
-    <Usage />
+    <Usage {usage} />
   </section>
-  <TimeMachines />
-  <section class="card"><Snapshots /></section>
+  <TimeMachines {onchange} />
+  <section class="card"><Snapshots {onchange} bind:this={snapshots} /></section>
   <section class="card">
     <div>
       <h2>{$t('retention')}</h2>
       <p class="soft">{$t('retention.help')}</p>
     </div>
-    <Retention />
+    <Retention onchange={() => snapshots?.reload()} />
   </section>
   {#if session.box?.appliance}<section class="card">
       <div>

@@ -3,7 +3,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY, startBox } from '../../../../test/support/box.ts';
 import { CHECKOUT } from '../../../../test/support/cli.ts';
+import { intentOf, INTENTS } from '../../base/intents.ts';
+import { phrasesOf } from './phrases.ts';
 
+const messages = JSON.parse(readFileSync(join(CHECKOUT, 'ui/src/lib/messages/es/activity.json'), 'utf8'));
 const password = 'a password of her own';
 
 async function intents(user, request) {
@@ -87,6 +90,15 @@ test("the box's own intents come as codes that the pages have words for, and an 
   const { gate_id } = (await agent.fails('leases/request', { reason: 'Longer', ttl: '9d' }, 'gate_required')).details;
   await owner.call('operator/leases/revoke', { lease_id: agent.lease.lease_id });
   const { closing } = await owner.call('operator/gates/show', { gate_id });
-  const messages = JSON.parse(readFileSync(join(CHECKOUT, 'ui/src/lib/messages/es/activity.json'), 'utf8'));
   expect(Object.keys(messages)).toEqual(expect.arrayContaining([...new Set(said), `closing.${closing}`]));
 });
+
+test.each(Object.keys(INTENTS))(
+  'the intent %s is read back as it was written, and the pages have words for it',
+  (code) => {
+    const given = { path: '/a to /b from c', name: '2 items” to {path} $&', count: '12', commit: 'c0ffee' };
+    const values = Object.fromEntries(Object.entries(given).filter(([name]) => INTENTS[code].includes(`{${name}}`)));
+    expect(phrasesOf(intentOf(code, values), 'operator')).toEqual([{ code, values }]);
+    expect(messages[`phrase.${code}`]).toBeTypeOf('string');
+  },
+);

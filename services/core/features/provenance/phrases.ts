@@ -2,28 +2,23 @@
  * The box's own intents and reasons, as codes and values that a page can say in its reader's language. They are stored
  * as English, which agents and earlier releases read, so they are recognised here. Anybody else's words stay words.
  */
+import { INTENTS } from '../../base/intents.ts';
 
 export interface Phrase {
   code: string;
   values: Record<string, string>;
 }
 
-/** What the box writes on an agent's behalf too. */
-const FOR_ANYBODY: Record<string, RegExp> = {
-  remember: /^Remember a note$/,
-  task: /^Store an incoming task$/,
-};
+const VALUES: Record<string, string> = { path: '/.*', name: '[^/]+', count: '\\d+', commit: '\\w+' };
+const patternOf = (wording: string): RegExp =>
+  new RegExp(`^${wording.replace(/\{(\w+)\}/g, (_, name: string) => `(?<${name}>${VALUES[name]})`)}$`, 's');
 
-const FOR_PEOPLE: Record<string, RegExp> = {
-  ...FOR_ANYBODY,
-  forget: /^Forget a note$/,
-  import: /^Import into (?<path>\/.*)$/s,
-  samples: /^Add the sample files$/,
-  share: /^Saved through the share$/,
-  restore_trash: /^Restore (?<path>\/.*) from the trash$/s,
-  restore_version: /^Restore (?<path>\/.*) from \w+$/s,
-  undo: /^Undo (?:a change|(?<count>\d+) changes) by (?<name>[^\s:]+)(?:: (?<rest>.+))?$/s,
-};
+const FOR_PEOPLE: [string, RegExp][] = [
+  ...Object.entries(INTENTS).map(([code, wording]): [string, RegExp] => [code, patternOf(wording)]),
+  ['undo', /^Undo (?:a change|(?<count>\d+) changes) by (?<name>[^\s:]+)(?:: (?<rest>.+))?$/s],
+];
+/** What the box writes on an agent's behalf too. */
+const FOR_AGENTS = FOR_PEOPLE.filter(([code]) => code === 'remember' || code === 'task');
 
 const REASONS: Record<string, string> = {
   'A note in it was forgotten. Propose again.': 'note_forgotten',
@@ -46,14 +41,14 @@ export function phrasesOf(
   role: string | undefined,
   isAgent: (name: string) => boolean = () => false,
 ): Phrase[] | undefined {
-  for (const [code, pattern] of Object.entries(role === 'operator' ? FOR_PEOPLE : FOR_ANYBODY)) {
+  for (const [code, pattern] of role === 'operator' ? FOR_PEOPLE : FOR_AGENTS) {
     const match = pattern.exec(intent ?? '');
     if (!match) continue;
-    const { rest, count = '1', ...values } = match.groups ?? {};
+    const { rest, ...values } = match.groups ?? {};
     if (code !== 'undo') return [{ code, values }];
     const its = isAgent(values.name ?? '') ? values.name : role;
     const undone = rest ? (phrasesOf(rest, its, isAgent) ?? [{ code: 'words', values: { text: rest } }]) : [];
-    return [{ code, values: { ...values, count } }, ...undone];
+    return [{ code, values: { ...values, count: values.count ?? '1' } }, ...undone];
   }
   return undefined;
 }

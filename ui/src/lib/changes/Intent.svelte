@@ -7,7 +7,11 @@
   type Told = Pick<Reply<'proposals/show'>, 'intent' | 'intent_phrases'>;
 
   const { of, lines = true }: { of: Told; lines?: boolean } = $props();
-  const phrases = $derived(of.intent_phrases?.map(({ code, values }) => $t(`phrase.${code}`, { values })));
+  const phrases = $derived(
+    of.intent_phrases?.map(({ code, values }) =>
+      $t(`phrase.${code}`, { values: { ...values, ...(values.path === '/' && { path: $t('files.top') }) } }),
+    ),
+  );
 </script>
 
 <Text text={phrases?.join(': ') ?? of.intent ?? ''} {lines} />

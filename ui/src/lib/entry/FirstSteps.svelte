@@ -4,6 +4,7 @@
   import { t } from 'svelte-i18n';
   import { call, MAIN, type Reply } from '#lib/api.ts';
   import { childOf } from '#lib/format.ts';
+  import { intentOf } from '#lib/intents.ts';
   import { ownMerge } from '#lib/own-merge.ts';
   import Button from '#lib/parts/Button.svelte';
   import Copy from '#lib/parts/Copy.svelte';
@@ -23,7 +24,7 @@
     const { entries } = await call('files/stat', { ...MAIN, paths });
     const path = paths[entries.indexOf(null)] ?? childOf(folder, `${stem} ${Date.now()}.txt`);
     const content = `${$t('first.practice_text')}\n`;
-    await ownMerge($t('first.practice'), (branch) => call('files/write', { path, content, branch }));
+    await ownMerge(intentOf('practice'), (branch) => call('files/write', { path, content, branch }));
     practice = path;
     await onchange();
   }

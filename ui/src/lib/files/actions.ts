@@ -3,6 +3,7 @@ import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
 import { call, downloadUrl, MAIN, type Reply, type Request, type Source } from '#lib/api.ts';
 import { childOf, format, nameOf, parentOf } from '#lib/format.ts';
+import { intentFor } from '#lib/intents.ts';
 import { askAndMerge, tellUndoable, undoableMerge } from '#lib/own-merge.ts';
 import Clash from './Clash.svelte';
 import Destination from './Destination.svelte';
@@ -15,8 +16,8 @@ type Placing = 'move' | 'copy';
 const BATCH = 1000;
 const NAMED = 5;
 const WORDS = {
-  move: { where: 'files.where.move', here: 'files.here.move', intent: 'files.intent.move', done: 'files.done.move' },
-  copy: { where: 'files.where.copy', here: 'files.here.copy', intent: 'files.intent.copy', done: 'files.done.copy' },
+  move: { where: 'files.where.move', here: 'files.here.move', done: 'files.done.move' },
+  copy: { where: 'files.where.copy', here: 'files.here.copy', done: 'files.done.copy' },
 };
 
 async function take(steps: Step[], branch: string, dry_run?: true): Promise<Reply<'files/batch'>[]> {
@@ -68,7 +69,7 @@ export async function place(action: Placing, all: string[], folder: string): Pro
     return answerOf(Clash, { folder: values.folder, count, names: examples.map(nameOf) });
   }
 
-  const commit = await undoableMerge(say(WORDS[action].intent, { values }), async (branch) =>
+  const commit = await undoableMerge(intentFor(action, paths, folder), async (branch) =>
     take([...stepsOf(first, await onClash(branch)), ...stepsOf(later, 'keep_both')], branch),
   );
   tellUndoable(say(WORDS[action].done, { values }), commit);
@@ -109,7 +110,7 @@ export async function remove(paths: string[]): Promise<void> {
     danger: true,
     async work() {
       const steps = paths.map((path): Step => ({ action: 'delete', path, recursive: true }));
-      const commit = await undoableMerge(say('files.intent.delete', { values }), (branch) => take(steps, branch));
+      const commit = await undoableMerge(intentFor('delete', paths), (branch) => take(steps, branch));
       tellUndoable(say('files.deleted', { values }), commit);
     },
   });

@@ -3,6 +3,7 @@ import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
 import { call } from '#lib/api.ts';
 import { childOf, nameOf, parentOf } from '#lib/format.ts';
+import { intentOf } from '#lib/intents.ts';
 import { askAndMerge, tellUndoable, undoableMerge } from '#lib/own-merge.ts';
 import { Trouble } from '#lib/problems.ts';
 
@@ -23,7 +24,7 @@ export async function askForFolder(parent: string): Promise<{ path: string; comm
     input: { label: say('name') },
     async work(typed) {
       const path = (made.path = childOf(parent, plainName(typed)));
-      made.commit = await undoableMerge(say('files.intent.folder'), (branch) =>
+      made.commit = await undoableMerge(intentOf('folder'), (branch) =>
         call('files/mkdir', { path, exclusive: true, branch }),
       );
     },
@@ -49,7 +50,7 @@ export async function rename(from: string, onundone?: () => unknown): Promise<st
       if (typed === nameOf(from)) return;
       const to = typed.trim().startsWith('/') ? typed.trim() : childOf(parentOf(from), plainName(typed));
       if (to.normalize() === from.normalize()) return;
-      const commit = await undoableMerge(say('files.intent.rename'), async (branch) => {
+      const commit = await undoableMerge(intentOf('rename'), async (branch) => {
         path = (await call('files/move', { from, to, if_taken: 'refuse', branch })).path ?? to;
       });
       const name = parentOf(path) === parentOf(from) ? nameOf(path) : path;

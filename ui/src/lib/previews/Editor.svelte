@@ -7,6 +7,7 @@
   import { attempt, Cancelled, tell } from '#lib/dialogs.svelte.ts';
   import { edits } from '#lib/edits.svelte.ts';
   import { format, nameOf, visible } from '#lib/format.ts';
+  import { intentOf } from '#lib/intents.ts';
   import { ownMerge } from '#lib/own-merge.ts';
   import Button from '#lib/parts/Button.svelte';
   import Problem from '#lib/parts/Problem.svelte';
@@ -78,7 +79,7 @@
       const bytes = current?.text_limit ?? Infinity;
       if (typed.text.length > bytes) throw new Trouble({ problem: 'text_too_large', bytes });
       const request = { path, new_text: typed.text, sha256: typed.sha256, ...agreed };
-      const commit = await ownMerge($t('editor.intent'), (branch) =>
+      const commit = await ownMerge(intentOf('edit'), (branch) =>
         call('operator/files/save_text', { ...request, branch }),
       );
       await onreload();

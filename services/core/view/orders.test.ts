@@ -69,6 +69,15 @@ test('a member gets no name or count from outside her folders, whatever the owne
   expect(await window({}, ana)).toMatchObject({ count: 1, folders: 1, entries: [{ name: 'ana' }] });
   expect(await ana.call('operator/folders/names', { path: '/f' })).toMatchObject({ names: ['ana'], count: 1 });
   expect(await ana.call('operator/folders/measure', { paths: ['/'] })).toEqual({ files: 1, folders: 2, bytes: 1 });
-  for (const route of ['window', 'names']) await ana.fails(`operator/folders/${route}`, { path: '/f/secret' }, 'not_found');
+  for (const route of ['window', 'names'])
+    await ana.fails(`operator/folders/${route}`, { path: '/f/secret' }, 'not_found');
+  const { commit } = await box.owner.call('operator/snapshots/create', { name: 'before' });
+  await box.save({ '/f/ana/a': 'changed', '/f/secret/s': 'changed', '/f/secret/new': 'x' });
+  expect(await ana.call('operator/folders/compare', { path: '/', commit })).toMatchObject({
+    changed: 1,
+    gone: 0,
+    added: 0,
+  });
+  expect(await window({ commit }, ana)).toMatchObject({ count: 1 });
   await ana.fails('operator/folders/measure', { paths: ['/f/secret.txt'] }, 'not_found');
 });

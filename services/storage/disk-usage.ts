@@ -1,9 +1,12 @@
+import { glob } from 'node:fs/promises';
 import { execa } from 'execa';
 
-/** The room that these files and folders take together. `du` complains of those that are not there, which take none. */
-export async function diskUsage(paths: string[]): Promise<number> {
+/** The room that what matches these patterns takes in a folder. */
+export async function diskUsage(cwd: string, patterns: string[]): Promise<number> {
+  const paths = await Array.fromAsync(glob(patterns, { cwd }));
   if (paths.length === 0) return 0;
-  const { stdout, shortMessage } = await execa('du', ['-skc', '--', ...paths], { reject: false });
+  // It fails if a file goes while it looks, and still gives the total of the rest.
+  const { stdout, shortMessage } = await execa('du', ['-skc', '--', ...paths], { cwd, reject: false });
   const kibibytes = parseInt(stdout?.split('\n').at(-1) ?? '');
   if (Number.isNaN(kibibytes)) throw new Error(shortMessage);
   return kibibytes * 1024;

@@ -1,5 +1,6 @@
 import { globSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { PARTS } from '../../services/core/features/usage/apportion.ts';
 import { CONFLICTS } from '../../services/core/merge/conflicts.ts';
 import { CHECKOUT } from '../support/cli.ts';
 import { en, entriesOf, es, read, valuesIn } from '../support/messages.ts';
@@ -17,7 +18,8 @@ test('every message that the pages name exists, and none is left over', () => {
   const source = globSync('ui/src/**/*.{svelte,ts}', { cwd: CHECKOUT }).map(read).join('\n');
   const named = [...source.matchAll(/(?:\$t|say)\(\s*'([\w.]+)'/g)].map(([, key]) => key);
   const kinds = Object.keys(CONFLICTS).map((kind) => `conflict.${kind}`);
-  expect([...named, ...kinds].filter((key) => !(key in en))).toEqual([]);
+  const parts = PARTS.flatMap((part) => [`storage.part.${part}`, `storage.freed.${part}`]);
+  expect([...named, ...kinds, ...parts].filter((key) => !(key in en))).toEqual([]);
   const families = [...source.matchAll(/(?:\$t|say)\(\s*`([\w.]+)\$\{/g)].map(([, start]) => start);
   const isUsed = (key) => source.includes(`'${key}'`) || families.some((start) => key.startsWith(start));
   expect(Object.keys(en).filter((key) => !isUsed(key))).toEqual([]);

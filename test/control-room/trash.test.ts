@@ -120,6 +120,8 @@ test('Storage says what holds the space, and each question names what would be l
   const page = await signedIn(box, '/storage');
   const part = (name) => page.getByRole('list', { name: 'What holds the space' }).locator('> li', { hasText: name });
   await part('Only in snapshots').getByText('8 MB').waitFor();
+  await part('Your files').getByText('3 MB').waitFor();
+  expect(await part('Uploads').count()).toBe(0);
   await page.getByText('The largest working copies').click();
   await page.inspect('storage');
 

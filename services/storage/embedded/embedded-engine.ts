@@ -1,7 +1,7 @@
 /* eslint-disable @typescript-eslint/require-await -- SQLite is synchronous; `async` turns its throws into rejections. */
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
-import { glob, statfs } from 'node:fs/promises';
+import { statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { diskUsage } from '../disk-usage.ts';
@@ -206,8 +206,7 @@ export class EmbeddedEngine implements Engine {
 
   async footprint(): Promise<Footprint> {
     await this.#collect();
-    const measure = async (...patterns: string[]): Promise<number> =>
-      diskUsage(await Array.fromAsync(glob(patterns, { cwd: this.#dir }), (name) => join(this.#dir, name)));
+    const measure = (...patterns: string[]): Promise<number> => diskUsage(this.#dir, patterns);
     const [volumes, shares, timeMachine, incoming] = await Promise.all([
       measure('blobs/??', 'manifest.db*'),
       measure('shares/c*'),

@@ -1,3 +1,4 @@
+import { basename, dirname } from 'node:path';
 import { diskUsage } from '../../../storage/disk-usage.ts';
 import type { Engine, Footprint } from '../../../storage/engine.ts';
 import type { Branch, Branches } from '../../branches/branches.ts';
@@ -19,7 +20,7 @@ interface Parts {
   snapshots: Snapshots;
   branches: Branches;
   quota: Quota;
-  /** The files and folders of the box's own data. */
+  /** The databases and folders of the box's own data. */
   places: Record<keyof OwnData, string[]>;
 }
 
@@ -115,9 +116,12 @@ export class Usage {
   }
 
   async #ownData(): Promise<OwnData> {
+    // A database has files beside it, and a folder takes a block even when it is empty.
+    const measure = (path: string): Promise<number> =>
+      diskUsage(dirname(path), [basename(path) + (path.endsWith('.db') ? '*' : '/*')]);
     const measured = Object.entries(this.#parts.places).map(async ([part, paths]) => [
       part,
-      await diskUsage(paths.flatMap((path) => [path, `${path}-wal`, `${path}-shm`])),
+      (await Promise.all(paths.map(measure))).reduce((sum, bytes) => sum + bytes),
     ]);
     return Object.fromEntries(await Promise.all(measured)) as OwnData;
   }

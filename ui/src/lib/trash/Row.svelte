@@ -27,7 +27,7 @@
   const facts = $derived([
     type === 'directory' && $t('files.count', { values: { count: files } }),
     $format.bytes(bytes),
-    !brief && $t('trash.was_in', { values: { folder: parentOf(path) === '/' ? $t('files.top') : parentOf(path) } }),
+    !brief && parentOf(path) !== '/' && $t('trash.was_in', { values: { folder: parentOf(path) } }),
   ]);
 </script>
 

@@ -33,9 +33,9 @@ export async function restore(keys: string[], folder?: string, onundone?: () => 
     mark: say('trash.suffix'),
   });
   edits.count++;
-  const place = parentOf(restored.path);
-  const values = { count: keys.length, name: nameOf(restored.path), folder: nameOf(place) || say('files.top') };
-  const words = !restored.changed ? 'trash.there' : keys.length > 1 && !folder ? 'trash.restored' : 'trash.restored_to';
+  const place = keys.length === 1 || folder ? nameOf(parentOf(restored.path)) : '';
+  const values = { count: keys.length, name: nameOf(restored.path), folder: place };
+  const words = !restored.changed ? 'trash.there' : place ? 'trash.restored_to' : 'trash.restored';
   tellUndoable(say(words, { values }), restored.changed ? restored.commit : undefined, onundone);
   return restored;
 }

@@ -187,8 +187,12 @@
 {#if selection.size}
   <div class="actions">
     <Button onclick={async () => bringElsewhere(await selection.paths())}>{$t('trash.elsewhere')}</Button>
-    <Button kind="primary" onclick={async () => bringBack(await selection.paths())}>
-      {$t('trash.restore_some', { values: { count: selection.size } })}
+    <Button
+      kind="primary"
+      label={$t('trash.restore_some', { values: { count: selection.size } })}
+      onclick={async () => bringBack(await selection.paths())}
+    >
+      {$t('restore')}
     </Button>
   </div>
 {/if}

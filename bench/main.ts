@@ -18,6 +18,7 @@ import { benchPatterns, benchReading } from './reading.ts';
 import { benchReplay } from './replay/replay.ts';
 import { benchScale } from './scale.ts';
 import { benchPasses, benchShares } from './shares.ts';
+import { benchSpace } from './space.ts';
 import { benchTimeline } from './timeline.ts';
 import { benchZfsLoad } from './zfs-load.ts';
 import { benchZfsShares } from './zfs-shares.ts';
@@ -46,6 +47,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   load: benchLoad,
   'large-work': benchLargeWork,
   scale: benchScale,
+  space: benchSpace,
   migration: benchMigration,
   judging: benchJudging,
   replay: benchReplay,

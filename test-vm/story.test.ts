@@ -217,6 +217,42 @@ test('a scan and a HEIC photo are read by parsers that are fully confined, and t
   await clerk.call('branches/discard', { branch: clerk.lease.branch });
 });
 
+test("Storage's parts add up to what the pool has allocated, with cloned blocks counted once", async () => {
+  const MB = 2 ** 20;
+  const copier = await hire({ role: 'copier' });
+  await copier.put('/film', randomBytes(16 * MB));
+  await box.shell.run('zpool sync nas');
+  for (const to of ['/second', '/third']) await copier.call('files/copy', { from: '/film', to });
+  await eventually(async () => {
+    const allocated = await box.shell.run('zpool sync nas; zpool list -Hpo allocated nas');
+    const ledger = await box.shell.run('zfs get -Hpo value used nas/agent-nas/ledger');
+    const { parts } = await owner.call('operator/storage/usage');
+    const [sum, reserved] = [parts.reduce((all, { bytes }) => all + bytes, 0), 256 * MB - Number(ledger)];
+    expect(Math.abs(sum - reserved - Number(allocated))).toBeLessThan(8 * MB);
+    expect(parts.find(({ part }) => part === 'branches').bytes).toSatisfy(
+      (bytes) => bytes > 10 * MB && bytes < 20 * MB,
+    );
+  });
+  await copier.call('branches/discard', { branch: copier.lease.branch });
+  const { branch_id } = (await owner.call('operator/storage/usage')).branches.find(({ role }) => role === 'copier');
+  await owner.call('operator/branches/purge', { branch_id, password });
+});
+
+test('what a restore set aside is shown and freed with the password, and a dataset that is only named so is not', async () => {
+  const old = 'nas/replaced-1700000000';
+  await box.shell.run(`for part in ledger trees forks; do zfs create -p ${old}/$part; done; zfs create nas/replaced-5
+    zfs create -o mountpoint=/run/old ${old}/trees/t1; head -c 4M /dev/urandom >/run/old/photo; zfs set mountpoint=none ${old}/trees/t1
+    zfs snapshot ${old}/trees/t1@a; zfs hold owner ${old}/trees/t1@a; zfs clone ${old}/trees/t1@a ${old}/forks/f1; zpool sync nas`);
+  const { replaced } = await owner.call('operator/storage/usage');
+  expect(replaced).toMatchObject([{ replaced_id: 1_700_000_000, replaced_at: expect.stringMatching(/^2023-11-14/) }]);
+  expect(replaced[0].bytes).toBeGreaterThan(4 * 2 ** 20);
+  await owner.fails('operator/storage/free_replaced', { replaced_id: 1_700_000_000, password: 'a guess' }, 'forbidden');
+  await owner.fails('operator/storage/free_replaced', { replaced_id: 5, password }, 'not_found');
+  await owner.call('operator/storage/free_replaced', { replaced_id: 1_700_000_000, password });
+  expect(await box.shell.run('zfs list -H -o name -d 1 nas')).toBe('nas\nnas/agent-nas\nnas/replaced-5');
+  await box.shell.run('zfs destroy nas/replaced-5');
+});
+
 test('nasd is unprivileged, and cannot destroy a snapshot', async () => {
   const inside = 'nsenter -t "$(systemctl show -P MainPID nasd)" -m';
   expect(await box.shell.run('grep -E "^(Uid|CapEff)" /proc/"$(systemctl show -P MainPID nasd)"/status')).toMatch(

@@ -104,8 +104,13 @@ export class Pairing {
     const person = leases.owner(by.tree, leases.get(gate.lease_id).principal);
     const { token_sha256 } = asked;
     const { grants, ttl = DEFAULTS.pairedLeaseTtl } = terms;
-    if (!grants) throw invalid('grants', 'choose the folders that this agent gets, as in /docs:write,propose.');
-    if (leases.hasToken(token_sha256)) throw invalid('gate_id', 'its token is already in use. Deny it.');
+    if (!grants)
+      throw invalid('grants', 'choose the folders that this agent gets, as in /docs:write,propose.', {
+        problem: 'too_few',
+        limit: 1,
+      });
+    if (leases.hasToken(token_sha256))
+      throw invalid('gate_id', 'its token is already in use. Deny it.', { problem: 'pairing_token_used' });
     return ledger.transaction(() => {
       gates.close(gate.id, 'approved', decision);
       return authority.grant(person, terms.role ?? this.#ownRole(person, asked), {

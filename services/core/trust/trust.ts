@@ -185,7 +185,9 @@ export class Trust {
   /** Nobody writes to main, or to another's branch: a commit's provenance must name who wrote it. */
   authorizeBranchWrite<Branch extends { lease_id: string }>(lease: Lease, branch: Branch | undefined): Branch {
     if (!branch) {
-      throw new NasError('protected_tree', 'main changes only by a merge. Write to a branch, then propose it.');
+      throw new NasError('protected_tree', 'main changes only by a merge. Write to a branch, then propose it.', {
+        problem: 'needs_working_copy',
+      });
     }
     if (branch.lease_id !== lease.id) {
       throw new NasError('forbidden', 'That branch belongs to a lease. Create a branch of your own from it.', {

@@ -110,6 +110,8 @@ export class Downloads {
   find(lease: Lease, id: string): Selection {
     const selection = this.#waiting.get(`${lease.id} ${id}`);
     if (selection) return selection;
-    throw new NasError('not_found', 'That selection is no longer kept. Call files/zip again.');
+    throw new NasError('not_found', 'That selection is no longer kept. Call files/zip again.', {
+      problem: 'list_outdated',
+    });
   }
 }

@@ -28,7 +28,11 @@ async function* bytesOf(reader: Reader, { path, hash }: Entry, commit: string | 
   const { entry, streams } = await reader.open(path, { commit, ranges: () => [{ start: 0 }] });
   for (const stream of streams) {
     try {
-      if (entry.hash !== hash) throw new NasError('stale_read', `${path} changed during the download. Repeat it.`);
+      if (entry.hash !== hash)
+        throw new NasError('stale_read', `${path} changed during the download. Repeat it.`, {
+          problem: 'path_changed',
+          path,
+        });
       reader.account(entry, entry.size);
       yield* reader.whileValid(stream);
     } finally {

@@ -70,7 +70,10 @@ export class Thumbnails {
         ranges: ({ hash }) => (hash === entry.hash ? [{ start: 0 }] : []),
       });
       if (streams[0]) return Buffer.concat(await streams[0].toArray());
-      throw new NasError('stale_read', `${path} changed during this call. Repeat it.`, { path });
+      throw new NasError('stale_read', `${path} changed during this call. Repeat it.`, {
+        problem: 'path_changed',
+        path,
+      });
     };
     // The picture that fills the screen waits behind no grid of small ones.
     const asker = `${reader.lease.id} ${size} ${this.#count++ % LANES}`;

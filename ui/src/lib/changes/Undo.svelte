@@ -54,7 +54,7 @@
 
   /** Somebody may have undone it from another page. */
   async function unlessUndone(error: unknown): Promise<void> {
-    if (!(error instanceof ApiError) || error.body.details.field !== 'commit') throw error;
+    if (!(error instanceof ApiError) || error.body.details.problem !== 'undone_already') throw error;
     await finish($t('undo.already'));
   }
 

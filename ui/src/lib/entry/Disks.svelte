@@ -121,7 +121,12 @@
                   {$t('encryption')}<small>{$t('encryption.help')}</small>
                 </span>
               </label>
-              {#if encrypt}<NewPassword label={$t('encryption.passphrase')} long bind:value={passphrase} />{/if}
+              {#if encrypt}<NewPassword
+                  label={$t('encryption.passphrase')}
+                  name="new_passphrase"
+                  long
+                  bind:value={passphrase}
+                />{/if}
             {/if}
             {#snippet others()}<Button onclick={() => ((chosen = []), found.reload())}>
                 {$t('disks.again')}

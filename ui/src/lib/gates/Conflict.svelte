@@ -116,7 +116,7 @@
           <h3>{$t('conflict.result')}</h3>
           <Diff patch={result.value} />
         </div>{/if}
-      <label>{$t('gate.deny_reason')}<input maxlength="4000" bind:value={reason.value} /></label>
+      <label>{$t('gate.deny_reason')}<input name="reason" maxlength="4000" bind:value={reason.value} /></label>
       {#if draft.value === undefined}
         <div class="wrap">
           {#if picks.length}<Button kind="primary" disabled={!hunks} onclick={() => take({ take: 'main', hunks })}>
@@ -136,7 +136,7 @@
   </Load>
   {#if draft.value !== undefined}
     <Form action={$t('conflict.take_content')} onsubmit={() => take({ take: 'content', content: draft.value })}>
-      <label>{$t('conflict.draft')}<textarea rows="12" bind:value={draft.value}></textarea></label>
+      <label>{$t('conflict.draft')}<textarea name="content" rows="12" bind:value={draft.value}></textarea></label>
       {#snippet others()}<Button onclick={() => (draft.value = undefined)}>{$t('cancel')}</Button>{/snippet}
     </Form>
   {/if}

@@ -29,7 +29,7 @@
     <span></span>
   </button>
 </label>
-{#if error}<p class="note bad" role="alert"><Problem {error} /></p>{/if}
+{#if error}<div class="note bad" role="alert"><Problem {error} /></div>{/if}
 
 <style>
   button {

@@ -93,7 +93,7 @@
     </label>
   {/if}
   {#if kind === 's3' || kind === 'sftp'}
-    <NewPassword label={$t('backup.passphrase')} long bind:value={backup_passphrase} />
+    <NewPassword label={$t('backup.passphrase')} name="backup_passphrase" long bind:value={backup_passphrase} />
     <p class="note warn">{$t('backup.passphrase_help')}</p>
   {/if}
   <label>

@@ -111,7 +111,7 @@
       <label>
         {$t('encryption.secret')}<input name="passphrase" type="password" required bind:value={rekey.passphrase} />
       </label>
-      <NewPassword label={$t('encryption.passphrase')} long bind:value={rekey.new_passphrase} />
+      <NewPassword label={$t('encryption.passphrase')} name="new_passphrase" long bind:value={rekey.new_passphrase} />
     </Form>
   </Dialog>
 {/if}

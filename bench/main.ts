@@ -20,6 +20,7 @@ import { benchScale } from './scale.ts';
 import { benchPasses, benchShares } from './shares.ts';
 import { benchSpace } from './space.ts';
 import { benchTimeline } from './timeline.ts';
+import { benchUploads } from './uploads.ts';
 import { benchZfsLoad } from './zfs-load.ts';
 import { benchZfsShares } from './zfs-shares.ts';
 import { benchZfs } from './zfs.ts';
@@ -40,6 +41,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   'control-room': benchControlRoom,
   timeline: benchTimeline,
   finding: benchFinding,
+  uploads: benchUploads,
   mounts: benchMounts,
   shares: benchShares,
   passes: benchPasses,

@@ -253,7 +253,29 @@ test('a large file goes on after a cut, a reload and a restart, and is never joi
   await stalled;
   await page.use('Cancel');
   await told(page, 'Cancelled. Nothing was uploaded.');
-  expect([piecesOf(box), workingCopies(box)]).toEqual([[], []]);
+  await expect.poll(() => [piecesOf(box), workingCopies(box)]).toEqual([[], []]);
+});
+
+test("one person's upload is neither shown to nor sent as another, who signs in on that page", async () => {
+  const box = await startBox({ files: { '/ana/a': 'a' } });
+  const { relay, page } = await overRelay(box);
+  await box.owner.call('operator/people/add', { name: 'ana', folders: ['/ana'], new_password: PASSWORD });
+  await page.visit('/files/main/ana');
+  await page.see('1 item');
+  const cut = relay.cutAfter(MiB);
+  await pick(page, onDisk({ 'present.pdf': Buffer.alloc(2 * MiB) }));
+  await cut;
+  await page.context().clearCookies();
+  relay.mend();
+  await page.enter('Name', 'ana');
+  await page.enter('Password', PASSWORD);
+  await page.use('Sign in');
+  await page.see('1 item');
+  expect(await trayOf(page).count()).toBe(0);
+  await page.evaluate(() => dispatchEvent(new Event('online')));
+  await pick(page, onDisk({ hers: 'hers' }));
+  await told(page, '1 file uploaded.');
+  expect(await box.owner.names('/ana')).toEqual(['a', 'hers']);
 });
 
 test('a member backs up photos from a phone, and only what is new to her folders is sent', async () => {
@@ -292,13 +314,13 @@ test('a member backs up photos from a phone, and only what is new to her folders
   await page.locator('dialog').getByText('/ana/Holiday').waitFor();
   await page.evaluate(() => localStorage.setItem('language', 'es'));
   await page.reload();
-  await tap('Copiar fotos a la caja');
+  await tap('Guardar fotos');
   await page.locator('dialog').getByText('/ana/Holiday').waitFor();
   await page.inspect('uploads-backup');
   const sent = [];
   page.on('request', (request) => request.method() === 'PUT' && sent.push(request.url()));
   await pick(page, photos, () => tap('Elegir fotos y vídeos'));
-  await told(page, 'No hay nada nuevo que copiar. 4 ya estaban.');
+  await told(page, 'No hay nada nuevo que guardar. 4 ya estaban.');
   expect(sent).toEqual([]);
   await page.inspect('uploads-backed-up');
 });

@@ -62,8 +62,11 @@ export const uploadOperations = {
     summary: 'End a batch that got no answer, and say what became of the files that arrived',
     members: true,
     input: { id: field.id },
-    output: { results },
-    run: async ({ box, lease }, { id }) => ({ results: resultsOf(await box.uploads.settle(lease, id)) }),
+    output: { results: results.optional().describe('Absent if the box knows nothing of that batch') },
+    async run({ box, lease }, { id }) {
+      const verdicts = await box.uploads.settle(lease, id);
+      return { results: verdicts && resultsOf(verdicts) };
+    },
   }),
 
   'operator/uploads/resume': operation({

@@ -97,7 +97,7 @@ test.for(['closes', 'falls silent'])(
     expect(results).toEqual(FOUR.slice(0, 2).map(({ path }) => ({ status: 'accepted', path })));
     expect(await box.main()).toEqual({ '/in/a': 'a'.repeat(10), '/in/b': 'b'.repeat(10) });
     expect(workingCopies(box)).toEqual([]);
-    expect((await (await member(box)).call('operator/uploads/settle', { id: 'batch' })).results).toEqual([]);
+    expect((await (await member(box)).call('operator/uploads/settle', { id: 'batch' })).results).toBeUndefined();
     await box.sweep();
     await box.owner.expectClean();
   },
@@ -176,6 +176,18 @@ test('a file that appears or changes during the transfer is not overwritten', as
   expect(await box.main()).toMatchObject({ '/in/a': 'appeared', '/in/b': 'changed', '/in/d': 'd'.repeat(10) });
   expect(workingCopies(box)).toEqual([]);
   await box.owner.expectClean();
+});
+
+test('a file that appears in the instant before the merge stays, and leaves no conflict to settle', async () => {
+  const box = await startBox();
+  const { review } = box.core();
+  vi.spyOn(review, 'propose').mockImplementationOnce(async (...request) => {
+    await box.save({ '/in/a': 'appeared' });
+    return review.propose(...request);
+  });
+  await expect(send(box.owner, FOUR)).rejects.toMatchObject({ body: { details: { problem: 'upload_overtaken' } } });
+  expect([await box.main(), workingCopies(box)]).toEqual([{ '/in/a': 'appeared' }, []]);
+  expect((await box.owner.call('operator/proposals/list', { status: 'conflicted' })).proposals).toEqual([]);
 });
 
 test('of two uploads of one new name at once, one is stored and the other is told so', async () => {

@@ -60,10 +60,10 @@ export class PersonalUploads {
   }
 
   /** For a sender who got no answer: ends the batch, and says what became of it. Nothing is known after a restart. */
-  async settle(person: Lease, id: string): Promise<Verdict[]> {
+  settle(person: Lease, id: string): Promise<Verdict[]> | undefined {
     const batch = this.#batches.get(`${person.id} ${id}`);
     batch?.cut();
-    return (await batch?.verdicts) ?? [];
+    return batch?.verdicts;
   }
 
   /** `size` is the whole file's. */

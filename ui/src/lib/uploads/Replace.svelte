@@ -5,12 +5,16 @@
   import Button from '#lib/parts/Button.svelte';
   import Dialog from '#lib/parts/Dialog.svelte';
   import Text from '#lib/parts/Text.svelte';
-  import type { Item } from './items.ts';
+  import { session } from '#lib/session.svelte.ts';
+  import { modifiedAt, type Item } from './items.ts';
   import type { Choice } from './upload.svelte.ts';
 
   const { item, others, settle }: { item: Item; others: number } & Settles<Choice> = $props();
   const { path, file, existing } = $derived(item);
   let forAll = $state(false);
+
+  /** It would stay over the sign-in page, for anybody to read. */
+  $effect(() => void (session.box?.person ?? settle()));
 </script>
 
 {#snippet version(label: string, size: number, time: string)}
@@ -25,7 +29,7 @@
   {#if file && existing}
     <dl class="columns narrow">
       {@render version($t('upload.clash.there'), existing.size, existing.mtime)}
-      {@render version($t('upload.clash.yours'), file.size, new Date(file.lastModified).toISOString())}
+      {@render version($t('upload.clash.yours'), file.size, modifiedAt(file))}
     </dl>
   {/if}
   {#if others}

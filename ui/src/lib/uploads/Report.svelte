@@ -10,19 +10,16 @@
   import type { Upload } from './upload.svelte.ts';
 
   const { upload }: { upload: Upload } = $props();
-  const { phase, tally, flight, compared, error, folder, isBackup, hasEnded, sentBytes } = $derived(upload);
+  const { phase, tally, flight, compared, error, folder, isBackup, hasEnded, isCounted, sentBytes } = $derived(upload);
   const isHeld = $derived(phase === 'waiting' || phase === 'failed');
-  const place = $derived(folder === '/' ? $t('nav.files') : folder);
+  const place = $derived(folder === '/' ? $t('files.top') : folder);
   const outcome = $derived.by(() => {
     const { sent, present, left, folders } = tally;
     const say = (key: string, count: number): string => (count ? $t(key, { values: { count } }) : '');
     const stored = say(isBackup ? 'upload.backed_up' : 'upload.sent', sent) || say('upload.folders', folders);
-    // After a cancel that the box did not hear of, more may have arrived.
-    const rest = error ? [] : [say('upload.present', present), say('upload.left', left)];
-    return [
-      stored || (error ? '' : $t(isBackup && phase === 'done' ? 'upload.nothing_new' : 'upload.nothing')),
-      ...rest,
-    ].join(' ');
+    if (!isCounted) return '';
+    const nothing = $t(isBackup && phase === 'done' ? 'upload.nothing_new' : 'upload.nothing');
+    return [stored || nothing, say('upload.present', present), say('upload.left', left)].join(' ');
   });
   let shown = $state(4);
   let row = $state<HTMLElement>();
@@ -84,7 +81,7 @@
       <Button onclick={() => press(() => upload.retry())}>{$t('retry')}</Button>
       <Button onclick={() => press(() => upload.cancel())}>{$t('cancel')}</Button>
     </div>
-  {:else if phase === 'cancelled' && error}<small>{$t('upload.unknown')}</small>{/if}
+  {:else if !isCounted}<small>{$t('upload.unknown')}</small>{/if}
 
   {#if tally.skipped.length}
     <div class="note">

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { afterNavigate } from '$app/navigation';
   import ChevronDownIcon from '@lucide/svelte/icons/chevron-down';
   import ChevronUpIcon from '@lucide/svelte/icons/chevron-up';
   import XIcon from '@lucide/svelte/icons/x';
@@ -26,6 +27,9 @@
     if (uploads.length) style.setProperty('--tray', `${height + 8}px`);
     return () => style.removeProperty('--tray');
   });
+
+  /** On a phone it takes much of the page that the person has gone to see. */
+  afterNavigate(() => void (tray.isOpen &&= matchMedia('(width >= 50rem)').matches));
 
   function close(): void {
     tray.uploads = [];

@@ -21,5 +21,24 @@
   bind:this={input}
   onchange={({ currentTarget }) => uploadPicked(currentTarget, folder)}
 />
-<Button kind="primary" onclick={() => pick('files')}><UploadIcon size={18} />{$t('upload')}</Button>
-<Button onclick={() => pick('folder')}><FolderUpIcon size={18} /><span>{$t('upload.folder')}</span></Button>
+<div>
+  <Button kind="primary" onclick={() => pick('files')}><UploadIcon size={18} />{$t('upload')}</Button>
+  <Button kind="primary" label={$t('upload.folder')} onclick={() => pick('folder')}><FolderUpIcon size={18} /></Button>
+</div>
+
+<style>
+  div {
+    display: flex;
+    gap: 2px;
+  }
+  div > :global(:first-child) {
+    padding-inline: 0.85rem 0.65rem;
+    border-start-end-radius: 0.3rem;
+    border-end-end-radius: 0.3rem;
+  }
+  div > :global(:last-child) {
+    padding-inline: 0.55rem 0.7rem;
+    border-start-start-radius: 0.3rem;
+    border-end-start-radius: 0.3rem;
+  }
+</style>

@@ -114,9 +114,9 @@ export class Courier {
     const { id, items } = this.#unanswered;
     const { results } = await call('operator/uploads/settle', { id });
     this.#unanswered = undefined;
-    record(items, results, 'sent');
+    if (results) record(items, results, 'sent');
     // The box may have merged some, and restarted since.
-    if (results.length === 0) for (const item of items) item.mayHaveArrived = true;
+    else for (const item of items) item.mayHaveArrived = true;
     edits.count++;
   }
 
@@ -144,6 +144,7 @@ export class Courier {
     };
     advance(0);
     this.#unanswered = { id, items };
+    for (const item of items) item.mayHaveArrived = false;
     const body = new Blob([line, ...files]);
     const { results } = await transmit<{ results: Result[] }>(`/uploads/${TREE}`, body, advance, signal);
     this.#unanswered = undefined;
@@ -158,6 +159,7 @@ export class Courier {
     if (item.status === 'ready') await this.check([item]);
     const { pieces } = item;
     if (!pieces || item.status !== 'ready') return;
+    item.mayHaveArrived = false;
     const { key } = pieces;
     const hashing = this.#hasher.of(file);
     const advance = (bytes: number): void => progress({ item, files: 0, bytes });

@@ -35,9 +35,15 @@ export function sizeOf({ file }: Item): number {
   return file?.size ?? 0;
 }
 
+/** A damaged disk can give a year that RFC 3339 cannot write, which must not refuse the file's whole batch. */
+export function modifiedAt({ lastModified }: File): string {
+  const year = new Date(lastModified).getUTCFullYear();
+  return new Date(year > 0 && year < 10_000 ? lastModified : Date.now()).toISOString();
+}
+
 export function offerOf({ path, file, sha256, replaces, keep_both }: Item): Offer {
   if (!file) return { path, type: 'directory' };
-  return { path, size: file.size, mtime: new Date(file.lastModified).toISOString(), sha256, replaces, keep_both };
+  return { path, size: file.size, mtime: modifiedAt(file), sha256, replaces, keep_both };
 }
 
 export function skip(item: Item, reason: Item['reason']): void {

@@ -31,6 +31,8 @@ export class Upload {
   flight = $state.raw<Parameters<Progress>[0]>();
   compared = $state<{ done: number; total: number }>();
   error = $state.raw<unknown>();
+  /** False after a cancel when the box could not say which files had arrived. */
+  isCounted = $state(true);
   readonly #abort = new AbortController();
   readonly #courier: Courier;
   #items: Item[] = [];
@@ -68,11 +70,14 @@ export class Upload {
     } catch (error) {
       if (!(error instanceof Cancelled)) throw error;
       outcome = 'cancelled';
-      // Files that had arrived whole are in main. Without the box there is no knowing which.
-      this.error = await this.#courier.settle().catch((unanswered: unknown) => unanswered);
+      this.isCounted = await this.#courier.settle().then(
+        () => !this.#having('ready', 'unchecked', 'needs_hash').some(({ mayHaveArrived }) => mayHaveArrived),
+        () => false,
+      );
     }
-    await this.#courier.close(this.#items);
     this.#show(outcome);
+    if (this.tally.skipped.length) tray.isOpen = true;
+    await this.#courier.close(this.#items);
   }
 
   retry(): void {

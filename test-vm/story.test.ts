@@ -10,6 +10,7 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 
 import { DAY, EVERYTHING, User } from '../test/support/box.ts';
 import { CHECKOUT, cli, fingerprint, MAIN } from '../test/support/cli.ts';
 import { connectMcp } from '../test/support/mcp.ts';
+import { addSecondFactor } from '../test/support/second-factor.ts';
 import { Lan } from './lan.ts';
 import { blankDisk, flashedDisk, Machine } from './machine.ts';
 
@@ -314,6 +315,12 @@ longTest('a second box with the default name takes another', async () => {
   await eventually(async () => expect((await discover()).map(({ name }) => name)).toEqual(['home-box', 'home-box-2']));
 });
 
+test('the owner logs in afresh, and adds a second factor', async () => {
+  await logIn();
+  const skew = Date.parse((await stranger.call('system/setup')).time) - Date.now();
+  await addSecondFactor(owner, password, () => Date.now() + skew);
+});
+
 test('the power is cut in mid-merge', async () => {
   kept.expired = await hire({ role: 'brief', ttl: '1s' });
   await eventually(() => kept.expired.fails('files/list', {}, 'lease_expired'));
@@ -339,7 +346,6 @@ longTest('restarted in the other order, each box keeps its name, and one without
   expect(await lan.run(process.execPath, MAIN, 'status', '--url', address)).toContain('home-box-2');
   await neighbour.cutPower();
 
-  await logIn();
   await kept.writer.fails('files/write', { path: '/a', content: 'a' }, 'storage_unavailable');
   const camera = (await owner.call('operator/system/disks')).disks.find(({ serial }) => serial === 'CAMERA');
   await owner.fails(
@@ -356,7 +362,9 @@ test('with its disks back and its clock set back, main is wholly before the merg
   expect(await boot(1, [disks.system, ...disks.pool], new Date(Date.now() - 400 * DAY))).toMatchObject({
     state: 'ready',
   });
-  await logIn();
+  // The login and the second factor are from before the power was cut.
+  expect((await stranger.fails('system/login', { password }, 'forbidden')).details.problem).toBe('code_required');
+  await owner.call('operator/second_factor/remove', { password });
   expect(await records()).toEqual(kept.records);
   // Readers use snapshots, so main's own dataset is not mounted before the next merge.
   await box.shell.run('zfs mount "$(zfs list -H -o name -r nas/agent-nas/trees | tail -n1)"');

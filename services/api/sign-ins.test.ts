@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { describe, expect, test, vi } from 'vitest';
 import { DAY, HOUR, scratch, startBox } from '../../test/support/box.ts';
+import { cli } from '../../test/support/cli.ts';
 import { addSecondFactor } from '../../test/support/second-factor.ts';
 import { Ledger } from '../core/ledger/ledger.ts';
 import { Sessions } from '../core/access/sessions.ts';
@@ -212,6 +213,16 @@ describe('a second factor', () => {
     await here.fails('operator/second_factor/remove', { password: 'wrong' }, 'forbidden');
     await here.call('operator/second_factor/remove', { password });
     await box.logIn();
+  });
+
+  test('nas login asks for it, and is listed by name', async () => {
+    const box = await household();
+    const code = await addSecondFactor(box.owner, password);
+    const input = `${password}\n${code().replace(/^.../, '$& ')}\n`;
+    const env = { NAS_URL: box.url(), XDG_STATE_HOME: scratch() };
+    const { stderr } = await cli().run(['login'], { input, env, reject: true });
+    expect(stderr).toContain('authenticator app');
+    expect((await cli().run(['session', 'list'], { env, reject: true })).stdout).toMatch(/cli +nas +\w+ +127\.0\.0\.1/);
   });
 
   test('the recovery code, the token file and, for a member, the owner each take it away', async () => {

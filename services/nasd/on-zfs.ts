@@ -53,14 +53,6 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const operatorToken = tokenFile && operatorTokenIn(tokenFile);
   const name = (): string => (appliance ? status.name : settings.name);
 
-  /** Set once there is one. Until then no sign-in is judged. */
-  let served: Host | undefined = undefined;
-  const sessions = keepSessions(
-    undo,
-    settings.data,
-    SYSTEM_TIME,
-    (person) => served && stampOf(served, person, operatorToken),
-  );
   /** Set once the box answers. */
   let address: string | undefined = undefined;
   /** An update is healthy when the box answers, and can read each main. No caller gets the ledger before it is kept. */
@@ -105,6 +97,14 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
       await store?.close();
     });
   });
+  /** Set once there is one. Until then no sign-in is judged. */
+  let served: Host | undefined = undefined;
+  const sessions = keepSessions(
+    undo,
+    settings.data,
+    SYSTEM_TIME,
+    (person) => served && stampOf(served, person, operatorToken),
+  );
   const refresh = (): Promise<Status> =>
     changes.runExclusive(async () => {
       status = await keeper.ask('status', {});

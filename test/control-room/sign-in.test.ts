@@ -53,7 +53,6 @@ test('signing in and out, a spent link, and a forgotten password', async () => {
     Array(2).fill({ httpOnly: true, sameSite: 'Strict' }),
   ]);
   await page.use('Settings');
-  await page.reload();
   await page.see('This one');
   expect(await page.getByText('Signed in ').filter({ hasText: /\d/ }).count()).toBe(1);
   await page.use('Sign out');
@@ -183,7 +182,7 @@ test('in Spanish, a member is told what is wrong beside it, is reset by the owne
   await owner.use('Turn off');
   await owner.see('The password alone now signs ana in');
 
-  await page.use('Atrás');
+  await page.use('Volver');
   await page.use('Entrar');
   await page.use('Ajustes');
   for (const label of ['Contraseña actual', 'Nueva contraseña', 'Escríbela otra vez'])

@@ -167,6 +167,13 @@ export const accountOperations = {
     },
   }),
 
+  'operator/session/check_password': operation({
+    summary: "Check the owner's password, before something that will need it",
+    input: { password },
+    output: {},
+    run: (call, input) => call.requirePassword(input.password).then(() => ({})),
+  }),
+
   'system/login': operation({
     summary: "Trade the owner's password for an operator token that lasts an hour",
     public: true,

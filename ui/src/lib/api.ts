@@ -2,7 +2,7 @@ import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
 import { ApiError, Client, dataRoute, errorOf } from '../../../services/api/client.ts';
 import type { OperationName, Reply, Request } from '../../../services/api/table.ts';
-import { ask } from './dialogs.svelte.ts';
+import { ask, type Question } from './dialogs.svelte.ts';
 
 export { ApiError, type Reply, type Request };
 
@@ -13,24 +13,27 @@ export const hooks = { signedOut: (): void => undefined };
 
 /** Where the box wants the password again, this asks for it, until it is right or the person gives up. */
 export async function call<Name extends OperationName>(name: Name, request?: Request<Name>): Promise<Reply<Name>> {
-  const say = get(t);
-  for (let password: string | undefined; ;) {
-    try {
-      return await client.call(name, (password === undefined ? request : { ...request, password }) as Request<Name>);
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      if (error.body.code === 'unauthenticated' || error.body.details.csrf) hooks.signedOut();
-      const wasWrong = password !== undefined && error.body.code === 'forbidden';
-      if (!error.body.details.password_required && !wasWrong) throw error;
-      const text = say(wasWrong ? 'password.wrong' : 'password.again');
-      password = await ask({
-        title: say('password.title'),
-        text,
-        action: say('continue'),
-        input: { label: say('password'), type: 'password' },
-      });
-    }
+  try {
+    return await client.call(name, request);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    if (error.body.code === 'unauthenticated' || error.body.details.csrf) hooks.signedOut();
+    if (!error.body.details.password_required) throw error;
   }
+  const say = get(t);
+  const password = await askOwnPassword({
+    title: say('password.title'),
+    text: say('password.again'),
+    action: say('continue'),
+  });
+  return call(name, { ...request, password } as Request<Name>);
+}
+
+/** Gives the password once `work` has taken it, which by default only checks the owner's. A wrong one is told beside the field. */
+export function askOwnPassword(question: Omit<Question, 'input'>): Promise<string> {
+  const say = get(t);
+  const { work = (password) => call('operator/session/check_password', { password }) } = question;
+  return ask({ ...question, work, input: { label: say('password'), name: 'password', type: 'password' } });
 }
 
 export async function pages<Name extends OperationName>(name: Name, request?: Request<Name>): Promise<Reply<Name>[]> {

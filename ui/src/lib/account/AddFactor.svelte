@@ -34,6 +34,7 @@
   <Form action={$t('factor.turn_on')} onsubmit={confirm}>
     <p>{$t('factor.scan')}</p>
     <QrCode text={offer.uri} label={$t('factor.qr')} />
+    <a class="button" href={offer.uri}>{$t('factor.open')}</a>
     <div class="stack tight">
       <small>{$t('factor.key')}</small>
       <Copy text={offer.key.replace(/.{4}/g, '$& ')} />
@@ -43,3 +44,12 @@
     {#snippet others()}<Button onclick={onclose}>{$t('cancel')}</Button>{/snippet}
   </Form>
 </Dialog>
+
+<style>
+  /* A phone cannot scan its own screen. */
+  @media (pointer: fine) {
+    a.button {
+      display: none;
+    }
+  }
+</style>

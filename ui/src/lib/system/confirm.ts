@@ -1,7 +1,7 @@
 import { get } from 'svelte/store';
 import { t } from 'svelte-i18n';
-import type { Reply } from '../api.ts';
-import { ask, type Question } from '../dialogs.svelte.ts';
+import { askOwnPassword, type Reply } from '../api.ts';
+import type { Question } from '../dialogs.svelte.ts';
 import { format } from '../format.ts';
 
 export type Disk = Reply<'operator/system/disks'>['disks'][number];
@@ -24,7 +24,7 @@ export function contentsOf({ volumes }: Disk): string {
 export function askPassword(warning?: Pick<Question, 'title' | 'text' | 'action' | 'work'>): Promise<string> {
   const say = get(t);
   const question = warning ? { ...warning, danger: true } : { title: say('password.title'), action: say('continue') };
-  return ask({ ...question, input: { label: say('password'), name: 'password', type: 'password' } });
+  return askOwnPassword(question);
 }
 
 /** Shows what is on the disks, and gives the fields that allow erasing them. */

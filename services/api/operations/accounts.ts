@@ -169,6 +169,7 @@ export const accountOperations = {
 
   'operator/session/check_password': operation({
     summary: "Check the owner's password, before something that will need it",
+    members: true,
     input: { password },
     output: {},
     run: (call, input) => call.requirePassword(input.password).then(() => ({})),

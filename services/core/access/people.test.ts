@@ -15,7 +15,7 @@ const FOR_MEMBERS = `alerts/list
   photos/days photos/list
   proposals/list proposals/resolve proposals/retry
   second_factor/begin second_factor/confirm
-  second_factor/remove second_factor/show session/close session/end session/first_steps session/list session/skip_first_steps
+  second_factor/remove second_factor/show session/check_password session/close session/end session/first_steps session/list session/skip_first_steps
   shares/close shares/list shares/open shares/time_machines
   trash/list trash/restore
   uploads/abandon uploads/check uploads/finish uploads/resume uploads/settle`.split(/\s+/);

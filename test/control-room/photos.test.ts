@@ -51,7 +51,7 @@ async function filled() {
   return box;
 }
 
-test('the owner leafs through the timeline, scrubs it and tidies it, by mouse', async () => {
+test('the owner leafs through the timeline and scrubs it by mouse, and it keeps its place', async () => {
   const box = await filled();
   const page = await signedIn(box, '/photos');
   await page.see('452 photos and videos');
@@ -60,6 +60,7 @@ test('the owner leafs through the timeline, scrubs it and tidies it, by mouse', 
   );
   await drawn(page, 'IMG_14');
   expect(await tile(page, 'party').locator('.length').getAttribute('data-length')).toBe('0:01');
+  await drawn(page, 'party');
   expect(await page.locator('[data-index]').count()).toBeLessThan(80);
   await page.inspect('photos');
 
@@ -89,8 +90,10 @@ test('the owner leafs through the timeline, scrubs it and tidies it, by mouse', 
   await heading(page, 'Storage').first().waitFor();
   await page.goBack();
   await poll(() => isOnScreen(heading(page, '10 Dec 2022'))).toBe(true);
+});
 
-  await page.getByRole('slider').press('Home');
+test('the owner selects photos by mouse, to download, move or delete them', async () => {
+  const page = await signedIn(await filled(), '/photos');
   await page.tick('Select IMG_2.jpg');
   await tile(page, 'IMG_4').click({ modifiers: ['Shift'] });
   await page.getByRole('checkbox', { name: /all of .*2 Jul 2025/ }).click();
@@ -104,6 +107,7 @@ test('the owner leafs through the timeline, scrubs it and tidies it, by mouse', 
   await page.use('Move');
   await page.getByRole('dialog').waitFor();
   await page.use('Cancel');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
   await page.see('1 selected');
   await page.use('Delete');
   await page.getByRole('dialog').waitFor();
@@ -198,10 +202,9 @@ test('an empty timeline invites, and a photo that is backed up shows with no rel
   const page = await signedIn(await startBox(), '/photos');
   await page.see('No photos yet');
   await page.inspect('photos-empty');
-  const [chooser] = await Promise.all([
-    page.waitForEvent('filechooser'),
-    page.getByText('Back up photos', { exact: true }).click(),
-  ]);
+  await page.use('Back up photos');
+  await page.getByRole('dialog').waitFor();
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), page.use('Choose photos and videos')]);
   await chooser.setFiles({ name: 'IMG_0001.HEIC', mimeType: 'image/heic', buffer: sample('photo.heic') });
   await heading(page, '14 Jul 2024').waitFor();
   await drawn(page, 'IMG_0001');

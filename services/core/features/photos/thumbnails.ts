@@ -110,9 +110,9 @@ export class Thumbnails {
         job = { waiters, outcome: this.#make(hash, size, waiters).finally(() => this.#jobs.delete(name)) };
         this.#jobs.set(name, job);
       }
-      const outcome = await job.outcome;
+      const outcome = await job.outcome.catch((error: Error) => void (waiter.failure ??= error));
       if (outcome !== undefined) return outcome;
-      if (waiter.failure) throw waiter.failure;
+      if (waiter.failure && !waiter.signal?.aborted) throw waiter.failure;
     }
     return undefined;
   }

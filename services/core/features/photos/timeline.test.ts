@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
 import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { startBox } from '../../../../test/support/box.ts';
@@ -102,6 +104,19 @@ test('asking for the days has a new photo dated, with no sweep', async () => {
   await expect
     .poll(() => box.owner.call('operator/photos/days'), { timeout: 30_000 })
     .toMatchObject({ undated: 0, days: [{ day: '2024-07-14', count: 1 }] });
+});
+
+test('a video that an earlier release indexed gets its length', async () => {
+  const box = await startBox({ files: { '/a.mp4': sample('clip.mp4') } });
+  await timelineOf(box);
+  await box.restart(() => {
+    const index = new Sqlite(`${box.data}/index.db`);
+    expect(index.prepare(`UPDATE facts SET facts = json_remove(facts, '$.duration')`).run().changes).toBe(1);
+    index.pragma('user_version = 4');
+    index.close();
+    rmSync(`${box.data}/photos.db`);
+  });
+  expect(await timelineOf(box)).toMatchObject([{ path: '/a.mp4', duration: 1 }]);
 });
 
 test('a pass that is cut short is finished, though the folder has moved back since', async () => {

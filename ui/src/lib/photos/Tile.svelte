@@ -1,5 +1,6 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
+  import { longPress } from '#lib/files/long-press.ts';
   import { nameOf, visible } from '#lib/format.ts';
   import { dates } from './dates.ts';
   import type { Photo } from './library.svelte.ts';
@@ -21,27 +22,15 @@
   }
 
   const { index, photo, ticked, selecting, current, onopen, ontick, onkeydown, onfocus }: Props = $props();
-  const HOLD_MS = 450;
   const name = $derived(visible(nameOf(photo?.path ?? '')));
   const tabindex = $derived(current ? 0 : -1);
-  let holding: ReturnType<typeof setTimeout> | undefined;
-  let [isTouch, wasHeld] = [false, false];
-
-  function press({ pointerType }: PointerEvent): void {
-    [isTouch, wasHeld] = [pointerType === 'touch', false];
-    if (isTouch) holding = setTimeout(() => photo && ((wasHeld = true), ontick(photo, false)), HOLD_MS);
-  }
-
-  const release = (): void => clearTimeout(holding);
 
   function click({ shiftKey, ctrlKey, metaKey, detail }: MouseEvent): void {
     const isByKey = detail === 0;
-    if (!photo || (wasHeld && !isByKey)) return;
+    if (!photo) return;
     if (!isByKey && (selecting || shiftKey || ctrlKey || metaKey)) ontick(photo, shiftKey);
     else onopen(photo);
   }
-
-  $effect(() => release);
 </script>
 
 <div class={['tile', { ticked }]}>
@@ -57,10 +46,7 @@
     {onfocus}
     onkeyup={(event) => event.key === ' ' && event.preventDefault()}
     onclick={click}
-    onpointerdown={press}
-    onpointerup={release}
-    onpointercancel={release}
-    oncontextmenu={(event) => isTouch && event.preventDefault()}
+    {@attach longPress(() => photo && ontick(photo, false))}
   >
     {#if photo}<Thumbnail path={photo.path} hash={photo.sha256} seconds={photo.duration} />{/if}
   </button>

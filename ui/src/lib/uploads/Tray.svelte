@@ -6,12 +6,11 @@
   import { t } from 'svelte-i18n';
   import { format } from '#lib/format.ts';
   import Button from '#lib/parts/Button.svelte';
-  import { session } from '#lib/session.svelte.ts';
   import Report from './Report.svelte';
   import { tray } from './tray.svelte.ts';
 
   const id = $props.id();
-  const uploads = $derived(tray.uploads.filter(({ person }) => person === session.box?.person?.name));
+  const { uploads } = $derived(tray);
   const going = $derived(uploads.filter(({ hasEnded }) => !hasEnded));
   const title = $derived.by(() => {
     if (going.length === 0) return $t('upload.tray');

@@ -32,12 +32,12 @@
     gap: 2px;
   }
   div > :global(:first-child) {
-    padding-inline: 0.85rem 0.65rem;
+    padding-inline: 0.7rem 0.55rem;
     border-start-end-radius: 0.3rem;
     border-end-end-radius: 0.3rem;
   }
   div > :global(:last-child) {
-    padding-inline: 0.55rem 0.7rem;
+    padding-inline: 0.5rem 0.6rem;
     border-start-start-radius: 0.3rem;
     border-end-start-radius: 0.3rem;
   }

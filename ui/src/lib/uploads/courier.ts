@@ -19,8 +19,6 @@ interface Terms {
   anywhere: boolean;
   intent: (files: number) => string;
   signal: AbortSignal;
-  /** Throws if the upload must not go on. */
-  proceed: () => void;
 }
 
 /** How far the request in hand has come, beyond what its items record. */
@@ -58,9 +56,9 @@ export class Courier {
   }
 
   async check(items: Item[]): Promise<void> {
-    const { anywhere, proceed } = this.#terms;
+    const { anywhere, signal } = this.#terms;
     for (let start = 0; start < items.length; start += BATCH.entries) {
-      proceed();
+      signal.throwIfAborted();
       const some = items.slice(start, start + BATCH.entries);
       const { results, free_bytes } = await call('operator/uploads/check', { entries: some.map(offerOf), anywhere });
       record(some, results, 'ready');
@@ -70,7 +68,7 @@ export class Courier {
 
   async hash(items: Item[], onHashed: () => void): Promise<void> {
     const hash = async (item: Item): Promise<void> => {
-      this.#terms.proceed();
+      this.#terms.signal.throwIfAborted();
       item.sha256 = item.file && (await this.#hasher.of(item.file));
       if (item.sha256) item.status = 'unchecked';
       else skip(item, 'unreadable');
@@ -89,14 +87,14 @@ export class Courier {
     const starts = [0, Math.floor(file.size / 2), file.size - SAMPLE_BYTES];
     const samples = new Blob([String(file.size), ...starts.map((start) => file.slice(start, start + SAMPLE_BYTES))]);
     const key = item.pieces?.key ?? (await this.#hasher.of(samples));
-    this.#terms.proceed();
+    this.#terms.signal.throwIfAborted();
     if (key) item.pieces = { key, received: (await call('operator/uploads/resume', { key })).received };
     else skip(item, 'unreadable');
   }
 
   async send(load: Item[], progress: Progress): Promise<void> {
     const [first] = load;
-    this.#terms.proceed();
+    this.#terms.signal.throwIfAborted();
     try {
       await (first?.file && isLarge(first)
         ? this.#sendLarge(first, first.file, progress)
@@ -153,7 +151,7 @@ export class Courier {
   }
 
   async #sendLarge(item: Item, file: File, progress: Progress, isLastTry = false): Promise<void> {
-    const { anywhere, intent, signal, proceed } = this.#terms;
+    const { anywhere, intent, signal } = this.#terms;
     // In this order, since the box may still be storing it from an earlier try, which finding its pieces waits for.
     await this.findPieces(item);
     if (item.status === 'ready') await this.check([item]);
@@ -165,7 +163,7 @@ export class Courier {
     const advance = (bytes: number): void => progress({ item, files: 0, bytes });
     advance(0);
     while (pieces.received < file.size) {
-      proceed();
+      signal.throwIfAborted();
       const piece = file.slice(pieces.received, pieces.received + PIECE_BYTES);
       const route = `/uploads/${TREE}/pieces?key=${key}&offset=${pieces.received}&size=${file.size}`;
       await transmit(route, piece, advance, signal);
@@ -174,7 +172,7 @@ export class Courier {
     }
     const sha256 = (item.sha256 = await hashing);
     if (!sha256) return skip(item, 'unreadable');
-    proceed();
+    signal.throwIfAborted();
     try {
       const request = { ...offerOf(item), key, sha256, anywhere, intent: intent(1) };
       record([item], (await call('operator/uploads/finish', request)).results, 'sent');

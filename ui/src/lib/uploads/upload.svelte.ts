@@ -3,7 +3,6 @@ import { t } from 'svelte-i18n';
 import { Cancelled } from '#lib/dialogs.svelte.ts';
 import { answerOf } from '#lib/files/dialog.ts';
 import { Trouble } from '#lib/problems.ts';
-import { session } from '#lib/session.svelte.ts';
 import { mayPass, whenWorthTrying } from './connection.ts';
 import { Courier, isLarge, loadsOf, type Progress } from './courier.ts';
 import { skip, tallyOf, type Item } from './items.ts';
@@ -25,7 +24,6 @@ export class Upload {
   readonly folder: string;
   /** A backup of photos, which asks nothing and replaces nothing. */
   readonly isBackup: boolean;
-  readonly person = session.box?.person?.name;
   phase = $state<Phase>('checking');
   tally = $state.raw(tallyOf([]));
   flight = $state.raw<Parameters<Progress>[0]>();
@@ -49,7 +47,6 @@ export class Upload {
       anywhere: isBackup,
       intent: (count) => say(isBackup ? 'upload.intent.backup' : 'upload.intent', { values: { count } }),
       signal: this.#abort.signal,
-      proceed: () => this.#proceed(),
     });
   }
 
@@ -92,7 +89,7 @@ export class Upload {
   /** Says whether every item has ended. */
   async #attempt(): Promise<boolean> {
     try {
-      this.#proceed();
+      this.#abort.signal.throwIfAborted();
       await this.#courier.settle();
       for (const item of this.#having('ready', 'taken')) item.status = 'unchecked';
       while (this.#having('unchecked', 'needs_hash', 'taken', 'ready').length) {
@@ -130,7 +127,7 @@ export class Upload {
   async #askAbout(taken: Item[]): Promise<void> {
     let choice: Choice | undefined;
     for (const [at, item] of taken.entries()) {
-      this.#proceed();
+      this.#abort.signal.throwIfAborted();
       if (!choice?.forAll) choice = await answerOf(Replace, { item, others: taken.length - at - 1 });
       item.status = 'unchecked';
       if (choice.take === 'skip') skip(item, 'declined');
@@ -196,12 +193,6 @@ export class Upload {
     signal.throwIfAborted();
     await Promise.race([work, new Promise((resolve) => signal.addEventListener('abort', resolve))]);
     signal.throwIfAborted();
-  }
-
-  /** One person's files never go up under the name of another, who has signed in on this page since. */
-  #proceed(): void {
-    if ((session.box?.person?.name ?? this.person) !== this.person) this.cancel();
-    this.#abort.signal.throwIfAborted();
   }
 
   #having(...statuses: Item['status'][]): Item[] {

@@ -14,6 +14,7 @@ function zoneOfNoon() {
 
 /** As a link in the page does. An address that is typed loads the whole control room again. */
 async function follow(page, route) {
+  await page.locator('main').waitFor();
   await page.evaluate((href) => {
     const link = document.querySelector('main').appendChild(Object.assign(document.createElement('a'), { href }));
     link.click();

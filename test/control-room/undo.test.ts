@@ -23,7 +23,9 @@ test('the first page tells what agents did today without asking, each run in a s
 
   await page.reload();
   await runOf('filer').waitFor();
-  expect(await page.locator('main h2').first().innerText()).toBe('Done today without asking');
+  await expect
+    .poll(() => page.locator('main h2').allInnerTexts())
+    .toEqual(['Getting started', 'Done today without asking']);
   expect(await room.card('Done today without asking').locator('li p').allInnerTexts()).toEqual([
     'scribe added /Notes/monday.md.',
     'filer edited 1 file and moved 2 items in /Papers.',
@@ -76,7 +78,6 @@ test('a run that was undone is marked so in words, cannot be undone twice, and l
   await page.use('Undo');
   await merge.getByText('Undone').waitFor();
   await page.see('Undo a change by sweeper: Clear the attic');
-  await merge.click();
   await page.see('1 deleted');
   expect(await page.getByRole('button', { name: 'Undo this run' }).count()).toBe(0);
 

@@ -39,7 +39,8 @@ export class Steady<Request extends object, Answer extends Page<unknown>> implem
     const [turn, asked, request] = [++this.#turn, this.asked, this.#request()];
     const shown = this.isStale ? 0 : (this.value?.items.length ?? 0);
     const limit = Math.min(MOST_RELOADED, Math.max(this.#size, shown));
-    let [value, error]: [Answer | undefined, unknown] = [undefined, undefined];
+    let value: Answer | undefined;
+    let error: unknown;
     try {
       value = request && (await this.#fetch({ ...request, limit }));
     } catch (thrown) {

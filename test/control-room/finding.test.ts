@@ -96,6 +96,16 @@ test('the results stay on show while the next are sought, and a late answer repl
   expect(await hits(page).allInnerTexts()).toEqual(['Boiler.txt']);
 });
 
+test('while the index is behind the page says so, and asks again by itself', async () => {
+  const { page } = room;
+  await page.route('**/files/find', (route) => route.fulfill({ json: { hits: [], indexing: true } }));
+  await page.visit('/files/main?q=warranty');
+  await page.see('The box is still reading new files.');
+  await page.unrouteAll();
+  await expectHits(page, ['Boiler.txt']);
+  expect(await page.getByText('still reading').count()).toBe(0);
+});
+
 test('kind, date and folder filter without words, and say so when they leave nothing', async () => {
   const { page } = room;
   await page.visit('/files/main');

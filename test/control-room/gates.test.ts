@@ -264,3 +264,15 @@ test('many moves and pictures show as before and after, by folder, and are ticke
   await page.getByRole('button', { name: /File the photos by year/ }).click();
   await expect.poll(() => folders('Después')).toEqual(['/Albums +1', '/Albums/2020 +3']);
 });
+
+test("what checks found is said in the reader's language", async () => {
+  await room.save({ '/Data/rules.json': '{"required": ["total"], "properties": {"year": {"type": "number"}}}' });
+  const agent = await room.agent('counter');
+  await agent.write({ '/Data/a.json': '{"$schema": "rules.json", "year": "next"}', '/Data/b.yaml': 'a: [' });
+  await room.openGate(agent, { checks: ['schema'] });
+  onTestFinished(() => room.speak('en'));
+  await room.speak('es');
+  await expect
+    .poll(() => room.card('Comprobaciones').locator('small').allInnerTexts(), { timeout: 15_000 })
+    .toEqual(['En /, falta el campo total.', 'En /year, el valor debe ser de tipo number.', 'No es YAML válido.']);
+});

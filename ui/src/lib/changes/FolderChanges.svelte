@@ -117,7 +117,7 @@
   }
   .tiles {
     display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(clamp(5rem, 22vw, 6.5rem), 1fr));
+    grid-template-columns: repeat(auto-fill, minmax(6.5rem, 1fr));
     gap: 0.7rem 0.55rem;
   }
   .pairs {

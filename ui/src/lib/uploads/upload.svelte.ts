@@ -1,7 +1,6 @@
-import { get } from 'svelte/store';
-import { t } from 'svelte-i18n';
 import { Cancelled } from '#lib/dialogs.svelte.ts';
 import { answerOf } from '#lib/files/dialog.ts';
+import { uploadIntent } from '#lib/intents.ts';
 import { Trouble } from '#lib/problems.ts';
 import { mayPass, whenWorthTrying } from './connection.ts';
 import { Courier, isLarge, loadsOf, type Progress } from './courier.ts';
@@ -40,12 +39,11 @@ export class Upload {
   #wake: (() => void) | undefined;
 
   constructor(folder: string, isBackup: boolean) {
-    const say = get(t);
     this.folder = folder;
     this.isBackup = isBackup;
     this.#courier = new Courier({
       anywhere: isBackup,
-      intent: (count) => say(isBackup ? 'upload.intent.backup' : 'upload.intent', { values: { count } }),
+      intent: (count) => uploadIntent(count, isBackup),
       signal: this.#abort.signal,
     });
   }

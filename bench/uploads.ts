@@ -10,6 +10,12 @@ import { indexed, NAS, serve } from './server.ts';
 const FILES = 1000;
 const ROUNDS = 5;
 
+/** A locator's wait looks only twice a second. */
+const UNTIL_STORED = `new Promise((resolve) => {
+  const look = () => document.querySelector('aside')?.textContent.includes('1,000 files uploaded') ? resolve() : setTimeout(look, 10);
+  look();
+})`;
+
 /** From the moment when the folder is chosen until the page says that all of it is stored. */
 async function upload(page: Page, folder: string): Promise<number> {
   const [chooser] = await Promise.all([
@@ -18,7 +24,7 @@ async function upload(page: Page, folder: string): Promise<number> {
   ]);
   const time = await timed(async () => {
     await chooser.setFiles(folder);
-    await page.waitForFunction(`document.querySelector('aside')?.textContent.includes('1,000 files uploaded')`);
+    await page.evaluate(UNTIL_STORED);
   });
   await page.getByRole('button', { name: 'Close uploads' }).click();
   return time;

@@ -106,11 +106,16 @@ export const trashOperations = {
       path: path.optional().describe('The newest that was deleted there or, with entry_id, that part of the entry'),
       entry_id: field.id.optional(),
       items: z
-        .array(z.strictObject({ entry_id: field.id, path: path.optional() }))
+        .array(
+          z.union([
+            field.id.transform((entry_id) => ({ entry_id, path: undefined })),
+            z.strictObject({ entry_id: field.id, path: path.optional() }),
+          ]),
+        )
         .min(1)
         .max(LIMITS.pageEntries)
         .optional()
-        .describe('Several, in one merge'),
+        .describe("Several, in one merge: entries' ids, or objects with entry_id and path"),
       to,
       keep_both: z.boolean().default(false).describe('If its name is taken, restore it under another'),
       mark: z

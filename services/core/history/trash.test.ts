@@ -138,7 +138,7 @@ describe('a deleted folder', () => {
 test('several come back in one merge, or none does', async () => {
   const box = await withDeleted({ ...FOLDER, '/x': 'x' }, '/f/a.txt', '/f', '/x');
   await box.seed({ '/x': 'newcomer' });
-  const items = (await box.trash()).map(({ entry_id }) => ({ entry_id }));
+  const items = (await box.trash()).map(({ entry_id }) => entry_id);
   await box.owner.fails('operator/trash/restore', { items }, 'already_exists');
   expect([await box.main(), (await box.trash()).length]).toEqual([{ '/x': 'newcomer' }, 3]);
   const { commit } = await box.restore({ items, keep_both: true, mark: 'restaurado' });

@@ -213,6 +213,7 @@
   @media (width < 50rem) {
     dialog:has(.step) .body {
       margin-bottom: 3.1rem;
+      border-bottom: 1px solid var(--line);
     }
     header .step {
       bottom: calc(env(safe-area-inset-bottom) + 0.25rem);

@@ -41,16 +41,16 @@ export async function restore(keys: string[], folder?: string, onundone?: () => 
 }
 
 export async function emptyTrash(): Promise<void> {
-  const [say, { bytes, date }] = [get(t), get(format)];
+  const [say, show] = [get(t), get(format)];
   const { entries, at_stake } = await call('operator/trash/empty', { dry_run: true });
   if (!at_stake?.oldest_at) return;
   const { files, oldest_at, newest, lost } = at_stake;
   const values = {
     count: entries,
     files,
-    size: bytes(at_stake.bytes),
-    date: date(oldest_at),
-    freed: bytes(lost.bytes),
+    size: show.bytes(at_stake.bytes),
+    date: show.date(oldest_at),
+    freed: show.bytes(lost.bytes),
   };
   await ask({
     title: say('trash.empty_title'),

@@ -205,7 +205,8 @@ export class EmbeddedEngine implements Engine {
   }
 
   async footprint(): Promise<Footprint> {
-    await this.#collect();
+    // A full disk may refuse this, and is when the figures are most wanted.
+    await this.#collect().catch(console.error);
     const measure = (...patterns: string[]): Promise<number> => diskUsage(this.#dir, patterns);
     const [volumes, shares, timeMachine, incoming] = await Promise.all([
       measure('blobs/??', 'manifest.db*'),

@@ -130,6 +130,21 @@ test('an error of a button in a dialog shows in that dialog, and closes with it'
   expect(await alert().count()).toBe(0);
 });
 
+test('an undo that fails says so at the top of the page, since its button has gone', async () => {
+  const { page } = room;
+  for (const text of ['uno\n', 'dos\n']) await room.save({ '/lista.txt': text });
+  await answer('operator/commits/revert', failing('stale_read', { problem: 'undo_outdated' }));
+  await page.visit('/files/main/lista.txt');
+  await page.use('Ver esta versión');
+  await page.use('Restaurar esta versión');
+  await page.locator('dialog').waitFor({ state: 'detached' });
+  await page.locator('.toast').getByRole('button', { name: 'Deshacer' }).click();
+  await page.see('no se ha deshecho nada');
+  await page.evaluate(() => scrollTo(0, 0));
+  expect(await coveredBy(alert())).toEqual([]);
+  await page.inspect('error-undo');
+});
+
 test("a backup's failure and a job's progress are worded from their values, with a program's words folded away", async () => {
   const { page } = room;
   await answer('session/show', async (route) => {

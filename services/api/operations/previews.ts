@@ -62,6 +62,7 @@ export const previewOperations = {
       size: count,
       truncated: z.boolean(),
       problem: words.describe('Why there is no preview, or why its text cannot be edited'),
+      bytes: count.optional().describe('The limit that the problem names'),
       animated: flag,
       pages: z.array(z.object({ width: count, height: count })).optional(),
       sheets: z.array(sheet).optional(),

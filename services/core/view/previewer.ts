@@ -21,6 +21,8 @@ export interface Preview extends Omit<Content, 'kind'> {
   charset?: string;
   /** Why there is no preview, or why its text cannot be edited. */
   problem?: string;
+  /** The limit that the problem names. */
+  bytes?: number;
 }
 
 /** The file's own bytes under a fixed media type, or a JPEG that the box drew. */
@@ -112,7 +114,8 @@ export class Previewer {
     const charset = whole?.charset ?? guessCharset(bytes, truncated);
     const text = whole?.text ?? decodeLoosely(bytes, charset, truncated).slice(Number(charset.bom));
     const isExact = whole !== undefined && !charset.inexact;
-    const uneditable = truncated ? { problem: 'text_too_large' } : isExact ? {} : { problem: 'text_inexact' };
+    const tooLarge = { problem: 'text_too_large', bytes: LIMITS.previewTextBytes };
+    const uneditable = truncated ? tooLarge : isExact ? {} : { problem: 'text_inexact' };
     const source = { text, charset: charset.name, ...uneditable };
     if (text.trim() === '' || !(MARKDOWN.test(extension) || TABLE.test(extension)))
       return { kind: 'text', truncated, ...source };

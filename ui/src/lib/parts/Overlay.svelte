@@ -62,6 +62,9 @@
     padding-right: 0.3rem;
     text-align: start;
   }
+  .failure > div {
+    padding-block: 0.45rem;
+  }
   :global(li > .failure),
   :global(dialog > .failure) {
     margin-block: 0.5rem;

@@ -6,7 +6,7 @@
   import { t } from 'svelte-i18n';
   import { call, type Source } from '#lib/api.ts';
   import { edits } from '#lib/edits.svelte.ts';
-  import { format } from '#lib/format.ts';
+  import { valuesOf } from '#lib/problems.ts';
   import Load from '#lib/parts/Load.svelte';
   import Problem from '#lib/parts/Problem.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
@@ -88,13 +88,13 @@
   <div class={['stack', 'tight', file.value?.preview.kind ?? 'loading', { full }]}>
     <Load of={file}>
       {#snippet children({ preview, View })}
-        {const { kind, text, problem, text_limit, truncated } = $derived(preview)}
+        {const { kind, text, problem, bytes, truncated } = $derived(preview)}
         {const mayEdit = $derived(draft && preview.writable && text !== undefined)}
         {const hasSource = $derived(text !== undefined && kind !== 'text')}
         {#if mayEdit || hasSource}
           <div class="wrap tools">
             {#if mayEdit && problem}
-              <small>{$t(`problem.${problem}`, { values: { bytes: $format.bytes(text_limit) } })}</small>
+              <small>{$t(`problem.${problem}`, { values: $valuesOf({ bytes }) })}</small>
             {/if}
             {#if hasSource}
               <button

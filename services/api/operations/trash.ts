@@ -89,7 +89,8 @@ export const trashOperations = {
     },
     output: { entries: z.array(item), ...field.nextCursor },
     async run({ box: { trashListing }, lease }, { query = '', entry_id, path, cursor, limit }) {
-      if (entry_id ? query : path) throw invalid('entry_id', 'give it with a path, and never with a query.');
+      if (entry_id ? query : path)
+        throw invalid('entry_id', 'give it with a path, and never with a query.', { problem: 'bad_value' });
       const after = field.decodeCursor(cursor, z.tuple([count, count]));
       const { items, next } = await (entry_id
         ? trashListing.inside(lease, entry_id, path, after, limit)
@@ -135,7 +136,8 @@ export const trashOperations = {
       kept_apart_count: count,
     },
     async run({ box, lease }, { items, entry_id, path, to, keep_both, mark }) {
-      if (!items === !(entry_id ?? path)) throw invalid('entry_id', 'give it or a path, or else items.');
+      if (!items === !(entry_id ?? path))
+        throw invalid('entry_id', 'give it or a path, or else items.', { problem: 'required' });
       const wanted = (items ?? [{ entry_id, path }]).map((each) => ({ id: each.entry_id, path: each.path }));
       const restored = await box.undo.restoreFromTrash(lease, { wanted, to, keepBoth: keep_both, mark });
       return {

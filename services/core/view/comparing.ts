@@ -1,5 +1,5 @@
 import { each } from '../../storage/slices.ts';
-import type { TreePath } from '../base/paths.ts';
+import { keyOf, type TreePath } from '../base/paths.ts';
 import { sameContent, type Entry } from '../catalog/entry.ts';
 import type { Browsing, Reader } from './reader.ts';
 
@@ -18,7 +18,8 @@ function* everythingIn({ top, entries }: Browsing): Generator<Entry | undefined>
 /** What has become of a path since a commit, as far as the lease sees: what restoring it would take back. */
 export async function compareSince(reader: Reader, path: TreePath, commit: string): Promise<Comparison> {
   const then = reader.browse(path, commit);
-  const now = reader.stat(path) && reader.browse(path);
+  const top = reader.state().get(keyOf(path));
+  const now = top && reader.lease.scope.sees(top) ? reader.browse(path) : undefined;
   const counts = { changed: 0, gone: 0, added: 0 };
   await each(everythingIn(then), (before) => {
     const after = before && now?.find(before.key);

@@ -42,7 +42,7 @@ export function commonFolder(paths: TreePath[]): TreePath {
 }
 
 /** The folders that the lease sees and the files that it may read, at and beneath these paths, with gaps as in `scan`. */
-export function* contentsOf(reader: Reader, { paths, commit }: Selection): Generator<Entry | undefined> {
+function* contentsOf(reader: Reader, { paths, commit }: Selection): Generator<Entry | undefined> {
   const browse = reader.browser(commit);
   for (const path of paths) {
     const { top, scope, entries } = browse(path);
@@ -55,10 +55,35 @@ export function* contentsOf(reader: Reader, { paths, commit }: Selection): Gener
   }
 }
 
+export function eachIn(reader: Reader, selection: Selection, work: (entry: Entry) => unknown): Promise<void> {
+  return each(contentsOf(reader, selection), (entry) => entry && work(entry));
+}
+
+/** The version that was listed, counted as read. */
+export async function* bytesOf(
+  reader: Reader,
+  { path, hash }: Entry,
+  commit: string | undefined,
+): AsyncGenerator<Buffer> {
+  const { entry, streams } = await reader.open(path, { commit, ranges: () => [{ start: 0 }] });
+  for (const stream of streams) {
+    try {
+      if (entry.hash !== hash)
+        throw new NasError('stale_read', `${path} changed during the download. Repeat it.`, {
+          problem: 'path_changed',
+          path,
+        });
+      reader.account(entry, entry.size);
+      yield* reader.whileValid(stream);
+    } finally {
+      stream.destroy();
+    }
+  }
+}
+
 export async function measure(reader: Reader, selection: Selection, most = Infinity): Promise<Measure> {
   const total = { files: 0, folders: 0, bytes: 0 };
-  await each(contentsOf(reader, selection), (entry) => {
-    if (!entry) return;
+  await eachIn(reader, selection, (entry) => {
     total[entry.type === 'directory' ? 'folders' : 'files']++;
     total.bytes += entry.type === 'file' ? entry.size : 0;
     if (total.files + total.folders <= most) return;

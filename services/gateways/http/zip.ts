@@ -8,12 +8,9 @@ import { z } from 'zod';
 import * as field from '../../api/fields.ts';
 import { parseInput } from '../../api/operation.ts';
 import { timeZone } from '../../api/operations/folders.ts';
-import { NasError } from '../../core/base/errors.ts';
 import { nameOf, parsePath } from '../../core/base/paths.ts';
-import type { Entry } from '../../core/catalog/entry.ts';
-import { commonFolder, contentsOf, packedName, type Selection } from '../../core/view/packing.ts';
+import { bytesOf, commonFolder, eachIn, packedName, type Selection } from '../../core/view/packing.ts';
 import type { Reader } from '../../core/view/reader.ts';
-import { each } from '../../storage/slices.ts';
 
 const TYPE_BITS = { file: 0o100000, directory: 0o040000, symlink: 0o120000 };
 
@@ -24,32 +21,14 @@ const query = z.object({
   selection: field.id.optional(),
 });
 
-async function* bytesOf(reader: Reader, { path, hash }: Entry, commit: string | undefined): AsyncGenerator<Buffer> {
-  const { entry, streams } = await reader.open(path, { commit, ranges: () => [{ start: 0 }] });
-  for (const stream of streams) {
-    try {
-      if (entry.hash !== hash)
-        throw new NasError('stale_read', `${path} changed during the download. Repeat it.`, {
-          problem: 'path_changed',
-          path,
-        });
-      reader.account(entry, entry.size);
-      yield* reader.whileValid(stream);
-    } finally {
-      stream.destroy();
-    }
-  }
-}
-
 /** One file is open at a time. Nothing is compressed: photos and videos would not shrink, and a small box is slow at it. */
 async function pack(zip: ZipFile, reader: Reader, selection: Selection, signal: AbortSignal): Promise<void> {
   const folder = commonFolder(selection.paths);
   // The archive keeps each entry's callback to its end, so they share one that holds no finished stream.
   let current: Readable;
   const supply = (take: (error: null, stream: Readable) => void): void => take(null, current);
-  await each(contentsOf(reader, selection), async (entry) => {
+  await eachIn(reader, selection, async (entry) => {
     signal.throwIfAborted();
-    if (!entry) return;
     const { type, size, target } = entry;
     const name = packedName(entry, folder);
     const attributes = {

@@ -7,7 +7,7 @@
   import FolderInputIcon from '@lucide/svelte/icons/folder-input';
   import HistoryIcon from '@lucide/svelte/icons/history';
   import InfoIcon from '@lucide/svelte/icons/info';
-  import PencilIcon from '@lucide/svelte/icons/pencil';
+  import RenameIcon from '@lucide/svelte/icons/text-cursor-input';
   import TrashIcon from '@lucide/svelte/icons/trash';
   import { t } from 'svelte-i18n';
   import type { Source } from '#lib/api.ts';
@@ -91,7 +91,7 @@
       },
       editable && { label: $t('files.move'), icon: FolderInputIcon, run: () => act(move) },
       place === 'main' && { label: $t('copy'), icon: CopyIcon, run: () => act(copy) },
-      editable && isOne && { label: $t('files.rename'), icon: PencilIcon, run: () => act(renameOne) },
+      editable && isOne && { label: $t('files.rename'), icon: RenameIcon, run: () => act(renameOne) },
       editable &&
         isOne && {
           label: $t('files.details'),

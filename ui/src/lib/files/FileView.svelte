@@ -4,7 +4,7 @@
   import CopyIcon from '@lucide/svelte/icons/copy';
   import DownloadIcon from '@lucide/svelte/icons/download';
   import FolderInputIcon from '@lucide/svelte/icons/folder-input';
-  import PencilIcon from '@lucide/svelte/icons/pencil';
+  import RenameIcon from '@lucide/svelte/icons/text-cursor-input';
   import TrashIcon from '@lucide/svelte/icons/trash';
   import { t } from 'svelte-i18n';
   import { downloadUrl, type Source } from '#lib/api.ts';
@@ -58,7 +58,7 @@
           <FolderInputIcon size={20} />
         </Button>
         <Button kind="icon" label={$t('copy')} onclick={() => copy([path])}><CopyIcon size={20} /></Button>
-        <Button kind="icon" label={$t('files.rename')} onclick={renameThis}><PencilIcon size={20} /></Button>
+        <Button kind="icon" label={$t('files.rename')} onclick={renameThis}><RenameIcon size={20} /></Button>
         <Button kind="icon" label={$t('delete')} onclick={() => leaveAfter(remove)}><TrashIcon size={20} /></Button>
       {:else if past && isMine(path)}
         <Button onclick={async () => (await restore(path, past)) && goto(filesUrl(path))}>{$t('story.restore')}</Button>
@@ -79,6 +79,10 @@
 
 <style>
   .commands {
+    flex-wrap: nowrap;
     gap: 0.1rem;
+  }
+  .commands > :global(.icon) {
+    flex-shrink: 1;
   }
 </style>

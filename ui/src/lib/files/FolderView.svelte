@@ -74,7 +74,7 @@
       {/if}
     </div>
     {#if editable}
-      <div class="wrap">
+      <div class="wrap adding">
         <Button onclick={create}><FolderPlusIcon size={18} />{$t('files.new_folder')}</Button>
         <UploadButtons folder={path} />
       </div>
@@ -110,5 +110,15 @@
   .where {
     gap: 0;
     min-width: min(100%, 18rem);
+  }
+  @media (width < 34rem) {
+    .adding {
+      flex-wrap: nowrap;
+    }
+    /* Its words stay for a screen reader. */
+    .adding > :global(.button) {
+      gap: 0;
+      font-size: 0;
+    }
   }
 </style>

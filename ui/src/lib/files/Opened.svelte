@@ -14,7 +14,7 @@
   import type { Head, Listing } from './listing.svelte.ts';
 
   interface Props {
-    file: NonNullable<App.PageState['file']>;
+    file: { path: string; index: number };
     listing: Listing;
     head: Head;
     place: string;

@@ -1,3 +1,4 @@
+/* eslint-disable svelte/prefer-svelte-reactivity -- The pages are replaced whole, and nothing is drawn from the rest. */
 import { call, type Reply, type Request, type Source } from '#lib/api.ts';
 import { childOf } from '#lib/format.ts';
 import type { Loadable } from '#lib/resource.svelte.ts';

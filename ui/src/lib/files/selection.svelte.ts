@@ -1,3 +1,5 @@
+/* eslint-disable svelte/prefer-svelte-reactivity -- They are replaced whole. A signal for each of 50,000 keys would freeze the page. */
+
 /** The paths from one place in the shown order up to, and without, another. They need not be loaded yet. */
 export type PathsBetween = (start: number, end: number) => Promise<string[]> | string[];
 

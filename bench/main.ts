@@ -6,6 +6,7 @@ import { benchChores } from './chores/chores.ts';
 import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
 import { benchFinding } from './finding.ts';
+import { benchFolders } from './folders.ts';
 import { benchGateways } from './gateways.ts';
 import { benchIndexing } from './indexing.ts';
 import { benchJudging } from './judging.ts';
@@ -39,6 +40,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   chores: benchChores,
   indexing: benchIndexing,
   'control-room': benchControlRoom,
+  folders: benchFolders,
   timeline: benchTimeline,
   finding: benchFinding,
   uploads: benchUploads,

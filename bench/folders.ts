@@ -15,13 +15,14 @@ const FOLDERS = { few: 500, many: 50_000 };
 const ROUNDS = 9;
 const PER_MERGE = 5000;
 
-const IS_DRAWN = `(() => {
+const UNTIL_DRAWN = `new Promise(function look(resolve) {
   const cells = [...document.querySelectorAll('[role=gridcell]')].filter((cell) => {
     const { top, bottom } = cell.getBoundingClientRect();
     return bottom > 0 && top < innerHeight;
   });
-  return cells.length > 0 && cells.every((cell) => cell.querySelector('a'));
-})()`;
+  if (cells.length > 0 && cells.every((cell) => cell.querySelector('a'))) resolve();
+  else requestAnimationFrame(() => look(resolve));
+})`;
 
 /** The files are copies of one picture, since the time to list them does not hang on their bytes. */
 async function add(client: Client, folder: string, start: number, end: number): Promise<void> {
@@ -49,7 +50,7 @@ async function longestFreeze(page: Page): Promise<number> {
     await page.evaluate(
       `scrollTo(0, document.body.scrollHeight * ${((jump * 7) % 31) / 30}); new Promise(requestAnimationFrame)`,
     );
-    await page.waitForFunction(IS_DRAWN);
+    await page.evaluate(UNTIL_DRAWN);
   }
   await page.keyboard.press('Control+a');
   await page.getByText(/^50,\d+ selected/).waitFor();
@@ -98,7 +99,7 @@ export async function benchFolders(): Promise<Row[]> {
     await page.goto('about:blank');
     await sample(name, async () => {
       await page.goto(`${client.url}/#/files/main/${folder}`);
-      await page.waitForFunction(IS_DRAWN);
+      await page.evaluate(UNTIL_DRAWN);
     });
     // The rest of the folder is sorted in the background, which must not slow the next figure.
     await client.call('operator/folders/window', { path: `/${folder}`, branch: 'main', offset: 400 });

@@ -9,6 +9,7 @@
   import { afterNavigate, beforeNavigate, goto } from '$app/navigation';
   import { page } from '$app/state';
   import { untrack } from 'svelte';
+  import CircleCheckIcon from '@lucide/svelte/icons/circle-check';
   import CopyIcon from '@lucide/svelte/icons/copy';
   import DownloadIcon from '@lucide/svelte/icons/download';
   import FolderInputIcon from '@lucide/svelte/icons/folder-input';
@@ -121,8 +122,9 @@
 <div class={['photos stack', { railed: library.days?.[0]?.day.slice(0, 7) !== library.days?.at(-1)?.day.slice(0, 7) }]}>
   <Heading title={$t('nav.photos')} text={summary}>
     {#if library.count > 0}
-      <Button onclick={() => (selecting ? finish() : (isChoosing = true))}>
-        {$t(selecting ? 'cancel' : 'photos.select')}
+      {const label = $derived($t(selecting ? 'cancel' : 'photos.select'))}
+      <Button {label} onclick={() => (selecting ? finish() : (isChoosing = true))}>
+        {#if selecting}<XIcon size={18} />{:else}<CircleCheckIcon size={18} />{/if}<span class="word">{label}</span>
       </Button>
     {/if}
     <BackUpPhotos />

@@ -113,6 +113,8 @@ test('the owner selects photos by mouse, to download, move or delete them', asyn
   await page.getByRole('dialog').waitFor();
   await page.use('Delete');
   await tile(page, 'IMG_1').waitFor({ state: 'detached' });
+  await poll(() => focused(page)).toBe('IMG_2');
+  expect(await page.evaluate(() => scrollY)).toBeLessThan(200);
   await page.getByRole('button', { name: 'Undo' }).click();
   await drawn(page, 'IMG_1');
 });

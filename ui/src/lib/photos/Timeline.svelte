@@ -44,7 +44,11 @@
     cursor = Math.max(0, Math.min(library.count - 1, index));
     list?.reveal(rowOf(cursor), 16);
     await tick();
-    element?.querySelector<HTMLElement>(`[data-index="${cursor}"]`)?.focus({ preventScroll: true });
+    refocus();
+  }
+
+  export function refocus(): void {
+    element?.querySelector<HTMLElement>(`[data-index="${current}"]`)?.focus({ preventScroll: true });
   }
 
   function show([from = 0, to = 0, top = 0]: number[]): void {

@@ -8,7 +8,7 @@
 <script lang="ts">
   import { afterNavigate, beforeNavigate, goto } from '$app/navigation';
   import { page } from '$app/state';
-  import { untrack } from 'svelte';
+  import { tick, untrack } from 'svelte';
   import CircleCheckIcon from '@lucide/svelte/icons/circle-check';
   import CopyIcon from '@lucide/svelte/icons/copy';
   import DownloadIcon from '@lucide/svelte/icons/download';
@@ -98,6 +98,7 @@
   function finish(): void {
     isChoosing = false;
     selection.clear();
+    void tick().then(() => document.activeElement === document.body && timeline?.refocus());
   }
 
   async function act(name: (typeof ACTIONS)[number]['name']): Promise<void> {
@@ -108,7 +109,7 @@
 
   function press(event: KeyboardEvent): void {
     if (document.querySelector('dialog') || event.target instanceof HTMLInputElement) return;
-    if (event.key === 'Escape') finish();
+    if (event.key === 'Escape' && selecting) finish();
     else if (event.key === 'Delete' && selection.size > 0) void attempt(() => act('remove'));
     else if (event.key === 'a' && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
@@ -174,10 +175,18 @@
   .railed {
     padding-right: clamp(1.25rem, 2.1rem - 1vw, 1.75rem);
   }
+  .photos:has(> .actions) {
+    padding-bottom: 4rem;
+  }
+  /* Were it sticky, each focus on it would scroll the timeline, to bring it clear of the screen's edge. */
   .actions {
+    position: fixed;
     z-index: 1;
+    inset-inline: 15rem 0;
     flex-wrap: nowrap;
     justify-self: center;
+    width: fit-content;
+    margin-inline: auto;
   }
   strong {
     padding-right: 0.5rem;
@@ -200,10 +209,9 @@
   }
   @media (width < 50rem) {
     .actions {
+      inset-inline: 0.75rem;
       justify-self: stretch;
-    }
-    .railed .actions {
-      margin-right: -1.75rem;
+      width: auto;
     }
     strong {
       padding: 0;

@@ -128,7 +128,7 @@
   <p class="unseen" id={hint}>{$t('photos.keys')}</p>
   <Windowed bind:this={list} count={layout.rows.length} height={heights} onrange={(...rows) => show(rows)}>
     {#snippet row(at)}
-      {const { first = 0, count = 0, days: headed = [] } = $derived(layout.rows[at] ?? {})}
+      {const { first, count, days: headed } = $derived(layout.rows[at] ?? { first: 0, count: 0, days: [] })}
       <div
         class="line"
         style:grid-template-columns="repeat({layout.columns}, 1fr)"

@@ -60,10 +60,10 @@ export async function openPage(browser, address, { timeout = 15_000, ...options 
       return code;
     },
     /** At both widths, and in both themes. With SCREENSHOTS=DIR it also keeps pictures. */
-    async inspect(name) {
+    async inspect(name, themes = ['dark', 'light']) {
       for (const [size, colorScheme] of [
-        [PHONE, 'dark'],
-        [DESKTOP, 'light'],
+        [PHONE, themes[0]],
+        [DESKTOP, themes[1]],
       ]) {
         await page.setViewportSize(size);
         await page.emulateMedia({ colorScheme });

@@ -88,21 +88,11 @@ test('every page is sound in both languages, both themes and both widths, and by
     settings: ['/settings', 'Chrom'],
     policy: ['/policy', /Add a rule|Añadir una regla/],
   };
-  const IN_GUIDE = [
-    'gates',
-    'gate',
-    'before-and-after',
-    'search',
-    'photos',
-    'trash',
-    'add-agent',
-    'activity',
-    'storage',
-  ];
+  const IN_GUIDE = ['gates', 'before-and-after', 'search', 'photos', 'trash', 'add-agent', 'storage'];
   const page = await signedIn(box);
   for (const [name, [route, landmark]] of Object.entries(pages)) {
     await visit(page, route, landmark);
-    if (IN_GUIDE.includes(name)) await picture(page, name);
+    if (IN_GUIDE.includes(name)) await picture(page, name, name === 'before-and-after' ? WHOLE : undefined);
     await page.inspect(`tour-en-${name}`);
     if (!(await page.locator('dialog').count())) expect(await missedByTab(page), name).toEqual([]);
   }
@@ -111,7 +101,7 @@ test('every page is sound in both languages, both themes and both widths, and by
   await visit(page, ALBUM, 'IMG_2042.jpg');
   await page.use('Show as a grid');
   for (const name of ['IMG_2042.jpg', 'IMG_2043.jpg']) await page.tick(`Select ${name}`);
-  await picture(page, 'files');
+  await picture(page, 'files', WHOLE);
 
   await page.evaluate(() => localStorage.setItem('language', 'es'));
   await page.reload();

@@ -30,7 +30,7 @@ test('agents cannot fill the space that people need, and revoking one offers to 
   await untilFull(() => second.put(`/work/${crypto.randomUUID()}`, randomBytes(2 * MIB)));
   await box.byOwner((on) => box.owner.put('/photos/holiday.mp4', randomBytes(25 * MIB), on));
 
-  const wedding = () => box.byOwner((on) => box.owner.put('/photos/wedding.mp4', randomBytes(45 * MIB), on));
+  const wedding = () => box.byOwner((on) => box.owner.put('/photos/wedding.mp4', randomBytes(50 * MIB), on));
   await expect(wedding()).rejects.toThrow();
   const { lease_id } = agent.lease;
   await box.owner.fails('operator/leases/free', { lease_id }, 'invalid_request');

@@ -28,7 +28,10 @@ test('a name that a merge would drop is refused for a move, a copy and a new fol
       ['files/mkdir', { path: to }],
       ['files/batch', { steps: [{ action: 'move', from, to }] }],
     ])
-      expect((await agent.fails(route, request, 'invalid_request')).details).toMatchObject({ problem: 'name_not_kept', name });
+      expect((await agent.fails(route, request, 'invalid_request')).details).toMatchObject({
+        problem: 'name_not_kept',
+        name,
+      });
   }
   expect(await agent.diff()).toEqual([]);
 });
@@ -36,7 +39,9 @@ test('a name that a merge would drop is refused for a move, a copy and a new fol
 test('a taken name, in any case, is refused, numbered or replaced, as asked', async () => {
   const agent = await agentOn({ '/in/a.txt': 'new', '/to/A.txt': 'old', '/to/a (2).txt': 'older' });
   const request = (if_taken) => ({ from: '/in/a.txt', to: '/to/', if_taken });
-  expect((await agent.fails('files/move', request('refuse'), 'already_exists')).details).toMatchObject({ name: 'A.txt' });
+  expect((await agent.fails('files/move', request('refuse'), 'already_exists')).details).toMatchObject({
+    name: 'A.txt',
+  });
   await agent.fails('files/mkdir', { path: '/TO', exclusive: true }, 'already_exists');
   expect(await agent.call('files/copy', request('keep_both'))).toMatchObject({
     path: '/to/a (3).txt',

@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { execa } from 'execa';
+import { unzipSync } from 'fflate';
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
 import { DAY, EVERYTHING, User } from '../test/support/box.ts';
 import { CHECKOUT, cli, fingerprint, MAIN } from '../test/support/cli.ts';
@@ -216,6 +217,20 @@ test('a scan and a HEIC photo are read by parsers that are fully confined, and t
   for (const path of ['/copies/photo.heic', '/2024/07/photo.heic'])
     expect(await clerk.bytes(path)).toEqual(sample('photo.heic'));
   await clerk.call('branches/discard', { branch: clerk.lease.branch });
+});
+
+test('a photo that is uploaded gets its day and its thumbnail, and its folder comes back as a ZIP', async () => {
+  const photo = readFileSync(join(CHECKOUT, 'test/samples/media/photo.heic'));
+  const line = JSON.stringify({ id: 'one', entries: [{ path: '/Phone/a.heic', size: photo.length }] });
+  await owner.client.send('/uploads/home', { method: 'PUT', body: Buffer.concat([Buffer.from(`${line}\n`), photo]) });
+  await eventually(async () =>
+    expect((await owner.call('operator/photos/list')).photos).toContainEqual(
+      expect.objectContaining({ path: '/Phone/a.heic', taken: expect.stringMatching(/^2024-07-14/) }),
+    ),
+  );
+  const bytesAt = async (route) => Buffer.from(await (await owner.client.send(route)).arrayBuffer());
+  expect((await bytesAt('/thumbnails/home/Phone/a.heic')).toString('latin1', 8, 12)).toBe('WEBP');
+  expect(Buffer.from(unzipSync(await bytesAt('/zip/home/Phone'))['Phone/a.heic'])).toEqual(photo);
 });
 
 test("Storage's parts add up to what the pool has allocated, with cloned blocks counted once", async () => {

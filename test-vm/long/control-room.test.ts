@@ -1,4 +1,5 @@
 /** A flashed box, set up and used from a browser. Each test goes on from the one before. */
+import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,6 +9,7 @@ import { launchChromium, openPage, PASSWORD } from '../../test/support/browser.t
 import { CHECKOUT } from '../../test/support/cli.ts';
 import { pdf, photo } from '../../test/support/documents.ts';
 import { connectMcp } from '../../test/support/mcp.ts';
+import { photograph } from '../../test/support/photographs.ts';
 import { blankDisk, flashedDisk, Machine } from '../machine.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'agent-nas-story-'));
@@ -82,6 +84,39 @@ test('the agent reads, searches and forgets on ZFS, and its deletion is approved
   await page.see('Nothing needs you');
   expect(await agent.names('/', { branch: 'main' })).toEqual(['a.jpg', 'agents', 'bill.pdf']);
   expect((await fetch(`${box.url}/agent-nas.tgz`)).status).toBe(200);
+});
+
+test('a photo and a file that goes in pieces are uploaded, found in Photos, and shown', async () => {
+  const film = randomBytes(20 * 2 ** 20);
+  await page.use('Files');
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), page.use('Upload')]);
+  await chooser.setFiles([
+    { name: 'Hills.jpg', mimeType: 'image/jpeg', buffer: await photograph(0, '2025:07:14 18:30:00') },
+    { name: 'film.bin', mimeType: 'application/octet-stream', buffer: film },
+  ]);
+  await page.see('2 files uploaded');
+  expect((await new User(() => box.url, token).bytes('/film.bin', { branch: 'main' })).equals(film)).toBe(true);
+  await page.use('bill.pdf');
+  await page.waitForFunction(() => document.querySelector('dialog img')?.naturalWidth > 500);
+  await page.use('Close');
+  await page.use('Photos');
+  await page
+    .getByRole('button', { name: /^Hills\.jpg, .*14 Jul 2025/ })
+    .locator('img.shown')
+    .waitFor();
+  await page.use('Close uploads');
+});
+
+test('the pages that only the appliance has are sound in both languages', async () => {
+  for (const [language, themes] of Object.entries({ es: ['light', 'dark'], en: undefined })) {
+    await page.evaluate((tag) => localStorage.setItem('language', tag), language);
+    await page.reload();
+    for (const name of ['storage', 'backups', 'system', 'shares', 'settings']) {
+      await page.visit(`/${name}`);
+      await page.locator('main h1').waitFor();
+      await page.inspect(`appliance-${language}-${name}`, themes);
+    }
+  }
 });
 
 test('the trash is emptied with the password, and HTTPS only shuts plain HTTP', async () => {

@@ -383,7 +383,7 @@ test('with its disks back and its clock set back, main is wholly before the merg
   expect(await records()).toEqual(kept.records);
   // Readers use snapshots, so main's own dataset is not mounted before the next merge.
   await box.shell.run('zfs mount "$(zfs list -H -o name -r nas/agent-nas/trees | tail -n1)"');
-  expect(await box.shell.run('ls /srv/agent-nas/trees/*/files')).toBe('lib');
+  expect(await box.shell.run('ls /srv/agent-nas/trees/*/files')).toBe('Phone\nlib');
   // At boot systemd moved the clock up to the last time that it knew.
   await box.shell.run('date -s "1 hour ago"');
   await kept.expired.fails('files/list', {}, 'lease_expired');

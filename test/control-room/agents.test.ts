@@ -200,8 +200,9 @@ test('gates for pairing, authority and egress; attempts; pausing, renewing and r
   await page.getByRole('button', { name: 'Choose this one' }).nth(1).click();
   await page.see('Nothing is waiting to be saved');
   expect(await box.owner.read('/docs/a')).toBe('way 2\n');
+  await page.getByLabel('For how long').selectOption('365');
   await page.use('Renew');
-  await page.see('Ends in 3 months');
+  await page.see('Ends next year');
 
   await page.use('Agents');
   await page.getByRole('switch').click();

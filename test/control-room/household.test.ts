@@ -84,6 +84,6 @@ test('people, policy and storage; what cannot be undone asks for the password', 
     'Ajustes',
   ]);
   await ana.visit('/files/main/tax');
-  await ana.see('Eso no está aquí');
+  await ana.see('/tax no está aquí');
   await ana.inspect('error');
 });

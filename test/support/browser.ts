@@ -34,20 +34,21 @@ export async function openPage(browser, address, { timeout = 15_000, ...options 
   page.on('request', (request) => request.url().startsWith(origin) || troubles.push(request.url()));
   await page.goto(address);
 
-  /** The topmost dialog, or else the page. */
-  const front = async () => ((await page.locator('dialog').count()) ? page.locator('dialog').last() : page);
-  const named = (scope, name) =>
-    scope.getByRole('button', { name, exact: true }).or(scope.getByRole('link', { name, exact: true }));
+  /** The topmost dialog, or else the page, at the moment of each try. */
+  const front = page.locator('xpath=(//body | //dialog)[last()]');
+  /** A busy button may be about to open a dialog with one of the same name. */
+  const named = (name) =>
+    front
+      .getByRole('button', { name, exact: true })
+      .or(front.getByRole('link', { name, exact: true }))
+      .and(page.locator(':not([aria-busy=true])'));
   return Object.assign(page, {
     troubles,
     visit: (route) => page.goto(`${origin}/#${route}`),
     see: (text) => page.getByText(text).first().waitFor(),
-    use: async (name) =>
-      named(await front(), name)
-        .first()
-        .click(),
-    enter: async (label, text) => (await front()).getByLabel(label).first().fill(text),
-    tick: async (label) => (await front()).getByLabel(label, { exact: true }).first().click(),
+    use: (name) => named(name).first().click(),
+    enter: (label, text) => front.getByLabel(label).first().fill(text),
+    tick: (label) => front.getByLabel(label, { exact: true }).first().click(),
     async choosePassword(submit) {
       await page.enter(/^Password/, PASSWORD);
       await page.enter('Type it again', PASSWORD);

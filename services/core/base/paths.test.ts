@@ -119,7 +119,8 @@ test('desktop litter stays in its branch', async () => {
   await agent.propose();
   expect(await box.main()).toEqual({ '/d/a.md': 'a', '/b.md': 'b' });
   expect(await agent.tree()).toEqual({ '/d/a.md': 'a', '/b.md': 'b', ...litter });
-  await agent.move('/b.md', '/._b.md');
+  await agent.fails('files/move', { from: '/b.md', to: '/._b.md' }, 'invalid_request');
+  await (await agent.write({ '/._b.md': 'b' })).delete('/b.md');
   expect((await agent.gated()).reasons[0]).toMatch(/deletes/);
 });
 

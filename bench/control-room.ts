@@ -2,11 +2,11 @@
 import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
-import { chromium, type Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import tar from 'tar-stream';
 import { buffer } from 'node:stream/consumers';
 import { ApiError, dataRoute, type Client } from '../services/api/client.ts';
+import { launchChromium } from './chromium.ts';
 import { atMost, samplePath, timed, under, type Row } from './measure.ts';
 import { lease, serve } from './server.ts';
 
@@ -82,9 +82,7 @@ export async function benchControlRoom(): Promise<Row[]> {
   const few = await filingOf(await lease(server), 'few', 200);
   const many = await filingOf(await lease(server), 'many', 20_000);
 
-  await using browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await execa('which', ['chromium'])).stdout,
-  });
+  await using browser = await launchChromium();
   const page = await browser.newPage({ locale: 'en' });
   await page.goto(client.url + (await client.call('operator/session/link')).link);
   await page.getByText('wants to change').first().waitFor();

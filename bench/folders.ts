@@ -3,11 +3,11 @@ import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { execa } from 'execa';
-import { chromium, type Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import sharp from 'sharp';
 import tar from 'tar-stream';
 import { dataRoute, type Client } from '../services/api/client.ts';
+import { launchChromium } from './chromium.ts';
 import { atMost, sampler, timed, under, type Row } from './measure.ts';
 import { indexed, serve } from './server.ts';
 
@@ -88,9 +88,7 @@ export async function benchFolders(): Promise<Row[]> {
   await client.call('operator/system/first_password', { new_password: crypto.randomUUID() });
   await indexed(client);
 
-  await using browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await execa('which', ['chromium'])).stdout,
-  });
+  await using browser = await launchChromium();
   const page = await browser.newPage({ locale: 'en', viewport: { width: 1280, height: 860 } });
   await page.goto(client.url + (await client.call('operator/session/link')).link);
   await page.locator('nav').waitFor();

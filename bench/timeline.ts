@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { execa } from 'execa';
-import { chromium, type Browser, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import sharp from 'sharp';
 import tar from 'tar-stream';
 import { dataRoute, type Client } from '../services/api/client.ts';
+import { launchChromium } from './chromium.ts';
 import { atMost, sampler, under, type Row } from './measure.ts';
 import { indexed, serve } from './server.ts';
 
@@ -93,9 +93,7 @@ export async function benchTimeline(): Promise<Row[]> {
   await using many = await serve(join(dir.path, 'many'));
   await fill(few.client, 500);
   await fill(many.client, 50_000);
-  await using browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await execa('which', ['chromium'])).stdout,
-  });
+  await using browser = await launchChromium();
 
   const rows: Row[] = [];
   for (const person of Object.keys(PEOPLE) as Person[]) {

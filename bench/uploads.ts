@@ -3,7 +3,8 @@ import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { chromium, type Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
+import { launchChromium } from './chromium.ts';
 import { atMost, median, timed, writeSampleTree, type Row } from './measure.ts';
 import { indexed, NAS, serve } from './server.ts';
 
@@ -35,9 +36,7 @@ export async function benchUploads(): Promise<Row[]> {
   await using server = await serve(join(dir.path, 'data'));
   const { client, env } = server;
   await client.call('operator/system/first_password', { new_password: crypto.randomUUID() });
-  await using browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? (await execa('which', ['chromium'])).stdout,
-  });
+  await using browser = await launchChromium();
   const page = await browser.newPage({ locale: 'en' });
   await page.goto(client.url + (await client.call('operator/session/link')).link);
   await page.getByRole('link', { name: 'Files', exact: true }).click();

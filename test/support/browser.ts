@@ -1,22 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { AxeBuilder } from '@axe-core/playwright';
-import { execaSync } from 'execa';
-import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { launchChromium } from '../../bench/chromium.ts';
 
 export const PASSWORD = 'correct horse battery';
 const PHONE = { width: 360, height: 740 };
 const DESKTOP = { width: 1280, height: 860 };
 
-/** The system's Chromium, which may reach loopback and nothing else. */
-export function launchChromium() {
-  const executablePath = process.env.CHROMIUM ?? execaSync('which', ['chromium']).stdout;
-  return chromium.launch({
-    executablePath,
-    args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-  });
-}
+export { launchChromium };
 
 /** A page with shorthands. `troubles` gathers script errors, CSP violations and requests that leave the box. */
 export async function openPage(browser, address, { timeout = 15_000, ...options } = {}) {

@@ -111,6 +111,7 @@ test('the pages that only the appliance has are sound in both languages', async 
   for (const [language, themes] of Object.entries({ es: ['light', 'dark'], en: undefined })) {
     await page.evaluate((tag) => localStorage.setItem('language', tag), language);
     await page.reload();
+    await page.locator('main').waitFor();
     for (const name of ['storage', 'backups', 'system', 'shares', 'settings']) {
       await page.visit(`/${name}`);
       await page.locator('main h1').waitFor();

@@ -23,6 +23,7 @@ function settled(page) {
 }
 
 async function visit(page, route, landmark) {
+  await page.locator('main').waitFor();
   await page.visit(route);
   await page.locator('main, dialog').getByText(landmark).filter({ visible: true }).first().waitFor();
   await settled(page);
@@ -92,7 +93,7 @@ test('every page is sound in both languages, both themes and both widths, and by
   const page = await signedIn(box);
   for (const [name, [route, landmark]] of Object.entries(pages)) {
     await visit(page, route, landmark);
-    if (IN_GUIDE.includes(name)) await picture(page, name, name === 'before-and-after' ? WHOLE : undefined);
+    if (IN_GUIDE.includes(name)) await picture(page, name, ['gates', 'before-and-after'].includes(name) ? WHOLE : undefined);
     await page.inspect(`tour-en-${name}`);
     if (!(await page.locator('dialog').count())) expect(await missedByTab(page), name).toEqual([]);
   }
@@ -131,7 +132,6 @@ test('every page is sound in both languages, both themes and both widths, and by
     shares: ['/shares', 'For people'],
     settings: ['/settings', 'Chrom'],
   })) {
-    await hers.locator('nav').waitFor();
     await visit(hers, route, landmark);
     await hers.inspect(`tour-member-${name}`);
   }

@@ -34,7 +34,12 @@ test('a share is turned on, shows its state, gets Time Machine, is put right aft
   await page.use('Cancel');
   await client.run('ls');
   await page.getByRole('switch', { name: 'Require encryption' }).click();
-  await expect.poll(async () => (await box.owner.call('operator/shares/list')).shares[0].encrypted).toBe(false);
+  // The change cuts connections until its call has ended.
+  await page
+    .getByRole('switch', { name: 'Require encryption', checked: false })
+    .and(page.locator('[aria-busy=false]'))
+    .waitFor();
+  expect((await box.owner.call('operator/shares/list')).shares[0].encrypted).toBe(false);
 
   await client.put('.nas', 'reserved');
   client.local('noise', randomBytes(400));

@@ -30,12 +30,12 @@ test('agents cannot fill the space that people need, and revoking one offers to 
   await untilFull(() => second.put(`/work/${crypto.randomUUID()}`, randomBytes(2 * MIB)));
   await box.byOwner((on) => box.owner.put('/photos/holiday.mp4', randomBytes(25 * MIB), on));
 
-  const wedding = () => box.byOwner((on) => box.owner.put('/photos/wedding.mp4', randomBytes(50 * MIB), on));
-  await expect(wedding()).rejects.toThrow();
   const { lease_id } = agent.lease;
   await box.owner.fails('operator/leases/free', { lease_id }, 'invalid_request');
   const { held_bytes } = await box.owner.call('operator/leases/revoke', { lease_id });
   expect(held_bytes).toBeGreaterThan(40 * MIB);
+  const wedding = () => box.byOwner((on) => box.owner.put('/photos/wedding.mp4', randomBytes(held_bytes), on));
+  await expect(wedding()).rejects.toThrow();
   expect(await box.owner.call('operator/leases/free', { lease_id })).toMatchObject({ freed_bytes: held_bytes });
   await wedding();
   expect((await box.owner.bytes('/work/scratch')).equals(last)).toBe(true);

@@ -23,7 +23,7 @@ function settled(page) {
 }
 
 async function visit(page, route, landmark) {
-  await page.locator('main').waitFor();
+  await page.locator('nav').first().waitFor();
   await page.visit(route);
   await page.locator('main, dialog').getByText(landmark).filter({ visible: true }).first().waitFor();
   await settled(page);

@@ -101,7 +101,7 @@ test('a photo and a file that goes in pieces are uploaded, found in Photos, and 
   await page.use('Close');
   await page.use('Photos');
   await page
-    .getByRole('button', { name: /^Hills\.jpg, .*14 Jul 2025/ })
+    .getByRole('button', { name: /^Hills\.jpg, .*14 July 2025/ })
     .locator('img.shown')
     .waitFor();
   await page.use('Close uploads');

@@ -93,7 +93,8 @@ test('every page is sound in both languages, both themes and both widths, and by
   const page = await signedIn(box);
   for (const [name, [route, landmark]] of Object.entries(pages)) {
     await visit(page, route, landmark);
-    if (IN_GUIDE.includes(name)) await picture(page, name, ['gates', 'before-and-after'].includes(name) ? WHOLE : undefined);
+    if (IN_GUIDE.includes(name))
+      await picture(page, name, ['gates', 'before-and-after'].includes(name) ? WHOLE : undefined);
     await page.inspect(`tour-en-${name}`);
     if (!(await page.locator('dialog').count())) expect(await missedByTab(page), name).toEqual([]);
   }

@@ -25,7 +25,15 @@
 
 <label class="check">
   <span {id} class="grow">{@render children()}</span>
-  <button type="button" role="switch" aria-labelledby={id} aria-checked={checked} aria-busy={busy} onclick={flip}>
+  <button
+    type="button"
+    role="switch"
+    aria-labelledby={id}
+    aria-checked={checked}
+    aria-busy={busy}
+    aria-disabled={busy}
+    onclick={flip}
+  >
     <span></span>
   </button>
 </label>

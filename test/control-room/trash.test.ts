@@ -195,7 +195,6 @@ test("on the appliance's pages, questions name the backup and the storage, and a
     await answer(name, json);
   await page.route('**/v1/operator/system/scrub', (route) => route.abort());
   await page.visit('/storage');
-  await page.reload();
 
   const every = page.getByLabel('Check every file for damage');
   await every.selectOption('7d');

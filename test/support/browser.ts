@@ -36,7 +36,11 @@ export async function openPage(browser, address, { timeout = 15_000, ...options 
       .and(page.locator(':not([aria-busy=true])'));
   return Object.assign(page, {
     troubles,
-    visit: (route) => page.goto(`${origin}/#${route}`),
+    /** As a typed address does, it loads the page. SvelteKit would do that by itself, at a moment that nobody awaits. */
+    async visit(route) {
+      await page.evaluate((hash) => location.hash === hash || history.pushState(null, '', hash), `#${route}`);
+      await page.reload();
+    },
     see: (text) => page.getByText(text).first().waitFor(),
     use: (name) => named(name).first().click(),
     enter: (label, text) => front.getByLabel(label).first().fill(text),

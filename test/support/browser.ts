@@ -38,8 +38,11 @@ export async function openPage(browser, address, { timeout = 15_000, ...options 
     troubles,
     /** As a typed address does, it loads the page. SvelteKit would do that by itself, at a moment that nobody awaits. */
     async visit(route) {
+      // While it starts, it writes back the address that it began with.
+      await page.locator('main').waitFor({ state: 'attached' });
       await page.evaluate((hash) => location.hash === hash || history.pushState(null, '', hash), `#${route}`);
       await page.reload();
+      await page.locator('main').waitFor({ state: 'attached' });
     },
     see: (text) => page.getByText(text).first().waitFor(),
     use: (name) => named(name).first().click(),

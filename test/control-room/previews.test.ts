@@ -307,6 +307,7 @@ test('text is edited in place, and neither what was typed nor what changed meanw
   await page.visit('/files/main/Notes/1%20Compra.txt');
   await edit('Kept through signing in');
   await page.use('Trash');
+  await showing(page, 'Discard your changes?');
   await page.use('Cancel');
   await room.loseSession();
   expect(await text.inputValue()).toBe('Kept through signing in');

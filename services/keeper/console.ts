@@ -23,6 +23,8 @@ export function banner(status: Status, setupCode: string): string {
     missing: "Storage missing: the pool's disks were not found. Nothing is being written.",
     locked: 'Locked. Unlock it in the control room.',
     online: 'Ready.',
+    suspended:
+      "The pool's disks have dropped out. Check their cables and power. The box carries on when they are back.",
   };
   return [
     `Agent NAS: ${status.name}`,

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { Mutex } from 'async-mutex';
 import { command, rowsOf, zfsProperty } from './command.ts';
 import { Datasets, topOf, type Placement } from './datasets.ts';
@@ -13,6 +14,16 @@ export const POOL_OPTIONS = ['-o', 'cachefile=none', '-o', 'delegation=off'];
 
 export async function importedName(guid: string): Promise<string | undefined> {
   return rowsOf(await command('zpool', ['list', '-H', '-o', 'guid,name'])).find(([each]) => each === guid)?.[1];
+}
+
+/** The kernel answers this without a lock, and without touching the pool. */
+export function isSuspended(name: string): boolean {
+  try {
+    return readFileSync(`/proc/spl/kstat/zfs/${name}/state`, 'utf8').trim() === 'SUSPENDED';
+  } catch {
+    // It is not imported.
+    return false;
+  }
 }
 
 /** Returns its guid. */
@@ -40,6 +51,7 @@ export class Pool {
   }
 
   get state(): Status['pool'] {
+    if (this.#name && isSuspended(this.#name)) return 'suspended';
     if (this.#datasets) return 'online';
     return this.#name ? 'locked' : this.#record.value.guid ? 'missing' : 'none';
   }
@@ -49,6 +61,10 @@ export class Pool {
   }
 
   get datasets(): Datasets {
+    if (this.state === 'suspended')
+      throw new KeeperError('unavailable', "The pool's disks have dropped out. Check their cables and power.", {
+        problem: 'pool_suspended',
+      });
     if (this.#datasets) return this.#datasets;
     throw new KeeperError(
       'unavailable',

@@ -12,8 +12,10 @@ import {
   type PoolHealth,
   type UpkeepOutputs,
 } from './upkeep-verbs.ts';
+import type { Holdup } from './pool-verbs.ts';
 import { meaning } from './problems.ts';
 
+export * from './pool-verbs.ts';
 export * from './upkeep-verbs.ts';
 
 const mainVolume = z.string().regex(/^t[0-9a-f]{16}$/);
@@ -96,7 +98,7 @@ export interface OpenFile {
 export const guesser = verb({ id: z.string().max(100), isKnown: z.boolean() });
 export type Guesser = z.output<typeof guesser>;
 
-export const POOL_STATES = ['none', 'missing', 'locked', 'online'] as const;
+export const POOL_STATES = ['none', 'missing', 'locked', 'online', 'suspended'] as const;
 
 export const VERBS = {
   ...UPKEEP_VERBS,
@@ -162,7 +164,9 @@ export interface Status {
   hasFactor: boolean;
   /** It changes with the owner's password. */
   stamp: string;
+  /** While it is `suspended`, ZFS has lost the disks, and whoever touches the pool hangs until they are back. */
   pool: (typeof POOL_STATES)[number];
+  holdup?: Holdup;
   /** It changes when the datasets are restored from a backup. */
   storageId?: string;
   /** This system is an update that has yet to prove healthy. */

@@ -61,7 +61,7 @@ export class Care {
   }
 
   async look(): Promise<PoolHealth | undefined> {
-    if (['none', 'missing'].includes(this.#pool.state)) return undefined;
+    if (['none', 'missing', 'suspended'].includes(this.#pool.state)) return undefined;
     const status = await poolStatus(this.#pool.name);
     this.#alerts.set('pool', troublesOf(status));
     return status;

@@ -63,6 +63,11 @@ export class Call {
         : 'Try again later.';
       throw new NasError('storage_unavailable', `${message} ${advice}`, { problem: 'box_migrating', migration });
     }
+    if (this.host.system?.suspension()) {
+      const message = 'The box has lost contact with its disks. Nothing that was saved is lost.';
+      const advice = 'The owner should check their cables and power. Try again later.';
+      throw new NasError('storage_unavailable', `${message} ${advice}`, { problem: 'pool_suspended' });
+    }
     if (this.host.system?.status().pool === 'locked')
       throw new NasError('storage_unavailable', 'The box is locked. The owner must unlock it in the control room.', {
         problem: 'box_locked',

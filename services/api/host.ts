@@ -1,9 +1,16 @@
 import type { Box } from '../core/box.ts';
 import type { Sessions } from '../core/access/sessions.ts';
-import type { Door, Status } from '../protocol/verbs.ts';
+import type { Door, Status, Suspension } from '../protocol/verbs.ts';
 import type { KeeperClient } from '../protocol/socket.ts';
 
-export const BOX_STATES = ['unclaimed', 'ready', 'locked', 'storage_missing', 'migrating'] as const;
+export const BOX_STATES = [
+  'unclaimed',
+  'ready',
+  'locked',
+  'storage_missing',
+  'migrating',
+  'storage_suspended',
+] as const;
 export type BoxState = (typeof BOX_STATES)[number];
 
 /** Of the ledger, to this release's format. */
@@ -51,6 +58,10 @@ export interface System {
   status(): Status;
   /** Asks the keeper how things stand, and opens the pool's ledger if it has become available. */
   refresh(): Promise<Status>;
+  /** From when the pool is suspended until storage is open again. */
+  suspension(): Suspension | undefined;
+  /** What the ledger last said, for while there is none. */
+  wasHttpsOnly(): boolean;
   /** Lets the keeper in as the owner, for as long as the job that `start` begins is importing. */
   withDoor(start: (door: Door) => Promise<void>): Promise<void>;
 }

@@ -20,6 +20,10 @@ const STATES: Record<Status['state'], Finding> = {
   unclaimed: failed('The box has no owner yet.', 'Set it up with: nas setup'),
   locked: failed('The box is locked.', 'Ask the owner to unlock it.'),
   migrating: failed('The box is migrating its records after an update.', 'Wait. Its control room shows the progress.'),
+  storage_suspended: failed(
+    'The box has lost contact with its disks.',
+    'The owner checks their cables and power. The box carries on when they are back.',
+  ),
   storage_missing: failed(
     "The box's pool is missing or not made yet.",
     'The owner connects its disks, or runs: nas setup',

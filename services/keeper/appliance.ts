@@ -11,6 +11,7 @@ import { banner, obey, show } from './console.ts';
 import { topOf } from './datasets.ts';
 import { confirmed } from './disks.ts';
 import { changePassphrase } from './encryption.ts';
+import { replaceHungNasd } from './hung-nasd.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import { runImport, type Importer } from './intake/import.ts';
 import { listSources, openSource } from './intake/sources.ts';
@@ -118,7 +119,11 @@ export async function openAppliance({
     disks: () => pool.disks(),
     createPool: asOwner((input) => (jobs.requireIdle('install'), pool.create(input))),
     importPool: asOwner(({ guid }) => pool.import(guid)),
-    syncShares: (input) => shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
+    // Shares wait out a suspension as they are, with what their clients have sent.
+    syncShares: (input) =>
+      pool.state === 'suspended'
+        ? undefined
+        : shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
     openFiles: ({ volume }) => shares.openFiles(volume),
     recallFiles: ({ volume, names }) => shares.recall(volume, names),
     dismissAlert: ({ id }) => alerts.dismiss(id),
@@ -183,6 +188,7 @@ export async function openAppliance({
     facts: () => ({ onTrial: updates.onTrial, alerts: alerts.list(), jobs: jobs.list() }),
     scrubInterval: () => care.scrubInterval,
     tend() {
+      repeat(1000, () => replaceHungNasd(pool.state));
       repeat(10_000, () => pool.reattach());
       repeat(MINUTE, () => care.tend(settings.localHour));
       repeat(MINUTE, () => care.follow());

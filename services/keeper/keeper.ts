@@ -9,6 +9,7 @@ import { openAppliance, type ApplianceVerb } from './appliance.ts';
 import { poolStatus } from './care/pool-status.ts';
 import { zfsProperty } from './command.ts';
 import { topOf } from './datasets.ts';
+import { withSettle } from './hung-nasd.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import type { Importer } from './intake/import.ts';
 import { Pool } from './pool.ts';
@@ -65,7 +66,7 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     ? await openAppliance({ state, root, user: { uid, gid }, pool, owner, identity, status, importer })
     : undefined;
 
-  const handlers: Omit<Handlers, ApplianceVerb> = {
+  const handlers: Omit<Handlers, ApplianceVerb | 'settle'> = {
     status,
     ...accountHandlers(owner, (name) => identity.update({ name })),
     forgetPool: ({ password }, from) => asOwner(password, from, () => pool.forget()),
@@ -109,7 +110,7 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
   };
 
   if (settings.pool) await pool.adopt(settings.pool);
-  await serveKeeper(socket, uid, { ...handlers, ...appliance?.handlers });
+  await serveKeeper(socket, uid, withSettle({ ...handlers, ...appliance?.handlers }));
   repeat(10 * 60_000, () => (pool.state === 'online' ? pool.datasets.save() : undefined));
   if (appliance) return appliance.tend();
   console.log(`The keeper serves ${settings.pool} at ${socket}.`);

@@ -11,12 +11,13 @@ import type { Box } from '../core/box.ts';
 import type { ShareServer } from '../core/features/checkouts/opens.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
 import { OWNER } from '../core/trust/trust.ts';
-import { SHARE_PORTS, type Door, type Status } from '../protocol/verbs.ts';
+import { SHARE_PORTS, type Door, type Status, type Suspension } from '../protocol/verbs.ts';
 import { KeeperClient } from '../protocol/socket.ts';
 import { ZfsEngine } from '../storage/zfs/zfs-engine.ts';
 import { listen } from './listeners.ts';
 import { Migration } from './migration.ts';
 import { keepSessions, operatorTokenIn, type Running, type Settings } from './nasd.ts';
+import { HttpsOnlyCopy, markPoolInUse, suspensionAfter } from './outage.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import { openStore, type Store } from './store.ts';
 import { VERSION } from './version.ts';
@@ -48,6 +49,8 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const keeper = new KeeperClient(settings.keeper);
   let status = await firstStatus(keeper);
   let store: Store | undefined;
+  let suspension: Suspension | undefined;
+  const httpsOnly = new HttpsOnlyCopy(settings.data);
   const { appliance } = status;
   const tokenFile = appliance ? undefined : join(settings.data, 'operator.token');
   const operatorToken = tokenFile && operatorTokenIn(tokenFile);
@@ -81,7 +84,10 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const open = async (root: string, storageId: string | undefined): Promise<void> => {
     const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
     const options = { migration, storageId, beforeUse: passTrial };
+    markPoolInUse();
+    await keeper.ask('settle', {});
     store = await openStore(join(root, 'ledger'), engine, { time: SYSTEM_TIME, name }, options);
+    suspension = undefined;
     store.box.trust.setOperatorToken(operatorToken);
     store.box.checkouts.start(appliance ? shareServer : undefined);
   };
@@ -109,7 +115,10 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     changes.runExclusive(async () => {
       status = await keeper.ask('status', {});
       const { root, pool, storageId, onTrial, alerts, jobs } = status;
+      suspension = suspensionAfter(suspension, status, !!(store ?? migration.status));
       if (store) store.box.notifier.alerts = alerts;
+      if (pool === 'none') httpsOnly.keep(false);
+      if (store && pool === 'online') httpsOnly.keep(store.box.transport.httpsOnly);
       if (!jobs.some(({ kind, state }) => ['import', 'restore'].includes(kind) && state === 'running'))
         sessions.endKind('job');
       if (store || opening || (onTrial && !address)) return status;
@@ -128,6 +137,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
 
   const state = (): BoxState => {
     if (appliance && !status.claimed) return 'unclaimed';
+    if (suspension) return 'storage_suspended';
     if (store) return 'ready';
     if (migration.status) return 'migrating';
     return status.pool === 'locked' ? 'locked' : 'storage_missing';
@@ -142,7 +152,14 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     }),
     sessions,
     ports: {},
-    system: { keeper, status: () => status, refresh, withDoor },
+    system: {
+      keeper,
+      status: () => status,
+      refresh,
+      withDoor,
+      suspension: () => suspension,
+      wasHttpsOnly: () => httpsOnly.value,
+    },
   };
   served = host;
   let named = 0;

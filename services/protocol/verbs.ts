@@ -14,8 +14,10 @@ import {
 } from './upkeep-verbs.ts';
 import type { Holdup } from './pool-verbs.ts';
 import { meaning } from './problems.ts';
+import type { Suspension } from './suspension.ts';
 
 export * from './pool-verbs.ts';
+export * from './suspension.ts';
 export * from './upkeep-verbs.ts';
 
 const mainVolume = z.string().regex(/^t[0-9a-f]{16}$/);
@@ -131,6 +133,7 @@ export const VERBS = {
   space: verb({}),
   freeReplaced: verb({ second, password }),
   setWindow: verb({ window: z.number().int().min(86_400_000), password: password.optional() }),
+  settle: verb({}),
   inventory: verb({}),
   create: verb({ volume: mainVolume }),
   fork: verb({ volume: forkVolume, origin: verb({ volume: mainVolume, snapshot }), quota }),
@@ -167,6 +170,7 @@ export interface Status {
   /** While it is `suspended`, ZFS has lost the disks, and whoever touches the pool hangs until they are back. */
   pool: (typeof POOL_STATES)[number];
   holdup?: Holdup;
+  suspension?: Suspension;
   /** It changes when the datasets are restored from a backup. */
   storageId?: string;
   /** This system is an update that has yet to prove healthy. */

@@ -34,6 +34,10 @@ const situation = {
   has_password: z.boolean(),
   has_storage: z.boolean(),
   migration: field.migration,
+  suspension: z
+    .object({ since: field.time, absent: z.array(z.string()).optional().describe('The disks, for the owner alone') })
+    .optional()
+    .describe('While the box has lost contact with its disks'),
   person: z
     .object({ name: z.string(), is_owner: z.boolean(), folders: z.array(z.string()), csrf_token: z.string() })
     .optional()
@@ -46,6 +50,7 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
   const { name, version, migration } = host.status();
   const box = host.box();
   const person = host.sessions.holder('browser', cookie);
+  const suspension = host.system?.suspension();
   const folders = person === OWNER ? ['/'] : (box?.people.find(person ?? '')?.folders ?? []);
   return {
     name,
@@ -56,6 +61,10 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
     has_password: (!box && !host.system) || call.accountOf(OWNER).claimed,
     has_storage: box !== undefined,
     migration,
+    suspension: suspension && {
+      since: rfc3339(suspension.since),
+      absent: person === OWNER ? suspension.absent : undefined,
+    },
     person:
       person && cookie
         ? { name: person, is_owner: person === OWNER, folders, csrf_token: csrfTokenOf(cookie) }

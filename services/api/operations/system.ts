@@ -31,6 +31,7 @@ async function setupOf(system: System): Promise<z.input<z.ZodObject<typeof setup
   const warnings = [
     !clockSynchronized && `The box has not reached a time server, so its clock (${time}) may be wrong.`,
     pool === 'missing' && "Storage missing: the pool's disks were not found. Nothing is written until they are back.",
+    pool === 'suspended' && 'The box has lost contact with its disks. Check their cables and power.',
     pool === 'locked' && 'The box is locked. Unlock it with: nas system unlock',
   ].filter((warning) => warning !== false);
   return { name, claimed, claim_needs_code: claimNeedsCode, pool, time, warnings };

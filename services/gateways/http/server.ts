@@ -64,7 +64,8 @@ function asMount({ method, headers }: FastifyRequest, route: string): Call['moun
 /** Where to go instead, if the owner has turned plain HTTP off. */
 function httpsOnlyHome(host: Host, { hostname }: FastifyRequest): string | undefined {
   const port = host.system && host.ports.https;
-  return port && host.box()?.transport.httpsOnly ? new URL(`https://${hostname}:${port}`).href : undefined;
+  const isRequired = port && (host.box()?.transport.httpsOnly ?? host.system?.wasHttpsOnly());
+  return isRequired ? new URL(`https://${hostname}:${port}`).href : undefined;
 }
 
 function fromFramework(error: FastifyError, request: FastifyRequest): unknown {

@@ -9,7 +9,9 @@ export { ApiError, type Reply, type Request };
 export const TREE = 'home';
 
 export const client = new Client('');
-export const hooks = { signedOut: (): void => undefined };
+/** `changed` is called when an error shows that who is signed in, or the box's state, is not what the page thinks. */
+export const hooks = { changed: (): void => undefined };
+const NO_STORAGE: unknown[] = ['pool_suspended', 'pool_missing', 'box_locked'];
 
 /** Where the box wants the password again, this asks for it, until it is right or the person gives up. */
 export async function call<Name extends OperationName>(name: Name, request?: Request<Name>): Promise<Reply<Name>> {
@@ -17,8 +19,9 @@ export async function call<Name extends OperationName>(name: Name, request?: Req
     return await client.call(name, request);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    if (error.body.code === 'unauthenticated' || error.body.details.csrf) hooks.signedOut();
-    if (!error.body.details.password_required) throw error;
+    const { code, details } = error.body;
+    if (code === 'unauthenticated' || details.csrf || NO_STORAGE.includes(details.problem)) hooks.changed();
+    if (!details.password_required) throw error;
   }
   const say = get(t);
   const password = await askOwnPassword({

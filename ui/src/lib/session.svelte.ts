@@ -67,4 +67,4 @@ class Session {
 }
 
 export const session = new Session();
-hooks.signedOut = () => void session.refresh();
+hooks.changed = () => void session.refresh();

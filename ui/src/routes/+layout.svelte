@@ -7,6 +7,8 @@
   import RecoveryCode from '#lib/entry/RecoveryCode.svelte';
   import Shell from '#lib/entry/Shell.svelte';
   import SignIn from '#lib/entry/SignIn.svelte';
+  // Not loaded on demand: the server is being replaced just when this is needed.
+  import Suspended from '#lib/entry/Suspended.svelte';
   import Welcome from '#lib/entry/Welcome.svelte';
   import Button from '#lib/parts/Button.svelte';
   import Overlay from '#lib/parts/Overlay.svelte';
@@ -50,6 +52,7 @@
     </Welcome>
   {:else if box.migration}
     {#await import('#lib/entry/Migrating.svelte') then { default: Migrating }}<Migrating {...box.migration} />{/await}
+  {:else if box.suspension}<Suspended {...box.suspension} />
   {:else if needsSetup}
     {#await import('#lib/entry/Setup.svelte') then { default: Setup }}<Setup onskip={skip} />{/await}
   {:else if !box.person}<SignIn />

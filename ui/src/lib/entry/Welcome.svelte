@@ -2,12 +2,15 @@
   import type { Snippet } from 'svelte';
   import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
   import Language from '#lib/parts/Language.svelte';
+  import { session } from '#lib/session.svelte.ts';
+  import Alerts from '#lib/system/Alerts.svelte';
 
   const { title, text, children }: { title: string; text?: string; children: Snippet } = $props();
 </script>
 
 <main class="stack">
   <p class="row brand"><span class="badge"><ShieldCheckIcon /></span><strong>Agent NAS</strong></p>
+  {#if session.isOwner && !session.box?.has_storage}<Alerts />{/if}
   <div class="card">
     <div class="stack tight">
       <h1>{title}</h1>

@@ -18,7 +18,7 @@
       <Text text={$t(`alert.${kind}`, { values: { subject } })} />
     </p>
     <div class="row">
-      <a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>
+      {#if session.box?.has_storage}<a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>{/if}
       {#if session.isOwner}<Button
           onclick={() => call('operator/alerts/dismiss', { alert_id }).then(() => found.reload())}
         >

@@ -30,7 +30,7 @@ import { ShareHost } from './shares/host.ts';
 import { SHARES_DIR, Unit } from './shares/unit.ts';
 import { Settings } from './system/settings.ts';
 import { supportBundle } from './system/support.ts';
-import { copySystem, partitionTheRest, requireRoomForSystem } from './system/system-disk.ts';
+import { cardOnly, copySystem, partitionTheRest, requireMovable, requireRoomForSystem } from './system/system-disk.ts';
 import { Updates } from './system/updates.ts';
 
 export type ApplianceVerb =
@@ -46,7 +46,7 @@ export type ApplianceVerb =
 
 export interface Appliance {
   handlers: Pick<Handlers, ApplianceVerb>;
-  facts(): Pick<Status, 'onTrial' | 'alerts' | 'jobs'>;
+  facts(): Pick<Status, 'onTrial' | 'cardOnly' | 'alerts' | 'jobs'>;
   scrubInterval(): number;
   /** Call it once the socket is served. */
   tend(): void;
@@ -163,6 +163,7 @@ export async function openAppliance({
       }),
     ),
     installSystem: asOwner(async ({ disks, confirmations }) => {
+      requireMovable();
       const chosen = confirmed(await pool.disks(), disks, confirmations, requireRoomForSystem);
       requireSettled();
       for (const disk of chosen) jobs.start('install', (progress) => copySystem(disk, progress));
@@ -185,7 +186,7 @@ export async function openAppliance({
   await pool.reattach().catch(report);
   return {
     handlers,
-    facts: () => ({ onTrial: updates.onTrial, alerts: alerts.list(), jobs: jobs.list() }),
+    facts: () => ({ onTrial: updates.onTrial, cardOnly, alerts: alerts.list(), jobs: jobs.list() }),
     scrubInterval: () => care.scrubInterval,
     tend() {
       repeat(1000, () => replaceHungNasd(pool.state));

@@ -175,6 +175,8 @@ export interface Status {
   storageId?: string;
   /** This system is an update that has yet to prove healthy. */
   onTrial: boolean;
+  /** The board starts from no other disk, so the system cannot be moved. */
+  cardOnly?: boolean;
   alerts: Alert[];
   jobs: Job[];
   /** Holds `ledger`, `trees`, `forks` and `shares`. */

@@ -31,6 +31,7 @@ const situation = {
   version: z.string(),
   engine: z.enum(['embedded', 'zfs']),
   appliance: z.boolean(),
+  card_only: z.boolean().optional().describe('Set if the board starts only from its memory card'),
   has_password: z.boolean(),
   has_storage: z.boolean(),
   migration: field.migration,
@@ -57,6 +58,7 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
     version,
     engine: host.system ? 'zfs' : 'embedded',
     appliance: host.system?.status().appliance ?? false,
+    card_only: host.system?.status().cardOnly || undefined,
     // The embedded engine keeps the password in the ledger, and no set-up is offered until that can say.
     has_password: (!box && !host.system) || call.accountOf(OWNER).claimed,
     has_storage: box !== undefined,

@@ -3,6 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 
 export type Slot = 'a' | 'b';
 
+/** In the image of a board whose boot loader reaches no disk but its card. */
+export const CARD_ONLY = '/etc/agent-nas-card-only';
+
 const BLOCK_BYTES = 1024;
 
 export function bootChoice(slot: Slot, trial: Slot | '-' = '-'): string {

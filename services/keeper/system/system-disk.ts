@@ -6,7 +6,7 @@ import { DATA_PARTITION, erase, isSystemDisk, physicalDisks, type Device } from 
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
 import { KeeperError, type Disk, type Stage } from '../../protocol/verbs.ts';
-import { bootedSlot, partition } from './boot-choice.ts';
+import { bootedSlot, CARD_ONLY, partition } from './boot-choice.ts';
 
 const GiB = 2 ** 30;
 const SMALLEST_REST = 8 * GiB;
@@ -30,6 +30,15 @@ export async function partitionTheRest(): Promise<void> {
   const flags = [`--largest-new=${number}`, `--typecode=${number}:bf01`, `--change-name=${number}:${DATA_PARTITION}`];
   await command('sgdisk', ['--move-second-header', ...flags, `/dev/${name}`]);
   await command('partx', ['--update', `/dev/${name}`]);
+}
+
+export const cardOnly = existsSync(CARD_ONLY);
+
+export function requireMovable(): void {
+  if (cardOnly)
+    throw new KeeperError('invalid', 'This board starts only from its memory card, so the system must stay there.', {
+      problem: 'system_card_only',
+    });
 }
 
 export function requireRoomForSystem([disk, ...others]: Disk[]): void {

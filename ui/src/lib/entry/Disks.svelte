@@ -132,7 +132,7 @@
                 {$t('disks.again')}
               </Button>{/snippet}
           </Form>
-          <div class="wrap"><Install /></div>
+          {#if !session.box?.card_only}<div class="wrap"><Install /></div>{/if}
         {/if}
       {/snippet}
     </Load>

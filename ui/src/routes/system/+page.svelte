@@ -46,7 +46,7 @@
       </div>
       <div class="wrap">
         <Button onclick={saveBundle}>{$t('support.download')}</Button>
-        <Install />
+        {#if !session.box.card_only}<Install />{/if}
         <Button kind="danger" onclick={reset}>{$t('reset')}</Button>
       </div>
     </section>

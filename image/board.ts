@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 export const CHECKOUT = join(import.meta.dirname, '..');
 
-/** By Debian's names. The boards of one architecture share a root, a kernel and a ZFS module. */
+/** By Debian's names. The boards of one architecture share a base root. */
 export const ARCHITECTURES = {
   amd64: {
     node: 'x64',
@@ -16,20 +16,34 @@ export const ARCHITECTURES = {
 export type Architecture = keyof typeof ARCHITECTURES;
 export const HOST: Architecture = process.arch === 'arm64' ? 'arm64' : 'amd64';
 
-/** hardware/BOARD/board.json. The folder's other files go on the boot partition as they are. */
-export interface Board {
+/** Boards that agree in this share a kernel and a ZFS module. */
+export interface Platform {
+  architecture: Architecture;
+  /** The kernel and ZFS come from Debian's backports. */
+  backports?: boolean;
+}
+export const nameOf = ({ architecture, backports }: Platform): string =>
+  backports ? `${architecture}-backports` : architecture;
+
+/** hardware/BOARD/board.json. The folder's other files go on the boot partition as they are, but a .dts as a .dtbo. */
+export interface Board extends Platform {
   name: string;
   description: string;
-  architecture: Architecture;
   kernelOptions: string[];
   /** Debian packages that are unpacked for their files, and not installed. */
   firmware: string[];
-  /** Each file's name on the boot partition, and its path in those packages or the root. KERNEL is the kernel's version. */
+  /** Each file's name on the boot partition, and its path in those packages or, for a .dtb, among the kernel's trees. */
   bootFiles: Record<string, string>;
+  /** How each model's name begins, and its path among the kernel's trees. */
+  deviceTrees?: Record<string, string>;
+  /** Its boot loader reaches no other disk. */
+  cardOnly?: boolean;
 }
 
+export const boardNames = (): string[] => readdirSync(join(CHECKOUT, 'hardware'));
+
 export function readBoard(name: string): Board {
-  const boards = readdirSync(join(CHECKOUT, 'hardware'));
+  const boards = boardNames();
   if (!boards.includes(name)) throw new Error(`There is no board ${name}. The boards are: ${boards.join(', ')}.`);
   return {
     name,

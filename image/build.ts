@@ -1,12 +1,15 @@
 import { createReadStream, existsSync, mkdirSync, mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { program } from 'commander';
+import { CARD_ONLY } from '../services/keeper/system/boot-choice.ts';
 import { VERSION } from '../services/nasd/version.ts';
 import { digest } from '../services/storage/files.ts';
+import { backportsRoot } from './backports.ts';
 import { CHECKOUT, readBoard } from './board.ts';
 import { DEFAULT_KEYS, makeBundle, raucSettings, signerIn } from './bundle.ts';
-import { baseRoot, emulate, initramfs, kernelOf, packagesOf, unpacked } from './debian.ts';
+import { baseRoot, emulate, kernelOf, packagesOf, unpacked } from './debian.ts';
 import { assembleDisk, makeSlot } from './disk.ts';
+import { initramfs } from './initramfs.ts';
 import { configure, installNode, installProduct } from './root.ts';
 import { CACHE, removeTree, run, step } from './steps.ts';
 import { zfsModules } from './zfs-module.ts';
@@ -27,20 +30,21 @@ async function build(name: string, options: { out: string; node?: string; keys: 
   process.umask(0o022);
   const signer = await signerIn(options.keys);
   await emulate(architecture);
-  const base = await baseRoot(architecture);
+  const stable = await baseRoot(architecture);
+  const base = board.backports ? await backportsRoot(stable, architecture) : stable;
   const kernel = kernelOf(base);
   const debian = await packagesOf(base);
   const zfs = debian['zfsutils-linux'] ?? '';
-  const modules = await zfsModules(architecture, kernel, zfs);
+  const modules = await zfsModules(board, kernel, zfs);
   // Installed, ZFS's event daemon would bring the compiler with it.
-  const zed = await unpacked('zed', architecture, [`zfs-zed=${zfs}`]);
-  const firmware = await unpacked(`firmware-${name}`, architecture, board.firmware);
+  const zed = await unpacked('zed', board, [`zfs-zed=${zfs}`]);
+  const firmware = await unpacked(`firmware-${name}`, { architecture }, board.firmware);
 
   await using cleanUp = new AsyncDisposableStack();
   const work = cleanUp.adopt(mkdtempSync(join(CACHE, 'build-')), (dir) => removeTree(dir).then(() => undefined));
   const [root, slot] = [join(work, 'root'), join(work, 'slot')];
   await run('cp', ['-a', base, root]);
-  const system = { board, root, firmware, kernel, initrd: await initramfs(root, architecture, kernel) };
+  const system = { board, root, firmware, kernel, initrd: await initramfs(root, board, kernel) };
   const node = await step('Adding the product', async () => {
     await run('cp', ['-a', `${zed}/.`, root]);
     await installProduct(root, board);
@@ -48,6 +52,7 @@ async function build(name: string, options: { out: string; node?: string; keys: 
     mkdirSync(join(root, 'etc/rauc'), { recursive: true });
     writeFileSync(join(root, 'etc/rauc/system.conf'), raucSettings(name));
     writeFileSync(join(root, 'etc/rauc/keyring.pem'), readFileSync(signer.certificate));
+    if (board.cardOnly) writeFileSync(join(root, CARD_ONLY), '');
     await configure(root, kernel, modules);
     return version;
   });

@@ -1,20 +1,21 @@
 /** What a build takes from Debian. All of it is cached, for a week at most, so that images pick up Debian's fixes. */
 import { hash } from 'node:crypto';
-import { cpSync, existsSync, globSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ARCHITECTURES, HOST, type Architecture } from './board.ts';
+import { ARCHITECTURES, HOST, nameOf, type Architecture, type Platform } from './board.ts';
 import { cached, removeTree, run } from './steps.ts';
 
 const SUITE = 'trixie';
+export const BACKPORTS = `${SUITE}-backports`;
+export const BACKPORTS_SOURCE = `deb http://deb.debian.org/debian ${BACKPORTS} main contrib`;
 const WEEK = 7 * 24 * 3_600_000;
-const INITRAMFS = join(import.meta.dirname, 'initramfs');
 const LEFT_OUT = ['/usr/share/man/*', '/usr/share/info/*', '/usr/share/locale/*', '/usr/share/doc/*'];
 const BINFMT = '/proc/sys/fs/binfmt_misc';
 
-const keyOf = (...inputs: unknown[]): string =>
+export const keyOf = (...inputs: unknown[]): string =>
   hash('sha256', JSON.stringify([...inputs, Math.floor(Date.now() / WEEK)])).slice(0, 16);
 
-export function bootstrap(architecture: Architecture, root: string, options: string[]): Promise<string> {
+export function bootstrap({ architecture, backports }: Platform, root: string, options: string[]): Promise<string> {
   return run(
     'mmdebstrap',
     [
@@ -27,6 +28,7 @@ export function bootstrap(architecture: Architecture, root: string, options: str
       '--dpkgopt=path-include=/usr/share/doc/*/copyright',
       '--dpkgopt=force-unsafe-io',
       '--aptopt=Acquire::Retries "5"',
+      ...(backports ? [`--setup-hook=echo '${BACKPORTS_SOURCE}' >> "$1/etc/apt/sources.list"`] : []),
       ...options,
       SUITE,
       root,
@@ -51,41 +53,22 @@ export async function baseRoot(architecture: Architecture): Promise<string> {
     .split('\n');
   const packages = [...listed, ...ARCHITECTURES[architecture].packages, `linux-image-${architecture}`];
   const dir = await cached(`root-${architecture}`, keyOf(packages), 'Installing Debian 13', async (into) => {
-    await bootstrap(architecture, join(into, 'root'), [`--include=${packages.join(',')}`]);
+    await bootstrap({ architecture }, join(into, 'root'), [`--include=${packages.join(',')}`]);
   });
   return join(dir, 'root');
 }
 
 /** The files of packages, without what those depend on. */
-export function unpacked(kind: string, architecture: Architecture, packages: string[]): Promise<string> {
-  return cached(`${kind}-${architecture}`, keyOf(packages), `Fetching ${packages.join(', ')}`, async (into) => {
+export function unpacked(kind: string, platform: Platform, packages: string[]): Promise<string> {
+  return cached(`${kind}-${nameOf(platform)}`, keyOf(packages), `Fetching ${packages.join(', ')}`, async (into) => {
     const root = join(into, 'apt');
-    await bootstrap(architecture, root, [
+    await bootstrap(platform, root, [
       '--variant=extract',
       `--extract-hook=cd "$1" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download ${packages.join(' ')}`,
     ]);
     for (const file of globSync(join(root, '*.deb'))) await run('dpkg-deb', ['--extract', file, into]);
     await removeTree(root);
   });
-}
-
-/** `root` is a copy of the base root. */
-export async function initramfs(root: string, architecture: Architecture, kernel: string): Promise<string> {
-  const scripts = globSync(join(INITRAMFS, '**'))
-    .sort()
-    .map((file) => statSync(file).isFile() && readFileSync(file, 'utf8'));
-  const dir = await cached(
-    `initramfs-${architecture}`,
-    keyOf(kernel, scripts),
-    'Making the initramfs',
-    async (into) => {
-      cpSync(INITRAMFS, join(root, 'etc/initramfs-tools'), { recursive: true });
-      await run('chroot', [root, 'mkinitramfs', '-o', '/initrd', kernel]);
-      cpSync(join(root, 'initrd'), join(into, 'initrd'));
-      rmSync(join(root, 'initrd'));
-    },
-  );
-  return join(dir, 'initrd');
 }
 
 export function kernelOf(root: string): string {

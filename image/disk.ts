@@ -1,8 +1,19 @@
 /** Assembles the system disk from plain files, with no loop device and no mount. */
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  cpSync,
+  existsSync,
+  globSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, join } from 'node:path';
 import { bootChoice } from '../services/keeper/system/boot-choice.ts';
 import { CHECKOUT, type Board } from './board.ts';
+import { deviceTreeChoice, deviceTreeIn } from './device-trees.ts';
 import { run } from './steps.ts';
 
 const MiB = 2 ** 20;
@@ -40,15 +51,19 @@ async function fat(image: string, mebibytes: number, label: string, files: strin
   return image;
 }
 
-function bootPartition(work: string, { board, root, firmware, kernel }: System): Promise<string> {
+async function bootPartition(work: string, { board, root, firmware, kernel }: System): Promise<string> {
   const files = join(work, 'boot');
   cpSync(join(CHECKOUT, 'hardware', board.name), files, {
     recursive: true,
     filter: (path) => !path.endsWith('board.json'),
   });
+  for (const overlay of globSync(join(files, '**/*.dts'))) {
+    await run('dtc', ['--out-format=dtb', `--out=${overlay.replace(/dts$/, 'dtbo')}`, overlay]);
+    rmSync(overlay);
+  }
   for (const [name, path] of Object.entries(board.bootFiles)) {
-    const source = [firmware, root].map((each) => join(each, path.replace('KERNEL', kernel))).find(existsSync);
-    if (!source) throw new Error(`${board.name} needs ${path}, which none of its packages has.`);
+    const source = path.endsWith('.dtb') ? deviceTreeIn(root, kernel, path) : join(firmware, path);
+    if (!existsSync(source)) throw new Error(`${board.name} needs ${path}, which none of its packages has.`);
     cpSync(source, join(files, name), { dereference: true });
   }
   cpSync(join(import.meta.dirname, 'grub.cfg'), join(files, 'EFI/debian/grub.cfg'));
@@ -60,11 +75,17 @@ function bootPartition(work: string, { board, root, firmware, kernel }: System):
 export async function makeSlot(dir: string, work: string, { board, root, kernel, initrd }: System): Promise<void> {
   const files = join(work, 'kernel');
   mkdirSync(dir);
-  cpSync(join(root, `boot/vmlinuz-${kernel}`), join(files, 'linux'));
+  // Debian's later kernels lie beside their modules.
+  const beside = join(root, 'usr/lib/modules', kernel, 'vmlinuz');
+  cpSync(existsSync(beside) ? beside : join(root, `boot/vmlinuz-${kernel}`), join(files, 'linux'), {
+    dereference: true,
+  });
   cpSync(initrd, join(files, 'initrd'));
+  for (const path of Object.values(board.deviceTrees ?? {}))
+    cpSync(deviceTreeIn(root, kernel, path), join(files, basename(path)));
   // With panic set, a failed start restarts the box rather than opening a shell.
   const options = ['rootfstype=squashfs', 'ro', 'quiet', 'panic=30', ...board.kernelOptions];
-  writeFileSync(join(files, 'options.cfg'), `set options="${options.join(' ')}"\n`);
+  writeFileSync(join(files, 'options.cfg'), `set options="${options.join(' ')}"\n${deviceTreeChoice(board)}`);
   await fat(join(dir, 'kernel.img'), PARTITIONS[1].size, 'NAS-KERNEL', files);
 
   const image = join(dir, 'root.img');
@@ -79,6 +100,9 @@ export async function makeSlot(dir: string, work: string, { board, root, kernel,
     '-wildcards',
     '-e',
     'boot/*',
+    'usr/lib/modules/*/vmlinuz',
+    'usr/lib/modules/*/dtb',
+    'usr/lib/linux-image-*',
     'var/*',
   ]);
   if (statSync(image).size > PARTITIONS[3].size * MiB) throw new Error('The root no longer fits its slot.');

@@ -2,23 +2,24 @@
 import { cpSync, globSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
-import { ARCHITECTURES, HOST, type Architecture } from './board.ts';
+import { ARCHITECTURES, HOST, nameOf, type Platform } from './board.ts';
 import { bootstrap, unpacked } from './debian.ts';
 import { cached, removeTree, run } from './steps.ts';
 
-export function zfsModules(architecture: Architecture, kernel: string, version: string): Promise<string> {
+export function zfsModules(platform: Platform, kernel: string, version: string): Promise<string> {
+  const { architecture, backports } = platform;
   const { triplet, linux } = ARCHITECTURES[architecture];
   const release = kernel.replace(`-${architecture}`, '');
   return cached(
-    `zfs-${architecture}`,
+    `zfs-${nameOf(platform)}`,
     `${kernel}-${version}`,
     `Compiling ZFS ${version} for Linux ${kernel}`,
     async (into) => {
       const root = join(into, 'root');
       const cross = architecture === HOST ? [] : [`gcc-${triplet}`, `libc6-dev-${architecture}-cross`];
       const tools = ['make', 'gcc', 'libc6-dev', 'file', `linux-kbuild-${release}`, `linux-headers-${release}-common`];
-      await bootstrap(HOST, root, [`--include=${[...tools, ...cross].join(',')}`]);
-      const sources = await unpacked('zfs-source', architecture, [`linux-headers-${kernel}`, `zfs-dkms=${version}`]);
+      await bootstrap({ architecture: HOST, backports }, root, [`--include=${[...tools, ...cross].join(',')}`]);
+      const sources = await unpacked('zfs-source', platform, [`linux-headers-${kernel}`, `zfs-dkms=${version}`]);
       await run('cp', ['-a', join(sources, 'usr/src'), join(root, 'usr')]);
 
       const source = `/usr/src/zfs-${version.replace(/-[^-]*$/, '')}`;

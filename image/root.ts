@@ -104,6 +104,8 @@ export async function installProduct(root: string, board: Board): Promise<void> 
   mkdirSync(home);
   const own = ['bin', 'dist', 'package.json', 'LICENSE'].map((name) => join(CHECKOUT, name));
   await run('cp', ['-R', join(dependencies, 'node_modules'), ...own, home]);
+  // The keeper words its mail with these.
+  cpSync(join(CHECKOUT, 'ui/src/lib/messages'), join(home, 'ui/src/lib/messages'), { recursive: true });
   for (const unused of globSync(['**/*.map', '**/*.d.{ts,mts,cts}'], { cwd: home })) rmSync(join(home, unused));
 }
 
@@ -116,6 +118,10 @@ export async function configure(root: string, kernel: string, zfsModules: string
   writeFileSync(join(root, 'etc/hosts'), '127.0.0.1 localhost\n::1 localhost\n');
   symlinkSync('../run/systemd/resolve/stub-resolv.conf', join(root, 'etc/resolv.conf'));
   symlinkSync('../run/agent-nas/localtime', join(root, 'etc/localtime'));
+  // The keeper lays out NUT's settings. Its server is for the box alone, and is not announced.
+  for (const path of ['etc/nut', 'etc/avahi/services/nut.service'])
+    rmSync(join(root, path), { recursive: true, force: true });
+  symlinkSync('../run/agent-nas-ups', join(root, 'etc/nut'));
   mkdirSync(join(root, 'srv/agent-nas'));
   // It would offer a login on sockets that the firewall does not cover.
   rmSync(join(root, 'usr/lib/systemd/system-generators/systemd-ssh-generator'), { force: true });

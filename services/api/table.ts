@@ -27,6 +27,7 @@ import { poolOperations } from './operations/pool.ts';
 import { previewOperations } from './operations/previews.ts';
 import { projectionOperations } from './operations/projections.ts';
 import { proposalOperations } from './operations/proposals.ts';
+import { reachingOperations } from './operations/reaching.ts';
 import { readingOperations } from './operations/reading.ts';
 import { searchOperations } from './operations/search.ts';
 import { secondFactorOperations } from './operations/second-factor.ts';
@@ -41,6 +42,7 @@ import { trashOperations } from './operations/trash.ts';
 import { updateOperations } from './operations/updates.ts';
 import { upkeepOperations } from './operations/upkeep.ts';
 import { uploadOperations } from './operations/uploads.ts';
+import { upsOperations } from './operations/ups.ts';
 
 /** Each name is a route under /v1. Those under `operator/` refuse every lease. */
 export const OPERATIONS = {
@@ -79,6 +81,8 @@ export const OPERATIONS = {
   ...poolOperations,
   ...jobOperations,
   ...alertOperations,
+  ...reachingOperations,
+  ...upsOperations,
   ...updateOperations,
   ...backupOperations,
   ...movingInOperations,

@@ -48,6 +48,9 @@ const GROUPS: Record<string, [string, string]> = {
   storage: ['storage', 'See what holds the space'],
   system: ['system', 'Set up and run a box on ZFS'],
   alerts: ['alert', 'See what is wrong with shares, disks, backups and updates'],
+  mail: ['mail', 'Get alerts by mail'],
+  ping: ['ping', 'Have a monitor notice a dead box'],
+  ups: ['ups', 'See and set up a UPS'],
   backups: ['backup', 'Back up to another disk or computer, and restore'],
   updates: ['update', "Update the box's system"],
   shares: ['share', 'Open and close SMB shares and NFS exports'],
@@ -56,7 +59,7 @@ const GROUPS: Record<string, [string, string]> = {
   tasks: ['task', 'Keep A2A tasks, deliverables and handoffs'],
   roles: ['role', "Make a role's A2A Agent Card"],
   people: ['people', 'Give the household accounts and folders'],
-  notifications: ['notifications', 'Get word of new gates'],
+  notifications: ['notifications', 'Get word of new gates and alerts'],
   session: ['session', 'Sign a browser in, and list and end sign-ins'],
   second_factor: ['second-factor', "Ask for an authenticator app's code after the password"],
   box: ['box', 'Ask the box about itself'],
@@ -123,6 +126,9 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/updates/source': { positional: ['endpoint'] },
   'operator/shares/list': { records: 'shares' },
   'operator/alerts/list': { columns: ['alert_id', 'since', 'message'] },
+  'operator/mail/show': { hide: ['failure_details'] },
+  'operator/ping/show': { hide: ['failure_details'] },
+  'operator/ups/set': { positional: ['mode', 'driver', 'port'] },
   'operator/audit/list': { columns: ['id', 'time', 'actor', 'event', 'details'] },
 };
 

@@ -9,6 +9,8 @@ export const SECRETS: Record<string, string> = {
   new_passphrase: 'A new passphrase for the pool',
   backup_passphrase: "The backup's passphrase",
   secret_access_key: 'The secret access key',
+  mail_password: "The mail account's password",
+  secret_url: "The monitor's ping address",
   share_password: "The share's password",
 };
 

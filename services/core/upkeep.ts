@@ -51,10 +51,7 @@ export async function sweep(box: Box, stopping: () => boolean = () => false): Pr
 
 async function tendShares({ checkouts, notifier }: Box): Promise<void> {
   await checkouts.tend();
-  notifier.shareAlerts = checkouts.alerts.list().map(({ id, kind, person, message }) => ({
-    id,
-    message: kind === 'share_stuck' ? `A file is stuck in the share of ${person}.` : message,
-  }));
+  notifier.shareAlerts = checkouts.alerts.forSending();
 }
 
 async function expireGates({ gates, review, proposals }: Box): Promise<void> {

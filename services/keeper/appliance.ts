@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Account } from '../protocol/account.ts';
+import { openWatch, type WatchVerb } from './alerting/watch.ts';
 import { Alerts } from './alerts.ts';
 import { Backups } from './backup/backups.ts';
 import { Bus } from './bus.ts';
@@ -35,6 +36,7 @@ import { Updates } from './system/updates.ts';
 
 export type ApplianceVerb =
   | keyof typeof UPKEEP_VERBS
+  | WatchVerb
   | 'rename'
   | 'power'
   | 'disks'
@@ -87,6 +89,7 @@ export async function openAppliance({
   const jobs = new Jobs();
   const alerts = new Alerts(join(state, 'alerts.json'));
   const settings = new Settings(state);
+  const watch = openWatch({ state, alerts, owner, name, zone: () => settings.describe().zone, pool: () => pool.state });
   const updates = new Updates(state, pool, alerts);
   const care = new Care(join(state, 'care.json'), pool, alerts);
   const backups = new Backups({ state, pool, jobs, alerts, name, reboot, importer });
@@ -126,6 +129,7 @@ export async function openAppliance({
         : shares.sync(`http://127.0.0.1:${input.port}`, pool.state === 'online' ? input.shares : []),
     openFiles: ({ volume }) => shares.openFiles(volume),
     recallFiles: ({ volume, names }) => shares.recall(volume, names),
+    ...watch.handlers,
     dismissAlert: ({ id }) => alerts.dismiss(id),
     unlock: ({ passphrase }) => pool.unlock(passphrase),
     changePassphrase: (input) => changePassphrase(topOf(pool.name), input.passphrase, input.newPassphrase),
@@ -182,6 +186,8 @@ export async function openAppliance({
   };
 
   await settings.apply().catch(report);
+  // A pool can take minutes to appear, and the battery may not have them.
+  watch.start();
   await partitionTheRest().catch(report);
   await pool.reattach().catch(report);
   return {

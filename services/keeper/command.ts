@@ -5,7 +5,7 @@ import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
 type Program =
   | ('zfs' | 'zpool' | 'mount' | 'mount.cifs' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm' | 'smartctl' | 'blockdev')
   | ('sgdisk' | 'partx' | 'dd' | 'mkfs.ext4' | 'cp' | 'rauc' | 'restic' | 'ssh' | 'ssh-keygen' | 'nas')
-  | ('systemctl' | 'journalctl' | 'networkctl' | 'findmnt');
+  | ('systemctl' | 'journalctl' | 'networkctl' | 'findmnt' | 'nut-scanner' | 'upsc');
 
 /** Secrets go in these, since arguments show in the process list and the log. */
 export interface Extras {

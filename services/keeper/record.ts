@@ -18,4 +18,13 @@ export class RecordFile<Value extends object> {
     using opened = new DisposableStack();
     fsyncSync(opened.adopt(openSync(dirname(this.#file), 'r'), closeSync));
   }
+
+  /** For what must go on, from memory, when the system disk is full or worn out. */
+  updateIfAble(fields: Partial<Value>): void {
+    try {
+      this.update(fields);
+    } catch (error) {
+      console.error((error as Error).message);
+    }
+  }
 }

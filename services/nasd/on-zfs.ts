@@ -24,6 +24,8 @@ import { VERSION } from './version.ts';
 import type { BoxState, Host } from '../api/host.ts';
 
 const POLL_MS = 3000;
+/** A nasd that keeps dying sooner than this counts as down. */
+const STEADY_SECONDS = 60;
 const WATCHDOG_MS = 30_000;
 
 /** Under systemd the keeper may still be importing the pool. */
@@ -114,9 +116,8 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   const refresh = (): Promise<Status> =>
     changes.runExclusive(async () => {
       status = await keeper.ask('status', {});
-      const { root, pool, storageId, onTrial, alerts, jobs } = status;
+      const { root, pool, storageId, onTrial, jobs } = status;
       suspension = suspensionAfter(suspension, status, !!(store ?? migration.status));
-      if (store) store.box.notifier.alerts = alerts;
       if (pool === 'none') httpsOnly.keep(false);
       if (store && pool === 'online') httpsOnly.keep(store.box.transport.httpsOnly);
       if (!jobs.some(({ kind, state }) => ['import', 'restore'].includes(kind) && state === 'running'))
@@ -172,13 +173,18 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     await keeper.ask('nameTrees', { trees });
     named = trees.length;
   };
+  const checkIn = async (): Promise<void> => {
+    const isAtWork = Boolean(store) || migration.status?.failed === false || status.pool !== 'online';
+    const isWell = isAtWork && process.uptime() > STEADY_SECONDS;
+    if (appliance) await keeper.ask('checkIn', { isWell, ledger: store?.box.notifier.forKeeper() });
+  };
   if (appliance) host.sharing = { ports: () => SHARE_PORTS, sync: syncShares };
   await refresh().catch(report);
   const { url, tend } = await listen(undo, host, settings);
   address = url;
   undo.use(
     repeat(POLL_MS, async () => {
-      for (const step of [refresh, tend, syncShares, nameTrees]) await step().catch(report);
+      for (const step of [refresh, checkIn, tend, syncShares, nameTrees]) await step().catch(report);
     }),
   );
   const started = undo.move();

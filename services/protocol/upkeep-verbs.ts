@@ -149,6 +149,11 @@ export const ALERT_KINDS = [
   'backup_failed',
   'backup_overdue',
   'update_undone',
+  'service_down',
+  'ups_on_battery',
+  'ups_battery_worn',
+  'ups_lost',
+  'ups_shut_down',
 ] as const;
 
 export interface Alert {
@@ -157,6 +162,8 @@ export interface Alert {
   /** The disk, backup or version that it is about. */
   subject: string;
   message: string;
+  /** For the control room's wording, beside `subject`. One whose name ends in `_at` is an RFC 3339 time. */
+  values?: Record<string, string | number>;
   since: number;
 }
 

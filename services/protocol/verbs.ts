@@ -3,6 +3,7 @@
  * so no verb takes an option or names a place in the pool, and what is the owner's takes the owner's password.
  */
 import { z } from 'zod';
+import { ALERT_VERBS, type AlertOutputs } from './alert-verbs.ts';
 import {
   newPassphrase,
   poolGuid,
@@ -16,6 +17,7 @@ import type { Holdup } from './pool-verbs.ts';
 import { meaning } from './problems.ts';
 import type { Suspension } from './suspension.ts';
 
+export * from './alert-verbs.ts';
 export * from './pool-verbs.ts';
 export * from './suspension.ts';
 export * from './upkeep-verbs.ts';
@@ -104,6 +106,7 @@ export const POOL_STATES = ['none', 'missing', 'locked', 'online', 'suspended'] 
 
 export const VERBS = {
   ...UPKEEP_VERBS,
+  ...ALERT_VERBS,
   syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
   openFiles: verb({ volume: checkoutVolume }),
   recallFiles: verb({ volume: checkoutVolume, names: z.array(z.string().max(4096)).max(100) }),
@@ -221,7 +224,7 @@ export interface PoolSpace {
   foreign: number;
 }
 
-interface Outputs extends UpkeepOutputs {
+interface Outputs extends AlertOutputs, UpkeepOutputs {
   space: PoolSpace;
   status: Status;
   claim: { recoveryCode: string };

@@ -15,7 +15,9 @@ test('Spanish has every message, with the same values in it', () => {
 });
 
 test('every message that the pages name exists, and none is left over', () => {
-  const source = globSync('ui/src/**/*.{svelte,ts}', { cwd: CHECKOUT }).map(read).join('\n');
+  const source = globSync(['ui/src/**/*.{svelte,ts}', 'services/keeper/alerting/wording.ts'], { cwd: CHECKOUT })
+    .map(read)
+    .join('\n');
   const named = [...source.matchAll(/(?:\$t|say)\(\s*'([\w.]+)'/g)].map(([, key]) => key);
   const kinds = Object.keys(CONFLICTS).map((kind) => `conflict.${kind}`);
   const parts = PARTS.flatMap((part) => [`storage.part.${part}`, `storage.freed.${part}`]);

@@ -10,7 +10,7 @@ import { Account } from '../../services/protocol/account.ts';
 import { serveKeeper } from '../../services/protocol/socket.ts';
 import { scratch, User } from './box.ts';
 
-export async function startLockedBox(more = {}) {
+export async function startLockedBox(more = {}, handlersFor = () => ({})) {
   const dir = scratch();
   const keeper = join(dir, 'keeper.sock');
   const settings = { uptime: () => performance.now(), now: Date.now, openClaim: false };
@@ -22,7 +22,9 @@ export async function startLockedBox(more = {}) {
     status: () => ({ ...facts, clockSynchronized: true, ...accountFacts(account) }),
     forgetPool: ({ password }, from) => account.check(password, from),
     disks: () => [],
+    checkIn: () => undefined,
     power: ({ action }) => void powered.push(action),
+    ...handlersFor({ dir, account, facts }),
   });
   const start = (port) =>
     startOnZfs({ data: join(dir, 'nasd'), host: '127.0.0.1', port, name: 'home-box', keeper, ...more });

@@ -14,6 +14,10 @@ const alerts = {
       kind: z.enum([...ALERT_KINDS, ...SHARE_ALERT_KINDS]),
       subject: z.string(),
       message: z.string(),
+      values: z
+        .record(z.string(), z.union([z.string(), z.number()]))
+        .optional()
+        .describe('What the message says'),
       since: field.time,
     }),
   ),
@@ -28,11 +32,12 @@ async function alertsOf(call: Call): Promise<z.input<z.ZodObject<typeof alerts>>
   const { host, caller } = call;
   const ofBox = caller.id === OWNER ? ((await host.system?.keeper.ask('status', {}))?.alerts ?? []) : [];
   return {
-    alerts: [...ofBox, ...ofShares(call)].map(({ id, kind, subject, message, since }) => ({
+    alerts: [...ofBox, ...ofShares(call)].map(({ id, kind, subject, message, since, ...rest }) => ({
       alert_id: id,
       kind,
       subject,
       message,
+      values: 'values' in rest ? rest.values : undefined,
       since: rfc3339(since),
     })),
   };

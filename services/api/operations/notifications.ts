@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { invalid } from '../../core/base/errors.ts';
-import { failureOf } from '../../core/review/notifier.ts';
+import { failureOf } from '../../protocol/webhook.ts';
 import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 
@@ -15,26 +15,30 @@ const shown = {
   failure_status: z.number().optional().describe('What the service answered, if it did'),
 };
 
-function describe({ box: { notifier } }: Call): z.input<z.ZodObject<typeof shown>> {
-  return { channel: notifier.channel, failure: notifier.failure?.cause, failure_status: notifier.failure?.status };
+function describe({ box: { notifier } }: Call, failure = notifier.failure): z.input<z.ZodObject<typeof shown>> {
+  return { channel: notifier.channel, failure: failure?.cause, failure_status: failure?.status };
 }
 
 export const notificationOperations = {
   'operator/notifications/show': operation({
-    summary: 'Show where word of new gates is sent',
+    summary: 'Show where word of new gates and alerts is sent',
     input: {},
     output: shown,
-    run: describe,
+    async run(call) {
+      const { system } = call.host;
+      const ofKeeper = call.box.notifier.channel && system?.status().appliance;
+      return describe(call, ofKeeper ? (await system.keeper.ask('channels', {})).endpointFailure : undefined);
+    },
   }),
 
   'operator/notifications/set': operation({
-    summary: 'Send word of new gates to an ntfy topic or a webhook, starting with a trial message',
+    summary: 'Send word of new gates and alerts to an ntfy topic or a webhook, starting with a trial message',
     writes: true,
     input: { endpoint: address, link: address.describe("The control room's address"), format: format.default('ntfy') },
     output: shown,
     async run(call, { endpoint, format, link }) {
       const channel = { endpoint, format, link };
-      await call.box.notifier.send(channel, 'trial', 'Notifications work.').catch((error: unknown) => {
+      await call.box.notifier.send(channel, { event: 'trial', text: 'Notifications work.' }).catch((error: unknown) => {
         const { cause, status } = failureOf(error);
         const details = status ? { problem: 'trial_refused', status } : { problem: 'trial_unanswered' };
         throw invalid('endpoint', `a trial message failed (${cause}). Check the address.`, details);

@@ -4,7 +4,9 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { MINUTE } from '../base/limits.ts';
 import { isOwner, type Leases } from '../trust/leases.ts';
 import type { Gates } from './gates.ts';
-import { causeOf } from '../base/errors.ts';
+import { Outbox, type Entry, type Notice } from '../../protocol/outbox.ts';
+import { MOST_SHARE_ALERTS, type Input } from '../../protocol/verbs.ts';
+import { failureOf, post, postingOf, type Channel, type Posting, type Undelivered } from '../../protocol/webhook.ts';
 
 interface Parts {
   ledger: Ledger;
@@ -14,72 +16,53 @@ interface Parts {
   name: () => string;
 }
 
-export interface Channel {
-  endpoint: string;
-  format: 'ntfy' | 'webhook';
-  /** The control room's address, as the owner's devices reach it. */
-  link: string;
-}
+type ShareNotice = Notice & { kind: 'share_stuck' | 'share_scrambled' };
 
-const SEND_MS = 10_000;
-
-class Refusal extends Error {
-  readonly status: number;
-
-  constructor(status: number) {
-    super(`it answered ${status}`);
-    this.status = status;
-  }
-}
-
-export function failureOf(error: unknown): { cause: string; status?: number } {
-  return { cause: causeOf(error), status: error instanceof Refusal ? error.status : undefined };
-}
-
-/** Tells the owner of new gates, and of the box's alerts. A message has a link, and no token, file name or word of an agent. */
+/**
+ * Tells the owner's endpoint of new gates, and of shares' alerts. The keeper sends the box's own there. A message has a
+ * link, and no token, file name or word of an agent.
+ */
 export class Notifier {
-  /** Those that stand now. Each is sent once. */
-  alerts: { id: string; message: string }[] = [];
-  shareAlerts: Notifier['alerts'] = [];
+  /** Those that stand now, once that is known. */
+  shareAlerts: ShareNotice[] | undefined;
   readonly #parts: Parts;
+  readonly #outbox: Outbox;
   readonly #stop = new AbortController();
+  /** Kept here so that the keeper can be told of them without a read of the pool. */
+  #settings: { channel?: Channel; told: string[] } | undefined;
   #job: Promise<void> | undefined;
-  #failure: { cause: string; status?: number; retryAt: number } | undefined;
+  #failure: (Undelivered & { retryAt: number }) | undefined;
 
   constructor(parts: Parts) {
-    this.#parts = parts;
+    const { ledger, clock } = (this.#parts = parts);
+    const read = (): Entry[] => ledger.setting<Entry[]>('outbox') ?? [];
+    this.#outbox = new Outbox({ read, write: (entries) => ledger.setSetting('outbox', entries) }, () => clock.now());
   }
 
   get channel(): Channel | undefined {
-    return this.#parts.ledger.setting<Channel | null>('notifications') ?? undefined;
+    return this.#saved.channel;
   }
 
   set channel(channel: Channel | undefined) {
+    if (channel && !this.channel) this.#outbox.reopen(this.shareAlerts ?? []);
     this.#parts.ledger.setSetting('notifications', channel ?? null);
+    this.#settings = { ...this.#saved, channel };
     this.#failure = undefined;
   }
 
-  get failure(): { cause: string; status?: number } | undefined {
+  get failure(): Undelivered | undefined {
     return this.#failure;
   }
 
-  async send({ endpoint, format, link }: Channel, event: string, text: string, page = ''): Promise<void> {
-    const box = this.#parts.name();
-    const url = new URL(`/#/${page}`, link).href;
-    const { origin, pathname, search, username, password } = new URL(endpoint);
-    const login = (username || password) && { authorization: `Basic ${btoa(unescape(`${username}:${password}`))}` };
-    const response = await fetch(origin + pathname + search, {
-      method: 'POST',
-      headers: {
-        ...login,
-        ...(format === 'ntfy' ? { title: box, click: url } : { 'content-type': 'application/json' }),
-      },
-      body: format === 'ntfy' ? text : JSON.stringify({ event, box, url, text: `${text} ${url}` }),
-      redirect: 'error',
-      signal: AbortSignal.any([this.#stop.signal, AbortSignal.timeout(SEND_MS)]),
-    });
-    await response.body?.cancel();
-    if (!response.ok) throw new Refusal(response.status);
+  forKeeper(): Input<'checkIn'>['ledger'] {
+    const shares = this.shareAlerts
+      ?.slice(0, MOST_SHARE_ALERTS)
+      .map(({ kind, subject }) => ({ kind, person: subject }));
+    return { ...this.#saved, shares };
+  }
+
+  send(channel: Channel, posting: Posting): Promise<void> {
+    return post(channel, this.#parts.name(), posting, this.#stop.signal);
   }
 
   /** Never fails: after an error it rests for a minute, and then tells of the gates that still wait. */
@@ -100,21 +83,32 @@ export class Notifier {
     await this.#job;
   }
 
+  /** `told` has the ids of the alerts that earlier releases sent. */
+  get #saved(): { channel?: Channel; told: string[] } {
+    const { ledger } = this.#parts;
+    return (this.#settings ??= {
+      channel: ledger.setting<Channel | null>('notifications') ?? undefined,
+      told: ledger.setting<string[]>('alerted') ?? [],
+    });
+  }
+
   async #sendNew(channel: Channel): Promise<void> {
     const { ledger, gates, leases } = this.#parts;
-    for (const alert of [...this.alerts, ...this.shareAlerts]) {
-      const { id, message } = alert;
-      const told = ledger.setting<string[]>('alerted') ?? [];
-      if (told.includes(id)) continue;
-      await this.send(channel, 'alert', message, this.shareAlerts.includes(alert) ? 'shares' : 'storage');
-      ledger.setSetting('alerted', [...told.slice(-100), id]);
+    if (this.shareAlerts) this.#outbox.follow(this.shareAlerts, this.#saved.told);
+    for (const word of this.#outbox.due()) {
+      await this.send(channel, postingOf(word, 'shares'));
+      this.#outbox.sent([word]);
       this.#failure = undefined;
     }
     for (const { id, kind, lease_id, position } of gates.list('pending', ledger.setting<number>('notified'))) {
       const lease = leases.get(lease_id);
       const asker = isOwner(lease) ? `A change by ${lease.principal}` : lease.role;
       const who = kind === 'pairing' ? 'A computer that wants to connect' : asker;
-      await this.send(channel, 'gate_opened', `${who} is waiting for your answer.`, `gates/${id}`);
+      await this.send(channel, {
+        event: 'gate_opened',
+        text: `${who} is waiting for your answer.`,
+        page: `gates/${id}`,
+      });
       ledger.setSetting('notified', position);
       this.#failure = undefined;
     }

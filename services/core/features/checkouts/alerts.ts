@@ -31,6 +31,17 @@ export class ShareAlerts {
     return this.#all().filter(({ dismissed }) => !dismissed);
   }
 
+  /** With those that were dismissed, and in words that name no file. */
+  forSending(): Omit<ShareAlert, 'person'>[] {
+    return this.#all().map(({ id, kind, person, message, since }) => ({
+      id,
+      kind,
+      subject: person,
+      message: kind === 'share_stuck' ? `A file is stuck in the share of ${person}.` : message,
+      since,
+    }));
+  }
+
   dismiss(id: string): void {
     this.#parts.ledger.setSetting(
       SETTING,

@@ -3,19 +3,27 @@
   import { call } from '#lib/api.ts';
   import Button from '#lib/parts/Button.svelte';
   import Text from '#lib/parts/Text.svelte';
+  import { valuesOf } from '#lib/problems.ts';
   import { Polled } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
 
   const found = new Polled(() => call('operator/alerts/list'), 10_000);
-  const PAGES = { backup: '#/backups', update: '#/system', share_scrambled: '#/', share_stuck: '#/shares' };
+  const PAGES = {
+    backup: '#/backups',
+    update: '#/system',
+    service: '#/system',
+    ups: '#/system',
+    share_scrambled: '#/',
+    share_stuck: '#/shares',
+  };
   const pageOf = (kind: string): string =>
     Object.entries(PAGES).find(([start]) => kind.startsWith(start))?.[1] ?? '#/storage';
 </script>
 
-{#each found.value?.alerts ?? [] as { alert_id, kind, subject } (alert_id)}
+{#each found.value?.alerts ?? [] as { alert_id, kind, subject, values } (alert_id)}
   <div class="note bad wrap" role="alert">
     <p class="grow">
-      <Text text={$t(`alert.${kind}`, { values: { subject } })} />
+      <Text text={$t(`alert.${kind}`, { values: $valuesOf({ ...values, subject }) })} />
     </p>
     <div class="row">
       {#if session.box?.has_storage}<a class="button" href={pageOf(kind)}>{$t('alerts.look')}</a>{/if}

@@ -39,6 +39,8 @@ export interface Disk {
   serial: string;
   format?: 'raw';
   bus?: 'sata' | 'scsi' | 'usb';
+  /** What it tells the guest, on SATA or SCSI. An SSD's file gives up what is trimmed. */
+  medium?: 'ssd' | 'spinning';
 }
 
 export interface MachineSettings {
@@ -87,14 +89,17 @@ export async function freePorts(count: number): Promise<number[]> {
 /** QEMU's options are separated by commas. */
 const escaped = (path: string): string => path.replaceAll(',', ',,');
 
-function driveOf({ file, serial, format }: Disk): string {
+function driveOf({ file, serial, format, medium }: Disk): string {
+  const discard = medium === 'ssd' ? 'unmap' : 'ignore';
   // Killing QEMU loses nothing that the guest has flushed, so the host need not sync it too.
-  return `if=none,id=drive-${serial},format=${format ?? 'qcow2'},cache=unsafe,file=${escaped(file)}`;
+  return `if=none,id=drive-${serial},format=${format ?? 'qcow2'},cache=unsafe,discard=${discard},file=${escaped(file)}`;
 }
 
-function deviceOf({ serial, bus }: Disk, index = 0): string {
+const MEDIA = { ssd: ',rotation_rate=1', spinning: ',rotation_rate=7200,discard_granularity=0' };
+
+function deviceOf({ serial, bus, medium }: Disk, index = 0): string {
   const kind = { sata: `ide-hd,bus=ide.${index}`, scsi: 'scsi-hd,bus=scsi.0', usb: 'usb-storage' }[bus ?? 'scsi'];
-  return `${kind},id=${serial},drive=drive-${serial},serial=${serial}`;
+  return `${kind},id=${serial},drive=drive-${serial},serial=${serial}${medium ? MEDIA[medium] : ''}`;
 }
 
 function optionsOf(

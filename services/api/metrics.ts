@@ -1,5 +1,6 @@
 /** Figures for Prometheus. They hold no name of a file, a person or an agent. */
 import { Gauge, Registry } from 'prom-client';
+import type { DiskHealth } from '../protocol/health-verbs.ts';
 import type { Call } from './call.ts';
 
 export async function metricsFor(
@@ -40,6 +41,21 @@ export async function metricsFor(
     gauge('alerts', 'Alerts that stand', system.status().alerts.length);
   }
   if (system?.status().appliance) {
+    const { disks } = await system.keeper.ask('diskHealth', {});
+    const byDisk = (name: string, help: string, figure: (disk: DiskHealth) => number | undefined): void => {
+      const rows = disks.flatMap((disk): [Record<string, string>, number][] => {
+        const [value, { name: device, model, serial }] = [figure(disk), disk];
+        return value === undefined ? [] : [[{ device, model, serial }, value]];
+      });
+      gauge(`disk_${name}`, help, rows);
+    };
+    byDisk('smart_healthy', 'Absent while it is unknown', ({ health }) =>
+      health === 'unknown' ? undefined : Number(health === 'good'),
+    );
+    byDisk('temperature_celsius', 'As last read', ({ temperature }) => temperature);
+    byDisk('power_on_hours', 'As last read', ({ hours }) => hours);
+    byDisk('bad_sectors', 'Replaced or unreadable', ({ badSectors }) => badSectors);
+    byDisk('read_timestamp_seconds', 'When SMART was last read', ({ readAt }) => readAt && readAt / 1000);
     const { backups } = await system.keeper.ask('backups', {});
     const times = backups.map(({ id, goodAt = 0 }): [Record<string, string>, number] => [
       { backup: id },

@@ -10,6 +10,7 @@ import { firstStepOperations } from './operations/first-steps.ts';
 import { folderOperations } from './operations/folders.ts';
 import { fsckOperations } from './operations/fsck.ts';
 import { gateOperations } from './operations/gates.ts';
+import { healthOperations } from './operations/health.ts';
 import { historyOperations } from './operations/history.ts';
 import { jobOperations } from './operations/jobs.ts';
 import { leaseOperations } from './operations/leases.ts';
@@ -80,6 +81,7 @@ export const OPERATIONS = {
   ...systemOperations,
   ...poolOperations,
   ...jobOperations,
+  ...healthOperations,
   ...alertOperations,
   ...reachingOperations,
   ...upsOperations,

@@ -62,7 +62,12 @@ export function addAgentCommands(program: Command): void {
   program
     .command('doctor')
     .description('Say why a connection to the box fails, and what to do')
-    .action(async () => {
-      if (!(await (await import('./doctor.ts')).doctor(globals()))) process.exitCode = 1;
+    .option('--hardware', "Check the box's disks, network and clock instead, as its owner")
+    .option('--report', 'The same, as a report without secrets or serial numbers')
+    .action(async ({ hardware, report }: { hardware?: true; report?: true }) => {
+      const isWell = await (hardware || report
+        ? (await import('./doctor-hardware.ts')).checkHardware({ ...globals(), report })
+        : (await import('./doctor.ts')).doctor(globals()));
+      if (!isWell) process.exitCode = 1;
     });
 }

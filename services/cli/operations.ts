@@ -26,6 +26,23 @@ interface Style {
   records?: string;
 }
 
+const DISK_HEALTH = {
+  columns: [
+    'name',
+    'model',
+    'serial',
+    'role',
+    'health',
+    'causes',
+    'temperature',
+    'hours',
+    'power',
+    'read_at',
+    'testing',
+    'last_test',
+  ],
+};
+
 /** Route group to command name, and what the group is for. */
 const GROUPS: Record<string, [string, string]> = {
   files: ['file', 'Read and change files on a branch'],
@@ -120,6 +137,10 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/snapshots/browse': { positional: ['name', 'path'], columns: ['type', 'size', 'mtime', 'name'] },
   'operator/snapshots/restore': { positional: ['name', 'path'] },
   'operator/system/disks': { columns: ['name', 'size', 'model', 'serial', 'contents', 'unusable', 'pool'] },
+  'operator/system/disk_health': DISK_HEALTH,
+  'operator/system/self_test': DISK_HEALTH,
+  'operator/system/standby': DISK_HEALTH,
+  'operator/system/hardware': { hide: ['disks', 'report'], columns: ['part', 'disk', 'status', 'detail', 'fix'] },
   'operator/system/import': { positional: ['into'] },
   'operator/system/metrics': { positional: ['turn'] },
   'operator/system/address': { positional: ['address'] },

@@ -7,11 +7,11 @@ import { Alerts } from './alerts.ts';
 import { Backups } from './backup/backups.ts';
 import { Bus } from './bus.ts';
 import { Care } from './care/care.ts';
-import { smartTroubles } from './care/smart.ts';
 import { banner, obey, show } from './console.ts';
 import { topOf } from './datasets.ts';
 import { confirmed } from './disks.ts';
 import { changePassphrase } from './encryption.ts';
+import { openHealth, type HealthVerb } from './health/health.ts';
 import { replaceHungNasd } from './hung-nasd.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import { runImport, type Importer } from './intake/import.ts';
@@ -42,6 +42,7 @@ export type ApplianceVerb =
   | 'disks'
   | 'createPool'
   | 'importPool'
+  | HealthVerb
   | 'syncShares'
   | 'openFiles'
   | 'recallFiles';
@@ -93,6 +94,7 @@ export async function openAppliance({
   const updates = new Updates(state, pool, alerts);
   const care = new Care(join(state, 'care.json'), pool, alerts);
   const backups = new Backups({ state, pool, jobs, alerts, name, reboot, importer });
+  const health = openHealth({ state, pool, alerts, jobs, status });
   const shares = new ShareHost({
     dir: SHARES_DIR,
     spool: join(root, 'spool'),
@@ -138,6 +140,8 @@ export async function openAppliance({
     setScrubInterval: ({ interval }) => care.setScrubInterval(interval),
     replaceDisk: asOwner((input) => care.replace(input)),
     addDisks: asOwner((input) => care.add(input)),
+
+    ...health.handlers,
 
     updates: () => updates.describe(),
     setUpdateUrl: asOwner(({ url }) => updates.setUrl(url)),
@@ -199,7 +203,7 @@ export async function openAppliance({
       repeat(10_000, () => pool.reattach());
       repeat(MINUTE, () => care.tend(settings.localHour));
       repeat(MINUTE, () => care.follow());
-      repeat(12 * 60 * MINUTE, async () => alerts.set('smart', await smartTroubles()));
+      health.tend(() => settings.localHour);
       repeat(MINUTE, () => backups.tend(!updates.onTrial));
       // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
       repeat(3000, async () => {

@@ -3,6 +3,7 @@ import type { Problem } from '../protocol/problems.ts';
 import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
 
 type Program =
+  | ('dmesg' | 'getent')
   | ('zfs' | 'zpool' | 'mount' | 'mount.cifs' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm' | 'smartctl' | 'blockdev')
   | ('sgdisk' | 'partx' | 'dd' | 'mkfs.ext4' | 'cp' | 'rauc' | 'restic' | 'ssh' | 'ssh-keygen' | 'nas')
   | ('systemctl' | 'journalctl' | 'networkctl' | 'findmnt' | 'nut-scanner' | 'upsc');

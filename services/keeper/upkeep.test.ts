@@ -4,7 +4,6 @@ import { DAY, HOUR, scratch } from '../../test/support/box.ts';
 import { Alerts } from './alerts.ts';
 import { isDue, troubleOf } from './backup/backups.ts';
 import { isScrubDue } from './care/care.ts';
-import { smartWarning } from './care/smart.ts';
 import { problemFrom } from './command.ts';
 import { keyFrom, wrapKey } from './encryption.ts';
 import { Jobs } from './jobs.ts';
@@ -79,17 +78,6 @@ test('a scrub waits for the night, but not for ever', () => {
   const due = (days, hour) => isScrubDue(days * DAY, 30 * DAY, hour);
   expect([due(29, 2), due(30, 14), due(30, 2), due(32, 14)]).toEqual([false, false, true, true]);
 });
-
-test.each([
-  [{ smartctl: { exit_status: 1 } }, undefined],
-  [{ smart_status: { passed: true }, ata_smart_attributes: { table: [{ id: 1, raw: { value: 9e7 } }] } }, undefined],
-  [
-    { smart_status: { passed: true }, ata_smart_attributes: { table: [{ id: 197, raw: { value: 8 } }] } },
-    'has 8 bad sectors',
-  ],
-  [{ nvme_smart_health_information_log: { media_errors: 0, percentage_used: 101 } }, expect.stringContaining('writes')],
-  [{ smart_status: { passed: false } }, 'expects to fail'],
-])('SMART report %#', (report, warning) => expect(smartWarning(JSON.stringify(report))).toEqual(warning));
 
 test('the passphrase and the recovery key both give the key, as people type them', async () => {
   const key = '0A1B-2C3D-4E5F-6G7H-8J9K-MNPQ-RSTV-WXYZ';

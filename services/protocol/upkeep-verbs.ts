@@ -125,7 +125,7 @@ export const UPKEEP_VERBS = {
   resetSystem: verb({ password }),
 };
 
-export const JOB_KINDS = ['update', 'backup', 'restore', 'import', 'install'] as const;
+export const JOB_KINDS = ['update', 'backup', 'restore', 'import', 'install', 'check'] as const;
 
 /** Where a job has got to, or how it ended well. The control room words it as `stage.NAME`, with the other values. */
 export type Stage = { stage: string; message: string } & Record<string, unknown>;
@@ -143,6 +143,9 @@ export const ALERT_KINDS = [
   'disk_failed',
   'disk_errors',
   'disk_worn',
+  'disk_failing',
+  'disk_test_failed',
+  'disk_hot',
   'data_damaged',
   'data_healed',
   'pool_full',

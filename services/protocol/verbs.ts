@@ -15,6 +15,7 @@ import {
 } from './upkeep-verbs.ts';
 import type { Holdup } from './pool-verbs.ts';
 import { meaning } from './problems.ts';
+import { HEALTH_VERBS, type HealthOutputs } from './health-verbs.ts';
 import type { Suspension } from './suspension.ts';
 
 export * from './alert-verbs.ts';
@@ -110,6 +111,7 @@ export const VERBS = {
   syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
   openFiles: verb({ volume: checkoutVolume }),
   recallFiles: verb({ volume: checkoutVolume, names: z.array(z.string().max(4096)).max(100) }),
+  ...HEALTH_VERBS,
   status: verb({}),
   claim: verb({ name: boxName, password, code: z.string().max(100).optional() }),
   checkPassword: verb({ password }),
@@ -224,7 +226,7 @@ export interface PoolSpace {
   foreign: number;
 }
 
-interface Outputs extends AlertOutputs, UpkeepOutputs {
+interface Outputs extends AlertOutputs, UpkeepOutputs, HealthOutputs {
   space: PoolSpace;
   status: Status;
   claim: { recoveryCode: string };

@@ -26,7 +26,7 @@ export function timeOf(milliseconds: number | undefined): string | undefined {
 
 export const jobOperations = {
   'operator/system/jobs': operation({
-    summary: 'Show the latest update, backup, restore, import and install, with their progress',
+    summary: 'Show the latest update, backup, restore, import, install and check of the hardware, with their progress',
     input: {},
     output: { jobs: z.array(job) },
     run: async ({ system }) => ({ jobs: (await system.keeper.ask('status', {})).jobs }),

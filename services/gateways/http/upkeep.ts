@@ -1,8 +1,11 @@
 /** What an owner's tools send or fetch that is not JSON. */
 import type { FastifyInstance } from 'fastify';
 import { receiveBundle } from '../../api/bundle.ts';
+import { speedRoutes } from './speed.ts';
 
 export function upkeepRoutes(app: FastifyInstance): void {
+  speedRoutes(app);
+
   app.put('/update', ({ call, headers, raw }) =>
     receiveBundle(call, Number(headers['content-length'] ?? 0), raw.iterator({ destroyOnReturn: false })),
   );

@@ -79,6 +79,12 @@
     {@render step(2, !!agent, $t('first.agent'), $t('first.agent_help'), connect)}
     {@render step(3, has_met_gate, $t('first.gate'), $t('first.gate_help'), gate)}
   </ol>
+  {#if session.isOwner && session.box?.appliance}
+    <div class="note wrap">
+      <p class="grow">{$t('first.check')}</p>
+      <a class="button" href="#/system/check">{$t('hardware.open')}</a>
+    </div>
+  {/if}
 </section>
 
 <style>

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import type { Snippet } from 'svelte';
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
   import { attempt, tell } from '#lib/dialogs.svelte.ts';
@@ -14,6 +15,8 @@
   import { confirmErasing, type Disk } from '#lib/system/confirm.ts';
   import FreeDisks from '#lib/system/FreeDisks.svelte';
 
+  /** Shown under the member that has this guid. */
+  const { facts }: { facts?: Snippet<[string]> } = $props();
   const pool = new Polled(() => call('operator/system/pool'), 5000);
   /** Without a member, disks are being added. */
   let change = $state<{ member?: { guid: string; label: string } }>();
@@ -61,6 +64,7 @@
             >
               {$t('pool.replace')}
             </Button>{/if}
+          {@render facts?.(member.guid)}
         </li>
       {/each}
     </ul>

@@ -9,6 +9,7 @@
   import Snapshots from '#lib/settings/Snapshots.svelte';
   import TimeMachines from '#lib/settings/TimeMachines.svelte';
   import Usage from '#lib/settings/Usage.svelte';
+  import DiskHealth from '#lib/system/DiskHealth.svelte';
   import Import from '#lib/system/Import.svelte';
   import Pool from '#lib/system/Pool.svelte';
 
@@ -21,7 +22,8 @@
 <Owned>
   <section class="card">
     <h2>{$t('storage.health')}</h2>
-    {#if session.box?.engine === 'zfs'}<Pool />{:else}<p class="note">{$t('storage.embedded')}</p>{/if}
+    {#if session.box?.appliance}<DiskHealth />
+    {:else if session.box?.engine === 'zfs'}<Pool />{:else}<p class="note">{$t('storage.embedded')}</p>{/if}
   </section>
   <section class="card">
     <h2>{$t('storage.space')}</h2>

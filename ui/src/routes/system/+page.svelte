@@ -41,6 +41,13 @@
   {#if session.box?.appliance}
     <section class="card">
       <div>
+        <h2>{$t('hardware')}</h2>
+        <p class="soft">{$t('hardware.help')}</p>
+      </div>
+      <div class="wrap"><a class="button" href="#/system/check">{$t('hardware.open')}</a></div>
+    </section>
+    <section class="card">
+      <div>
         <h2>{$t('support')}</h2>
         <p class="soft">{$t('support.help')}</p>
       </div>

@@ -54,7 +54,8 @@ export class Outbox {
     const entries = before.flatMap((entry): Entry | [] => {
       const alert = rest.get(keyOf(entry.alert));
       rest.delete(keyOf(entry.alert));
-      if (alert) return entry.clearedAt === undefined ? entry : { ...entry, alert, clearedAt: undefined };
+      if (alert && entry.clearedAt === undefined) return entry;
+      if (alert) return { alert, told: entry.told === 'raised' ? 'raised' : undefined, clears: entry.clears };
       if (entry.clearedAt !== undefined)
         return this.#away(entry) > (entry.told === 'cleared' ? DAY : 7 * DAY) ? [] : entry;
       return { ...entry, clearedAt: this.#now(), told: isEvent(entry) && entry.told ? 'cleared' : entry.told };
@@ -88,7 +89,9 @@ export class Outbox {
       const word = words.find(({ alert }) => keyOf(alert) === keyOf(entry.alert));
       if (!word) return entry;
       const isOver = (isEvent(entry) ? entry : word).clearedAt !== undefined;
-      return isOver ? { ...entry, told: 'cleared', clears: entry.clears + 1 } : { ...entry, told: 'raised' };
+      if (!isOver) return { ...entry, told: 'raised' };
+      // It may have come back while this was on its way.
+      return { ...entry, told: entry.clearedAt === undefined ? undefined : 'cleared', clears: entry.clears + 1 };
     });
     this.#store.write(marked);
   }

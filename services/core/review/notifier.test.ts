@@ -66,3 +66,30 @@ test.each([
   await box.owner.call('operator/notifications/set', { ...hook.channel, endpoint });
   expect(hook.logins).toEqual([`Basic ${Buffer.from(sent).toString('base64')}`]);
 });
+
+test("a share's alert is sent once and again when it clears, unless an earlier release has sent it", async () => {
+  const [hook, box] = await Promise.all([service(), startBox()]);
+  box.core().ledger.setSetting('notifications', { ...hook.channel, format: 'ntfy' });
+  box.core().ledger.setSetting('alerted', ['al_ana']);
+  await box.restart();
+  const { notifier, checkouts } = box.core();
+  const stand = async (alerts) => {
+    box.core().ledger.setSetting('share_alerts', alerts);
+    for (let times = 0; times < 3; times++) await box.wait(HOUR).then(() => notifier.deliver());
+  };
+  const [ana, luis] = ['ana', 'luis'].map((person) => ({
+    id: `al_${person}`,
+    kind: 'share_stuck',
+    person,
+    subject: '/secret',
+  }));
+  checkouts.alerts.update = () => undefined;
+  await stand([ana, luis]);
+  await stand([ana, { ...luis, dismissed: true }]);
+  expect(notifier.forKeeper()).toMatchObject({ channel: hook.channel, told: ['al_ana'], shares: { length: 2 } });
+  await stand([luis]);
+  expect(hook.got.map(({ body }) => body)).toEqual([
+    'A file is stuck in the share of luis.',
+    'Cleared: A file is stuck in the share of ana.',
+  ]);
+});

@@ -14,6 +14,7 @@ interface Saved {
 
 /** Longer than upsmon waits before it takes a UPS that was on battery for dead. */
 const PATIENCE = 120_000;
+const SCANS = 12;
 const SHUTDOWN_SHOWN = 7 * 86_400_000;
 
 /** Finds a UPS, has NUT look after it, and turns what it says into alerts. */
@@ -28,6 +29,7 @@ export class Ups {
   #device: Device | undefined;
   #reading: UpsReading | undefined;
   #heardAt: number;
+  #misses = 0;
 
   constructor(state: string, nut: Nut, alerts: Alerts, now = (): number => performance.now()) {
     this.#record = new RecordFile<Saved>(join(state, 'ups.json'), { choice: { mode: 'auto' } });
@@ -115,7 +117,8 @@ export class Ups {
     if (seen === this.#seen) return;
     const device = choice.mode === 'manual' ? choice : plugged.length ? await this.#nut.scan() : undefined;
     // A cable that comes loose in a power cut must still end in a shutdown, and a scan may fail on a busy device.
-    if (!device && (this.#device ?? plugged.length) && !this.#isOverdue) return;
+    if (!device && this.#device && !this.#isOverdue) return;
+    if (!device && plugged.length && ++this.#misses % SCANS) return;
     if (device) await this.#nut.run(device, Boolean(this.#device) && !this.#reading);
     else await this.#nut.stop();
     if (device && !this.#device) this.#heardAt = this.#now();

@@ -1,6 +1,7 @@
 <script lang="ts">
   import type { Snippet } from 'svelte';
   import ShieldCheckIcon from '@lucide/svelte/icons/shield-check';
+  import WithoutStorage from '#lib/alerts/WithoutStorage.svelte';
   import Language from '#lib/parts/Language.svelte';
   import { session } from '#lib/session.svelte.ts';
   import Alerts from '#lib/system/Alerts.svelte';
@@ -18,6 +19,7 @@
     </div>
     {@render children()}
   </div>
+  {#if session.isOwner && session.box?.appliance && !session.box.has_storage}<WithoutStorage />{/if}
   <div class="language"><Language /></div>
 </main>
 

@@ -4,6 +4,7 @@
   import ScaleIcon from '@lucide/svelte/icons/scale';
   import { t } from 'svelte-i18n';
   import Account from '#lib/account/Account.svelte';
+  import Reaching from '#lib/alerts/Reaching.svelte';
   import { ask } from '#lib/dialogs.svelte.ts';
   import Button from '#lib/parts/Button.svelte';
   import Heading from '#lib/parts/Heading.svelte';
@@ -62,6 +63,7 @@
     </div>
     <Notifications />
   </section>
+  {#if session.box?.appliance}<Reaching />{/if}
   <section class="card">
     <h2>{$t('box')}</h2>
     {#if session.box?.engine === 'zfs'}<Appliance />{:else}<p class="note">{$t('box.needs_appliance')}</p>{/if}

@@ -1,5 +1,6 @@
 <script lang="ts">
   import { t } from 'svelte-i18n';
+  import Ups from '#lib/alerts/Ups.svelte';
   import { call } from '#lib/api.ts';
   import { tell } from '#lib/dialogs.svelte.ts';
   import Button from '#lib/parts/Button.svelte';
@@ -35,6 +36,7 @@
       </div>
       <Updates />
     </section>
+    <Ups />
     <Access />
   {:else}<p class="note">{$t('system.needs_appliance')}</p>{/if}
   <section class="card"><Metrics /></section>

@@ -56,3 +56,10 @@ require_rclone() {
   [[ ! -x $home/bin/rclone ]] || PATH=$home/bin:$PATH
   require rclone
 }
+
+# The keeper needs restic 0.17 or later, as the image has, and Debian 12's is older. Its tests look here first.
+require_new_restic() {
+  local home=${XDG_CACHE_HOME:-$HOME/.cache}/agent-nas/restic
+  [[ -x $home/bin/restic ]] || ! command -v micromamba >/dev/null ||
+    micromamba create --yes --quiet --prefix "$home" --channel conda-forge restic >&2
+}

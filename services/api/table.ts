@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { accountOperations } from './operations/accounts.ts';
 import { alertOperations } from './operations/alerts.ts';
+import { backupFileOperations } from './operations/backup-files.ts';
 import { backupOperations } from './operations/backups.ts';
 import { boxOperations } from './operations/box.ts';
 import { branchOperations } from './operations/branches.ts';
@@ -87,6 +88,7 @@ export const OPERATIONS = {
   ...upsOperations,
   ...updateOperations,
   ...backupOperations,
+  ...backupFileOperations,
   ...movingInOperations,
   ...upkeepOperations,
   ...accountOperations,

@@ -145,6 +145,8 @@ const STYLES: Partial<Record<OperationName, Style>> = {
   'operator/system/metrics': { positional: ['turn'] },
   'operator/system/address': { positional: ['address'] },
   'operator/updates/source': { positional: ['endpoint'] },
+  'operator/backups/list': { records: 'backups' },
+  'operator/backups/browse': { positional: ['backup_id', 'path'] },
   'operator/shares/list': { records: 'shares' },
   'operator/alerts/list': { columns: ['alert_id', 'since', 'message'] },
   'operator/mail/show': { hide: ['failure_details'] },

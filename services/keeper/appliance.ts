@@ -21,6 +21,7 @@ import type { Pool } from './pool.ts';
 import {
   KeeperError,
   SHARE_PORTS,
+  type BACKUP_VERBS,
   type Guesser,
   type Handlers,
   type Status,
@@ -37,6 +38,7 @@ import { Updates } from './system/updates.ts';
 export type ApplianceVerb =
   | keyof typeof UPKEEP_VERBS
   | WatchVerb
+  | keyof typeof BACKUP_VERBS
   | 'rename'
   | 'power'
   | 'disks'
@@ -93,7 +95,7 @@ export async function openAppliance({
   const watch = openWatch({ state, alerts, owner, name, zone: () => settings.describe().zone, pool: () => pool.state });
   const updates = new Updates(state, pool, alerts);
   const care = new Care(join(state, 'care.json'), pool, alerts);
-  const backups = new Backups({ state, pool, jobs, alerts, name, reboot, importer });
+  const backups = new Backups({ state, pool, jobs, alerts, name, reboot, importer, isOnTrial: () => updates.onTrial });
   const health = openHealth({ state, pool, alerts, jobs, status });
   const shares = new ShareHost({
     dir: SHARES_DIR,
@@ -158,9 +160,12 @@ export async function openAppliance({
     backups: () => backups.list(),
     addBackup: asOwner((input) => backups.add(input)),
     removeBackup: asOwner(({ id }) => backups.remove(id)),
-    runBackup: ({ id }) => (requireSettled(), backups.run(id)),
+    runBackup: (input) => (requireSettled(), backups.run(input)),
     backupVersions: ({ id }) => backups.versions(id),
     restoreBackup: asOwner((input) => (requireSettled(), backups.restore(input))),
+    browseBackup: asOwner((input) => backups.browse(input)),
+    fetchBackup: asOwner((input) => (requireSettled(), backups.fetch(input))),
+    bringBack: asOwner((input) => (requireSettled(), backups.bringBack(input))),
 
     sources: listSources,
     importFrom: asOwner(({ source, folder, tree, into, door }) =>
@@ -182,8 +187,9 @@ export async function openAppliance({
     setTimeZone: ({ zone }) => settings.setZone(zone),
     setSshKeys: asOwner(({ keys }) => settings.setKeys(keys)),
     supportBundle: () => supportBundle({ ...status(), ...updates.describe(), url: undefined, stamp: undefined }),
-    resetSystem: asOwner(() => {
+    resetSystem: asOwner(async () => {
       requireSettled();
+      await backups.forgetAll();
       writeFileSync('/var/reset-wanted', '', { flush: true });
       reboot();
     }),
@@ -204,7 +210,7 @@ export async function openAppliance({
       repeat(MINUTE, () => care.tend(settings.localHour));
       repeat(MINUTE, () => care.follow());
       health.tend(() => settings.localHour);
-      repeat(MINUTE, () => backups.tend(!updates.onTrial));
+      repeat(MINUTE, () => backups.tend());
       // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
       repeat(3000, async () => {
         const wanted = name();

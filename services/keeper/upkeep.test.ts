@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY, HOUR, scratch } from '../../test/support/box.ts';
 import { Alerts } from './alerts.ts';
-import { isDue, troubleOf } from './backup/backups.ts';
+import { isDue, troubleOf } from './backup/schedule.ts';
 import { isScrubDue } from './care/care.ts';
 import { problemFrom } from './command.ts';
 import { keyFrom, wrapKey } from './encryption.ts';

@@ -63,7 +63,7 @@ const source = z.discriminatedUnion('kind', [
 export type Source = z.output<typeof source>;
 
 /** How the keeper brings files in: as a client of nasd, so that they arrive by merge. */
-const door = verb({ port, token: z.string().regex(/^[\w-]{1,100}$/) });
+export const door = verb({ port, token: z.string().regex(/^[\w-]{1,100}$/) });
 export type Door = z.output<typeof door>;
 
 /** What the keeper asks of the importer: a folder's contents, `into` a path of a tree's main. */
@@ -74,9 +74,11 @@ export interface ImportOrder {
   into: string;
   /** Unless the tree exists. */
   makeTree?: boolean;
+  /** If main has something at `into`, it goes beside that, with this mark in its name. */
+  ifTaken?: string;
 }
 
-const treeName = z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u);
+export const treeName = z.string().regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u);
 const interval = z.int().min(3_600_000);
 
 export const UPKEEP_VERBS = {
@@ -99,7 +101,7 @@ export const UPKEEP_VERBS = {
   backups: verb({}),
   addBackup: verb({ place: newPlace, interval, password }),
   removeBackup: verb({ id, password }),
-  runBackup: verb({ id }),
+  runBackup: verb({ id, prove: z.boolean().optional() }),
   backupVersions: verb({ id }),
   restoreBackup: verb({ id, version: id.optional(), passphrase: secret.optional(), door, password }),
 
@@ -151,6 +153,7 @@ export const ALERT_KINDS = [
   'pool_full',
   'backup_failed',
   'backup_overdue',
+  'backup_unproven',
   'update_undone',
   'service_down',
   'ups_on_battery',
@@ -189,6 +192,15 @@ export interface PoolHealth {
   scan?: { kind: 'scrub' | 'resilver'; running: boolean; progress: number; repaired: number; endedAt?: number };
 }
 
+/** A sample that was restored, and found the same as what was backed up. */
+export interface BackupProof {
+  at: number;
+  files: number;
+  bytes: number;
+  /** `blocks` are compared as ZFS sends them, still encrypted if the pool is. */
+  as: 'files' | 'blocks';
+}
+
 export interface BackupState {
   id: string;
   kind: NewPlace['kind'];
@@ -202,6 +214,9 @@ export interface BackupState {
   problem?: Problem;
   /** When the backup that was already there was made. Nothing is scheduled until the owner restores or runs it. */
   foundAt?: number;
+  proof?: BackupProof;
+  /** The last proof failed. `seed` drew its sample. */
+  disproof?: { at: number; seed: string; isDamage: boolean; failure: string; problem: Problem };
 }
 
 export interface SystemSettings {

@@ -3,6 +3,7 @@
  * so no verb takes an option or names a place in the pool, and what is the owner's takes the owner's password.
  */
 import { z } from 'zod';
+import { BACKUP_VERBS, type BackupOutputs } from './backup-verbs.ts';
 import { ALERT_VERBS, type AlertOutputs } from './alert-verbs.ts';
 import {
   newPassphrase,
@@ -18,6 +19,7 @@ import { meaning } from './problems.ts';
 import { HEALTH_VERBS, type HealthOutputs } from './health-verbs.ts';
 import type { Suspension } from './suspension.ts';
 
+export * from './backup-verbs.ts';
 export * from './alert-verbs.ts';
 export * from './pool-verbs.ts';
 export * from './suspension.ts';
@@ -106,6 +108,7 @@ export type Guesser = z.output<typeof guesser>;
 export const POOL_STATES = ['none', 'missing', 'locked', 'online', 'suspended'] as const;
 
 export const VERBS = {
+  ...BACKUP_VERBS,
   ...UPKEEP_VERBS,
   ...ALERT_VERBS,
   syncShares: verb({ port: z.int().min(1).max(65_535), shares: z.array(shareSpec).max(64) }),
@@ -226,7 +229,7 @@ export interface PoolSpace {
   foreign: number;
 }
 
-interface Outputs extends AlertOutputs, UpkeepOutputs, HealthOutputs {
+interface Outputs extends AlertOutputs, BackupOutputs, UpkeepOutputs, HealthOutputs {
   space: PoolSpace;
   status: Status;
   claim: { recoveryCode: string };

@@ -1,6 +1,7 @@
 /** The process of `importApart`. */
 import { getOneMessage, sendMessage } from 'execa';
 import { ApiError, Client } from '../api/client.ts';
+import { childOf, markedName, nameOf, parentOf, parsePath } from '../core/base/paths.ts';
 import { byteSize } from '../plumbing/byte-size.ts';
 import { tuneHeapForStreams } from '../plumbing/heap.ts';
 import type { ImportOrder } from '../protocol/verbs.ts';
@@ -43,14 +44,24 @@ function telling(total: Amount): Progress {
   };
 }
 
-async function carryOut({ door, folder, tree, into, makeTree }: ImportOrder): Promise<ImportReport> {
+/** "plan.md" if main has none, and otherwise "plan (MARK).md", then "plan (MARK 2).md". */
+async function freePath(client: Client, tree: string, wanted: string, mark: string): Promise<string> {
+  const first = parsePath(wanted);
+  for (let count = 1, path = first; ; count++) {
+    if (!(await client.call('files/stat', { tree, branch: 'main', paths: [path] })).entries[0]) return path;
+    path = childOf(parentOf(first), markedName(nameOf(first), count > 1 ? `${mark} ${count}` : mark));
+  }
+}
+
+async function carryOut({ door, folder, tree, into, makeTree, ifTaken }: ImportOrder): Promise<ImportReport> {
   const client = new Client(`http://127.0.0.1:${door.port}`, door.token);
   if (makeTree) {
     await client.call('operator/trees/create', { name: tree }).catch((error: unknown) => {
       if (!(error instanceof ApiError && error.body.code === 'already_exists')) throw error;
     });
   }
-  return importFolder(client, folder, into, { tree }, telling);
+  const free = ifTaken && (await freePath(client, tree, into, ifTaken));
+  return { ...(await importFolder(client, folder, free ?? into, { tree }, telling)), into: free };
 }
 
 tuneHeapForStreams();

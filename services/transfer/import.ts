@@ -26,6 +26,8 @@ export interface ImportReport {
   merges: number;
   refused: Refusal[];
   skipped: Refusal[];
+  /** Where it went, if that was left to the importer. */
+  into?: string;
 }
 
 type Remote = Reply<'files/stat'>['entries'][number];

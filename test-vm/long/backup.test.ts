@@ -5,18 +5,16 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CHECKOUT, cli, fingerprint } from '../../test/support/cli.ts';
+import { backup_passphrase, FAR_PLACES, guestBackups, NEW_FAR_POOL } from '../../test/support/guest-backups.ts';
 import { eventually, guestBox, password } from '../../test/support/guest-box.ts';
 import { freePorts, HOST_ADDRESS } from '../machine.ts';
 
 const box = guestBox();
 const { owner, sh } = box;
 const nas = (...words) => cli(box.machine.url, owner.token).json(...words);
-const backup_passphrase = 'kept in another house';
 const [port] = await freePorts(1);
-const far = { login: 'root@127.0.0.1', port: 2200 };
 const PLACES = {
-  zfs: { ...far, dataset: 'far/box' },
-  sftp: { ...far, folder: '/run/far/my backups', backup_passphrase },
+  ...FAR_PLACES,
   s3: {
     endpoint: `http://${HOST_ADDRESS}:${port}/bucket`,
     access_key_id: 'the-key-id',
@@ -24,44 +22,18 @@ const PLACES = {
     backup_passphrase,
   },
 };
-const ids = {};
+const backups = guestBackups(box, PLACES);
+const { ids, add, addAndWait, run, startFarHost } = backups;
 const kept = {};
 let farDisk;
 let store;
 
-/** The other ZFS host is a pool and an SSH server in the guest, of which the box knows nothing. */
 async function newBox(poolCommand) {
   await box.machine?.cutPower();
   await box.boot([await box.flash(), await box.blank('POOL'), farDisk], { reaches: port });
   await box.claim();
   await box.makePool(['POOL']);
   await startFarHost(poolCommand);
-}
-
-async function startFarHost(poolCommand = 'zpool import -f far') {
-  const { public_key } = await owner.call('operator/backups/list');
-  await sh(`${poolCommand}; mkdir -p /run/sshd; echo '${public_key}' >/run/far-keys
-    [ -e /run/far/key ] || ssh-keygen -q -t ed25519 -N '' -f /run/far/key
-    systemd-run -q /usr/sbin/sshd -D -f /dev/null -h /run/far/key -o ListenAddress=127.0.0.1:2200 -o AuthorizedKeysFile=/run/far-keys -o UsePAM=yes -o 'Subsystem=sftp internal-sftp'
-    until ss -Hltn | grep -q :2200; do sleep 1; done`);
-}
-
-const add = async (kind) => {
-  const added = await owner.call(`operator/backups/add_${kind}`, { ...PLACES[kind], password });
-  ids[kind] = added.backup_id;
-  return added;
-};
-const run = (kind) => box.done('operator/backups/run', { backup_id: ids[kind] });
-
-/** The first runs by itself. */
-async function addAndWait(kind) {
-  expect((await add(kind)).found).toBeUndefined();
-  const state = await eventually(async () => {
-    const mine = (await owner.call('operator/backups/list')).backups.find(({ backup_id }) => backup_id === ids[kind]);
-    expect(mine.last_good ?? mine.failure).toBeDefined();
-    return mine;
-  });
-  expect(state.failure).toBeUndefined();
 }
 
 async function exported() {
@@ -80,7 +52,7 @@ beforeAll(async () => {
     },
   );
   farDisk = await box.blank('FAR');
-  await newBox('zpool create -o cachefile=none -m /run/far far /dev/disk/by-id/*FAR; zfs create far/box');
+  await newBox(NEW_FAR_POOL);
   cpSync(join(CHECKOUT, 'node_modules/fastify/lib'), box.at('source/café lib'), { recursive: true });
   await nas('import', box.at('source'), '/');
   await nas('snapshot', 'create', 'imported');
@@ -102,7 +74,7 @@ test('a place that does not work is refused, with the cause, and no lease reache
 });
 
 test('zfs send is incremental, outlives the snapshot that it started from, and resumes', async () => {
-  await addAndWait('zfs');
+  expect(await addAndWait('zfs')).toMatchObject({ proof_files: 32, proof_as: 'blocks' });
   const { commit } = (await owner.call('operator/commits/list')).commits[0];
   await box.change(() => owner.write({ '/plan': 'second' }));
   await box.change(() => owner.put('/film', randomBytes(24 * 2 ** 20)));
@@ -125,7 +97,8 @@ test('zfs send is incremental, outlives the snapshot that it started from, and r
 });
 
 test("restic takes main's files to SFTP and S3, encrypted, and its secrets stay with the keeper", async () => {
-  for (const kind of ['sftp', 's3']) await addAndWait(kind);
+  for (const kind of ['sftp', 's3'])
+    expect(await addAndWait(kind)).toMatchObject({ proof_files: 32, proof_as: 'files' });
   [kept.records, kept.files] = [await box.records(), await exported()];
   const stored = globSync(box.at('s3/**')).filter((file) => statSync(file).isFile());
   expect(stored.length).toBeGreaterThan(3);
@@ -134,9 +107,20 @@ test("restic takes main's files to SFTP and S3, encrypted, and its secrets stay 
   expect(said + (await owner.call('operator/system/support_bundle')).content).not.toMatch(
     /the-s3-secret|another house/,
   );
-  expect(await sh('grep -rlE "the-s3-secret|another house" /var/lib /var/log /srv/agent-nas/ledger')).toBe(
-    '/var/lib/agent-nas-keeper/backups.json',
+  const anywhere = '/var/lib /var/log /var/cache /srv/agent-nas/ledger /run/agent-nas-work';
+  expect(await sh(`grep -rlE "the-s3-secret|another house" ${anywhere}`)).toBe(
+    '/run/agent-nas-work/backup-keys/places.json',
   );
+  expect(await sh('zfs list -rHo name -t all nas far | grep -E "backup-(keys|cache)"')).toBe(
+    'nas/agent-nas/backup-cache\nnas/agent-nas/backup-keys',
+  );
+  await sh('zpool sync');
+});
+
+test('a plain disk is proved by its files', async () => {
+  await box.machine.plug(await box.blank('BACKUP', '2G', 'usb'));
+  const { disks, confirm } = await box.erasing(['BACKUP']);
+  expect(await addAndWait('usb', { disk: disks[0], confirm })).toMatchObject({ proof_files: 32, proof_as: 'files' });
   await sh('zpool sync');
 });
 
@@ -158,8 +142,18 @@ test('the box is destroyed, and a fresh one gets identical files from S3, and fr
   }
 });
 
-test('from zfs send it gets history and trash too, and goes on backing up', async () => {
+test('it takes one folder from S3, and one file from the other host', async () => {
+  await add('s3');
+  expect(await backups.bringBack('s3', { path: '/café lib', into: '/picked' })).toContain('It is at /picked/café lib.');
+  await owner.call('operator/backups/remove', { backup_id: ids.s3, password });
   await add('zfs');
+  await backups.fetch();
+  await backups.bringBack('zfs', { path: '/plan' });
+  expect(await owner.read('/plan')).toBe('second');
+});
+
+test('from zfs send it gets history and trash too, and goes on backing up with the same SSH key', async () => {
+  const { public_key } = await backups.list();
   expect(
     await box.restarted(() => box.done('operator/backups/restore', { backup_id: ids.zfs, password })),
   ).toMatchObject({ state: 'ready' });
@@ -179,6 +173,7 @@ test('from zfs send it gets history and trash too, and goes on backing up', asyn
     'second',
     'after',
   ]);
-  await startFarHost();
+  expect(await sh('zfs list -rHo name nas | grep backup-keys')).toBe('nas/agent-nas/backup-keys');
+  await startFarHost(undefined, public_key);
   await run('zfs');
 });

@@ -10,7 +10,12 @@ import { meaning } from '../../protocol/problems.ts';
 
 const { password } = field;
 const trimmed = z.string().trim();
-const backup_id = trimmed.regex(/^[\da-f]{8}$/, 'give an id from the list of backups');
+export const backup_id = trimmed.toLowerCase().regex(/^[\da-f]{8}$/, 'give an id from the list of backups');
+export const snapshot = trimmed
+  .toLowerCase()
+  .regex(/^[\da-f]{8,64}$/, 'give one from the list of versions')
+  .optional()
+  .describe('By default the newest');
 const every = field
   .duration(90 * DAY)
   .refine(
@@ -32,6 +37,12 @@ const backup = z.object({
   found: field.time
     .optional()
     .describe('It already held a backup of this date, so it waits until it is restored or run'),
+  last_proof: field.time.optional().describe('When a sample was last restored, and found the same'),
+  proof_files: field.count.optional(),
+  proof_bytes: field.count.optional(),
+  proof_as: z.enum(['files', 'blocks']).optional().describe('`blocks` are compared as ZFS sends them, undecrypted'),
+  proof_failure: z.string().optional().describe('Why the last proof failed'),
+  proof_failure_details: z.record(z.string(), z.unknown()).optional(),
 });
 const listed = {
   backups: z.array(backup),
@@ -41,7 +52,7 @@ const listed = {
 async function list({ keeper }: System): Promise<z.input<z.ZodObject<typeof listed>>> {
   const { backups, publicKey } = await keeper.ask('backups', {});
   return {
-    backups: backups.map(({ id, kind, where, interval, goodAt, failure, problem, foundAt }) => ({
+    backups: backups.map(({ id, kind, where, interval, goodAt, failure, problem, foundAt, proof, disproof }) => ({
       backup_id: id,
       kind,
       where,
@@ -50,6 +61,11 @@ async function list({ keeper }: System): Promise<z.input<z.ZodObject<typeof list
       failure,
       failure_details: problem,
       found: timeOf(foundAt),
+      ...(proof?.files
+        ? { last_proof: rfc3339(proof.at), proof_files: proof.files, proof_bytes: proof.bytes, proof_as: proof.as }
+        : {}),
+      proof_failure: disproof?.failure,
+      proof_failure_details: disproof?.problem,
     })),
     public_key: publicKey,
   };
@@ -132,6 +148,15 @@ export const backupOperations = {
     run: ({ system }, { backup_id: id }) => system.keeper.ask('runBackup', { id }).then(() => jobOf(system, 'backup')),
   }),
 
+  'operator/backups/prove': operation({
+    summary: 'Back up now, and then restore a sample from the backup and compare it',
+    writes: true,
+    input: { backup_id },
+    output: started,
+    run: ({ system }, { backup_id: id }) =>
+      system.keeper.ask('runBackup', { id, prove: true }).then(() => jobOf(system, 'backup')),
+  }),
+
   'operator/backups/versions': operation({
     summary: 'List what can be restored from a backup, newest first',
     input: { backup_id },
@@ -148,10 +173,7 @@ export const backupOperations = {
     writes: true,
     input: {
       backup_id,
-      snapshot: trimmed
-        .regex(/^[\da-f]{8,64}$/, 'give one from the list of versions')
-        .optional()
-        .describe('By default the newest'),
+      snapshot,
       passphrase: field.passphrase.optional(),
       password,
     },

@@ -1,16 +1,24 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { Mutex } from 'async-mutex';
-import type { Alerts, Trouble } from '../alerts.ts';
+import type { Alerts } from '../alerts.ts';
+import { command } from '../command.ts';
+import { topOf } from '../datasets.ts';
 import type { Importer } from '../intake/import.ts';
-import { problemIn, type Jobs, type Report } from '../jobs.ts';
+import { problemIn, type Jobs } from '../jobs.ts';
 import type { Pool } from '../pool.ts';
-import { KeeperError, type BackupState, type Input, type Output } from '../../protocol/verbs.ts';
-import { RecordFile } from '../record.ts';
-import { ensureKey } from '../system/settings.ts';
-import { finishRestore, forgetBackup, keyFor, readManifest, receiveBackup, sendBackup } from './full.ts';
-import { backupKey, preparePlace, reach, verifyPool, whereOf, type Place } from './places.ts';
+import { KeeperError, type Input, type Output } from '../../protocol/verbs.ts';
+import { Access } from './access.ts';
+import { bringBack, browse, restoreFiles } from './bringing-back.ts';
+import { overwriteFreeSpace } from './erasing.ts';
+import { finishRestore, forgetBackup, keyFor, readManifest, receiveBackup } from './full.ts';
+import { preparePlace, reach, whereOf } from './places.ts';
+import { Register, type Backup } from './register.ts';
 import { Restic } from './restic.ts';
+import { runBackup } from './run.ts';
+import { DAY, isDue, troubleOf } from './schedule.ts';
+import { hasReturned } from './usb.ts';
+import { CACHE, destroyVault, mountVault } from './vault.ts';
+import { dropFetched, fetchVersion, viewDatasets, viewFiles, type View, type Wanted } from './views.ts';
 import type { Side } from './zfs-host.ts';
 
 interface Parts {
@@ -21,179 +29,265 @@ interface Parts {
   name: () => string;
   reboot: () => void;
   importer: Importer;
+  /** The system before may yet come back, so nothing of its is moved, and nothing is written. */
+  isOnTrial: () => boolean;
 }
 
-type Backup = BackupState & { place: Place };
-
-const HOUR = 3_600_000;
 const MOST_BACKUPS = 16;
+const OLD_CACHE = '/var/cache/agent-nas-keeper/restic';
 
-/** After a failure it is tried every hour. */
-export function isDue({ goodAt, triedAt, foundAt, interval }: BackupState, now: number): boolean {
-  const since = (time = -Infinity): number => Math.abs(now - time);
-  return foundAt === undefined && since(goodAt) >= interval && since(triedAt) >= HOUR;
-}
+const log = (error: Error): void => console.error(error.message);
 
-/** A disk that is only plugged in now and then fails often, so that is no alert until it is overdue. */
-export function troubleOf(
-  { kind, where: subject, goodAt, addedAt, interval, failure }: BackupState,
-  now: number,
-): Trouble[] {
-  if (now - (goodAt ?? addedAt) > 2 * interval)
-    return [{ kind: 'backup_overdue', subject, message: `The backup to ${subject} is overdue.` }];
-  return failure && kind !== 'usb'
-    ? [{ kind: 'backup_failed', subject, message: `The last backup to ${subject} failed.` }]
-    : [];
-}
-
-/** The owner's backups: their places and secrets, which never leave the keeper, and when each runs. */
+/** The owner's backups, and when each runs. Their secrets never leave the keeper. */
 export class Backups {
   readonly #parts: Parts;
-  readonly #record: RecordFile<{ backups: Backup[] }>;
-  readonly #reaching = new Mutex();
+  readonly #register: Register;
+  readonly #access = new Access();
+  #isReset = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#record = new RecordFile(join(parts.state, 'backups.json'), { backups: [] as Backup[] });
+    const mount = (): Promise<string> => this.#mountVault();
+    this.#register = new Register({ state: parts.state, oldCache: OLD_CACHE, mount, overwriteFreeSpace });
     parts.pool.arrivals.push(finishRestore);
   }
 
   async list(): Promise<Output<'backups'>> {
-    const backups = this.#record.value.backups.map(({ place, ...state }) => state);
-    return { backups, publicKey: await ensureKey(backupKey(this.#parts.state)) };
+    await this.#open();
+    const backups = this.#register.all.map(({ place, sent, readBack, ...state }) => state);
+    return { backups, publicKey: this.#register.publicKey };
   }
 
   /** The place is tried first, and not kept unless it works. */
   async add({ place: wanted, interval }: Input<'addBackup'>): Promise<string> {
-    const { pool, jobs, state } = this.#parts;
+    const { pool, jobs } = this.#parts;
     jobs.requireIdle('backup', 'restore');
-    if (this.#record.value.backups.length >= MOST_BACKUPS)
+    await this.#register.open();
+    if (this.#register.all.length >= MOST_BACKUPS)
       throw new KeeperError('no_space', `A box has at most ${MOST_BACKUPS} backups.`, {
         problem: 'too_many_backups',
         limit: MOST_BACKUPS,
       });
-    await ensureKey(backupKey(state));
-    const place = await preparePlace(wanted, () => pool.disks());
-    const where = whereOf(place);
-    const [found] = await this.#using(place, async (target) => {
-      if (target instanceof Restic) await target.prepare();
-      else await target.host.run(['list', target.dataset]);
-      return versionsIn(target);
-    }).catch((error: Error) => {
-      throw new KeeperError('invalid', `The box cannot use ${where}. ${error.message}`, problemIn(error));
+    // A disk that is being browsed must be let go before it can be erased.
+    return this.#access.alone(async (undo) => {
+      const place = await preparePlace(wanted, () => pool.disks());
+      const where = whereOf(place);
+      const [found] = await reach(undo, place, {})
+        .then(probe)
+        .catch((error: Error) => {
+          throw new KeeperError('invalid', `The box cannot use ${where}. ${error.message}`, problemIn(error));
+        });
+      const id = randomBytes(4).toString('hex');
+      const replaced = this.#register.all.find((each) => each.kind === place.kind && each.where === where);
+      const backup = { id, kind: place.kind, where, interval, addedAt: Date.now(), foundAt: found?.time };
+      await this.#register.add(backup, place);
+      this.#raiseAlerts();
+      if (replaced) await this.#freeRoomOf(replaced.id);
+      return id;
     });
-    const id = randomBytes(4).toString('hex');
-    const others = this.#record.value.backups.filter((each) => each.where !== where || each.kind !== place.kind);
-    this.#save([
-      ...others,
-      { id, kind: place.kind, where, interval, addedAt: Date.now(), foundAt: found?.time, place },
-    ]);
-    return id;
   }
 
   /** What is in the backup stays there. */
   async remove(id: string): Promise<void> {
     const { jobs, pool } = this.#parts;
-    const backup = this.#get(id);
+    this.#register.get(id);
     jobs.requireIdle('backup', 'restore');
-    this.#save(this.#record.value.backups.filter((each) => each !== backup));
-    if (pool.state === 'online') await forgetBackup(pool.name, id);
+    const hasPool = pool.state !== 'none';
+    await this.#register.remove(id, { hasPool });
+    this.#raiseAlerts();
+    if (hasPool) await this.#access.alone(() => this.#freeRoomOf(id));
+  }
+
+  /** For a reset of the system, which leaves the pool otherwise as it is. */
+  async forgetAll(): Promise<void> {
+    const { pool } = this.#parts;
+    if (pool.state === 'online' || pool.state === 'locked') await destroyVault(topOf(pool.name));
+    this.#isReset = true;
   }
 
   versions(id: string): Promise<Output<'backupVersions'>> {
     this.#parts.jobs.requireIdle('backup', 'restore');
-    return this.#using(this.#get(id).place, versionsIn);
+    return this.#using(id, versionsIn, true);
   }
 
-  /** `mayStart` is false while the box must not write. */
-  tend(mayStart: boolean): void {
+  /** It waits for nothing on the pool, so that alerts are raised whatever becomes of that. */
+  tend(): void {
     const { pool, jobs } = this.#parts;
+    const register = this.#register;
     this.#raiseAlerts();
-    const due = this.#record.value.backups.find((backup) => isDue(backup, Date.now()));
-    if (due && mayStart && pool.state === 'online' && !jobs.isRunning('backup', 'restore', 'update')) this.run(due.id);
+    if (!this.#mayWrite) return;
+    void this.#open().then(() => register.clean());
+    if (this.#access.isBusy || jobs.isRunning('backup', 'restore', 'update')) return;
+    const isBack = ({ place }: Backup): boolean => place?.kind === 'usb' && hasReturned(place.guid);
+    const due = register.all.find(
+      (backup) => isDue(backup, Date.now()) || (backup.foundAt === undefined && isBack(backup)),
+    );
+    if (due) return this.run({ id: due.id });
+    if (Math.abs(Date.now() - (register.record.value.fetchedAt ?? Date.now())) > DAY)
+      this.#access.alone(() => this.#dropFetched(pool.name)).catch(log);
   }
 
-  run(id: string): void {
+  run({ id, prove = false }: Input<'runBackup'>): void {
     const { pool, jobs, name } = this.#parts;
-    const { place, where } = this.#get(id);
+    const backup = this.#register.get(id);
+    const { where } = backup;
     const { datasets } = pool;
     jobs.requireIdle('restore');
-    const send = async (target: Side | Restic, report: Report): Promise<void> => {
-      datasets.beingCopied = true;
-      const sent =
-        target instanceof Restic
-          ? target.send(datasets, name(), report)
-          : sendBackup(pool.name, target, { id, box: name() }, report);
-      await sent.finally(() => (datasets.beingCopied = false));
-      report({ stage: 'verifying', message: 'Verifying' });
-      if (place.kind === 'usb') await verifyPool((target as Side).dataset);
-    };
+    if (prove && backup.foundAt !== undefined)
+      throw new KeeperError('invalid', 'This box has not made that backup, so it has nothing to compare it with.', {
+        problem: 'backup_not_made',
+      });
     jobs.start('backup', async (report) => {
-      const triedAt = Date.now();
-      await this.#using(place, (target) => send(target, report)).catch((error: Error) => {
+      const startedAt = Date.now();
+      const notes = await this.#using(id, (target) =>
+        runBackup({ backup, target, datasets, box: name(), startedAt, report }, prove),
+      ).catch((error: Error) => {
         const problem = problemIn(error);
         this.#note(id, { triedAt: Date.now(), failure: error.message, problem });
         throw new KeeperError('unavailable', `The backup to ${where} failed. ${error.message}`, problem);
       });
-      this.#note(id, { triedAt, goodAt: triedAt, failure: undefined, problem: undefined, foundAt: undefined });
-      return { stage: 'backed_up', where, message: `The backup to ${where} is made and verified.` };
+      const good = { triedAt: startedAt, goodAt: startedAt, failure: undefined, problem: undefined };
+      this.#note(id, { ...notes, ...good, foundAt: undefined });
+      const { proof, disproof } = notes;
+      if (disproof)
+        throw new KeeperError(
+          'unavailable',
+          `A test restore from ${where} failed. ${disproof.failure}`,
+          disproof.problem,
+        );
+      const compared = proof ? ` Files restored and compared: ${proof.files}.` : '';
+      return { stage: 'backed_up', where, message: `The backup to ${where} is made and verified.${compared}` };
     });
   }
 
   async restore({ id, version, passphrase, door }: Input<'restoreBackup'>): Promise<void> {
     const { pool, jobs, reboot, importer } = this.#parts;
-    const { place } = this.#get(id);
+    const { kind } = this.#register.get(id);
     const { pool: name } = pool.datasets;
     jobs.requireIdle('backup', 'restore', 'update');
-    const restore = await this.#using(place, async (target) => {
-      if (target instanceof Restic) return (report: Report) => target.restore(version, importer, door, report);
-      const manifest = await readManifest(target);
+    const readFull = async (target: Side | Restic) => {
+      const manifest = await readManifest(target as Side);
       if (!manifest)
         throw new KeeperError('missing', 'There is no finished backup there.', { problem: 'backup_empty' });
-      const key = await keyFor(name, manifest, passphrase);
-      return async (report: Report) => {
-        await this.#using(place, (again) => receiveBackup(name, again as Side, manifest, key, report));
-        return { stage: 'restarting', message: 'The backup is restored. The box is restarting with it.' };
-      };
-    });
+      return { manifest, key: await keyFor(name, manifest, passphrase) };
+    };
+    const full = kind === 'usb' || kind === 'zfs' ? await this.#using(id, readFull, true) : undefined;
     jobs.start('restore', async (report) => {
-      const outcome = await restore(report);
+      const outcome = await this.#using(id, async (target, undo) => {
+        if (!full) return restoreFiles(undo, target as Restic, { version, door }, importer, report);
+        await receiveBackup(name, target as Side, full.manifest, full.key, report);
+        return { stage: 'restarting', message: 'The backup is restored. The box is restarting with it.' };
+      });
       this.#note(id, { foundAt: undefined, triedAt: Date.now() });
-      if (place.kind === 'usb' || place.kind === 'zfs') reboot();
+      if (full) reboot();
       return outcome;
     });
   }
 
-  #using<Result>(place: Place, work: (target: Side | Restic) => Promise<Result>): Promise<Result> {
-    const { state, pool } = this.#parts;
-    return this.#reaching.runExclusive(async () => {
-      await using undo = new AsyncDisposableStack();
-      return await work(await reach(undo, place, state, () => pool.disks()));
+  browse(input: Input<'browseBackup'>): Promise<Output<'browseBackup'>> {
+    this.#parts.jobs.requireIdle('backup', 'restore');
+    return this.#viewing(input, (view) => browse(view, input));
+  }
+
+  bringBack(input: Input<'bringBack'>): void {
+    const { jobs, importer } = this.#parts;
+    jobs.requireIdle('backup', 'update');
+    jobs.start('restore', (report) => this.#viewing(input, (view) => bringBack(view, input, importer, report)));
+  }
+
+  fetch({ id, ...wanted }: Input<'fetchBackup'>): void {
+    const { jobs, pool } = this.#parts;
+    const { datasets } = pool;
+    if (this.#register.get(id).kind !== 'zfs')
+      throw new KeeperError('invalid', 'Only a backup on another ZFS host is fetched. Browse this one as it is.', {
+        problem: 'backup_near',
+      });
+    jobs.requireIdle('backup', 'update');
+    jobs.start('restore', async (report) => {
+      this.#noteFetched();
+      await this.#using(id, (side) => fetchVersion(side as Side, datasets, wanted, report)).finally(() =>
+        this.#noteFetched(),
+      );
+      return { stage: 'fetched', message: 'The version is fetched, and can be browsed for a day.' };
     });
   }
 
-  #get(id: string): Backup {
-    const backup = this.#record.value.backups.find((each) => each.id === id);
-    if (!backup)
-      throw new KeeperError('missing', 'There is no such backup. List the backups.', { problem: 'backup_gone' });
-    return backup;
+  get #mayWrite(): boolean {
+    return this.#parts.pool.state === 'online' && !this.#parts.isOnTrial() && !this.#isReset;
   }
 
-  #note(id: string, fields: Partial<BackupState>): void {
-    this.#save(this.#record.value.backups.map((each) => (each.id === id ? { ...each, ...fields } : each)));
+  async #open(): Promise<void> {
+    if (this.#mayWrite && !this.#register.isOpen) await this.#register.open().catch(log);
   }
 
-  #save(backups: Backup[]): void {
-    this.#record.update({ backups });
+  #mountVault(): Promise<string> {
+    const { pool } = this.#parts.pool.datasets;
+    if (!this.#mayWrite)
+      throw new KeeperError('busy', 'An update is still being tried. Unlock the box, or wait.', {
+        problem: 'update_on_trial',
+      });
+    return mountVault(topOf(pool));
+  }
+
+  #using<Result>(
+    id: string,
+    work: (target: Side | Restic, undo: AsyncDisposableStack) => Promise<Result>,
+    isReadOnly = false,
+  ): Promise<Result> {
+    return this.#access.alone(async (undo) =>
+      work(await reach(undo, await this.#register.placeOf(id), { id, isReadOnly }), undo),
+    );
+  }
+
+  async #viewing<Result>(
+    { id, ...wanted }: Wanted & { id: string },
+    work: (view: View) => Promise<Result>,
+  ): Promise<Result> {
+    const { datasets } = this.#parts.pool;
+    const place = await this.#register.placeOf(id);
+    const open = async (undo: AsyncDisposableStack): Promise<View> => {
+      const target = await reach(undo, place, { id, isReadOnly: true });
+      if (target instanceof Restic) return viewFiles(undo, target, wanted);
+      const view = await viewDatasets(undo, target, { datasets, isDisk: place.kind === 'usb' }, wanted);
+      if (view.isFetched) undo.defer(() => this.#noteFetched());
+      return view;
+    };
+    return this.#access.viewing(id, wanted, open, work);
+  }
+
+  async #freeRoomOf(id: string): Promise<void> {
+    const { name } = this.#parts.pool;
+    await forgetBackup(name, id);
+    await command('rm', ['-rf', join(CACHE, id)]);
+    await this.#dropFetched(name);
+  }
+
+  #noteFetched(): void {
+    this.#register.record.update({ fetchedAt: Date.now() });
+  }
+
+  async #dropFetched(pool: string): Promise<void> {
+    await dropFetched(pool);
+    this.#register.record.update({ fetchedAt: undefined });
+  }
+
+  #note(id: string, fields: Partial<Backup>): void {
+    this.#register.note(id, fields);
     this.#raiseAlerts();
   }
 
   #raiseAlerts(): void {
     this.#parts.alerts.set(
       'backup',
-      this.#record.value.backups.flatMap((backup) => troubleOf(backup, Date.now())),
+      this.#register.all.flatMap((backup) => troubleOf(backup, Date.now())),
     );
   }
+}
+
+async function probe(target: Side | Restic): Promise<Output<'backupVersions'>> {
+  if (target instanceof Restic) await target.prepare();
+  else await target.host.run(['list', target.dataset]);
+  return versionsIn(target);
 }
 
 async function versionsIn(target: Side | Restic): Promise<Output<'backupVersions'>> {

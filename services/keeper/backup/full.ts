@@ -14,6 +14,8 @@ import { keyFrom, loadKey, WRAPPED_KEY } from '../encryption.ts';
 import type { Report } from '../jobs.ts';
 import { replacedName } from '../space.ts';
 import { KeeperError } from '../../protocol/verbs.ts';
+import type { Main } from './mains.ts';
+import { copyVault, destroyVault, hasVault } from './vault.ts';
 import { copyDataset, ZfsHost, type Side } from './zfs-host.ts';
 
 const MANIFEST = 'agent-nas:backup';
@@ -38,7 +40,7 @@ function partOf(top: string, part: string): Side {
   return { host: here, dataset: part === 'top' ? top : part === 'ledger' ? `${top}/ledger` : `${top}/trees/${part}` };
 }
 
-function copyOf({ host, dataset }: Side, part = ''): Side {
+export function copyOf({ host, dataset }: Side, part = ''): Side {
   return { host, dataset: `${dataset}/agent-nas-backup${part && `/${part}`}` };
 }
 
@@ -73,16 +75,29 @@ async function freeze(top: string, name: string): Promise<Manifest['heads']> {
   return { ...heads, ledger: name };
 }
 
-/** `id` tells this backup's bookmarks from those of others. */
+/** Whether the backup has all that a run would send. It writes nothing. */
+async function isCurrent(top: string, made: Manifest, box: string, mains: Main[]): Promise<boolean> {
+  const { heads, wrappedKey } = made;
+  if (made.box !== box || mains.some(({ volume, head }) => heads[volume] !== head)) return false;
+  const written = await here.start(['get', '-Hpo', 'value', `written#${heads.ledger?.slice(1)}`, `${top}/ledger`]);
+  // Whatever thins or holds a tree's snapshots is written in the ledger too.
+  return written.stdout === '0' && wrappedKey === (await zfsProperty(top, WRAPPED_KEY));
+}
+
+/**
+ * `id` tells this backup's bookmarks from those of others. `isWhole` says that the last run was not cut short. Gives
+ * whether anything had changed.
+ */
 export async function sendBackup(
   pool: string,
   place: Side,
-  { id, box }: { id: string; box: string },
+  { id, box, mains, isWhole }: { id: string; box: string; mains: Main[]; isWhole: boolean },
   report: Report,
-): Promise<void> {
+): Promise<boolean> {
   const top = topOf(pool);
   const earlier = await readManifest(place);
   if (earlier) await requireSameHistory(top, place, earlier);
+  if (earlier && isWhole && (await isCurrent(top, earlier, box, mains))) return false;
   const time = Date.now();
   const [prefix, mark] = [`backup-${id}-`, `backup-${id}-${time}`];
   const heads = await freeze(top, `@${mark}`);
@@ -118,6 +133,7 @@ export async function sendBackup(
     );
     await place.host.destroy(copy.dataset, surplus);
   }
+  return true;
 }
 
 async function dropMarks(dataset: string, prefix: string, except?: string): Promise<void> {
@@ -148,12 +164,15 @@ export async function keyFor(
       'That backup is not encrypted, and would come back so. Restore it to a pool without encryption.',
       { problem: 'backup_unencrypted' },
     );
-  if (wrappedKey && passphrase === undefined)
-    throw new KeeperError('denied', "That backup is encrypted. Give its pool's passphrase or recovery key.", {
-      problem: 'backup_encrypted',
-      secret_required: 'passphrase',
-    });
-  return wrappedKey && keyFrom(passphrase ?? '', wrappedKey);
+  return wrappedKey && keyFrom(requirePassphrase(passphrase), wrappedKey);
+}
+
+export function requirePassphrase(passphrase: string | undefined): string {
+  if (passphrase !== undefined) return passphrase;
+  throw new KeeperError('denied', "That backup is encrypted. Give its pool's passphrase or recovery key.", {
+    problem: 'backup_encrypted',
+    secret_required: 'passphrase',
+  });
 }
 
 /** Copies a backup in beside the box's own datasets, which it replaces at the next start. Run again, it resumes. */
@@ -189,6 +208,7 @@ export async function receiveBackup(
     if (part === 'top') await here.run(['create', '-u', `${top}/trees`], ['exists']);
     await here.run(['bookmark', to.dataset + last, `${to.dataset}#restored`], ['exists']);
   }
+  await copyVault(top);
   await here.run(['set', ...(wrappedKey ? [`${WRAPPED_KEY}=${wrappedKey}`] : []), `${COMPLETE}=yes`, top]);
 }
 
@@ -197,6 +217,8 @@ export async function finishRestore(pool: string): Promise<void> {
   const [top, restoring] = [topOf(pool), restoringOf(pool)];
   if (!(await zfsProperty(restoring, COMPLETE))) return;
   if (await zfsProperty(top, 'guid')) {
+    // What is set aside may be less well locked than what was restored.
+    if (await hasVault(restoring)) await destroyVault(top);
     await command('zfs', ['set', 'reservation=none', `${top}/ledger`], ['missing']);
     await command('zfs', ['set', 'mountpoint=none', top]);
     await command('zfs', ['rename', '-u', top, replacedName(pool, Math.floor(Date.now() / 1000))]);

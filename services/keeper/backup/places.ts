@@ -1,20 +1,13 @@
 /** Where a backup can be, and how each kind of place is reached. */
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { poolStatus } from '../care/pool-status.ts';
-import { command } from '../command.ts';
 import { BACKUP_POOL, confirmed, erase } from '../disks.ts';
-import { importedName, makePool, POOL_OPTIONS } from '../pool.ts';
-import { KeeperError, type Disk, type NewPlace } from '../../protocol/verbs.ts';
+import { makePool } from '../pool.ts';
+import type { Disk, NewPlace } from '../../protocol/verbs.ts';
 import { Restic } from './restic.ts';
+import { reachDisk, REMOVABLE } from './usb.ts';
+import { CACHE, KEYS, KNOWN_HOSTS, SSH_KEY, type Place } from './vault.ts';
 import { ZfsHost, type Side } from './zfs-host.ts';
-
-export type Place = Exclude<NewPlace, { kind: 'usb' }> | { kind: 'usb'; guid: string; label: string };
-
-/** A disk that is pulled out gives errors, rather than holding every writer. */
-const REMOVABLE = ['-o', 'failmode=continue'];
-
-export const backupKey = (state: string): string => join(state, 'backup_ed25519');
 
 /** A disk that holds a backup is taken as it is. Any other is erased, once that is confirmed. */
 export async function preparePlace(place: NewPlace, disks: () => Promise<Disk[]>): Promise<Place> {
@@ -39,7 +32,7 @@ export function whereOf(place: Place): string {
   return host + pathname;
 }
 
-function sshTo({ login, port }: { login: string; port: number }, state: string): string[] {
+function sshTo({ login, port }: { login: string; port: number }): string[] {
   const options = [
     'BatchMode=yes',
     'IdentitiesOnly=yes',
@@ -51,45 +44,27 @@ function sshTo({ login, port }: { login: string; port: number }, state: string):
     'ControlPersist=20',
     'ControlPath=/run/agent-nas-ssh-%C',
     'StrictHostKeyChecking=accept-new',
-    `UserKnownHostsFile=${join(state, 'known_hosts')}`,
+    `UserKnownHostsFile=${join(KEYS, KNOWN_HOSTS)}`,
   ];
-  return ['-i', backupKey(state), '-p', String(port), ...options.flatMap((each) => ['-o', each]), login];
+  return ['-i', join(KEYS, SSH_KEY), '-p', String(port), ...options.flatMap((each) => ['-o', each]), login];
 }
 
-/** A USB pool is imported until `undo` is disposed, so that at other times its disk can be pulled out. */
+/** A disk stays attached until `undo` is disposed. Without the `id` of a backup, restic keeps no cache. */
 export async function reach(
   undo: AsyncDisposableStack,
   place: Place,
-  state: string,
-  disks: () => Promise<Disk[]>,
+  { id, isReadOnly = false }: { id?: string; isReadOnly?: boolean },
 ): Promise<Side | Restic> {
-  if (place.kind === 'zfs') return { host: new ZfsHost(sshTo(place, state)), dataset: place.dataset };
+  if (place.kind === 'usb') return reachDisk(undo, place.guid, isReadOnly);
+  if (place.kind === 'zfs') return { host: new ZfsHost(sshTo(place)), dataset: place.dataset };
+  const cache = id && join(CACHE, id);
   if (place.kind === 'sftp') {
     const env = { RESTIC_REPOSITORY: `sftp:${place.login}:${place.folder}`, RESTIC_PASSWORD: place.passphrase };
-    return new Restic(env, ['-o', `sftp.command=ssh ${sshTo(place, state).join(' ')} -s sftp`]);
+    return new Restic({ env, cache, options: ['-o', `sftp.command=ssh ${sshTo(place).join(' ')} -s sftp`] });
   }
-  if (place.kind === 's3') {
-    const keys = { AWS_ACCESS_KEY_ID: place.keyId, AWS_SECRET_ACCESS_KEY: place.secretKey };
-    return new Restic({ RESTIC_REPOSITORY: `s3:${place.url}`, RESTIC_PASSWORD: place.passphrase, ...keys });
-  }
-  if (!(await disks()).some(({ backup }) => backup === place.guid))
-    throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
-  if (!(await importedName(place.guid)))
-    await command('zpool', ['import', '-f', '-N', ...POOL_OPTIONS, ...REMOVABLE, place.guid]);
-  const dataset = (await importedName(place.guid)) ?? '';
-  undo.defer(async () => void (await command('zpool', ['export', dataset])));
-  return { host: new ZfsHost(), dataset };
-}
-
-const SCRUB_EVERY_MS = 30 * 86_400_000;
-
-/** Reads a USB pool back, whole, if that was last done over a month ago. */
-export async function verifyPool(name: string): Promise<void> {
-  const { scan } = await poolStatus(name);
-  if (scan?.running) await command('zpool', ['wait', '-t', 'scrub', name]);
-  else if (Date.now() - (scan?.endedAt ?? 0) > SCRUB_EVERY_MS) await command('zpool', ['scrub', '-w', name]);
-  if ((await poolStatus(name)).damaged)
-    throw new KeeperError('unavailable', 'Its disk holds damaged data. Back up to another.', {
-      problem: 'backup_damaged',
-    });
+  const keys = { AWS_ACCESS_KEY_ID: place.keyId, AWS_SECRET_ACCESS_KEY: place.secretKey };
+  return new Restic({
+    env: { RESTIC_REPOSITORY: `s3:${place.url}`, RESTIC_PASSWORD: place.passphrase, ...keys },
+    cache,
+  });
 }

@@ -1,113 +1,124 @@
 /** Main's current files, in an encrypted restic repository. Each tree is a folder at the top of a snapshot. */
-import { readdir } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
-import { command, outputOf, problemFrom, start, type Child } from '../command.ts';
-import { topOf, type Datasets } from '../datasets.ts';
-import { runImport, type Importer } from '../intake/import.ts';
+import { outputOf, problemFrom, start, type Child } from '../command.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
-import { KeeperError, type Door, type Output, type Stage } from '../../protocol/verbs.ts';
+import { KeeperError, type BackupVersion } from '../../protocol/verbs.ts';
+import { folderAt } from './folders.ts';
 
-const TREES = join(WORK, 'trees');
+export const TREES = join(WORK, 'trees');
+/** A check reads back one of this many parts. */
+export const PARTS = 10;
 const NO_REPOSITORY = 10;
 const KEEP = ['--keep-last=3', '--keep-daily=14', '--keep-weekly=8', '--keep-monthly=12'];
+/** Each mount of a snapshot is a new device, and with its id restic would store every folder anew. */
+const ENV = { RESTIC_FEATURES: 'device-id-for-hardlinks', RESTIC_PROGRESS_FPS: '0.5' };
+
+interface Settings {
+  /** It names the repository, and holds its secrets. */
+  env: Record<string, string>;
+  options?: string[];
+  cache?: string;
+  /** The folder that is backed up. */
+  source?: string;
+}
 
 export class Restic {
-  readonly #env: Record<string, string>;
-  readonly #options: string[];
+  readonly #settings: Settings;
+  readonly #source: string;
 
-  /** `env` names the repository, and holds its secrets. */
-  constructor(env: Record<string, string>, options: string[] = []) {
-    this.#env = { ...env, RESTIC_CACHE_DIR: '/var/cache/agent-nas-keeper/restic', RESTIC_PROGRESS_FPS: '0.5' };
-    this.#options = options;
+  constructor(settings: Settings) {
+    this.#settings = settings;
+    this.#source = settings.source ?? TREES;
+  }
+
+  /** It reads everything from the repository, as a new box would, and writes nothing to the pool. */
+  get uncached(): Restic {
+    return new Restic({ ...this.#settings, cache: undefined });
   }
 
   /** Makes the repository, unless it is there. */
   async prepare(): Promise<void> {
-    const probe = this.#start(['cat', 'config']);
-    // Whatever the cause, it would go on trying for a quarter of an hour.
-    let cause: string | undefined;
-    createInterface(probe.stderr).on('line', (line) => {
-      cause ??= /retrying after \S+ (.+)/.exec(line)?.[1];
-      if (cause) probe.kill();
-    });
-    const patience = globalThis.setTimeout(() => probe.kill(), 90_000);
-    const result = await probe.finally(() => clearTimeout(patience));
-    if (cause) throw new KeeperError('unavailable', cause, problemFrom(cause));
+    const result = await this.#impatiently('cat', 'config');
     if (result.exitCode === NO_REPOSITORY) await this.#run('init');
     else outputOf(result);
   }
 
   /** Newest first. */
-  async versions(): Promise<Required<Output<'backupVersions'>[number]>[]> {
-    const all = JSON.parse(await this.#run('snapshots', '--json', '--no-lock', `--path=${TREES}`)) as {
-      short_id: string;
-      time: string;
-      hostname: string;
-    }[];
-    return all
+  async versions(): Promise<BackupVersion[]> {
+    const listed = outputOf(await this.#impatiently('snapshots', '--json', '--no-lock', `--path=${this.#source}`));
+    return (JSON.parse(listed) as { short_id: string; time: string; hostname: string }[])
       .map(({ short_id, time, hostname }) => ({ id: short_id, time: Date.parse(time), box: hostname }))
       .sort((a, b) => b.time - a.time);
   }
 
-  async send(datasets: Datasets, box: string, report: Report): Promise<void> {
-    await using undo = new AsyncDisposableStack();
-    const names = await datasets.treeNames();
-    await mountAt(undo, TREES, (dir) => command('mount', ['-t', 'tmpfs', '-o', 'mode=700', 'trees', dir]));
-    for (const { volume, fork, snapshots } of await datasets.inventory()) {
-      if (fork || snapshots.length === 0) continue;
-      const name = names.get(volume) ?? volume;
-      const head = `${topOf(datasets.pool)}/trees/${volume}@${snapshots.at(-1)}`;
-      const whole = await mountAt(undo, join(WORK, volume), (dir) =>
-        command('mount', ['-t', 'zfs', '-o', 'ro', head, dir]),
-      );
-      await mountAt(undo, join(TREES, name), (dir) => command('mount', ['--bind', join(whole, 'files'), dir]));
-    }
+  async has(version: string): Promise<boolean> {
+    return (await this.uncached.#run('list', 'snapshots', '--no-lock')).includes(version);
+  }
+
+  /** The tag keeps one pool's snapshots from pushing out those of another. Gives the version that it made. */
+  async send({ box, tag }: { box: string; tag: string }, report: Report): Promise<string> {
     await this.#run('unlock');
-    // The tag keeps one pool's snapshots from pushing out those of another.
-    const own = `--tag=${datasets.id}`;
-    const child = this.#start(['backup', '--json', `--host=${box}`, own, '--group-by=tags', TREES], true);
+    const own = [`--tag=${tag}`, '--group-by=tags'];
+    const child = this.#start(['backup', '--json', `--host=${box}`, ...own, this.#source], true);
+    let version = '';
     createInterface(child.stdout).on('line', (line) => {
       const share = /"percent_done":([\d.e-]+)/.exec(line)?.[1];
       if (share) report({ stage: 'sending', message: 'Sending the files' }, Number(share));
+      version = /^\{"message_type":"summary".*"snapshot_id":"(\w+)"/.exec(line)?.[1] ?? version;
     });
     outputOf(await child);
+    if (!version) throw new Error('restic did not say which snapshot it made.');
     report({ stage: 'pruning', message: 'Dropping old versions' });
-    await this.#run('forget', own, '--group-by=tags', '--prune', ...KEEP);
+    await this.#run('forget', ...own, '--prune', ...KEEP);
     report({ stage: 'verifying', message: 'Verifying' });
-    await this.#run('check', '--with-cache', '--read-data-subset=5%');
+    await this.#run('check', '--with-cache');
+    return version;
   }
 
-  /** The files arrive by merge, straight from the repository, so they need no room twice. */
-  async restore(version: string | undefined, importer: Importer, door: Door, report: Report): Promise<Stage> {
-    const found = (await this.versions()).find(({ id }) => !version || version.startsWith(id));
-    if (!found) throw new KeeperError('missing', 'The backup has no such version.', { problem: 'version_gone' });
-    await using undo = new AsyncDisposableStack();
-    const dir = await mountAt(undo, join(WORK, 'restic'), async (at) => {
-      const child = this.#start(['mount', '--no-lock', '--owner-root', at]);
+  /** Reads the part whose turn it is, and gives whether that was sound. A pack's name says which part it is in. */
+  async readBack(turn: number): Promise<boolean> {
+    await this.#run('unlock');
+    const result = await this.#start(['check', '--with-cache', `--read-data-subset=${(turn % PARTS) + 1}/${PARTS}`]);
+    if (result.stderr?.includes('repository contains errors')) return false;
+    outputOf(result);
+    return true;
+  }
+
+  /** Gives the folder of the version's trees, which lasts until `undo` is disposed. Files are fetched as they are read. */
+  async mount(undo: AsyncDisposableStack, version: string, dir = join(WORK, 'restic')): Promise<string> {
+    await mountAt(undo, dir, async () => {
+      const child = this.#start(['mount', '--no-lock', '--owner-root', dir]);
       undo.defer(async () => void (child.kill('SIGINT'), await child));
-      while (!(await readdir(at)).includes('ids')) {
-        const ended = await Promise.race([child, setTimeout(500)]);
+      while (!readFileSync('/proc/self/mounts', 'utf8').includes(` ${dir} fuse`)) {
+        const ended = await Promise.race([child, setTimeout(200)]);
         if (ended) throw new Error(outputOf(ended));
       }
     });
-    const top = join(dir, 'ids', found.id, TREES);
-    const outcomes = [];
-    let [imported, unchanged] = [0, 0];
-    for (const tree of await readdir(top)) {
-      const order = { door, folder: join(top, tree), tree, into: '/', makeTree: true };
-      const outcome = await runImport(importer, order, report);
-      outcomes.push(`${tree}: ${outcome.message}`);
-      imported += outcome.imported;
-      unchanged += outcome.unchanged;
-    }
-    return { stage: 'imported', imported, unchanged, message: outcomes.join(' ') };
+    return folderAt(join(dir, 'ids', version.slice(0, 8)), this.#source);
+  }
+
+  /** Whatever the cause, restic would go on trying for a quarter of an hour. */
+  async #impatiently(...args: string[]): Promise<Awaited<Child>> {
+    const child = this.#start(args);
+    let cause: string | undefined;
+    createInterface(child.stderr).on('line', (line) => {
+      cause ??= /retrying after \S+ (.+)/.exec(line)?.[1];
+      if (cause) child.kill();
+    });
+    const patience = globalThis.setTimeout(() => child.kill(), 90_000);
+    const result = await child.finally(() => clearTimeout(patience));
+    if (cause) throw new KeeperError('unavailable', cause, problemFrom(cause));
+    return result;
   }
 
   #start(args: string[], streaming?: true): Child {
-    return start('restic', [...this.#options, ...args], { env: this.#env, streaming });
+    const { env, options = [], cache } = this.#settings;
+    const caching = cache ? `--cache-dir=${cache}` : '--no-cache';
+    return start('restic', [...options, caching, ...args], { env: { ...env, ...ENV }, streaming });
   }
 
   async #run(...args: string[]): Promise<string> {

@@ -1,4 +1,5 @@
 /** A computer with ZFS, this one or another, and copying a dataset's snapshots from one to another. */
+import { addAbortListener } from 'node:events';
 import { pipeline } from 'node:stream/promises';
 import { outputOf, rowsOf, start, type Child } from '../command.ts';
 import type { KeeperFault } from '../../protocol/verbs.ts';
@@ -9,14 +10,26 @@ export interface Point {
   name: string;
   guid: string;
   txg: number;
+  time: number;
 }
 
 export class ZfsHost {
   readonly #ssh: string[] | undefined;
+  readonly #lost: AbortSignal | undefined;
 
-  /** With the arguments of ssh, another computer. */
-  constructor(ssh?: string[]) {
+  /** With the arguments of ssh, another computer. `lost` tells that the pool's disk has gone. */
+  constructor(ssh?: string[], lost?: AbortSignal) {
     this.#ssh = ssh;
+    this.#lost = lost;
+  }
+
+  /** A program that waits for a lost disk cannot be ended, so it is left behind. */
+  async unlessLost<Result>(work: Promise<Result>): Promise<Result> {
+    const signal = this.#lost;
+    if (!signal) return work;
+    const { promise, reject } = Promise.withResolvers<never>();
+    using _ = addAbortListener(signal, () => reject(signal.reason));
+    return await Promise.race([work, promise]);
   }
 
   start(args: string[], streaming?: true): Child {
@@ -28,7 +41,7 @@ export class ZfsHost {
   }
 
   async run(args: string[], harmless?: KeeperFault[]): Promise<string> {
-    return outputOf(await this.start(args), harmless);
+    return outputOf(await this.unlessLost(this.start(args)), harmless);
   }
 
   async property(dataset: string, name: string): Promise<string | undefined> {
@@ -38,11 +51,13 @@ export class ZfsHost {
 
   /** Oldest first. */
   async points(dataset: string, types = 'snapshot'): Promise<Point[]> {
-    const args = ['list', '-Hp', '-d', '1', '-t', types, '-s', 'createtxg', '-o', 'name,guid,createtxg', dataset];
-    return rowsOf(await this.run(args, ['missing'])).map(([name = '', guid = '', txg]) => ({
+    const columns = 'name,guid,createtxg,creation';
+    const args = ['list', '-Hp', '-d', '1', '-t', types, '-s', 'createtxg', '-o', columns, dataset];
+    return rowsOf(await this.run(args, ['missing'])).map(([name = '', guid = '', txg, second]) => ({
       name: name.slice(dataset.length),
       guid,
       txg: Number(txg),
+      time: Number(second) * 1000,
     }));
   }
 
@@ -66,8 +81,13 @@ async function transfer(from: Side, to: Side, what: string[], progress: (share: 
   let done = 0;
   const piped = pipeline(sender.stdout, receiver.stdin as NodeJS.WritableStream);
   sender.stdout.on('data', (chunk: Buffer) => progress(Math.min(1, (done += chunk.length) / (size || Infinity))));
-  await piped.catch(() => sender.kill());
-  const [sent, received] = await Promise.all([sender, receiver]);
+  const ended = piped.catch(() => sender.kill()).then(() => Promise.all([sender, receiver]));
+  const [sent, received] = await from.host.unlessLost(to.host.unlessLost(ended)).catch((error: unknown) => {
+    // The side that still has its disk must let go of its snapshot.
+    for (const stream of [sender.stdout, receiver.stdin]) stream?.destroy();
+    sender.kill();
+    throw error;
+  });
   // When one side fails the other does too, with less to say.
   for (const result of sent.isTerminated || /broken pipe|signal/i.test(sent.stderr ?? '')
     ? [received, sent]
@@ -77,16 +97,17 @@ async function transfer(from: Side, to: Side, what: string[], progress: (share: 
 
 /**
  * Makes `to` end at the snapshot `last`, with every snapshot before it that it lacks, unless `onlyLast`. It goes on from
- * where an interrupted copy stopped. The streams are raw, so what is encrypted stays so. Idempotent.
+ * where an interrupted copy stopped. The streams are raw, so what is encrypted stays so. Only with `form` '-Lc' can a
+ * plain dataset arrive beneath an encrypted one. Idempotent.
  */
 export async function copyDataset(
   from: Side,
   to: Side,
-  { last, onlyLast = false }: { last: string; onlyLast?: boolean },
+  { last, onlyLast = false, form = '-w' }: { last: string; onlyLast?: boolean; form?: '-w' | '-Lc' },
   progress: (share: number) => void,
 ): Promise<void> {
   const token = await to.host.property(to.dataset, 'receive_resume_token');
-  if (token && (await from.host.start(['send', '-n', '-t', token])).failed)
+  if (token && (await from.host.unlessLost(from.host.start(['send', '-n', '-t', token]))).failed)
     await to.host.run(['receive', '-A', to.dataset]);
   else if (token) await transfer(from, to, ['-t', token], progress);
 
@@ -109,7 +130,7 @@ export async function copyDataset(
     await transfer(
       from,
       to,
-      ['-w', ...(base ? [flag, from.dataset + base.name] : []), from.dataset + point.name],
+      [form, ...(base ? [flag, from.dataset + base.name] : []), from.dataset + point.name],
       progress,
     );
     base = point;

@@ -15,6 +15,8 @@
   import { Polled } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import AddBackup from '#lib/system/AddBackup.svelte';
+  import BackupProof from '#lib/system/BackupProof.svelte';
+  import BrowseBackup from '#lib/system/BrowseBackup.svelte';
   import { askPassword } from '#lib/system/confirm.ts';
   import Job from '#lib/system/Job.svelte';
   import RestoreBackup from '#lib/system/RestoreBackup.svelte';
@@ -27,6 +29,7 @@
   );
   let adding = $state(false);
   let restoring = $state.raw<Backup>();
+  let browsing = $state.raw<Backup>();
 
   async function remove({ backup_id, where, last_good, found: earlier }: Backup): Promise<void> {
     const made = last_good ?? earlier;
@@ -79,8 +82,15 @@
                 {$t('job.backup.failed')}
                 <Problem error={new Trouble(failure_details ?? { problem: 'work_failed', output: failure })} />
               </div>{/if}
+            {#if last_good}<BackupProof {backup} />{/if}
             <div class="wrap">
               <Button onclick={() => call('operator/backups/run', { backup_id })}>{$t('backup.run')}</Button>
+              <Button disabled={!last_good} onclick={() => call('operator/backups/prove', { backup_id })}>
+                {$t('backup.prove')}
+              </Button>
+              <Button disabled={!earlier && !last_good} onclick={() => (browsing = backup)}>
+                {$t('backup.browse')}
+              </Button>
               <Button disabled={!earlier && !last_good} onclick={() => (restoring = backup)}>
                 {$t('backup.restore')}
               </Button>
@@ -100,4 +110,5 @@
     <AddBackup publicKey={found.value?.public_key ?? ''} ondone={() => ((adding = false), found.reload())} />
   </Dialog>
 {/if}
+{#if browsing}<BrowseBackup backup={browsing} onclose={() => (browsing = undefined)} />{/if}
 {#if restoring}<RestoreBackup backup={restoring} onclose={() => (restoring = undefined)} />{/if}

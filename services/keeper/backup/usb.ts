@@ -1,0 +1,97 @@
+/**
+ * A backup disk's pool is imported only while it is used. If the disk is pulled out meanwhile, ZFS suspends that pool,
+ * whatever its failmode, and whoever writes to it hangs until the disk is back. So nothing here waits for such a program.
+ */
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { poolStatus } from '../care/pool-status.ts';
+import { command } from '../command.ts';
+import { BACKUP_POOL } from '../disks.ts';
+import { isSuspended, POOL_OPTIONS } from '../pool.ts';
+import { KeeperError } from '../../protocol/verbs.ts';
+import { DAY } from './schedule.ts';
+import { ZfsHost, type Side } from './zfs-host.ts';
+
+/** Reading a disk that has been pulled out then gives errors. */
+export const REMOVABLE = ['-o', 'failmode=continue'];
+
+const KSTATS = '/proc/spl/kstat/zfs';
+const WATCH_MS = 1000;
+
+/** The pool's own id finds the disk under any name, in any port or enclosure, and no other disk is read or woken. */
+const deviceOf = (guid: string): string => `/dev/disk/by-uuid/${guid}`;
+
+/** `zpool list` would open every pool, a suspended one too. */
+function importedAs(guid: string): string | undefined {
+  return readdirSync(KSTATS).find(
+    (name) => name.startsWith(BACKUP_POOL) && readFileSync(`${KSTATS}/${name}/guid`, 'utf8').trim() === guid,
+  );
+}
+
+/** It was pulled out while in use, and is plugged in again. */
+export function hasReturned(guid: string): boolean {
+  return isSuspended(importedAs(guid) ?? BACKUP_POOL) && existsSync(deviceOf(guid));
+}
+
+/** Until `undo` is disposed, the host's commands fail as soon as the pool is suspended. */
+function watched(undo: AsyncDisposableStack, name: string): ZfsHost {
+  const lost = new AbortController();
+  const message = 'Its disk was pulled out. Plug it in again, and the backup goes on.';
+  const timer = setInterval(() => {
+    if (isSuspended(name)) lost.abort(new KeeperError('unavailable', message, { problem: 'backup_pulled' }));
+  }, WATCH_MS);
+  undo.defer(() => clearInterval(timer));
+  return new ZfsHost(undefined, lost.signal);
+}
+
+/**
+ * An export that meets a missing disk hangs with a lock that every ZFS command needs, those of the box's own pool too.
+ * So a write which holds no such lock goes first, and only if that lands is the pool exported.
+ */
+async function release(host: ZfsHost, name: string, isReadOnly: boolean): Promise<void> {
+  if (!isReadOnly) await host.run(['set', `agent-nas:released=${Date.now()}`, name], ['no_space']);
+  // What was writing when the disk left has yet to end, and an unmount to be noticed.
+  for (let tries = 30; tries > 0 && existsSync(`${KSTATS}/${name}`); tries--) {
+    await host.unlessLost(command('zpool', ['export', name], tries > 1 ? ['busy'] : []));
+    if (existsSync(`${KSTATS}/${name}`)) await setTimeout(2000);
+  }
+}
+
+/** Exports a pool that was left imported, resuming it first if its disk had been pulled out. */
+async function releaseLeftOver(name: string): Promise<void> {
+  await using undo = new AsyncDisposableStack();
+  // The kernel resumes it at once, but the command then waits for writes, which may lose the disk again.
+  const cleared = isSuspended(name) ? command('zpool', ['clear', name]) : Promise.resolve('');
+  while (isSuspended(name) && (await Promise.race([cleared.then(() => false), setTimeout(WATCH_MS, true)])));
+  const host = watched(undo, name);
+  await host.unlessLost(cleared);
+  await release(host, name, (await host.property(name, 'readonly')) === 'on');
+}
+
+/** A pool that is only read can be pulled out at any time. */
+export async function reachDisk(undo: AsyncDisposableStack, guid: string, isReadOnly: boolean): Promise<Side> {
+  await command('udevadm', ['settle']);
+  if (!existsSync(deviceOf(guid)))
+    throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
+  const leftOver = importedAs(guid);
+  if (leftOver) await releaseLeftOver(leftOver);
+  const options = [...POOL_OPTIONS, ...REMOVABLE, ...(isReadOnly ? ['-o', 'readonly=on'] : [])];
+  await command('zpool', ['import', '-f', '-N', '-d', deviceOf(guid), ...options, guid]);
+  const name = importedAs(guid) ?? '';
+  const host = watched(undo, name);
+  // The next use deals with a pool that stays, and the work's own outcome is what the owner needs to hear.
+  undo.defer(() => release(host, name, isReadOnly).catch((error: Error) => console.error(error.message)));
+  return { host, dataset: name };
+}
+
+/** Reads the disk back, whole, if that was last done over a month ago. Reads that failed when it was pulled out are no damage. */
+export async function verifyDisk({ host, dataset: name }: Side, wasPulled: boolean): Promise<void> {
+  const { scan, damaged } = await host.unlessLost(poolStatus(name));
+  if (scan?.running) await host.unlessLost(command('zpool', ['wait', '-t', 'scrub', name]));
+  else if (Date.now() - (scan?.endedAt ?? 0) > 30 * DAY || (wasPulled && damaged))
+    await host.unlessLost(command('zpool', ['scrub', '-w', name]));
+  if ((await host.unlessLost(poolStatus(name))).damaged)
+    throw new KeeperError('unavailable', 'Its disk holds damaged data. Back up to another.', {
+      problem: 'backup_damaged',
+    });
+}

@@ -85,13 +85,13 @@ export const backupFileOperations = {
       passphrase,
     },
     output: started,
-    async run({ system, box }, input) {
+    async run({ system, box, tree: wanted }, input) {
       const { backup_id: id, snapshot: version, from_tree: tree, path, passphrase, password } = input;
       const asked = { id, version, tree, path, passphrase, password };
       // Opening a backup is slow, and may be refused. Neither should happen behind an open door.
       const found = await system.keeper.ask('browseBackup', { ...asked, offset: 0, limit: 0 });
       const isHere = box.mainline.trees().some((each) => each.id === found.tree);
-      const intoTree = box.mainline.tree(input.tree ?? (isHere ? found.tree : DEFAULTS.tree)).id;
+      const intoTree = box.mainline.tree(wanted ?? (isHere ? found.tree : DEFAULTS.tree)).id;
       const order = { ...asked, version: found.version.id, folder: input.into ?? parentOf(path), intoTree };
       await system.withDoor((door) => system.keeper.ask('bringBack', { ...order, door }));
       return jobOf(system, 'restore');

@@ -38,7 +38,7 @@ export interface Snapshot {
 
 /** As `zfs receive -s` would leave it: version, checksum, length, and a compressed nvlist. */
 export function tokenFor({ name, guid, isEncrypted }: Snapshot, { inode, offset }: Piece): string {
-  const fields = {
+  const fields: Record<string, string | bigint | true> = {
     object: BigInt(inode),
     offset: BigInt(offset),
     bytes: 0n,
@@ -47,7 +47,7 @@ export function tokenFor({ name, guid, isEncrypted }: Snapshot, { inode, offset 
     largeblockok: true,
     // Plain blocks are compared uncompressed, since another pool may store them otherwise.
     ...(isEncrypted && { compressok: true, rawok: true }),
-  } as const;
+  };
   const header = Buffer.from([0, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0]);
   const packed = Buffer.concat([header, ...Object.entries(fields).map(pairOf), Buffer.alloc(4)]);
   const compressed = deflateSync(packed);

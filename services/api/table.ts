@@ -19,6 +19,7 @@ import { listingOperations } from './operations/listing.ts';
 import { memoryOperations } from './operations/memory.ts';
 import { mountOperations } from './operations/mounts.ts';
 import { movingInOperations } from './operations/moving-in.ts';
+import { nameOperations } from './operations/names.ts';
 import { notificationOperations } from './operations/notifications.ts';
 import { oversightOperations } from './operations/oversight.ts';
 import { pairingOperations } from './operations/pairing.ts';
@@ -90,6 +91,7 @@ export const OPERATIONS = {
   ...backupOperations,
   ...backupFileOperations,
   ...movingInOperations,
+  ...nameOperations,
   ...upkeepOperations,
   ...accountOperations,
   ...signInOperations,

@@ -83,7 +83,7 @@ export async function checkCertificate(url: URL): Promise<Finding> {
     return failed(
       `This computer does not trust the certificate (${problem}).`,
       `Save the box's authority with "nas system certificate --url http://${url.hostname} > box-ca.pem", and set ` +
-        'NODE_EXTRA_CA_CERTS to that file. Fetch it again after a rename or a reflash.',
+        'NODE_EXTRA_CA_CERTS to that file. Fetch it again after a reflash, or for a name or address that the box did not have then.',
     );
   } catch (error) {
     return failed(

@@ -59,7 +59,10 @@ async function checkBox(url: string): Promise<{ finding: Finding; status?: Statu
     if (!(error instanceof ApiError && error.body.code === 'forbidden'))
       return { finding: notABox(briefly(error).replace(/, and is not .*/, '')) };
     const { hostname } = new URL(url);
-    const fix = `Use the box's own name or its IP address, or start it with: nas serve --allow-host ${hostname}`;
+    const allow = error.body.details.appliance
+      ? `and add this one in Settings, or with: nas name add ${hostname}`
+      : `or start it with: nas serve --allow-host ${hostname}`;
+    const fix = `Use the box's own name or its IP address, ${allow}`;
     return { finding: failed(`The box refuses ${hostname} as its Host name.`, fix) };
   }
 }

@@ -17,6 +17,8 @@ import { repeat } from '../plumbing/repeat.ts';
 import { runImport, type Importer } from './intake/import.ts';
 import { listSources, openSource } from './intake/sources.ts';
 import { Jobs } from './jobs.ts';
+import { Avahi } from './network/avahi.ts';
+import { Network } from './network/network.ts';
 import type { Pool } from './pool.ts';
 import {
   KeeperError,
@@ -40,6 +42,8 @@ export type ApplianceVerb =
   | WatchVerb
   | keyof typeof BACKUP_VERBS
   | 'rename'
+  | 'addHostName'
+  | 'removeHostName'
   | 'power'
   | 'disks'
   | 'createPool'
@@ -51,7 +55,7 @@ export type ApplianceVerb =
 
 export interface Appliance {
   handlers: Pick<Handlers, ApplianceVerb>;
-  facts(): Pick<Status, 'onTrial' | 'cardOnly' | 'alerts' | 'jobs'>;
+  facts(): Pick<Status, 'onTrial' | 'cardOnly' | 'alerts' | 'jobs' | 'hostNames'>;
   scrubInterval(): number;
   /** Call it once the socket is served. */
   tend(): void;
@@ -91,7 +95,7 @@ export async function openAppliance({
   const reboot = (): void => void setTimeout(() => void bus.power('reboot').catch(report), BEFORE_RESTART_MS);
   const jobs = new Jobs();
   const alerts = new Alerts(join(state, 'alerts.json'));
-  const settings = new Settings(state);
+  const settings = new Settings(state, alerts);
   const watch = openWatch({ state, alerts, owner, name, zone: () => settings.describe().zone, pool: () => pool.state });
   const updates = new Updates(state, pool, alerts);
   const care = new Care(join(state, 'care.json'), pool, alerts);
@@ -105,6 +109,8 @@ export async function openAppliance({
     nfs: { daemon: new Unit('nas-nfs'), port: SHARE_PORTS.nfs },
     discovery: { daemon: new Unit('nas-wsdd'), name },
   });
+  const avahi = new Avahi(bus, () => shares.announced);
+  const network = new Network({ state, avahi, identity, alerts, hasOwner: () => owner.claimed });
 
   const asOwner =
     <Input extends { password: string }, Result>(work: (input: Input) => Result) =>
@@ -121,7 +127,9 @@ export async function openAppliance({
   };
 
   const handlers: Appliance['handlers'] = {
-    rename: (input) => identity.update(input),
+    rename: (input) => network.rename(input.name),
+    addHostName: asOwner((input) => network.add(input.name)),
+    removeHostName: asOwner((input) => network.remove(input.name)),
     power: ({ action }) => bus.power(action),
     disks: () => pool.disks(),
     createPool: asOwner((input) => (jobs.requireIdle('install'), pool.create(input))),
@@ -183,7 +191,7 @@ export async function openAppliance({
     }),
 
     settings: () => settings.describe(),
-    setAddress: asOwner(({ fixed }) => settings.setAddress(fixed)),
+    setAddress: asOwner(({ fixed }) => settings.address.set(fixed)),
     setTimeZone: ({ zone }) => settings.setZone(zone),
     setSshKeys: asOwner(({ keys }) => settings.setKeys(keys)),
     supportBundle: () => supportBundle({ ...status(), ...updates.describe(), url: undefined, stamp: undefined }),
@@ -202,7 +210,13 @@ export async function openAppliance({
   await pool.reattach().catch(report);
   return {
     handlers,
-    facts: () => ({ onTrial: updates.onTrial, cardOnly, alerts: alerts.list(), jobs: jobs.list() }),
+    facts: () => ({
+      onTrial: updates.onTrial,
+      cardOnly,
+      alerts: alerts.list(),
+      jobs: jobs.list(),
+      hostNames: network.hostNames,
+    }),
     scrubInterval: () => care.scrubInterval,
     tend() {
       repeat(1000, () => replaceHungNasd(pool.state));
@@ -211,12 +225,8 @@ export async function openAppliance({
       repeat(MINUTE, () => care.follow());
       health.tend(() => settings.localHour);
       repeat(MINUTE, () => backups.tend());
-      // The name that the network accepted is kept, so two boxes keep their own whichever starts first.
-      repeat(3000, async () => {
-        const wanted = name();
-        const accepted = await bus.announce(wanted, shares.announced);
-        if (accepted && accepted !== wanted && name() === wanted) identity.update({ name: accepted });
-      });
+      network.tend();
+      repeat(10_000, () => settings.address.watch());
       let shown = '';
       repeat(3000, () => {
         const text = banner(status(), owner.setupCode);
@@ -225,7 +235,8 @@ export async function openAppliance({
       obey({
         'reset password': async () =>
           `Recovery code: ${await owner.replaceRecoveryCode()}\r\n  Enter it in the control room, under "Forgot the password?".`,
-        'reset network': () => settings.setAddress(undefined).then(() => 'The box now asks the router for an address.'),
+        'reset network': () =>
+          settings.address.set(undefined).then(() => 'The box now asks the router for an address.'),
       });
     },
   };

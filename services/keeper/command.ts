@@ -7,7 +7,7 @@ type Program =
   | ('zfs' | 'zpool' | 'mount' | 'mount.cifs' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm' | 'smartctl' | 'blockdev')
   | ('chmod' | 'fallocate' | 'find' | 'fstrim' | 'mv' | 'rm' | 'shred' | 'sync')
   | ('sgdisk' | 'partx' | 'dd' | 'mkfs.ext4' | 'cp' | 'rauc' | 'restic' | 'ssh' | 'ssh-keygen' | 'nas')
-  | ('systemctl' | 'journalctl' | 'networkctl' | 'findmnt' | 'nut-scanner' | 'upsc');
+  | ('systemctl' | 'journalctl' | 'networkctl' | 'nft' | 'findmnt' | 'nut-scanner' | 'upsc');
 
 /** Secrets go in these, since arguments show in the process list and the log. */
 export interface Extras {

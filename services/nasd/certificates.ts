@@ -8,15 +8,17 @@ import { writeWhole } from '../plumbing/write-whole.ts';
 
 export interface Identity {
   names: string[];
+  /** Those beneath which the authority may vouch for nothing. */
+  exactNames?: string[];
   addresses: string[];
 }
 
 export interface Certificates {
   authority: string;
   key: string;
-  /** For clients that give a name, and for those that give none. */
-  byName: string;
-  byAddress: string;
+  /** A certificate for each, in the order given. */
+  byName: Map<string, string>;
+  byAddress: Map<string, string>;
 }
 
 const NEW_KEY = ['genpkey', '-algorithm', 'EC', '-pkeyopt', 'ec_paramgen_curve:P-256'];
@@ -36,10 +38,12 @@ function isCurrent(pem: string): boolean {
 
 /**
  * The authority can vouch only for this box's names and addresses, so trusting it trusts the box with nothing else. When
- * those change it is issued again under the same key. Names and addresses have a certificate each, so that after a change
- * of address the authority that a client already holds still serves for the name.
+ * those change it is issued again under the same key. A client refuses a certificate if any one name in it is beyond the
+ * authority that it holds. So each name and address has its own, and an older authority still serves for all that it knew.
  */
-export async function issueCertificates(dir: string, { names, addresses }: Identity): Promise<Certificates> {
+export async function issueCertificates(dir: string, identity: Identity): Promise<Certificates> {
+  const { exactNames = [], addresses } = identity;
+  const names = [...identity.names, ...exactNames];
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const read = (name: string): string | undefined =>
     existsSync(join(dir, name)) ? readFileSync(join(dir, name), 'utf8') : undefined;
@@ -54,10 +58,11 @@ export async function issueCertificates(dir: string, { names, addresses }: Ident
   const permitted = addresses.length ? addresses : ['127.0.0.1'];
   const mask = (address: string): string => (isIPv4(address) ? '255.255.255.255' : Array(8).fill('ffff').join(':'));
   const limits = [
-    ...names.map((name) => `DNS:${name}`),
-    ...permitted.map((address) => `IP:${address}/${mask(address)}`),
+    ...names.map((name) => `permitted;DNS:${name}`),
+    ...permitted.map((address) => `permitted;IP:${address}/${mask(address)}`),
+    ...exactNames.map((name) => `excluded;DNS:.${name}`),
   ];
-  const constraints = `nameConstraints=critical,${limits.map((limit) => `permitted;${limit}`).join(',')}`;
+  const constraints = `nameConstraints=critical,${limits.join(',')}`;
   const request = ['req', '-x509', '-new', '-config', '/dev/null'];
 
   let authority = read('authority.pem');
@@ -76,7 +81,7 @@ export async function issueCertificates(dir: string, { names, addresses }: Ident
     save('authority.limits', constraints);
   }
   // Apple's systems refuse a server certificate that lasts past 825 days.
-  const leaf = (alternatives: string[]): Promise<string> =>
+  const leaf = (subject: string): Promise<string> =>
     openssl(dir, [
       ...request,
       '-key',
@@ -89,12 +94,9 @@ export async function issueCertificates(dir: string, { names, addresses }: Ident
       '820',
       '-subj',
       '/O=Agent NAS',
-      ...extensions(
-        'basicConstraints=CA:FALSE',
-        'extendedKeyUsage=serverAuth',
-        `subjectAltName=${alternatives.join(',')}`,
-      ),
+      ...extensions('basicConstraints=CA:FALSE', 'extendedKeyUsage=serverAuth', `subjectAltName=${subject}`),
     ]);
-  const byName = await leaf(names.map((name) => `DNS:${name}`));
-  return { authority, key, byName, byAddress: await leaf(permitted.map((address) => `IP:${address}`)) };
+  const leaves = async (kind: string, subjects: string[]): Promise<Map<string, string>> =>
+    new Map(await Array.fromAsync(subjects, async (each) => [each, await leaf(`${kind}:${each}`)] as const));
+  return { authority, key, byName: await leaves('DNS', names), byAddress: await leaves('IP', permitted) };
 }

@@ -2,13 +2,12 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createSecureServer, type Server as SecureServer, type ServerOptions } from 'node:https';
-import { isIP, type AddressInfo } from 'node:net';
-import { hostname, networkInterfaces } from 'node:os';
+import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { createSecureContext, type SecureContext } from 'node:tls';
 import { SshServer } from '../gateways/git/ssh.ts';
 import { httpServer } from '../gateways/http/server.ts';
-import { issueCertificates, type Identity } from './certificates.ts';
+import { EVERYWHERE, Tls } from './tls.ts';
 import type { Host } from '../api/host.ts';
 
 export interface ListenSettings {
@@ -29,7 +28,6 @@ export interface Listeners {
 }
 
 const DRAIN_MS = 5000;
-const EVERYWHERE = ['0.0.0.0', '::'];
 
 /** Lets requests finish, then cuts off those that are still streaming. */
 async function drain(server: Server, close: () => Promise<unknown>): Promise<void> {
@@ -40,26 +38,18 @@ async function drain(server: Server, close: () => Promise<unknown>): Promise<voi
   clearInterval(idlers);
 }
 
-function identityOf(host: Host, address: string): Identity {
-  const all = Object.values(networkInterfaces()).flatMap((each) => each ?? []);
-  const lan = all.flatMap(({ internal, family, address }) => (!internal && family === 'IPv4' ? address : [])).sort();
-  return {
-    names: [`${host.status().name}.local`],
-    addresses: isIP(address) && !EVERYWHERE.includes(address) ? [address] : lan,
-  };
-}
-
 const portOf = (server: Server): number => (server.address() as AddressInfo).port;
 
 /** Serves until `undo` is disposed, and fills in the host's ports. */
 export async function listen(undo: AsyncDisposableStack, host: Host, settings: ListenSettings): Promise<Listeners> {
   const names = (): string[] => {
     const own = [host.status().name, hostname()].flatMap((each) => [each, `${each}.local`]);
-    return [...own, settings.host, ...(settings.allowHost ?? [])].map((each) => each.toLowerCase());
+    const { router = [], added = [], passing = [] } = host.system?.status().hostNames ?? {};
+    return [own, router, added, passing, settings.host, settings.allowHost ?? []]
+      .flat()
+      .map((each) => each.toLowerCase());
   };
-  let named: SecureContext | undefined;
-  const tls: ServerOptions = { SNICallback: (_name, done) => done(null, named) };
-  const secure: SecureServer[] = [];
+  const tls = new Tls(host, join(settings.data, 'tls'), settings.host);
 
   const api = async (port: number, https?: ServerOptions): Promise<Server> => {
     const app = httpServer(host, { names, https });
@@ -81,31 +71,18 @@ export async function listen(undo: AsyncDisposableStack, host: Host, settings: L
 
   const { address, family, port } = (await api(settings.port)).address() as AddressInfo;
   const others = [
-    ['https', settings.httpsPort, api, tls],
+    ['https', settings.httpsPort, api, tls.options],
     ['s3', settings.s3Port, s3, undefined],
-    ['s3Https', settings.s3HttpsPort, s3, tls],
+    ['s3Https', settings.s3HttpsPort, s3, tls.options],
   ] as const;
   for (const [name, wanted, start, https] of others) {
     if (wanted === undefined) continue;
     const server = await start(wanted, https);
     host.ports[name] = portOf(server);
-    if (https) secure.push(server as SecureServer);
+    if (https) tls.serve(server as SecureServer);
   }
   if (settings.sshPort) host.ssh = undo.use(new SshServer(host, { ...settings, port: settings.sshPort }));
 
-  let issuedFor = '';
-  // Issuing again each day also mends certificates that were made while the clock was wrong.
-  const renew = async (): Promise<void> => {
-    if (secure.length === 0) return;
-    const identity = identityOf(host, settings.host);
-    const wanted = JSON.stringify([identity, new Date().toDateString()]);
-    if (wanted === issuedFor) return;
-    const { authority, key, byName, byAddress } = await issueCertificates(join(settings.data, 'tls'), identity);
-    host.authority = authority;
-    named = createSecureContext({ key, cert: byName });
-    for (const server of secure) server.setSecureContext({ key, cert: byAddress });
-    issuedFor = wanted;
-  };
   const reachable = EVERYWHERE.includes(address) ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
-  return { url: `http://${reachable}:${port}`, tend: () => renew().then(() => host.ssh?.sync()) };
+  return { url: `http://${reachable}:${port}`, tend: () => tls.renew().then(() => host.ssh?.sync()) };
 }

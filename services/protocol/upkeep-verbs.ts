@@ -142,6 +142,8 @@ export interface Job {
 }
 
 export const ALERT_KINDS = [
+  'address_wrong',
+  'name_changed',
   'disk_failed',
   'disk_errors',
   'disk_worn',

@@ -14,6 +14,7 @@ import {
   type PoolHealth,
   type UpkeepOutputs,
 } from './upkeep-verbs.ts';
+import { NETWORK_VERBS, type HostNames } from './network-verbs.ts';
 import type { Holdup } from './pool-verbs.ts';
 import { meaning } from './problems.ts';
 import { HEALTH_VERBS, type HealthOutputs } from './health-verbs.ts';
@@ -21,6 +22,7 @@ import type { Suspension } from './suspension.ts';
 
 export * from './backup-verbs.ts';
 export * from './alert-verbs.ts';
+export * from './network-verbs.ts';
 export * from './pool-verbs.ts';
 export * from './suspension.ts';
 export * from './upkeep-verbs.ts';
@@ -125,6 +127,7 @@ export const VERBS = {
   renewRecoveryCode: verb({ password }),
   changePassword: verb({ password, newPassword: password }),
   recover: verb({ recoveryCode: z.string().max(100), newPassword: password }),
+  ...NETWORK_VERBS,
   rename: verb({ name: boxName }),
   power: verb({ action: z.enum(['reboot', 'poweroff']) }),
   disks: verb({}),
@@ -170,6 +173,7 @@ export interface Status {
   /** False when the keeper serves a pool on an ordinary host, and leaves disks, names and power alone. */
   appliance: boolean;
   name: string;
+  hostNames?: HostNames;
   claimed: boolean;
   claimNeedsCode: boolean;
   hasFactor: boolean;

@@ -90,10 +90,11 @@ test('tells certificates apart', async () => {
   const box = await startBox();
   const { token } = await box.agent();
   const cwd = scratch();
-  const { key, byName, byAddress } = await issueCertificates(cwd, {
+  const issued = await issueCertificates(cwd, {
     names: ['home-box.local'],
     addresses: ['127.0.0.1'],
   });
+  const [key, byName, byAddress] = [issued.key, issued.byName.get('home-box.local'), issued.byAddress.get('127.0.0.1')];
   // Of openssl's commands, only `ca` takes dates in every version.
   fs.writeFileSync(join(cwd, 'index'), '');
   fs.writeFileSync(

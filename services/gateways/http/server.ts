@@ -135,7 +135,8 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
   // The token is checked before the body is read, so a stranger cannot make the box hold one.
   app.addHook('onRequest', (request, reply, done) => {
     const { config } = request.routeOptions;
-    checkHostAndOrigin(config.anyOrigin ? { host: request.headers.host } : request.headers, options.names());
+    const judged = config.anyOrigin ? { host: request.headers.host } : request.headers;
+    checkHostAndOrigin(judged, options.names(), host.system?.status().appliance);
     const route = request.routeOptions.url ?? request.url;
     const secureHome =
       !options.https && !OPEN_WITHOUT_TLS.includes(route) && !isFromKeeper(request) && httpsOnlyHome(host, request);

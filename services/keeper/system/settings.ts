@@ -1,26 +1,20 @@
 /** The owner's settings of the system. The root is read-only, so they are laid out afresh in /run at each start. */
-import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { networkInterfaces, totalmem } from 'node:os';
-import { dirname, join } from 'node:path';
+import { existsSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { totalmem } from 'node:os';
+import { join } from 'node:path';
+import type { Alerts } from '../alerts.ts';
 import { command } from '../command.ts';
 import { KeeperError, type Output, type SystemSettings } from '../../protocol/verbs.ts';
+import { wiredIPv4 } from '../network/addresses.ts';
+import { FixedAddress, type Kept } from '../network/fixed-address.ts';
 import { RecordFile } from '../record.ts';
 
 const GiB = 2 ** 30;
-const NETWORK = '/run/systemd/network/10-fixed.network';
 const LOCAL_TIME = '/run/agent-nas/localtime';
 
 /** ZFS would take nearly all of it, and gives it back too slowly for a small board. */
 export function cacheBytes(memory: number): number {
   return Math.floor(Math.max(memory / 4, memory - 3 * GiB));
-}
-
-function wired(): { card: string; mac: string; cidr: string }[] {
-  return Object.entries(networkInterfaces()).flatMap(([card, addresses = []]) =>
-    addresses.flatMap(({ internal, family, cidr, mac }) =>
-      !internal && family === 'IPv4' && cidr ? { card, mac, cidr } : [],
-    ),
-  );
 }
 
 /** Returns its public half. */
@@ -30,12 +24,14 @@ export async function ensureKey(file: string): Promise<string> {
 }
 
 export class Settings {
+  readonly address: FixedAddress;
   readonly #state: string;
-  readonly #record: RecordFile<SystemSettings & { mac?: string }>;
+  readonly #record: RecordFile<SystemSettings & Kept>;
 
-  constructor(state: string) {
+  constructor(state: string, alerts: Pick<Alerts, 'set'>) {
     this.#state = state;
     this.#record = new RecordFile<SystemSettings>(join(state, 'settings.json'), { zone: 'UTC', keys: [] });
+    this.address = new FixedAddress(this.#record, alerts);
   }
 
   get localHour(): number {
@@ -45,23 +41,14 @@ export class Settings {
 
   describe(): Output<'settings'> {
     const { fixed, zone, keys } = this.#record.value;
-    return { fixed, zone, keys, addresses: wired().map(({ cidr }) => cidr) };
+    return { fixed, zone, keys, addresses: wiredIPv4().map(({ cidr }) => cidr) };
   }
 
   async apply(): Promise<void> {
     writeFileSync('/sys/module/zfs/parameters/zfs_arc_max', String(cacheBytes(totalmem())));
     this.#applyZone();
-    if (this.#record.value.fixed) await this.#applyAddress();
+    if (this.#record.value.fixed) await this.address.apply();
     if (this.#record.value.keys.length) await this.#applyKeys();
-  }
-
-  /** It goes to the card that has an address from the router now. Without `fixed`, back to DHCP. */
-  async setAddress(fixed: SystemSettings['fixed']): Promise<void> {
-    const card = wired().find(({ cidr }) => !cidr.startsWith('169.254.')) ?? wired()[0];
-    if (fixed && !card)
-      throw new KeeperError('invalid', 'The box has no network. Connect its cable first.', { problem: 'no_network' });
-    this.#record.update({ fixed, mac: card?.mac });
-    await this.#applyAddress();
   }
 
   setZone(zone: string): void {
@@ -74,18 +61,6 @@ export class Settings {
   async setKeys(keys: string[]): Promise<void> {
     this.#record.update({ keys });
     await this.#applyKeys();
-  }
-
-  async #applyAddress(): Promise<void> {
-    const { fixed, mac } = this.#record.value;
-    mkdirSync(dirname(NETWORK), { recursive: true });
-    if (fixed) {
-      const { address, gateway = '', dns } = fixed;
-      // The link-local address stays, so that a box with a wrong address can still be found by mDNS.
-      const lines = ['[Match]', `MACAddress=${mac}`, '[Network]', 'LinkLocalAddressing=yes', `Address=${address}`];
-      writeFileSync(NETWORK, [...lines, `Gateway=${gateway}`, `DNS=${dns.join(' ') || gateway}`, ''].join('\n'));
-    } else rmSync(NETWORK, { force: true });
-    await command('networkctl', ['reload']);
   }
 
   #applyZone(): void {

@@ -3,24 +3,28 @@
   import { t } from 'svelte-i18n';
   import { call } from '#lib/api.ts';
   import { tell } from '#lib/dialogs.svelte.ts';
+  import Button from '#lib/parts/Button.svelte';
   import Form from '#lib/parts/Form.svelte';
   import Load from '#lib/parts/Load.svelte';
   import Switch from '#lib/parts/Switch.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
+  import Names from '#lib/settings/Names.svelte';
   import Power from '#lib/system/Power.svelte';
 
   let name = $derived(session.box?.name ?? '');
-  const https = new Resource(async () => {
-    const setting = await call('operator/system/https_only');
-    const certificate = setting.port ? (await call('system/certificate')).content : undefined;
-    return { ...setting, certificate };
-  });
+  const https = new Resource(() => call('operator/system/https_only'));
   const isSecure = location.protocol === 'https:';
 
   async function setHttpsOnly(enabled: boolean): Promise<void> {
     await call('operator/system/https_only', { enabled });
     await https.reload();
+  }
+
+  /** Fetched only now, since it changes with the box's names. */
+  async function saveCertificate(): Promise<void> {
+    const href = `data:application/x-x509-ca-cert,${encodeURIComponent((await call('system/certificate')).content)}`;
+    Object.assign(document.createElement('a'), { href, download: `${session.box?.name}.crt` }).click();
   }
 
   async function rename(): Promise<void> {
@@ -38,20 +42,15 @@
       </small>
     </label>
   </Form>
+  {#key session.box.name}<Names />{/key}
 {/if}
 <Load of={https}>
-  {#snippet children({ enabled, certificate })}
-    {#if certificate}
+  {#snippet children({ enabled, port })}
+    {#if port}
       <h3>HTTPS</h3>
-      <p class="soft">{$t('box.certificate_help')}</p>
+      <p class="soft">{$t('box.certificate_help')} {$t('names.certificate_again')}</p>
       <div class="wrap">
-        <a
-          class="button"
-          download="{name}.crt"
-          href="data:application/x-x509-ca-cert,{encodeURIComponent(certificate)}"
-        >
-          <DownloadIcon size={18} />{$t('box.certificate')}
-        </a>
+        <Button onclick={saveCertificate}><DownloadIcon size={18} />{$t('box.certificate')}</Button>
       </div>
       {#if isSecure}
         <Switch checked={enabled} onchange={setHttpsOnly}>

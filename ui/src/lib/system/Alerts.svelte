@@ -9,6 +9,8 @@
 
   const found = new Polled(() => call('operator/alerts/list'), 10_000);
   const PAGES = {
+    address: '#/system',
+    name: '#/settings',
     backup: '#/backups',
     update: '#/system',
     service: '#/system',

@@ -51,12 +51,14 @@ export class Lan {
    */
   async route(dir: string): Promise<() => Promise<unknown>> {
     await this.#ip('address', 'replace', `${ROUTER}/24`, 'dev', 'lan');
+    // Or the bridge would take an address from each advertisement, and so never lose the prefix.
+    await this.run('sysctl', 'net.ipv6.conf.lan.accept_ra=0');
     return this.start(
       '/usr/sbin/dnsmasq',
       ...['--keep-in-foreground', '--conf-file=/dev/null', '--pid-file', '--no-resolv', '--no-hosts', '--no-ping'],
       ...['--interface=lan', '--bind-dynamic', '--user=root', '--domain=lan', '--ra-param=lan,high,10'],
       ...[`--dhcp-leasefile=${join(dir, 'router.leases')}`, `--log-facility=${join(dir, 'router.log')}`],
-      ...['--dhcp-range=192.168.77.100,192.168.77.150,1h', '--dhcp-range=::,constructor:lan,ra-only'],
+      ...['--dhcp-range=192.168.77.100,192.168.77.150,1h', '--dhcp-range=::,constructor:lan,ra-only,1h'],
       ...['--dhcp-option=option:domain-search,fritz.box', '--dhcp-option=option6:domain-search,home.arpa'],
     );
   }

@@ -12,7 +12,7 @@ export class Lan {
 
   async open(): Promise<void> {
     await execa('ip', ['netns', 'add', this.#namespace]);
-    await this.#ip('link', 'add', 'lan', 'type', 'bridge', 'mcast_snooping', '0');
+    await this.#ip('link', 'add', 'lan', 'address', this.tap(0).mac, 'type', 'bridge', 'mcast_snooping', '0');
     // Until `route` it has no DHCP server, so the guests take link-local addresses too.
     await this.#ip('address', 'add', '169.254.0.1/16', 'dev', 'lan');
     for (const card of ['lo', 'lan']) await this.#ip('link', 'set', card, 'up');

@@ -6,7 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { writeWhole } from '../../plumbing/write-whole.ts';
 import { KeeperError, timeMachineShare, type OpenFile, type ShareSpec } from '../../protocol/verbs.ts';
-import type { Announced } from '../bus.ts';
+import type { Announced } from '../network/avahi.ts';
 import type { Daemon, ReloadingDaemon } from './daemon.ts';
 import { ganeshaSettings } from './ganesha.ts';
 import { LeaseMounts, START_MS } from './lease-mounts.ts';

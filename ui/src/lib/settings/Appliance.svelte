@@ -9,7 +9,6 @@
   import Switch from '#lib/parts/Switch.svelte';
   import { Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
-  import Names from '#lib/settings/Names.svelte';
   import Power from '#lib/system/Power.svelte';
 
   let name = $derived(session.box?.name ?? '');
@@ -42,7 +41,6 @@
       </small>
     </label>
   </Form>
-  {#key session.box.name}<Names />{/key}
 {/if}
 <Load of={https}>
   {#snippet children({ enabled, port })}

@@ -25,7 +25,7 @@
 </script>
 
 <div>
-  <h3>{$t('names')}</h3>
+  <h2>{$t('names')}</h2>
   <p class="soft">{$t('names.help')}</p>
 </div>
 <Load of={found}>
@@ -34,7 +34,7 @@
       {#each names as { name: shown, host, source, https } (source + host)}
         <li class="wrap">
           <p class="grow">
-            <code>{shown}</code>
+            <strong>{shown}</strong>
             <small>{$t(`names.from.${source}`)}{https ? '' : ` · ${$t('names.no_https')}`}</small>
           </p>
           {#if source === 'owner'}

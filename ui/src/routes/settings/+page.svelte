@@ -12,6 +12,7 @@
   import { setTheme, theme, THEMES } from '#lib/preferences.ts';
   import { session } from '#lib/session.svelte.ts';
   import Appliance from '#lib/settings/Appliance.svelte';
+  import Names from '#lib/settings/Names.svelte';
   import Notifications from '#lib/settings/Notifications.svelte';
 
   async function signOut(): Promise<void> {
@@ -64,6 +65,11 @@
     <Notifications />
   </section>
   {#if session.box?.appliance}<Reaching />{/if}
+  {#if session.box?.appliance}
+    <section class="card">
+      {#key session.box.name}<Names />{/key}
+    </section>
+  {/if}
   <section class="card">
     <h2>{$t('box')}</h2>
     {#if session.box?.engine === 'zfs'}<Appliance />{:else}<p class="note">{$t('box.needs_appliance')}</p>{/if}

@@ -10,6 +10,8 @@ import { chmodSync, chownSync, mkdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { command, zfsProperty, zfsRows } from './command.ts';
 import { KeeperError, type Input, type Output } from '../protocol/verbs.ts';
+import { RunningTime } from '../plumbing/running-time.ts';
+import { AGE, Lineage } from './lineage.ts';
 import { RecordFile } from './record.ts';
 import { ServedDatasets } from './served-datasets.ts';
 import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
@@ -18,14 +20,17 @@ export interface Placement {
   /** Where the datasets are mounted. */
   root: string;
   snapshotMounts: string;
+  /** A file off the pool, for the running time. */
+  runningTime: string;
   /** The user that nasd runs as. */
   uid: number;
   gid: number;
 }
 
 const DEFAULT_WINDOW_MS = 7 * 86_400_000;
-/** On each snapshot of main: the keeper's accumulated running time when it was made. No wrong clock can advance that. */
-export const AGE = 'agent-nas:age';
+export { AGE };
+/** On the top: the running time, as of a recent snapshot. */
+const RUNNING = 'agent-nas:running';
 const TREE_NAME = 'agent-nas:name';
 const PROPERTIES = [
   'compression=lz4',
@@ -51,7 +56,9 @@ export class Datasets {
   readonly #placement: Placement;
   readonly #snapshots: SnapshotMounts;
   readonly #record: RecordFile<{ age: number; window: number }>;
-  readonly #ageOffset: number;
+  readonly #time: RunningTime;
+  readonly #lineage = new Lineage();
+  #storing: Promise<void> | undefined;
 
   /** Makes what is not there yet, and mounts the ledger. Idempotent. */
   static async open(pool: string, placement: Placement): Promise<Datasets> {
@@ -85,10 +92,11 @@ export class Datasets {
       chownSync(path, owner, gid);
       chmodSync(path, mode);
     }
-    return new Datasets(pool, (await zfsProperty(top, 'guid')) ?? '', placement);
+    const [id = '', running = '0'] = await Promise.all([zfsProperty(top, 'guid'), zfsProperty(top, RUNNING)]);
+    return new Datasets(pool, id, Number(running) || 0, placement);
   }
 
-  private constructor(pool: string, id: string, placement: Placement) {
+  private constructor(pool: string, id: string, running: number, placement: Placement) {
     this.pool = pool;
     this.id = id;
     this.#top = topOf(pool);
@@ -96,15 +104,23 @@ export class Datasets {
     this.served = new ServedDatasets(this.#top, placement);
     this.#snapshots = new SnapshotMounts(placement.snapshotMounts);
     this.#record = new RecordFile(join(placement.root, 'keeper.json'), { age: 0, window: DEFAULT_WINDOW_MS });
-    this.#ageOffset = this.#record.value.age - performance.now();
+    const age = Math.max(this.#record.value.age, running);
+    this.#time = new RunningTime(placement.runningTime, { id, age }, () => performance.now());
   }
 
   get window(): number {
     return this.#record.value.window;
   }
 
-  save(window = this.window): void {
-    this.#record.update({ age: this.#age(), window });
+  setWindow(window: number): void {
+    const age = this.#time.now();
+    this.#record.update({ age, window });
+    this.#time.stored(age);
+  }
+
+  /** Leaves the pool alone, unless the system disk refuses. */
+  async noteTime(): Promise<void> {
+    if (!this.#time.note()) await this.#storeTime();
   }
 
   async inventory(): Promise<Output<'inventory'>> {
@@ -164,7 +180,12 @@ export class Datasets {
   }
 
   async seal({ volume, snapshot }: Input<'seal'>): Promise<void> {
-    await command('zfs', ['snapshot', '-o', `${AGE}=${this.#age()}`, this.#name(volume, snapshot)]);
+    const name = this.#name(volume, snapshot);
+    await command('zfs', ['snapshot', '-o', `${AGE}=${this.#time.now()}`, name]);
+    if (isFork(volume)) return;
+    this.#lineage.sealed(name);
+    // On another system disk, the time must go on from about this snapshot's. The merge does not wait for that.
+    if (this.#time.isStoreDue) this.#storeTime().catch((error: Error) => console.error(error.message));
   }
 
   /** Without -r, ZFS refuses any but the newest snapshot. */
@@ -184,18 +205,14 @@ export class Datasets {
   async destroySnapshot({ volume, snapshot }: Input<'destroySnapshot'>, early: boolean): Promise<void> {
     const name = this.#name(volume, snapshot);
     if (!isFork(volume)) {
-      const columns = `name,creation,${AGE},userrefs,clones`;
-      const rows = await zfsRows('list', ['-t', 'snapshot', '-s', 'createtxg', '-o', columns, this.#name(volume)]);
-      const index = rows.findIndex(([each]) => each === name);
-      if (index < 0) return;
-      const [, , , holds, clones = ''] = rows[index] ?? [];
-      // Snapshots that others made in between did not replace it as the head.
-      const [, created, age] = rows.slice(index + 1).find((row) => row[2] !== '-') ?? [];
-      const since = Math.min(Date.now() - Number(created) * 1000, this.#age() - Number(age));
+      const standing = await this.#lineage.standingOf(name);
+      if (!standing) return;
+      const { isHeld, isCloned, replaced } = standing;
+      const since = replaced ? Math.min(Date.now() - replaced.at, this.#time.now() - replaced.age) : 0;
       const reason = [
-        created === undefined && "it is main's head",
-        holds !== '0' && 'it is held',
-        clones.includes('/') && 'a branch or a share starts from it',
+        !replaced && "it is main's head",
+        isHeld && 'it is held',
+        isCloned && 'a branch or a share starts from it',
         !early && !(since >= this.window) && 'it was the head within the trash window',
       ].find(Boolean);
       if (reason)
@@ -208,6 +225,7 @@ export class Datasets {
     }
     await this.#snapshots.release(name);
     await command('zfs', ['destroy', name], ['missing']);
+    this.#lineage.destroyed(name);
   }
 
   async destroyFork({ volume }: Input<'destroyFork'>): Promise<void> {
@@ -216,8 +234,11 @@ export class Datasets {
     await command('zfs', ['destroy', '-r', this.#name(volume)], ['missing']);
   }
 
-  #age(): number {
-    return Math.floor(this.#ageOffset + performance.now());
+  #storeTime(): Promise<void> {
+    const age = this.#time.now();
+    return (this.#storing ??= command('zfs', ['set', `${RUNNING}=${age}`, this.#top])
+      .then(() => this.#time.stored(age))
+      .finally(() => (this.#storing = undefined)));
   }
 
   #name(volume: string, snapshot?: string): string {

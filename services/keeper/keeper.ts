@@ -11,6 +11,7 @@ import { zfsProperty } from './command.ts';
 import { topOf } from './datasets.ts';
 import { withSettle } from './hung-nasd.ts';
 import { repeat } from '../plumbing/repeat.ts';
+import { SAVE_EVERY_MS } from '../plumbing/running-time.ts';
 import type { Importer } from './intake/import.ts';
 import { Pool } from './pool.ts';
 import type { Guesser, Handlers, Status } from '../protocol/verbs.ts';
@@ -42,7 +43,8 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
   const identity = new RecordFile(join(state, 'identity.json'), { name: 'home-box' });
   const secrets = new RecordFile<Secrets>(join(state, 'owner.json'), {});
   const owner = new Account(secrets, { uptime: () => uptime() * 1000, now: Date.now, openClaim: isAppliance });
-  const pool = new Pool(join(state, 'pool.json'), { root, snapshotMounts, uid, gid });
+  const runningTime = join(state, 'running-time.json');
+  const pool = new Pool(join(state, 'pool.json'), { root, snapshotMounts, runningTime, uid, gid });
 
   const asOwner = async (
     password: string | undefined,
@@ -80,8 +82,8 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
       asOwner(password, from, () => freeReplaced(pool.datasets.pool, second)),
     setWindow: ({ window, password }, from) =>
       window >= pool.datasets.window
-        ? pool.datasets.save(window)
-        : asOwner(password, from, () => pool.datasets.save(window)),
+        ? pool.datasets.setWindow(window)
+        : asOwner(password, from, () => pool.datasets.setWindow(window)),
     inventory: () => pool.datasets.inventory(),
     create: (input) => pool.datasets.create(input),
     fork: (input) => pool.datasets.fork(input),
@@ -111,7 +113,7 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
 
   if (settings.pool) await pool.adopt(settings.pool);
   await serveKeeper(socket, uid, withSettle({ ...handlers, ...appliance?.handlers }));
-  repeat(10 * 60_000, () => (pool.state === 'online' ? pool.datasets.save() : undefined));
+  repeat(SAVE_EVERY_MS, () => (pool.state === 'online' ? pool.datasets.noteTime() : undefined));
   if (appliance) return appliance.tend();
   console.log(`The keeper serves ${settings.pool} at ${socket}.`);
   if (!owner.claimed) console.log(`To set the owner's password: nas system claim --code ${owner.setupCode}`);

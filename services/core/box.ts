@@ -108,6 +108,10 @@ export interface Foundation {
   ledger: Ledger;
   engine: Engine;
   time: TimeSource;
+  /** A file off the pool, for the running time. */
+  runningTime: string;
+  /** Another after a restore from a backup. */
+  storageId?: string;
   name: () => string;
   /** Takes the errors that no caller is waiting for. */
   report: (error: unknown) => void;
@@ -131,7 +135,7 @@ export function assembleBox(foundation: Foundation) {
   const { ledger, engine, name, report, files } = foundation;
   const { sandboxLimits = { time: LIMITS.sandboxTime, memory: LIMITS.sandboxMemory } } = foundation;
 
-  const clock = new Clock(ledger, foundation.time);
+  const clock = new Clock(ledger, foundation.time, foundation.runningTime, foundation.storageId);
   const audit = new Audit(ledger, clock);
   const idempotency = new Idempotency(ledger, clock);
   const catalog = new Catalog(ledger);

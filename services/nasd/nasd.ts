@@ -15,7 +15,7 @@ import { Migration } from './migration.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import { writeWhole } from '../plumbing/write-whole.ts';
 import { shareFromHere } from './sharing.ts';
-import { openStore, type Store } from './store.ts';
+import { openStore, RUNNING_TIME, type Store } from './store.ts';
 import { VERSION } from './version.ts';
 import type { Host } from '../api/host.ts';
 
@@ -67,7 +67,12 @@ export async function startNasd(settings: Settings): Promise<Running & { box: Bo
   const stop = new AbortController();
   const migration = new Migration(AbortSignal.any([stop.signal, settings.signal ?? stop.signal]));
   const tokenFile = join(data, 'operator.token');
-  const foundation = { time, name: () => name, sandboxLimits: settings.sandboxLimits };
+  const foundation = {
+    time,
+    runningTime: join(data, RUNNING_TIME),
+    name: () => name,
+    sandboxLimits: settings.sandboxLimits,
+  };
   let store: Store | undefined;
   let operatorToken: string | undefined;
   const opening = openStore(data, openEngine, foundation, { migration }).then((opened) => {

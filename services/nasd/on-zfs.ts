@@ -19,7 +19,7 @@ import { Migration } from './migration.ts';
 import { keepSessions, operatorTokenIn, type Running, type Settings } from './nasd.ts';
 import { HttpsOnlyCopy, markPoolInUse, suspensionAfter } from './outage.ts';
 import { repeat } from '../plumbing/repeat.ts';
-import { openStore, type Store } from './store.ts';
+import { openStore, RUNNING_TIME, type Store } from './store.ts';
 import { VERSION } from './version.ts';
 import type { BoxState, Host } from '../api/host.ts';
 
@@ -85,10 +85,11 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
   };
   const open = async (root: string, storageId: string | undefined): Promise<void> => {
     const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
+    const foundation = { time: SYSTEM_TIME, runningTime: join(settings.data, RUNNING_TIME), name };
     const options = { migration, storageId, beforeUse: passTrial };
     markPoolInUse();
     await keeper.ask('settle', {});
-    store = await openStore(join(root, 'ledger'), engine, { time: SYSTEM_TIME, name }, options);
+    store = await openStore(join(root, 'ledger'), engine, foundation, options);
     suspension = undefined;
     store.box.trust.setOperatorToken(operatorToken);
     store.box.checkouts.start(appliance ? shareServer : undefined);

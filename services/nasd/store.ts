@@ -1,13 +1,15 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { assembleBox, type Box, type Foundation } from '../core/box.ts';
-import { recover, sweep } from '../core/upkeep.ts';
+import { recover, sweeper } from '../core/upkeep.ts';
 import { repeat } from '../plumbing/repeat.ts';
 import type { Engine } from '../storage/engine.ts';
 import { tryLock } from '../storage/sqlite.ts';
 import type { Migration } from './migration.ts';
 
 const SWEEP_EVERY_MS = 5000;
+/** In nasd's own data folder, which on the appliance is on the system disk. */
+export const RUNNING_TIME = 'running-time.json';
 
 export interface Store {
   box: Box;
@@ -18,7 +20,7 @@ export interface Store {
 export async function openStore(
   dir: string,
   openEngine: () => Promise<Engine> | Engine,
-  settings: Pick<Foundation, 'time' | 'name' | 'sandboxLimits'>,
+  settings: Pick<Foundation, 'time' | 'runningTime' | 'name' | 'sandboxLimits'>,
   {
     migration,
     storageId,
@@ -46,7 +48,7 @@ export async function openStore(
   else if (madeWith !== engine.kind)
     throw new Error(`${dir} was made with the ${madeWith} engine. Serve it with that one.`);
 
-  const box = assembleBox({ ledger, engine, files, ...settings, report: (error) => console.error(error) });
+  const box = assembleBox({ ledger, engine, files, storageId, ...settings, report: (error) => console.error(error) });
   undo.defer(() => box.stop());
   if (storageId) await box.restoredStorage.adopt(storageId);
   await recover(box);
@@ -55,9 +57,11 @@ export async function openStore(
   undo.defer(async () => {
     await box.branches.idle();
     box.meter.flush();
+    box.mounts.saveSightings();
     box.clock.save();
   });
-  undo.use(repeat(SWEEP_EVERY_MS, (stopping) => sweep(box, () => stopping.aborted), { waitFirst: true }));
+  const sweep = sweeper(box);
+  undo.use(repeat(SWEEP_EVERY_MS, (stopping) => sweep(() => stopping.aborted), { waitFirst: true }));
   const opened = undo.move();
   return { box, close: () => opened.disposeAsync() };
 }

@@ -34,6 +34,11 @@ export class Database {
     return this.#db.open;
   }
 
+  /** How many rows this connection has written. */
+  get changes(): number {
+    return this.get<{ rows: number }>('SELECT total_changes() AS rows')?.rows ?? 0;
+  }
+
   get<Row>(sql: string, parameters: Parameters = {}): Row | undefined {
     return this.#prepare(sql).get(parameters) as Row | undefined;
   }

@@ -173,9 +173,13 @@ export async function startBox(settings = {}) {
     },
     /** Time passes with the box running. */
     async wait(duration) {
+      box.advance(duration);
+      await box.sweep();
+    },
+    /** The same, with no sweep. */
+    advance(duration) {
       shift.wall += duration;
       shift.running += duration;
-      await box.sweep();
     },
     setClock(by) {
       shift.wall += by;

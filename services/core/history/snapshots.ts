@@ -27,6 +27,8 @@ export const PERIODS = { hourly: HOUR, daily: DAY, weekly: 7 * DAY, monthly: 30 
 export type Retention = Record<keyof typeof PERIODS, number>;
 
 const RETENTION: Retention = { hourly: 0, daily: 30, weekly: 8, monthly: 12 };
+/** How long thinning goes on in one sweep, while others write and while nobody does. */
+const THINNING_MS = { busy: 250, quiet: 30_000 };
 
 /** A name for a commit of main, which keeps its snapshot. */
 export interface OwnerSnapshot {
@@ -214,31 +216,24 @@ export class Snapshots {
     return { spare, kept: commits.length - spare.length };
   }
 
-  /** Frees the snapshots that stopped being the head more than the trash window ago, and that nothing needs. */
-  async thin(stopping: () => boolean): Promise<void> {
-    const { engine, catalog, clock, mainline, trash } = this.#parts;
+  /**
+   * Frees the snapshots that stopped being the head more than the trash window ago, and that nothing needs. If it
+   * `givesWay`, it leaves the rest for the next call soon after anybody else has written.
+   */
+  async thin(stopping: () => boolean, givesWay = false): Promise<void> {
+    const { ledger, mainline } = this.#parts;
+    const start = performance.now();
+    let limit = givesWay ? THINNING_MS.quiet : Infinity;
     for (const { id: tree, layer } of mainline.trees()) {
-      for (let after = -1; after < Infinity && !stopping();) {
-        after = await mainline.queue(tree, async () => {
-          const [{ now, age }, window] = [clock.reading(), trash.window()];
-          const commit = catalog
-            .superseded(layer, after, { now: now - window, age: age - window })
-            .find(({ id }) => !this.stays(id) && !trash.holdsAnyIn(id));
-          if (!commit) return Infinity;
-          if ((this.#refused.get(commit.id) ?? 0) > clock.age()) return commit.seq;
-          this.#refused.delete(commit.id);
-          const snapshot = mainline.snapshotOf(commit);
-          catalog.updateCommit(commit.id, { kept: 0 });
-          try {
-            for (const pin of ['trash', 'schedule'] as const) await engine.unpin(snapshot, pin);
-            await engine.destroySnapshot(snapshot);
-          } catch (error) {
-            catalog.updateCommit(commit.id, { kept: 1 });
-            this.#refused.set(commit.id, clock.age() + HOUR);
-            if (!(error instanceof StorageError) || !['protected', 'busy'].includes(error.fault)) throw error;
-          }
-          return commit.seq;
-        });
+      for (let after = -1; !stopping() && performance.now() - start < limit;) {
+        // Only this waits its turn: once the ledger has let go, no merge copies from the snapshot.
+        const before = ledger.changes;
+        const commit = await mainline.queue(tree, () => this.#letGoOfNext(layer, after));
+        if (!commit) break;
+        after = commit.seq;
+        await this.#destroy(commit);
+        // One of the changes was the letting go.
+        if (givesWay && ledger.changes - before > 1) limit = THINNING_MS.busy;
       }
     }
   }
@@ -248,6 +243,36 @@ export class Snapshots {
     const { ledger, engine, catalog } = this.#parts;
     const isNamed = ledger.get('SELECT 1 FROM snapshots WHERE commit_id = @commit', { commit }) !== undefined;
     return isNamed || this.#isOrigin(commit) || (engine.folders.clones && catalog.commit(commit).seq === 0);
+  }
+
+  #letGoOfNext(layer: number, after: number): Commit | undefined {
+    const { catalog, clock, trash } = this.#parts;
+    const [{ now, age }, window] = [clock.reading(), trash.window()];
+    const commit = catalog
+      .superseded(layer, after, { now: now - window, age: age - window })
+      .find(({ id }) => !this.stays(id) && !trash.holdsAnyIn(id) && (this.#refused.get(id) ?? 0) <= age);
+    if (commit) catalog.updateCommit(commit.id, { kept: 0 });
+    return commit;
+  }
+
+  async #destroy(commit: Commit): Promise<void> {
+    const { engine, catalog, clock, mainline } = this.#parts;
+    const snapshot = mainline.snapshotOf(commit);
+    const isFault = (error: unknown, ...faults: string[]): boolean =>
+      error instanceof StorageError && faults.includes(error.fault);
+    this.#refused.delete(commit.id);
+    try {
+      await engine.destroySnapshot(snapshot).catch(async (error: unknown) => {
+        if (!isFault(error, 'protected')) throw error;
+        // A crash may have left a pin behind.
+        for (const pin of ['trash', 'schedule'] as const) await engine.unpin(snapshot, pin);
+        await engine.destroySnapshot(snapshot);
+      });
+    } catch (error) {
+      catalog.updateCommit(commit.id, { kept: 1 });
+      this.#refused.set(commit.id, clock.age() + HOUR);
+      if (!isFault(error, 'protected', 'busy')) throw error;
+    }
   }
 
   #isOrigin(commit: string): boolean {

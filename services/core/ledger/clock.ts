@@ -1,3 +1,4 @@
+import { RunningTime } from '../../plumbing/running-time.ts';
 import type { Ledger } from './ledger.ts';
 
 export interface TimeSource {
@@ -19,12 +20,15 @@ export interface Deadline {
 export class Clock {
   readonly #ledger: Ledger;
   readonly #source: TimeSource;
-  readonly #offset: number;
+  readonly #running: RunningTime;
+  #changes: number | undefined;
 
-  constructor(ledger: Ledger, source: TimeSource) {
+  /** While nothing else is written to the ledger, the age is noted in `file`, which is off the pool. */
+  constructor(ledger: Ledger, source: TimeSource, file: string, storageId?: string) {
     this.#ledger = ledger;
     this.#source = source;
-    this.#offset = (ledger.setting<number>('age') ?? 0) - source.monotonic();
+    const stored = { id: storageId, age: ledger.setting<number>('age') ?? 0 };
+    this.#running = new RunningTime(file, stored, () => source.monotonic());
   }
 
   now(): number {
@@ -32,13 +36,22 @@ export class Clock {
   }
 
   age(): number {
-    return Math.floor(this.#offset + this.#source.monotonic());
+    return this.#running.now();
   }
 
-  /** Unless it was saved within `slack`, which spares an idle box's disks. */
-  save(slack = 0): void {
-    if (this.age() - (this.#ledger.setting<number>('age') ?? 0) < slack) return;
-    this.#ledger.lazily(() => this.#ledger.setSetting('age', this.age()));
+  /** Call it every few seconds, so that a power cut loses only minutes of the age. */
+  tend(): void {
+    const running = this.#running;
+    const isInUse = this.#changes !== this.#ledger.changes;
+    this.#changes = this.#ledger.changes;
+    if ((isInUse && running.isStoreDue) || (running.isNoteDue && !running.note())) this.save();
+  }
+
+  save(): void {
+    const age = this.age();
+    this.#ledger.setSetting('age', age);
+    this.#running.stored(age);
+    this.#changes = this.#ledger.changes;
   }
 
   after(duration: number): Deadline {

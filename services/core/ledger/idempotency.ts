@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
 import { NasError, type ErrorCode } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
-import { DEFAULTS } from '../base/limits.ts';
+import { DEFAULTS, MINUTE } from '../base/limits.ts';
 import { Locks } from '../base/locks.ts';
 import type { Clock } from './clock.ts';
 import type { Ledger } from './ledger.ts';
@@ -40,6 +40,7 @@ export class Idempotency {
   readonly #clock: Clock;
   readonly #calls = new Locks();
   readonly #current = new AsyncLocalStorage<KeyedCall>();
+  #expiredAt = -Infinity;
 
   constructor(ledger: Ledger, clock: Clock) {
     this.#ledger = ledger;
@@ -55,6 +56,8 @@ export class Idempotency {
     };
     return this.#calls.hold(call.id, async () => {
       try {
+        // An idle box's sweep leaves old keys for later.
+        if (this.#clock.age() - this.#expiredAt >= MINUTE) this.expire();
         const outcome = this.#stored(call, call.id) ?? (await this.#current.run(call, () => this.#attempt(call, work)));
         if ('error' in outcome) throw new NasError(outcome.error.code, outcome.error.message, outcome.error.details);
         return outcome.reply;
@@ -103,6 +106,7 @@ export class Idempotency {
   }
 
   expire(): void {
+    this.#expiredAt = this.#clock.age();
     this.#ledger.run('DELETE FROM idempotency WHERE created_age < @age', {
       age: this.#clock.age() - DEFAULTS.idempotencyWindow,
     });

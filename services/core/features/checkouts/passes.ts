@@ -3,6 +3,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { each } from '../../../storage/slices.ts';
 import { DAY, MINUTE } from '../../base/limits.ts';
 import { ROOT_ENTRY } from '../../catalog/entry.ts';
+import { Occasions } from '../../ledger/occasions.ts';
 import { Bursts } from './bursts.ts';
 import { Courier } from './courier.ts';
 import { letEventsIn, Looker } from './looker.ts';
@@ -31,6 +32,8 @@ export class Passes {
   readonly #swaps: Swaps;
   readonly #room: Room;
   readonly #versions: PreviousVersions;
+  /** For the daily scan and comparison, which read every folder, and so move its access time. */
+  readonly #occasions: Occasions;
   readonly #due = { scan: 0, comparison: 0, receiving: 0, upkeep: 0 };
 
   static async begin(site: Site): Promise<Passes> {
@@ -50,6 +53,7 @@ export class Passes {
     this.#sender = new Sender(site, this.#bursts, this.#courier);
     this.#swaps = new Swaps(site);
     this.#room = new Room(site);
+    this.#occasions = new Occasions(site, MINUTE);
     this.#versions = new PreviousVersions(site);
   }
 
@@ -60,11 +64,13 @@ export class Passes {
     if (hurry) await letEventsIn();
     const isAnswered = await this.#courier.collect();
     if (isAnswered) this.#bursts.retryIn(0);
+    const occasion = this.#occasions.take();
+    const isNight = occasion !== undefined && occasion !== 'idle' && clock.age() >= due.comparison;
+    if (isNight) due.scan = 0;
     const isNews = await this.#look();
     const sends = hurry || this.#bursts.isDue;
     const isSent = sends && (await this.#send(hurry));
 
-    const isNight = clock.age() >= due.comparison;
     const hasMoved = (): boolean => mainline.head(leases.treeOf(checkout.lease_id)).seq !== checkout.seq;
     // A sending notes what is owed, even if nothing goes.
     const isWanted = sends || isAnswered || isNight || hasMoved() || clock.age() >= due.receiving;
@@ -91,7 +97,7 @@ export class Passes {
     const { clock, watcher } = this.site;
     if (watcher.hasOverflowed() || clock.age() >= this.#due.scan) {
       await this.#looker.suspectAll();
-      this.#due.scan = clock.age() + DAY;
+      this.#due.scan = Infinity;
     }
     if (!watcher.hasHints) return false;
     const news = await this.#looker.look();

@@ -1,4 +1,5 @@
 import { DAY, HOUR } from '../../base/limits.ts';
+import { Occasions } from '../../ledger/occasions.ts';
 import type { Site } from './site.ts';
 
 /** Older ones are thinned to one a day. */
@@ -10,10 +11,12 @@ export class PreviousVersions {
   /** The checkout has changed since the last. */
   isBehind = false;
   readonly #site: Site;
+  readonly #occasions: Occasions;
   #seconds: number[] | undefined;
 
   constructor(site: Site) {
     this.#site = site;
+    this.#occasions = new Occasions(site);
   }
 
   /** With `mayKeep`, it also takes one if that is due. */
@@ -30,7 +33,8 @@ export class PreviousVersions {
         ageOf(second) > trash.window() ||
         (ageOf(second) > HOURLY && dayOf(second) === dayOf(seconds[at - 1])),
     );
-    for (const second of surplus) {
+    // Those of the day would otherwise go one by one through the night.
+    for (const second of this.#occasions.take() || checkout.stale_versions ? surplus : []) {
       await versions?.drop(checkout.volume, second);
       seconds.splice(seconds.indexOf(second), 1);
     }

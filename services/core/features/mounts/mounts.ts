@@ -36,17 +36,22 @@ export class Mounts {
   readonly #clock: Clock;
   readonly #present = new Map<string, Presence>();
   readonly #events = new EventEmitter().setMaxListeners(0);
+  /** The box's age when each was last in touch, until that is saved. A mount that only polls must not write. */
+  readonly #sightings = new Map<string, number>();
+  readonly #startedAt: number;
   #draining = false;
 
   constructor(ledger: Ledger, clock: Clock) {
     this.#ledger = ledger;
     this.#clock = clock;
+    this.#startedAt = clock.age();
   }
 
   open(lease: Lease, branch: number | null): Mount {
     const id = newId('mt');
     this.#ledger.transaction(() => {
       this.#ledger.insert('mounts', { id, lease_id: lease.id, branch, seen_age: this.#clock.age() });
+      this.saveSightings();
       // A client that was killed never closed its mount, so the stalest makes way.
       const sql = `DELETE FROM mounts WHERE id IN (
         SELECT id FROM mounts WHERE lease_id = @lease ORDER BY seen_age DESC LIMIT -1 OFFSET ${LIMITS.mountsPerLease})`;
@@ -62,8 +67,7 @@ export class Mounts {
   get(lease: Lease, id: string): Mount {
     const mount = this.find(lease, id);
     if (!mount) throw new NasError('not_found', 'That mount has ended. Mount again.', { mount_ended: true });
-    if (this.#clock.age() - mount.seen_age > HOUR)
-      this.#ledger.lazily(() => this.#ledger.update('mounts', id, { seen_age: this.#clock.age() }));
+    if (this.#clock.age() - mount.seen_age > HOUR) this.#sightings.set(id, this.#clock.age());
     return mount;
   }
 
@@ -134,9 +138,23 @@ export class Mounts {
     );
   }
 
+  saveSightings(): void {
+    this.#ledger.lazily(() =>
+      this.#sightings.forEach((seen_age, id) => this.#ledger.update('mounts', id, { seen_age })),
+    );
+    this.#sightings.clear();
+  }
+
   expire(): void {
+    const age = this.#clock.age();
+    this.saveSightings();
+    // A power cut may have taken sightings with it, so each mount has time to show itself again.
+    if (age - this.#startedAt >= DAY)
+      this.#ledger.run('DELETE FROM mounts WHERE seen_age < @age', { age: age - 30 * DAY });
+  }
+
+  tend(): void {
     this.wake();
-    this.#ledger.run('DELETE FROM mounts WHERE seen_age < @age', { age: this.#clock.age() - 30 * DAY });
     for (const [id, { polls, seen }] of this.#present)
       if (polls === 0 && performance.now() - seen > 60_000) this.#present.delete(id);
   }

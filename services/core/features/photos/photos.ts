@@ -77,9 +77,9 @@ export class Photos {
   }
 
   /** Starts whatever is due. Resolves when that is done, and never fails. */
-  async tend(): Promise<void> {
+  async tend(mayTidy = true): Promise<void> {
     await Promise.all([
-      this.#once('tidy', () => this.#tidy()),
+      mayTidy && this.#once('tidy', () => this.#tidy()),
       this.date().then(() => this.#once('warm', () => this.#warm())),
     ]);
   }

@@ -24,6 +24,7 @@ import { benchTimeline } from './timeline.ts';
 import { benchUploads } from './uploads.ts';
 import { benchZfsLoad } from './zfs-load.ts';
 import { benchZfsShares } from './zfs-shares.ts';
+import { benchZfsThinning } from './zfs-thinning.ts';
 import { benchZfs } from './zfs.ts';
 
 const IMAGE = join(import.meta.dirname, '../out/agent-nas-generic-x86-64.img');
@@ -58,6 +59,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   zfs: () => benchZfs(image(), Number(files)),
   'zfs-shares': () => benchZfsShares(image()),
   'zfs-load': () => benchZfsLoad(image()),
+  'zfs-thinning': () => benchZfsThinning(image()),
 };
 
 const { only, files } = program

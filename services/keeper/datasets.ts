@@ -28,7 +28,6 @@ export interface Placement {
 }
 
 const DEFAULT_WINDOW_MS = 7 * 86_400_000;
-export { AGE };
 /** On the top: the running time, as of a recent snapshot. */
 const RUNNING = 'agent-nas:running';
 const TREE_NAME = 'agent-nas:name';

@@ -9,7 +9,8 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
 import { command, rowsOf, zfsProperty } from '../command.ts';
-import { AGE, topOf } from '../datasets.ts';
+import { topOf } from '../datasets.ts';
+import { AGE } from '../lineage.ts';
 import { keyFrom, loadKey, WRAPPED_KEY } from '../encryption.ts';
 import type { Report } from '../jobs.ts';
 import { replacedName } from '../space.ts';

@@ -84,7 +84,7 @@ async function findSnapshot(side: Side, datasets: Datasets, wanted: Wanted): Pro
   const trees = volumes.map((volume) => names.get(volume) ?? volume);
   const tree = pickTree(trees, wanted.tree);
   const volume = volumes[trees.indexOf(tree)] ?? '';
-  const points = (await side.host.points(copyOf(side, volume).dataset)).filter(({ name }) =>
+  const points = (await side.host.dated(copyOf(side, volume).dataset)).filter(({ name }) =>
     /^@[\da-f]{16}$/.test(name),
   );
   const versions = points.map(({ name, time }) => ({ id: name.slice(1), time, box: manifest.box })).reverse();

@@ -10,7 +10,6 @@ export interface Point {
   name: string;
   guid: string;
   txg: number;
-  time: number;
 }
 
 export class ZfsHost {
@@ -49,14 +48,22 @@ export class ZfsHost {
     return ['', '-'].includes(value) ? undefined : value;
   }
 
-  /** Oldest first. */
+  /** Oldest first. With any further column, ZFS would open each snapshot. */
   async points(dataset: string, types = 'snapshot'): Promise<Point[]> {
-    const columns = 'name,guid,createtxg,creation';
+    const columns = 'name,guid,createtxg';
     const args = ['list', '-Hp', '-d', '1', '-t', types, '-s', 'createtxg', '-o', columns, dataset];
-    return rowsOf(await this.run(args, ['missing'])).map(([name = '', guid = '', txg, second]) => ({
+    return rowsOf(await this.run(args, ['missing'])).map(([name = '', guid = '', txg]) => ({
       name: name.slice(dataset.length),
       guid,
       txg: Number(txg),
+    }));
+  }
+
+  /** The snapshots, oldest first, with when each was made. It is slow for thousands. */
+  async dated(dataset: string): Promise<{ name: string; time: number }[]> {
+    const args = ['list', '-Hp', '-d', '1', '-t', 'snapshot', '-s', 'createtxg', '-o', 'name,creation', dataset];
+    return rowsOf(await this.run(args, ['missing'])).map(([name = '', second]) => ({
+      name: name.slice(dataset.length),
       time: Number(second) * 1000,
     }));
   }

@@ -38,6 +38,13 @@ const isEvent = ({ alert }: Entry): boolean => EVENTS.includes(alert.kind);
 /** How long an alert must stay away before that is told. One that comes back meanwhile has never left. */
 const settling = ({ clears }: Entry): number => Math.min(30_000 * 4 ** clears, 6 * HOUR);
 
+/** A disk that gave errors and has now failed is not better, though its first alert has ended. */
+function hasTakenOver({ alert, clearedAt }: Entry, ended: Entry): boolean {
+  const topicOf = ({ kind, subject }: Notice): string => `${kind.split('_')[0]} ${subject}`;
+  const gap = Math.abs(alert.since - (ended.clearedAt ?? 0));
+  return clearedAt === undefined && topicOf(alert) === topicOf(ended.alert) && gap < 30_000;
+}
+
 export class Outbox {
   readonly #store: Store;
   readonly #now: () => number;
@@ -75,12 +82,14 @@ export class Outbox {
 
   /** An alert that came and went before it could be sent is told once, as cleared. */
   due(): Word[] {
-    return this.#store.read().flatMap((entry): Word | [] => {
+    const entries = this.#store.read();
+    return entries.flatMap((entry): Word | [] => {
       const { alert, clearedAt, told } = entry;
       if (clearedAt === undefined) return told === 'raised' ? [] : { alert };
       if (told === 'cleared') return [];
       if (isEvent(entry)) return { alert };
-      return this.#away(entry) < settling(entry) ? [] : { alert, clearedAt };
+      const isHeld = this.#away(entry) < settling(entry) || entries.some((other) => hasTakenOver(other, entry));
+      return isHeld ? [] : { alert, clearedAt };
     });
   }
 

@@ -1,7 +1,7 @@
 /** The rules of delivery, on a clock that the test moves. */
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { DAY, HOUR, scratch } from '../../../test/support/box.ts';
 import { webService } from '../../../test/support/watched-box.ts';
 import { VERBS } from '../../protocol/verbs.ts';
@@ -27,6 +27,8 @@ function keeper(state = scratch()) {
     else if (by === 'endpoint') box.posts.push(posting.text);
     else if (words.length) box.mails.push(words.map(wordOf).join(', '));
   };
+  const spy = vi.spyOn(Date, 'now').mockImplementation(() => now);
+  onTestFinished(() => spy.mockRestore());
   box.restart = () => {
     box.alerts = new Alerts(join(state, 'alerts.json'));
     const [name, zone, pool, carry] = [() => 'home-box', () => 'UTC', () => box.pool, (errand) => box.carry(errand)];
@@ -109,6 +111,16 @@ test.each([
     expect([box.mails.length, box.mails.at(-1)]).toEqual([count, '-disk_worn A']);
   },
 );
+
+test('an alert that gives way to a worse one is not called cleared until that is', async () => {
+  const box = await withChannels();
+  for (const troubles of [[worn()], [{ ...worn(), kind: 'disk_failed' }], []]) {
+    box.alerts.set('pool', troubles);
+    await box.pass(HOUR, MINUTE);
+    expect(box.mails.join().includes('-')).toBe(troubles.length === 0);
+  }
+  expect(box.mails).toEqual(['+disk_worn A', '+disk_failed A', '-disk_worn A', '-disk_failed A']);
+});
 
 test('an event is told once, even if it is gone by then, and its end is no news', async () => {
   const box = await withChannels();

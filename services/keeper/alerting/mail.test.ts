@@ -1,8 +1,9 @@
 /** Through nasd and the keeper's socket to a real SMTP server, with the pool locked. */
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { cli } from '../../../test/support/cli.ts';
+import { startLockedBox } from '../../../test/support/locked-box.ts';
 import { mailServer, password, startWatchedBox } from '../../../test/support/watched-box.ts';
 import { recipients, server } from '../../api/operations/reaching.ts';
 import { ALERT_KINDS } from '../../protocol/verbs.ts';
@@ -126,4 +127,14 @@ test.each(['en', 'es'])('every kind of alert has words for a mail in %s', (langu
   expect(text.match(/unworded \w+/g)).toBeNull();
   expect(text).toMatch(/2027.* 4:04:05/);
   expect(subject).toMatch(new RegExp(`^home-box: [^.]+\\. \\(\\w+ ${words.length - 1} (more|más)\\)$`));
+});
+
+test('nasd tells the keeper that it is well only once it has outlasted its start', async () => {
+  const uptime = vi.spyOn(process, 'uptime').mockReturnValue(5);
+  onTestFinished(() => uptime.mockRestore());
+  const heard = [];
+  await startLockedBox({}, () => ({ checkIn: ({ isWell }) => void heard.push(isWell) }));
+  await patiently(() => heard[0]).toBe(false);
+  uptime.mockReturnValue(90);
+  await patiently(() => heard.at(-1)).toBe(true);
 });

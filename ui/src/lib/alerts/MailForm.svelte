@@ -10,16 +10,17 @@
 
   type Mail = Reply<'operator/mail/show'>;
 
+  const PORTS = { starttls: 587, tls: 465, none: 25 };
   const { saved, ondone }: { saved: Mail; ondone: (now: Mail) => void } = $props();
   const first = untrack(() => saved);
   const fields = $state({
     to: first.to?.join(', ') ?? '',
     server: first.server ?? '',
-    port: first.port,
-    security: first.security,
+    // What only followed from the others is left empty, and goes on following them.
+    port: first.security && first.port === PORTS[first.security] ? undefined : first.port,
+    security: first.security === 'starttls' && first.port !== PORTS.tls ? undefined : first.security,
     user: first.user ?? '',
     mail_password: '',
-    // One that only followed from the others goes on following them.
     from: [first.user, first.to?.[0]].includes(first.from) ? '' : (first.from ?? ''),
     language: first.language ?? ($locale as Mail['language']),
   });
@@ -72,7 +73,7 @@
           type="number"
           min="1"
           max="65535"
-          placeholder={{ starttls: '587', tls: '465', none: '25' }[fields.security ?? 'starttls']}
+          placeholder={String(PORTS[fields.security ?? 'starttls'])}
           bind:value={fields.port}
         />
       </label>

@@ -20,7 +20,10 @@ const dummySays = (status, charge) =>
   sh(`printf 'ups.mfr: Acme\\nups.model: Dummy 900\\nups.status: ${status}\\nbattery.charge: ${charge}\\n' >/run/next.dev
     mv /run/next.dev /run/ups.dev`);
 
-async function expectCleanEnd() {
+async function expectCleanEndAfter(cause) {
+  // The last steps of a shutdown write to the console, which would be the screen.
+  await sh('ln -sf ttyS0 /dev/console');
+  await cause();
   await eventually(() => expect(box.machine.console).toMatch(/reboot: Power down/), 600_000);
   expect((await box.machine.ended).exitCode).toBe(0);
   expect(box.machine.console).toContain('Commanding UPSes (if any) to shutdown');
@@ -38,7 +41,8 @@ beforeAll(async () => {
 beforeEach(() =>
   onTestFailed(async () => {
     console.error(smtp.subjects());
-    console.error((await box.machine.shell.attempt("journalctl -n 40 --no-pager -u 'nut-*' -u 'nas-ups@*'")).output);
+    const log = box.machine.shell.attempt("journalctl -n 40 --no-pager -u 'nut-*' -u 'nas-ups@*'");
+    console.error(await Promise.race([log, box.machine.ended.then(() => 'It is off.')]));
   }, 60_000),
 );
 
@@ -73,8 +77,7 @@ test('the power goes, the battery runs low, and the box shuts down cleanly', asy
   await owner.call('operator/notifications/off');
   kept.records = await box.records();
   kept.lowAt = Number(await sh('date +%s')) * 1000;
-  await dummySays('OB LB', 8);
-  await expectCleanEnd();
+  await expectCleanEndAfter(() => dummySays('OB LB', 8));
 });
 
 test('at the next start all is whole, and a mail says when and why it shut down', async () => {
@@ -110,8 +113,8 @@ test('a UPS on USB is found by itself, again after its cable was pulled, and is 
   await eventually(() => expect(mailed(/^The battery of the UPS Acme Steady 700 is worn out/m)).toHaveLength(1));
 
   await sh('systemctl stop nas-keeper');
-  await setUpsPower(box.machine.shell, { charge: 5, runtime: 60, onBattery: true, isLow: true });
-  await expectCleanEnd();
+  const low = { charge: 5, runtime: 60, onBattery: true, isLow: true };
+  await expectCleanEndAfter(() => setUpsPower(box.machine.shell, low));
   expect(box.machine.console).toContain('Initiating UPS shutdown');
   expect(box.machine.console).not.toMatch(/Shutdown failed|Something failed about UPS/);
 });

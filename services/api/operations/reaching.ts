@@ -50,7 +50,7 @@ const failureOf = (failed: Failure | undefined): z.input<z.ZodObject<typeof fail
   failure_details: failed?.problem,
 });
 
-const mail = {
+const mailShown = {
   enabled: z.boolean(),
   to: z.array(z.string()).optional(),
   from: z.string().optional(),
@@ -62,12 +62,12 @@ const mail = {
   ...failure,
 };
 
-async function mailOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof mail>>> {
+async function mailOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof mailShown>>> {
   const { mail } = await keeper.ask('channels', {});
   return { enabled: Boolean(mail), ...mail, ...failureOf(mail?.failure) };
 }
 
-const ping = {
+const pingShown = {
   enabled: z.boolean(),
   host: z.string().optional().describe('The rest of the address is a secret'),
   reached_at: field.time.optional().describe('When a ping last got through, since the box started'),
@@ -75,7 +75,7 @@ const ping = {
   ...failure,
 };
 
-async function pingOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof ping>>> {
+async function pingOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof pingShown>>> {
   const { ping } = await keeper.ask('channels', {});
   if (!ping) return { enabled: false };
   const reached_at = ping.goodAt === undefined ? undefined : rfc3339(ping.goodAt);
@@ -86,7 +86,7 @@ export const reachingOperations = {
   'operator/mail/show': operation({
     summary: 'Show where alerts are mailed',
     input: {},
-    output: mail,
+    output: mailShown,
     run: ({ system }) => mailOf(system),
   }),
 
@@ -104,7 +104,7 @@ export const reachingOperations = {
       language: language.default('en'),
       password,
     },
-    output: mail,
+    output: mailShown,
     async run({ system }, { to, server, user, mail_password: secret, language, password, ...input }) {
       const given = input.port ?? server.port;
       const security = input.security ?? (given === MAIL_PORTS.tls || server.isTls ? 'tls' : 'starttls');
@@ -121,7 +121,7 @@ export const reachingOperations = {
   'operator/mail/test': operation({
     summary: 'Send a test mail',
     input: {},
-    output: mail,
+    output: mailShown,
     run: ({ system }) => system.keeper.ask('testMail', {}).then(() => mailOf(system)),
   }),
 
@@ -129,14 +129,14 @@ export const reachingOperations = {
     summary: "Stop mailing alerts, and forget the account's password",
     writes: true,
     input: { password },
-    output: mail,
+    output: mailShown,
     run: ({ system }, { password }) => system.keeper.ask('setMail', { password }).then(() => mailOf(system)),
   }),
 
   'operator/ping/show': operation({
     summary: 'Show when the monitor was last reached',
     input: {},
-    output: ping,
+    output: pingShown,
     run: ({ system }) => pingOf(system),
   }),
 
@@ -144,7 +144,7 @@ export const reachingOperations = {
     summary: 'Ping a monitor such as Healthchecks every five minutes, starting now',
     writes: true,
     input: { secret_url: z.string().trim().pipe(webAddress).describe("The monitor's ping address"), password },
-    output: ping,
+    output: pingShown,
     run: ({ system }, { secret_url: url, password }) =>
       system.keeper.ask('setPing', { url, password }).then(() => pingOf(system)),
   }),
@@ -153,7 +153,7 @@ export const reachingOperations = {
     summary: 'Stop pinging the monitor',
     writes: true,
     input: { password },
-    output: ping,
+    output: pingShown,
     run: ({ system }, { password }) => system.keeper.ask('setPing', { password }).then(() => pingOf(system)),
   }),
 };

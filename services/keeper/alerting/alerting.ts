@@ -57,8 +57,9 @@ export class Alerting {
   describe(): Output<'channels'> {
     const { setting, failure } = this.#mail;
     const refused = this.#endpoint.failure;
+    const shown = ({ secret, ...mail }: Mail): Output<'channels'>['mail'] => ({ ...mail, failure });
     return {
-      mail: setting && { ...setting, ...{ secret: undefined }, failure },
+      mail: setting && shown(setting),
       ping: this.#ping.describe(),
       endpointFailure: refused && { cause: refused.message, status: refused.problem.status as number | undefined },
     };

@@ -19,8 +19,14 @@ test.each(['starttls', 'tls'])('over %s, an alert is mailed in the language of t
   const [box, smtp] = await Promise.all([startWatchedBox(), mailServer({ security, login })]);
   const shown = await box.owner.call('operator/mail/set', { ...smtp.settings(), language: 'es', password });
   expect(shown).toEqual({
-    ...{ enabled: true, to: ['ana@example.org'], from: login.user, server: '127.0.0.1', port: smtp.port },
-    ...{ security, user: login.user, language: 'es' },
+    enabled: true,
+    to: ['ana@example.org'],
+    from: login.user,
+    server: '127.0.0.1',
+    port: smtp.port,
+    security,
+    user: login.user,
+    language: 'es',
   });
   expect(statSync(join(box.state, 'mail.json')).mode & 0o077).toBe(0);
   box.alerts.set('smart', [worn]);

@@ -170,10 +170,10 @@ export async function openAppliance({
     removeBackup: asOwner(({ id }) => backups.remove(id)),
     runBackup: (input) => (requireSettled(), backups.run(input)),
     backupVersions: ({ id }) => backups.versions(id),
-    restoreBackup: asOwner((input) => (requireSettled(), backups.restore(input))),
-    browseBackup: asOwner((input) => backups.browse(input)),
-    fetchBackup: asOwner((input) => (requireSettled(), backups.fetch(input))),
-    bringBack: asOwner((input) => (requireSettled(), backups.bringBack(input))),
+    restoreBackup: asOwner((input) => (requireSettled(), backups.restores.restore(input))),
+    browseBackup: asOwner((input) => backups.restores.browse(input)),
+    fetchBackup: asOwner((input) => (requireSettled(), backups.restores.fetch(input))),
+    bringBack: asOwner((input) => (requireSettled(), backups.restores.bringBack(input))),
 
     sources: listSources,
     importFrom: asOwner(({ source, folder, tree, into, door }) =>

@@ -218,7 +218,7 @@ export interface BackupState {
   foundAt?: number;
   proof?: BackupProof;
   /** The last proof failed. `seed` drew its sample. */
-  disproof?: { at: number; seed: string; isDamage: boolean; failure: string; problem: Problem };
+  disproof?: { at: number; seed: string; failure: string; problem: Problem };
 }
 
 export interface SystemSettings {

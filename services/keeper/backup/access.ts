@@ -1,7 +1,11 @@
 /** One place is reached at a time. A view stays open for a while, since the owner browses a folder at a time. */
 import { Mutex } from 'async-mutex';
 import { KeeperError } from '../../protocol/verbs.ts';
+import { reach } from './places.ts';
+import type { Restic } from './restic.ts';
+import type { Place } from './vault.ts';
 import type { View, Wanted } from './views.ts';
+import type { Side } from './zfs-host.ts';
 
 const KEPT_OPEN_MS = 120_000;
 
@@ -19,7 +23,12 @@ function shows({ view: { version, versions, tree, trees, top } }: Visit, wanted:
 
 export class Access {
   readonly #turns = new Mutex();
+  readonly #placeOf: (id: string) => Promise<Place>;
   #visit: Visit | undefined;
+
+  constructor(placeOf: (id: string) => Promise<Place>) {
+    this.#placeOf = placeOf;
+  }
 
   get isBusy(): boolean {
     return this.#turns.isLocked() || this.#visit !== undefined;
@@ -32,6 +41,14 @@ export class Access {
       await using undo = new AsyncDisposableStack();
       return await work(undo);
     });
+  }
+
+  using<Result>(
+    id: string,
+    work: (target: Side | Restic, undo: AsyncDisposableStack) => Promise<Result>,
+    isReadOnly = false,
+  ): Promise<Result> {
+    return this.alone(async (undo) => work(await reach(undo, await this.#placeOf(id), { id, isReadOnly }), undo));
   }
 
   viewing<Result>(

@@ -8,17 +8,16 @@ import { problemIn, type Jobs } from '../jobs.ts';
 import type { Pool } from '../pool.ts';
 import { KeeperError, type Input, type Output } from '../../protocol/verbs.ts';
 import { Access } from './access.ts';
-import { bringBack, browse, restoreFiles } from './bringing-back.ts';
 import { overwriteFreeSpace } from './erasing.ts';
-import { finishRestore, forgetBackup, keyFor, readManifest, receiveBackup } from './full.ts';
+import { finishRestore, forgetBackup, readManifest } from './full.ts';
 import { preparePlace, reach, whereOf } from './places.ts';
 import { Register, type Backup } from './register.ts';
 import { Restic } from './restic.ts';
+import { Restores } from './restores.ts';
 import { runBackup } from './run.ts';
-import { DAY, isDue, troubleOf } from './schedule.ts';
+import { isDue, troubleOf } from './schedule.ts';
 import { hasReturned } from './usb.ts';
 import { CACHE, destroyVault, mountVault } from './vault.ts';
-import { dropFetched, fetchVersion, viewDatasets, viewFiles, type View, type Wanted } from './views.ts';
 import type { Side } from './zfs-host.ts';
 
 interface Parts {
@@ -40,15 +39,18 @@ const log = (error: Error): void => console.error(error.message);
 
 /** The owner's backups, and when each runs. Their secrets never leave the keeper. */
 export class Backups {
+  readonly restores: Restores;
   readonly #parts: Parts;
   readonly #register: Register;
-  readonly #access = new Access();
+  readonly #access: Access;
   #isReset = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
     const mount = (): Promise<string> => this.#mountVault();
     this.#register = new Register({ state: parts.state, oldCache: OLD_CACHE, mount, overwriteFreeSpace });
+    this.#access = new Access((id) => this.#register.placeOf(id));
+    this.restores = new Restores({ ...parts, register: this.#register, access: this.#access });
     parts.pool.arrivals.push(finishRestore);
   }
 
@@ -107,12 +109,12 @@ export class Backups {
 
   versions(id: string): Promise<Output<'backupVersions'>> {
     this.#parts.jobs.requireIdle('backup', 'restore');
-    return this.#using(id, versionsIn, true);
+    return this.#access.using(id, versionsIn, true);
   }
 
   /** It waits for nothing on the pool, so that alerts are raised whatever becomes of that. */
   tend(): void {
-    const { pool, jobs } = this.#parts;
+    const { jobs } = this.#parts;
     const register = this.#register;
     this.#raiseAlerts();
     if (!this.#mayWrite) return;
@@ -122,9 +124,8 @@ export class Backups {
     const due = register.all.find(
       (backup) => isDue(backup, Date.now()) || (backup.foundAt === undefined && isBack(backup)),
     );
-    if (due) return this.run({ id: due.id });
-    if (Math.abs(Date.now() - (register.record.value.fetchedAt ?? Date.now())) > DAY)
-      this.#access.alone(() => this.#dropFetched(pool.name)).catch(log);
+    if (due) this.run({ id: due.id });
+    else this.restores.expire().catch(log);
   }
 
   run({ id, prove = false }: Input<'runBackup'>): void {
@@ -139,13 +140,13 @@ export class Backups {
       });
     jobs.start('backup', async (report) => {
       const startedAt = Date.now();
-      const notes = await this.#using(id, (target) =>
-        runBackup({ backup, target, datasets, box: name(), startedAt, report }, prove),
-      ).catch((error: Error) => {
-        const problem = problemIn(error);
-        this.#note(id, { triedAt: Date.now(), failure: error.message, problem });
-        throw new KeeperError('unavailable', `The backup to ${where} failed. ${error.message}`, problem);
-      });
+      const notes = await this.#access
+        .using(id, (target) => runBackup({ backup, target, datasets, box: name(), startedAt, report }, prove))
+        .catch((error: Error) => {
+          const problem = problemIn(error);
+          this.#note(id, { triedAt: Date.now(), failure: error.message, problem });
+          throw new KeeperError('unavailable', `The backup to ${where} failed. ${error.message}`, problem);
+        });
       const good = { triedAt: startedAt, goodAt: startedAt, failure: undefined, problem: undefined };
       this.#note(id, { ...notes, ...good, foundAt: undefined });
       const { proof, disproof } = notes;
@@ -157,58 +158,6 @@ export class Backups {
         );
       const compared = proof ? ` Files restored and compared: ${proof.files}.` : '';
       return { stage: 'backed_up', where, message: `The backup to ${where} is made and verified.${compared}` };
-    });
-  }
-
-  async restore({ id, version, passphrase, door }: Input<'restoreBackup'>): Promise<void> {
-    const { pool, jobs, reboot, importer } = this.#parts;
-    const { kind } = this.#register.get(id);
-    const { pool: name } = pool.datasets;
-    jobs.requireIdle('backup', 'restore', 'update');
-    const readFull = async (target: Side | Restic) => {
-      const manifest = await readManifest(target as Side);
-      if (!manifest)
-        throw new KeeperError('missing', 'There is no finished backup there.', { problem: 'backup_empty' });
-      return { manifest, key: await keyFor(name, manifest, passphrase) };
-    };
-    const full = kind === 'usb' || kind === 'zfs' ? await this.#using(id, readFull, true) : undefined;
-    jobs.start('restore', async (report) => {
-      const outcome = await this.#using(id, async (target, undo) => {
-        if (!full) return restoreFiles(undo, target as Restic, { version, door }, importer, report);
-        await receiveBackup(name, target as Side, full.manifest, full.key, report);
-        return { stage: 'restarting', message: 'The backup is restored. The box is restarting with it.' };
-      });
-      this.#note(id, { foundAt: undefined, triedAt: Date.now() });
-      if (full) reboot();
-      return outcome;
-    });
-  }
-
-  browse(input: Input<'browseBackup'>): Promise<Output<'browseBackup'>> {
-    this.#parts.jobs.requireIdle('backup', 'restore');
-    return this.#viewing(input, (view) => browse(view, input));
-  }
-
-  bringBack(input: Input<'bringBack'>): void {
-    const { jobs, importer } = this.#parts;
-    jobs.requireIdle('backup', 'update');
-    jobs.start('restore', (report) => this.#viewing(input, (view) => bringBack(view, input, importer, report)));
-  }
-
-  fetch({ id, ...wanted }: Input<'fetchBackup'>): void {
-    const { jobs, pool } = this.#parts;
-    const { datasets } = pool;
-    if (this.#register.get(id).kind !== 'zfs')
-      throw new KeeperError('invalid', 'Only a backup on another ZFS host is fetched. Browse this one as it is.', {
-        problem: 'backup_near',
-      });
-    jobs.requireIdle('backup', 'update');
-    jobs.start('restore', async (report) => {
-      this.#noteFetched();
-      await this.#using(id, (side) => fetchVersion(side as Side, datasets, wanted, report)).finally(() =>
-        this.#noteFetched(),
-      );
-      return { stage: 'fetched', message: 'The version is fetched, and can be browsed for a day.' };
     });
   }
 
@@ -229,46 +178,11 @@ export class Backups {
     return mountVault(topOf(pool));
   }
 
-  #using<Result>(
-    id: string,
-    work: (target: Side | Restic, undo: AsyncDisposableStack) => Promise<Result>,
-    isReadOnly = false,
-  ): Promise<Result> {
-    return this.#access.alone(async (undo) =>
-      work(await reach(undo, await this.#register.placeOf(id), { id, isReadOnly }), undo),
-    );
-  }
-
-  async #viewing<Result>(
-    { id, ...wanted }: Wanted & { id: string },
-    work: (view: View) => Promise<Result>,
-  ): Promise<Result> {
-    const { datasets } = this.#parts.pool;
-    const place = await this.#register.placeOf(id);
-    const open = async (undo: AsyncDisposableStack): Promise<View> => {
-      const target = await reach(undo, place, { id, isReadOnly: true });
-      if (target instanceof Restic) return viewFiles(undo, target, wanted);
-      const view = await viewDatasets(undo, target, { datasets, isDisk: place.kind === 'usb' }, wanted);
-      if (view.isFetched) undo.defer(() => this.#noteFetched());
-      return view;
-    };
-    return this.#access.viewing(id, wanted, open, work);
-  }
-
   async #freeRoomOf(id: string): Promise<void> {
     const { name } = this.#parts.pool;
     await forgetBackup(name, id);
     await command('rm', ['-rf', join(CACHE, id)]);
-    await this.#dropFetched(name);
-  }
-
-  #noteFetched(): void {
-    this.#register.record.update({ fetchedAt: Date.now() });
-  }
-
-  async #dropFetched(pool: string): Promise<void> {
-    await dropFetched(pool);
-    this.#register.record.update({ fetchedAt: undefined });
+    await this.restores.dropFetched();
   }
 
   #note(id: string, fields: Partial<Backup>): void {

@@ -25,8 +25,6 @@ export interface Run {
   report: Report;
 }
 
-const DAMAGE = ['proof_differs', 'proof_damaged', 'backup_lacks'];
-
 /** Gives what there is to note. A proof that fails is noted, and not thrown: the backup itself was made. */
 export async function runBackup(run: Run, mustProve: boolean): Promise<Partial<Backup>> {
   const { backup, target, datasets, startedAt } = run;
@@ -82,8 +80,7 @@ async function prove(run: Run, mains: Main[]): Promise<Partial<Backup>> {
   } catch (error) {
     const problem = problemIn(error as Error);
     if (problem.problem === 'backup_pulled') throw error;
-    const isDamage = DAMAGE.includes(problem.problem);
-    return { disproof: { at, seed, isDamage, failure: (error as Error).message, problem } };
+    return { disproof: { at, seed, failure: (error as Error).message, problem } };
   }
 }
 

@@ -27,14 +27,14 @@ test('a backup of an empty box is proved again once it has files', () => {
   expect([isProofDue(backup, DAY, false), isProofDue(backup, DAY, true)]).toEqual([false, true]);
 });
 
-test('a failed proof is an alert, and is tried again the next day, or in a week if it found damage', () => {
-  const failed = (isDamage) => ({ ...daily, kind: 'usb', disproof: { at: 0, isDamage } });
+test('a failed proof is an alert, and is tried again the next day, or in a week if a tenth was damaged', () => {
+  const failed = (problem) => ({ ...daily, kind: 'usb', disproof: { at: 0, problem: { problem } } });
   const due = (backup) => [0.5, 1, 7].map((days) => isProofDue(backup, days * DAY, true));
-  expect([due(failed(false)), due(failed(true))]).toEqual([
+  expect([due(failed('proof_differs')), due(failed('proof_damaged'))]).toEqual([
     [false, true, true],
     [false, false, true],
   ]);
-  expect(troubleOf(failed(true), 0).map(({ kind }) => kind)).toEqual(['backup_unproven']);
+  expect(troubleOf(failed('proof_damaged'), 0).map(({ kind }) => kind)).toEqual(['backup_unproven']);
 });
 
 test('a disk that is away is no alert, and one that is damaged is', () => {

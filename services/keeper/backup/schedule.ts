@@ -22,10 +22,10 @@ export function isReadBackDue(backup: Backup, now: number): boolean {
   return ['s3', 'sftp'].includes(backup.kind) && isMonthUp(backup.readBack?.at, backup, now);
 }
 
-/** A proof goes with a run. Damage seldom mends itself, and reading it again may cost money, so that waits a week. */
+/** A proof goes with a run. Reading a tenth again may cost money, so one that was damaged waits a week. */
 export function isProofDue(backup: Backup, now: number, hasChanged: boolean): boolean {
   const { proof, disproof } = backup;
-  if (disproof) return since(now, disproof.at) >= (disproof.isDamage ? 7 * DAY : DAY) - HOUR;
+  if (disproof) return since(now, disproof.at) >= (disproof.problem.problem === 'proof_damaged' ? 7 * DAY : DAY) - HOUR;
   return isMonthUp(proof?.at, backup, now) || isReadBackDue(backup, now) || (hasChanged && proof?.files === 0);
 }
 

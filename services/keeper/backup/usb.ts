@@ -65,7 +65,8 @@ async function releaseLeftOver(name: string): Promise<void> {
   while (isSuspended(name) && (await Promise.race([cleared.then(() => false), setTimeout(WATCH_MS, true)])));
   const host = watched(undo, name);
   await host.unlessLost(cleared);
-  await release(host, name, (await host.property(name, 'readonly')) === 'on');
+  const readonly = await host.unlessLost(command('zpool', ['get', '-Ho', 'value', 'readonly', name]));
+  await release(host, name, readonly === 'on');
 }
 
 /** A pool that is only read can be pulled out at any time. */

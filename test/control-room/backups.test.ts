@@ -23,7 +23,7 @@ const versions = [
 const file = (name) => ({ type: 'file', size: 48_000, mtime: time(1), name });
 const FOLDERS = {
   '/': [{ ...file('Taxes'), type: 'directory' }, file('Beach [1].jpg'), { ...file('latest'), type: 'symlink' }],
-  '/Taxes': [file('<b>2025</b>.pdf'), file(`${'A long name, '.repeat(6)}.xlsx`)],
+  '/Taxes': [file('<b>2025.pdf'), file(`${'A long name, '.repeat(6)}.xlsx`)],
 };
 const asked = [];
 
@@ -77,7 +77,7 @@ test('a file is picked from an earlier version of an encrypted backup, and sent 
   await page.see('Beach [1].jpg');
   await page.inspect('backup-browse');
   await page.use('Taxes');
-  await page.use('Bring back <b>2025</b>.pdf');
+  await page.use('Bring back <b>2025.pdf');
   expect(await page.getByLabel('Into the folder').inputValue()).toBe('/Taxes');
   await page.enter('Into the folder', '/Rescued');
   await page.inspect('backup-bring');
@@ -87,7 +87,7 @@ test('a file is picked from an earlier version of an encrypted backup, and sent 
     name: 'bring_back',
     passphrase: 'words',
     snapshot: 'old',
-    path: '/Taxes/<b>2025</b>.pdf',
+    path: '/Taxes/<b>2025.pdf',
     into: '/Rescued',
   });
 });

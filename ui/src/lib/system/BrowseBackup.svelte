@@ -27,6 +27,12 @@
       passphrase = '';
     }
   }
+
+  /** It is at the top of the page. The dialog first gives the focus back to its button, which may be far below. */
+  function showJob(): void {
+    onclose();
+    setTimeout(() => scrollTo({ top: 0 }), 50);
+  }
 </script>
 
 <Dialog wide={isOpen} title={$t('backup.browse_title', { values: { where } })} {onclose}>
@@ -35,7 +41,7 @@
       keys={{ backup_id, password, passphrase }}
       bind:place
       onlocked={() => ([isOpen, passphrase] = [false, ''])}
-      ondone={onclose}
+      ondone={showJob}
     />
   {:else}
     <Form action={$t('backup.browse_open')} onsubmit={open}>

@@ -74,6 +74,9 @@
               </p>
             </div>
             {#if earlier}<p class="note accent">{$t('backup.found', { values: { time: $format.date(earlier) } })}</p>
+            {:else if last_good && backup.proof_failure_details}<p class="note">
+                {$t('backup.made', { values: { when: $format.when(last_good) } })}
+              </p>
             {:else if last_good}<p class="note good">
                 {$t('backup.good', { values: { when: $format.when(last_good) } })}
               </p>

@@ -74,7 +74,7 @@ test('a disk is pulled: the box alerts and keeps serving, and a replacement resi
   await page.use('Continue');
   await page.enter('Password', password);
   await page.use('Erase and continue');
-  await page.see('All disks are healthy');
+  await page.see('All disks are working');
   await page.see('A disk was rebuilt');
   await page.close();
   await eventually(async () => expect(await box.alerts()).toEqual([]));

@@ -128,7 +128,7 @@ test('the trash is emptied with the password, and HTTPS only shuts plain HTTP', 
   await page.use('Continue');
   await page.see(/The trash is empty\./);
   await page.use('Storage');
-  await page.see('All disks are healthy');
+  await page.see('All disks are working');
   await page.use('Settings');
   await page.see('Download the certificate');
   await page.inspect('appliance');

@@ -32,10 +32,12 @@ async function rateOf(move: (bytes: number, signal: AbortSignal) => Promise<Resp
 /** What to tell operator/system/hardware. `hostname` is that by which the client has reached the box. */
 export async function measure(client: Client, hostname: string): Promise<Request<'operator/system/hardware'>> {
   const block = noise();
-  const bodyOf = (bytes: number): Blob => new Blob(Array.from({ length: bytes / block.length }, () => block));
+  const blob = new Blob(Array.from({ length: MOST_SPEED_BYTES / block.length }, () => block));
   return {
     download_rate: await rateOf((bytes, signal) => client.send(`/speed?bytes=${bytes}`, { signal })),
-    upload_rate: await rateOf((bytes, signal) => client.send('/speed', { method: 'PUT', body: bodyOf(bytes), signal })),
+    upload_rate: await rateOf((bytes, signal) =>
+      client.send('/speed', { method: 'PUT', body: blob.slice(0, bytes), signal }),
+    ),
     by_name: /\.local\.?$/i.test(hostname),
     client_time: new Date().toISOString(),
   };

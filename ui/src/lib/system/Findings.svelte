@@ -68,11 +68,12 @@
 <style>
   .finding {
     display: grid;
-    grid-template-columns: 5.4rem minmax(0, 1fr);
+    grid-template-columns: 5.8rem minmax(0, 1fr);
     gap: 0.65rem;
     align-items: baseline;
   }
   .tag {
+    padding-inline: 0.2rem;
     text-align: center;
   }
 </style>

@@ -60,10 +60,11 @@ export class ZfsHost {
   }
 
   /** The snapshots, oldest first, with when each was made. It is slow for thousands. */
-  async dated(dataset: string): Promise<{ name: string; time: number }[]> {
-    const args = ['list', '-Hp', '-d', '1', '-t', 'snapshot', '-s', 'createtxg', '-o', 'name,creation', dataset];
-    return rowsOf(await this.run(args, ['missing'])).map(([name = '', second]) => ({
+  async dated(dataset: string): Promise<{ name: string; guid: string; time: number }[]> {
+    const args = ['list', '-Hp', '-d', '1', '-t', 'snapshot', '-s', 'createtxg', '-o', 'name,guid,creation', dataset];
+    return rowsOf(await this.run(args, ['missing'])).map(([name = '', guid = '', second]) => ({
       name: name.slice(dataset.length),
+      guid,
       time: Number(second) * 1000,
     }));
   }

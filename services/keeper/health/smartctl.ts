@@ -9,7 +9,7 @@ export type Smartctl = (args: string[]) => Promise<Printed>;
 
 /** Whether a USB bridge that smartctl does not know has passed ATA commands on. It is kept across restarts. */
 export interface Bridge {
-  sat: boolean | undefined;
+  sat(): boolean | undefined;
   remember(sat: boolean): void;
 }
 
@@ -54,7 +54,7 @@ export class Smart {
     const questions = isAwake ? QUESTIONS : [UNLESS_ASLEEP, ...QUESTIONS];
     let printed = await this.#send(questions);
     // A bridge that smartctl calls unsupported or ambiguous is left alone, and so is a stick, as udev leaves it.
-    if (/Unknown USB bridge/.test(said(printed)) && !removable && this.#bridge.sat === undefined) {
+    if (/Unknown USB bridge/.test(said(printed)) && !removable && this.#bridge.sat() === undefined) {
       if (!isAwake) return 'unsure';
       // Some drop off the bus at a command that they do not know. Such a one must not be asked again when it returns.
       this.#bridge.remember(false);
@@ -90,7 +90,7 @@ export class Smart {
   #send(args: string[], type?: string): Promise<Printed> {
     const { name, connection } = this.#drive;
     // Many NVMe disks refuse the log of self-tests for a single namespace.
-    const usual = connection === 'nvme' ? 'nvme,0xffffffff' : this.#bridge.sat && this.#drive.usb ? 'sat' : 'auto';
+    const usual = connection === 'nvme' ? 'nvme,0xffffffff' : this.#bridge.sat() ? 'sat' : 'auto';
     return this.#run([`--device=${type ?? usual}`, ...args, `/dev/${name}`]);
   }
 }

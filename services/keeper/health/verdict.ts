@@ -9,7 +9,8 @@ export interface Kept {
   testedAt: Record<TestKind, number>;
   /** The latest test that the box started. */
   started?: { at: number; byOwner: boolean; before: Record<TestKind, number> };
-  sat?: boolean;
+  /** By the USB id of each bridge that it was tried behind. */
+  sat?: Record<string, boolean>;
   reading?: Reading & { at: number; hot: boolean };
   unreadable?: Unreadable;
 }

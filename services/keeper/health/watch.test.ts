@@ -136,7 +136,16 @@ test('SAT is tried once on an unknown bridge, and never on an unsupported one or
     'bridge',
     'no_smart',
   ]);
+  await box.watch.examine();
   expect(box.disks.slice(1).map(({ commands }) => commands.length)).toEqual([1, 0, 0]);
+
+  const moved = box.disks[1];
+  Object.assign(moved, {
+    bridge: 'unknown',
+    drive: { ...moved.drive, name: 'sde', usb: { ...BRIDGE, id: '1234:0002' } },
+  });
+  await box.pass(MINUTE);
+  expect((await box.shown())[1].health).toBe('good');
 });
 
 test('a disk that is too hot is reported until it has cooled well', async () => {

@@ -54,11 +54,10 @@ export class WatchedDisk {
   get #smart(): Smart {
     const { kept } = this;
     const { smartctl, save } = this.#around;
+    const id = this.drive.usb?.id ?? '';
     return new Smart(smartctl, this.drive, {
-      get sat() {
-        return kept.sat;
-      },
-      remember: (sat) => ((kept.sat = sat), save()),
+      sat: () => kept.sat?.[id],
+      remember: (sat) => ((kept.sat = { ...kept.sat, [id]: sat }), save()),
     });
   }
 
@@ -103,9 +102,8 @@ export class WatchedDisk {
     if (news() !== before) save();
   }
 
-  /** For the owner's check: it wakes the disk, and gives a bridge that failed another chance. */
+  /** At the owner's wish, so it wakes the disk. */
   async examine(): Promise<void> {
-    if (this.kept.sat === false) this.kept.sat = undefined;
     this.#woken();
     await this.read(true);
   }

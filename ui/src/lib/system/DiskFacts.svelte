@@ -69,9 +69,9 @@
     border-radius: 0.8rem;
   }
   dl {
-    display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(7.5rem, 1fr));
-    gap: 0.5rem 0.75rem;
+    display: flex;
+    flex-wrap: wrap;
+    gap: 0.5rem clamp(1.25rem, 3vw, 2.5rem);
   }
   dt {
     color: var(--soft);

@@ -20,9 +20,12 @@
   };
   const pageOf = (kind: string): string =>
     Object.entries(PAGES).find(([start]) => kind.startsWith(start))?.[1] ?? '#/storage';
+  /** With no storage, the page itself says these. */
+  const OF_THE_PAGE = /^pool_(suspended|missing|locked|held)$/;
+  const shown = $derived(found.value?.alerts.filter(({ kind }) => session.box?.has_storage || !OF_THE_PAGE.test(kind)));
 </script>
 
-{#each found.value?.alerts ?? [] as { alert_id, kind, subject, values } (alert_id)}
+{#each shown ?? [] as { alert_id, kind, subject, values } (alert_id)}
   <div class="note bad wrap" role="alert">
     <p class="grow">
       <Text text={$t(`alert.${kind}`, { values: $valuesOf({ ...values, subject }) })} />

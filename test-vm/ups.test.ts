@@ -34,8 +34,6 @@ beforeAll(async () => {
   kept.disks = [await box.flash(), await box.blank('DISK-A')];
   await box.boot(kept.disks, { reaches: smtp.port });
   await box.claim();
-  await box.makePool(['DISK-A']);
-  await owner.call('operator/mail/set', { ...smtp.settings(HOST_ADDRESS), password });
 });
 
 beforeEach(() =>
@@ -51,6 +49,16 @@ afterAll(() => smtp?.stop());
 test('with no UPS, nothing of NUT runs', async () => {
   expect(await ups()).toEqual({ state: 'none', mode: 'auto' });
   expect(await units()).toBe('');
+});
+
+test('a UPS that never answers neither shuts the box down nor raises an alert', async () => {
+  await owner.call('operator/ups/set', { mode: 'manual', driver: 'nutdrv_qx', password });
+  // The box waits two minutes for an answer, which the rest of its set-up may as well use.
+  await box.makePool(['DISK-A']);
+  await owner.call('operator/mail/set', { ...smtp.settings(HOST_ADDRESS), password });
+  await shows({ state: 'silent' });
+  expect(await units()).toContain('nut-monitor.service');
+  expect((await box.alerts()).filter((kind) => kind.startsWith('ups'))).toEqual([]);
 });
 
 test("the owner names NUT's dummy driver, and its server listens on loopback alone", async () => {

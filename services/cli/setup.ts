@@ -76,7 +76,8 @@ async function setUp(url: string, encrypt: boolean): Promise<void> {
   saveLogin(stranger.url, login.token);
   if ('recovery_code' in login)
     console.log(`Write down this recovery code. It is shown once: ${plain(String(login.recovery_code))}`);
-  if (pool === 'missing') throw new Error("Connect the pool's disks, or give it up with: nas system forget-pool");
+  if (pool === 'missing')
+    throw new Error("Connect the pool's disks, and see: nas system holdup. Or give it up with: nas system forget-pool");
   if (pool === 'suspended') throw new Error('The box has lost contact with its disks. Check their cables and power.');
   const owner = new Client(url, login.token);
   if (pool === 'none') await choosePool(owner, password, encrypt);

@@ -17,6 +17,7 @@ import { repeat } from '../plumbing/repeat.ts';
 import { runImport, type Importer } from './intake/import.ts';
 import { listSources, openSource } from './intake/sources.ts';
 import { Jobs } from './jobs.ts';
+import { setHostId } from './members/zpool.ts';
 import { Avahi } from './network/avahi.ts';
 import { Network } from './network/network.ts';
 import type { Pool } from './pool.ts';
@@ -26,6 +27,8 @@ import {
   type BACKUP_VERBS,
   type Guesser,
   type Handlers,
+  type POOL_VERBS,
+  type PoolHealth,
   type Status,
   type UPKEEP_VERBS,
 } from '../protocol/verbs.ts';
@@ -45,6 +48,7 @@ export type ApplianceVerb =
   | 'addHostName'
   | 'removeHostName'
   | 'power'
+  | keyof typeof POOL_VERBS
   | 'disks'
   | 'createPool'
   | 'importPool'
@@ -56,7 +60,7 @@ export type ApplianceVerb =
 export interface Appliance {
   handlers: Pick<Handlers, ApplianceVerb>;
   facts(): Pick<Status, 'onTrial' | 'cardOnly' | 'alerts' | 'jobs' | 'hostNames'>;
-  scrubInterval(): number;
+  poolHealth(): Promise<PoolHealth & { scrubInterval: number }>;
   /** Call it once the socket is served. */
   tend(): void;
 }
@@ -148,6 +152,8 @@ export async function openAppliance({
 
     scrub: () => care.scrub(),
     setScrubInterval: ({ interval }) => care.setScrubInterval(interval),
+    clearErrors: () => care.clearErrors(),
+    startPool: asOwner(({ despite }) => pool.startAnyway(despite)),
     replaceDisk: asOwner((input) => care.replace(input)),
     addDisks: asOwner((input) => care.add(input)),
 
@@ -162,7 +168,7 @@ export async function openAppliance({
       jobs.start('update', (progress) => install(progress).then((outcome) => (reboot(), outcome)));
     }),
     extendTrial: () => updates.extendTrial(),
-    keepUpdate: () => updates.keep(),
+    keepUpdate: ({ hasLedger }) => updates.keep(hasLedger),
 
     nameTrees: (input) => pool.datasets.nameTrees(input),
     backups: () => backups.list(),
@@ -207,6 +213,7 @@ export async function openAppliance({
   // A pool can take minutes to appear, and the battery may not have them.
   watch.start();
   await partitionTheRest().catch(report);
+  setHostId();
   await pool.reattach().catch(report);
   return {
     handlers,
@@ -217,10 +224,12 @@ export async function openAppliance({
       jobs: jobs.list(),
       hostNames: network.hostNames,
     }),
-    scrubInterval: () => care.scrubInterval,
+    poolHealth: async () => ({ ...(await care.health()), scrubInterval: care.scrubInterval }),
     tend() {
       repeat(1000, () => replaceHungNasd(pool.state));
-      repeat(10_000, () => pool.reattach());
+      repeat(3000, () => pool.reattach());
+      repeat(1000, () => care.watch());
+      repeat(2000, () => care.mend());
       repeat(MINUTE, () => care.tend(settings.localHour));
       repeat(MINUTE, () => care.follow());
       health.tend(() => settings.localHour);

@@ -12,6 +12,14 @@ function consoles(): string[] {
     .map((name) => `/dev/${name}`);
 }
 
+const HOLDUPS = {
+  waiting: "Waiting up to 2 minutes for all the pool's disks. Nothing is being written.",
+  stale:
+    'Not started: the disks that are here may lack the latest changes. Connect the others, or see the control room.',
+  diverged: "Not started: the pool's disks were used apart, and each holds changes of its own. See the control room.",
+  foreign: 'Not started: another computer has used the pool, and did not export it. See the control room.',
+};
+
 /** What somebody at the box's screen should know. */
 export function banner(status: Status, setupCode: string): string {
   const addresses = Object.values(networkInterfaces()).flatMap((each) => each ?? []);
@@ -20,7 +28,9 @@ export function banner(status: Status, setupCode: string): string {
     .map(({ address }) => `http://${address}`);
   const storage = {
     none: 'No pool yet. Make or import one with: nas setup',
-    missing: "Storage missing: the pool's disks were not found. Nothing is being written.",
+    missing: status.holdup
+      ? HOLDUPS[status.holdup.reason]
+      : "Storage missing: the pool's disks were not found. Nothing is being written.",
     locked: 'Locked. Unlock it in the control room.',
     online: 'Ready.',
     suspended:

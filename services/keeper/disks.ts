@@ -1,4 +1,4 @@
-import { command } from './command.ts';
+import { command, start } from './command.ts';
 import { KeeperError, OBSTACLES, type Disk } from '../protocol/verbs.ts';
 
 export interface Device {
@@ -39,7 +39,13 @@ export function isSystemDisk(disk: Device): boolean {
   return flatten(disk).some(({ mountpoints }) => mountpoints.includes('/'));
 }
 
-function describe(disk: Device, activePool: string | undefined): Disk {
+/** The box's pool. While it runs, only the devices that it has `inUse` are kept from being erased. */
+export interface ActivePool {
+  guid: string | undefined;
+  inUse?: (string | undefined)[];
+}
+
+function describe(disk: Device, active: ActivePool): Disk {
   const parts = flatten(disk);
   const member = parts.find(({ fstype }) => fstype === 'zfs_member');
   const pool = member?.uuid ? { name: member.label ?? '', guid: member.uuid } : undefined;
@@ -53,7 +59,7 @@ function describe(disk: Device, activePool: string | undefined): Disk {
   const applies = {
     system: isSystemDisk(disk),
     in_use: parts.some(({ mountpoints }) => mountpoints.some(Boolean)),
-    in_pool: pool && pool.guid === activePool,
+    in_pool: pool && pool.guid === active.guid && (active.inUse?.includes(member?.name) ?? true),
     read_only: disk.ro,
     small: disk.size < SMALLEST_BYTES,
   };
@@ -69,7 +75,8 @@ function describe(disk: Device, activePool: string | undefined): Disk {
 
 /** Reads what udev has found. Nothing is mounted or written. */
 export async function physicalDisks(): Promise<Device[]> {
-  await command('udevadm', ['settle']);
+  // A dying disk can keep udev busy for minutes, and must not hide the others.
+  await start('udevadm', ['settle', '--timeout=60']);
   const { blockdevices } = JSON.parse(await command('lsblk', ['--json', '--bytes', '--output', COLUMNS])) as {
     blockdevices: Device[];
   };
@@ -79,7 +86,7 @@ export async function physicalDisks(): Promise<Device[]> {
 }
 
 /** The rest of the system disk counts as a disk of its own. */
-export async function listDisks(activePool: string | undefined): Promise<Disk[]> {
+export async function listDisks(active: ActivePool): Promise<Disk[]> {
   const disks = (await physicalDisks()).flatMap((disk) => {
     const rest = isSystemDisk(disk) && disk.children?.find(({ partlabel }) => partlabel === DATA_PARTITION);
     if (!rest) return disk;
@@ -88,7 +95,7 @@ export async function listDisks(activePool: string | undefined): Promise<Disk[]>
       { ...rest, model: 'The rest of the system disk', pttype: null },
     ];
   });
-  return disks.map((disk) => describe(disk, activePool));
+  return disks.map((disk) => describe(disk, active));
 }
 
 /** The named disks, if each can be erased and the owner has confirmed what is on it now. */

@@ -58,6 +58,8 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     appliance: isAppliance,
     name: identity.value.name,
     pool: pool.state,
+    holdup: pool.holdup,
+    suspension: pool.suspension,
     root,
     ...accountFacts(owner),
     ...(appliance?.facts() ?? { onTrial: false, alerts: [], jobs: [] }),
@@ -73,9 +75,8 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     ...accountHandlers(owner, (name) => identity.update({ name })),
     forgetPool: ({ password }, from) => asOwner(password, from, () => pool.forget()),
     poolHealth: async () => ({
-      ...(await poolStatus(pool.name)),
+      ...(await (appliance?.poolHealth() ?? poolStatus(pool.name))),
       encrypted: (await zfsProperty(topOf(pool.name), 'encryption')) !== 'off',
-      scrubInterval: appliance?.scrubInterval(),
     }),
     space: () => measurePool(pool.datasets.pool),
     freeReplaced: ({ second, password }, from) =>
@@ -89,8 +90,8 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     fork: (input) => pool.datasets.fork(input),
     setQuota: (input) => pool.datasets.setQuota(input),
     mount: (input) => pool.datasets.mount(input),
-    sync: () => pool.datasets.sync(),
-    seal: (input) => pool.datasets.seal(input),
+    sync: () => pool.datasets.sync().then(() => pool.witness()),
+    seal: (input) => pool.datasets.seal(input).then(() => pool.witness()),
     rollback: (input) => pool.datasets.rollback(input),
     pin: (input) => pool.datasets.pin(input),
     unpin: (input, from) =>

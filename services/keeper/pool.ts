@@ -1,72 +1,88 @@
-import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Mutex } from 'async-mutex';
-import { command, rowsOf, zfsProperty } from './command.ts';
+import { command, zfsProperty } from './command.ts';
 import { Datasets, topOf, type Placement } from './datasets.ts';
 import { confirmed, counting, erase, listDisks } from './disks.ts';
 import { createEncrypted, unlock } from './encryption.ts';
-import { KeeperError, type Disk, type Input, type Status } from '../protocol/verbs.ts';
+import { isSuspended, nameOf, suspended, unlessSuspended } from './imported.ts';
+import { Roster } from './members/roster.ts';
+import { Starter } from './members/starter.ts';
+import { POOL_OPTIONS } from './members/zpool.ts';
+import { KeeperError, type Disk, type Holdup, type Input, type Status } from '../protocol/verbs.ts';
 import { RecordFile } from './record.ts';
 
 const POOL_NAME = 'nas';
 const DISKS_NEEDED = { single: [1, 1], mirror: [2, 4], raidz: [3, 64], raidz2: [4, 64] } as const;
-/** The keeper imports a pool by its id, so nothing is cached; and nothing on it is ever delegated to a user. */
-export const POOL_OPTIONS = ['-o', 'cachefile=none', '-o', 'delegation=off'];
-
-export async function importedName(guid: string): Promise<string | undefined> {
-  return rowsOf(await command('zpool', ['list', '-H', '-o', 'guid,name'])).find(([each]) => each === guid)?.[1];
-}
-
-/** The kernel answers this without a lock, and without touching the pool. */
-export function isSuspended(name: string): boolean {
-  try {
-    return readFileSync(`/proc/spl/kstat/zfs/${name}/state`, 'utf8').trim() === 'SUSPENDED';
-  } catch {
-    // It is not imported.
-    return false;
-  }
-}
 
 /** Returns its guid. */
 export async function makePool(name: string, vdev: string[], options: string[] = []): Promise<string> {
-  // Some boards have a later ZFS, whose features would keep the others from importing the pool.
-  const portable = ['-o', 'compatibility=openzfs-2.3'];
-  const settings = ['-o', 'ashift=12', '-o', 'autoexpand=on', ...portable, ...POOL_OPTIONS, ...options];
+  const settings = ['-o', 'ashift=12', '-o', 'autoexpand=on', ...POOL_OPTIONS, ...options];
   await command('zpool', ['create', '-f', ...settings, '-m', 'none', name, ...vdev]);
   return command('zpool', ['list', '-H', '-o', 'guid', name]);
 }
 
-/** The box's one pool: making it, finding it again, and knowing when it is missing or locked. */
+/** The box's one pool: making it, finding it again, and knowing when it is missing, locked or suspended. */
 export class Pool {
   /** Run on the pool's name once it is readable, before nasd can see it. */
   readonly preparations: ((pool: string) => Promise<void>)[] = [];
   /** Run on the pool's name once it is imported, locked or not. */
   readonly arrivals: ((pool: string) => Promise<void>)[] = [];
+  readonly roster: Roster;
   readonly #record: RecordFile<{ guid?: string }>;
   readonly #placement: Placement;
   readonly #changes = new Mutex();
+  #starter: Starter;
+  /** Set once it is open, or known to be locked. */
   #name: string | undefined;
+  #suspendedAt: number | undefined;
   #datasets: Datasets | undefined;
 
   constructor(file: string, placement: Placement) {
     this.#record = new RecordFile(file, {});
     this.#placement = placement;
+    this.roster = new Roster(join(dirname(file), 'members.json'), () => this.#record.value.guid);
+    this.#starter = new Starter(this.roster);
   }
 
   get state(): Status['pool'] {
-    if (this.#name && isSuspended(this.#name)) return 'suspended';
+    const { guid } = this.#record.value;
+    const name = this.#name ?? (guid && nameOf(guid));
+    const isStopped = !!name && isSuspended(name);
+    this.#suspendedAt = isStopped ? (this.#suspendedAt ?? Date.now()) : undefined;
+    if (isStopped) return 'suspended';
     if (this.#datasets) return 'online';
-    return this.#name ? 'locked' : this.#record.value.guid ? 'missing' : 'none';
+    return this.#name ? 'locked' : guid ? 'missing' : 'none';
   }
 
+  get holdup(): Holdup | undefined {
+    return this.state === 'missing' ? this.#starter.holdup : undefined;
+  }
+
+  get suspension(): Status['suspension'] {
+    if (this.state !== 'suspended') return undefined;
+    return { since: this.#suspendedAt ?? 0, absent: this.roster.absent.map(({ label }) => label) };
+  }
+
+  /** It is being imported or opened just now. */
+  get isStarting(): boolean {
+    return this.#changes.isLocked();
+  }
+
+  /** Set while ZFS has it, whatever state it is in. */
+  get imported(): { name: string; guid: string } | undefined {
+    const { guid } = this.#record.value;
+    const name = guid && this.state !== 'missing' && (this.#name ?? nameOf(guid));
+    return name ? { name, guid } : undefined;
+  }
+
+  /** Like `datasets`, it throws unless the pool can be touched. */
   get name(): string {
+    if (this.state === 'suspended') throw suspended();
     return this.#name ?? this.datasets.pool;
   }
 
   get datasets(): Datasets {
-    if (this.state === 'suspended')
-      throw new KeeperError('unavailable', "The pool's disks have dropped out. Check their cables and power.", {
-        problem: 'pool_suspended',
-      });
+    if (this.state === 'suspended') throw suspended();
     if (this.#datasets) return this.#datasets;
     throw new KeeperError(
       'unavailable',
@@ -76,7 +92,15 @@ export class Pool {
   }
 
   disks(): Promise<Disk[]> {
-    return listDisks(this.#record.value.guid);
+    const isRunning = ['online', 'locked'].includes(this.state);
+    return listDisks({ guid: this.#record.value.guid, inUse: isRunning ? this.roster.inUse : undefined });
+  }
+
+  /** Notes the disks that have dropped out. What a caller is then told is saved, no older disk can silently undo. */
+  async witness(): Promise<void> {
+    const { imported } = this;
+    if (imported && this.state !== 'suspended')
+      await this.roster.witness(imported.name).catch((error: Error) => console.error(error.message));
   }
 
   /** Opens an imported pool, unless it is locked. */
@@ -88,13 +112,14 @@ export class Pool {
     this.#name = name;
   }
 
-  /** Imports the box's own pool if its disks are there. Idempotent. */
-  reattach(): Promise<void> {
-    return this.#changes.runExclusive(async () => {
-      const { guid } = this.#record.value;
-      if (guid && this.state === 'missing' && (await this.disks()).some(({ pool }) => pool?.guid === guid))
-        await this.#attach(guid);
-    });
+  /** Imports the box's own pool if its disks are there, and fit. Idempotent. */
+  async reattach(): Promise<void> {
+    if (this.state === 'missing') await this.#startBy((guid) => this.#starter.attempt(guid));
+  }
+
+  /** For the owner, who has been told why the pool is held up. */
+  startAnyway(reason: Holdup['reason']): Promise<void> {
+    return this.#startBy((guid) => this.#starter.overrule(guid, reason));
   }
 
   create({ layout, disks, confirmations, passphrase }: Input<'createPool'>): Promise<{ recoveryKey?: string }> {
@@ -107,6 +132,8 @@ export class Pool {
       const guid = await makePool(POOL_NAME, layout === 'single' ? devices : [layout, ...devices]);
       const recoveryKey = passphrase && (await createEncrypted(topOf(POOL_NAME), passphrase));
       await this.#attach(guid);
+      this.#record.update({ guid });
+      await this.witness();
       return { recoveryKey };
     });
   }
@@ -119,7 +146,10 @@ export class Pool {
         throw new KeeperError('invalid', 'guid: that is a backup. Make a pool on other disks, and restore from it.', {
           problem: 'pool_is_backup',
         });
-      return this.#attach(guid);
+      this.#starter = new Starter(this.roster);
+      if (!nameOf(guid)) await this.#starter.take(guid);
+      await this.#attach(guid);
+      this.#record.update({ guid });
     });
   }
 
@@ -133,10 +163,12 @@ export class Pool {
   }
 
   /** Gives up on a missing pool. Its disks are not touched. */
-  forget(): void {
-    if (this.state !== 'missing')
-      throw new KeeperError('invalid', 'Only a missing pool can be forgotten.', { problem: 'pool_present' });
-    this.#record.update({ guid: undefined });
+  forget(): Promise<void> {
+    return this.#changes.runExclusive(() => {
+      if (this.state !== 'missing')
+        throw new KeeperError('invalid', 'Only a missing pool can be forgotten.', { problem: 'pool_present' });
+      this.#record.update({ guid: undefined });
+    });
   }
 
   #requireNone(): void {
@@ -151,12 +183,22 @@ export class Pool {
       throw new KeeperError('exists', 'This box already has a pool.', { problem: 'pool_present' });
   }
 
+  #startBy(bringIn: (guid: string) => Promise<void>): Promise<void> {
+    return this.#changes.runExclusive(async () => {
+      const { guid } = this.#record.value;
+      if (!guid || this.state !== 'missing') return;
+      if (!nameOf(guid)) await bringIn(guid);
+      await this.#attach(guid);
+    });
+  }
+
+  /** Opens it, if it is imported. */
   async #attach(guid: string): Promise<void> {
-    // Forced, because a pool that lost power, or whose box was reflashed, still looks in use by another system.
-    if (!(await importedName(guid))) await command('zpool', ['import', '-f', '-N', ...POOL_OPTIONS, guid]);
-    const name = (await importedName(guid)) ?? POOL_NAME;
-    for (const arrive of this.arrivals) await arrive(name);
-    await this.adopt(name);
-    this.#record.update({ guid });
+    const name = nameOf(guid);
+    if (!name) return;
+    await unlessSuspended(name, async () => {
+      for (const arrive of this.arrivals) await arrive(name);
+      await this.adopt(name);
+    }).finally(() => (this.#starter.holdup = undefined));
   }
 }

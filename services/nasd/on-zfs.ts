@@ -67,7 +67,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     for (const { id } of box?.mainline.trees() ?? []) {
       await box?.engine.inspect({ ...box.mainline.snapshotOf(box.mainline.head(id)), path: '/' });
     }
-    await keeper.ask('keepUpdate', {});
+    await keeper.ask('keepUpdate', { hasLedger: !!box });
   };
 
   const report = (error: Error): void => console.error(error.message);

@@ -3,6 +3,7 @@
  * such name is held to characters that mean nothing to a shell, an option parser or a settings file.
  */
 import { z } from 'zod';
+import type { CONDITIONS } from './pool-verbs.ts';
 import { meaning, type Problem } from './problems.ts';
 
 const verb = z.strictObject;
@@ -95,7 +96,7 @@ export const UPKEEP_VERBS = {
   setUpdateUrl: verb({ url: webAddress.optional(), password }),
   installUpdate: verb({ from: z.enum(['upload', 'url']), url: webAddress.optional(), password }),
   extendTrial: verb({}),
-  keepUpdate: verb({}),
+  keepUpdate: verb({ hasLedger: z.boolean().optional() }),
 
   nameTrees: verb({ trees: z.array(verb({ volume: z.string().regex(/^t[0-9a-f]{16}$/), name: treeName })).max(1000) }),
   backups: verb({}),
@@ -146,6 +147,13 @@ export const ALERT_KINDS = [
   'name_changed',
   'disk_failed',
   'disk_errors',
+  'disk_unplugged',
+  'disk_unsteady',
+  'disk_diverged',
+  'pool_suspended',
+  'pool_missing',
+  'pool_held',
+  'pool_locked',
   'disk_worn',
   'disk_failing',
   'disk_test_failed',
@@ -183,6 +191,11 @@ export interface Member {
   label: string;
   state: string;
   errors: number;
+  condition: (typeof CONDITIONS)[number];
+  /** It lacks some of what the pool has written. */
+  isBehind?: boolean;
+  /** How often it has dropped out and come back in 30 days. */
+  drops?: number;
 }
 
 export interface PoolHealth {

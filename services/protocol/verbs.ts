@@ -15,7 +15,7 @@ import {
   type UpkeepOutputs,
 } from './upkeep-verbs.ts';
 import { NETWORK_VERBS, type HostNames } from './network-verbs.ts';
-import type { Holdup } from './pool-verbs.ts';
+import { POOL_VERBS, type Holdup } from './pool-verbs.ts';
 import { meaning } from './problems.ts';
 import { HEALTH_VERBS, type HealthOutputs } from './health-verbs.ts';
 import type { Suspension } from './suspension.ts';
@@ -141,6 +141,7 @@ export const VERBS = {
   importPool: verb({ guid: poolGuid, password }),
   forgetPool: verb({ password }),
   poolHealth: verb({}),
+  ...POOL_VERBS,
   space: verb({}),
   freeReplaced: verb({ second, password }),
   setWindow: verb({ window: z.number().int().min(86_400_000), password: password.optional() }),

@@ -60,14 +60,14 @@ test('a disk is pulled: the box alerts and keeps serving, and a replacement resi
   );
   await box.machine.pull(disks.a);
   await box.change(() => owner.write({ '/meanwhile': 'written on one disk' }));
-  await eventually(async () => expect(await box.alerts()).toEqual(['disk_failed']));
-  await eventually(async () => expect(await sh('cat /run/told')).toMatch(/DISK-A.* has failed/));
+  await eventually(async () => expect(await box.alerts()).toEqual(['disk_unplugged']));
+  await eventually(async () => expect(await sh('cat /run/told')).toMatch(/DISK-A.* is unplugged/));
   expect((await owner.bytes('/photo.jpg')).equals(photo)).toBe(true);
 
   await box.machine.plug(disks.c);
   await box.disk('DISK-C');
   const page = await signIn('storage');
-  await page.see(/DISK-A.* has failed or is unplugged/);
+  await page.see(/DISK-A.* is unplugged/);
   await page.inspect('failed-disk');
   await page.getByRole('listitem').filter({ hasText: 'DISK-A' }).getByRole('button', { name: 'Replace' }).click();
   await page.getByRole('radio', { name: 'DISK-C' }).click();
@@ -91,7 +91,10 @@ test('damaged blocks are healed by a scrub', async () => {
   expect(Math.abs(Date.parse(scan.ended_at) - Date.now())).toBeLessThan(600_000);
   expect([scan.repaired_bytes > photo.length / 2, data_errors]).toEqual([true, 0]);
   await eventually(async () => expect(await box.alerts()).toContain('data_healed'));
-  await sh('zpool clear nas; zpool wait -t scrub,resilver nas; zpool scrub -w nas');
+  expect(await box.alerts()).toContain('disk_errors');
+  await cli(box.machine.url, owner.token).json('system', 'clear-errors');
+  expect(await box.alerts()).not.toContain('disk_errors');
+  await sh('zpool wait -t scrub,resilver nas; zpool scrub -w nas');
   expect(await pool()).toMatchObject({ health: 'ONLINE', data_errors: 0, scan: { repaired_bytes: 0 } });
 });
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { DAY } from '../../core/base/limits.ts';
-import { poolGuid } from '../../protocol/verbs.ts';
+import { CONDITIONS, HOLDUPS, poolGuid } from '../../protocol/verbs.ts';
 import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 import { timeOf } from './jobs.ts';
@@ -20,6 +20,9 @@ const pool = {
       group: z.string().optional(),
       state: z.string(),
       errors: field.count,
+      condition: z.enum(CONDITIONS),
+      behind: z.boolean().optional().describe('It lacks some of what the pool has written'),
+      drops: field.count.optional().describe('How often it has dropped out and come back in 30 days'),
     }),
   ),
   scan: z
@@ -41,7 +44,16 @@ async function poolOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof po
     health,
     encrypted,
     data_errors: damaged,
-    members,
+    members: members.map(({ guid, label, group, state, errors, condition, isBehind, drops }) => ({
+      guid,
+      label,
+      group,
+      state,
+      errors,
+      condition,
+      behind: isBehind,
+      drops,
+    })),
     scrub_every: scrubInterval ? `${scrubInterval / DAY}d` : undefined,
     scan: scan && {
       kind: scan.kind,
@@ -50,6 +62,38 @@ async function poolOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof po
       repaired_bytes: scan.repaired,
       ended_at: timeOf(scan.endedAt),
     },
+  };
+}
+
+const holdup = {
+  reason: z.enum(HOLDUPS).optional().describe('Absent unless the pool is held up'),
+  explanation: z.string().optional(),
+  absent: z.array(z.string()).describe('The disks that are not there'),
+  present: z.array(
+    z.object({
+      label: z.string(),
+      written_at: field.time.optional(),
+      used: z.boolean().describe('A start would use it. The others are left untouched'),
+    }),
+  ),
+};
+
+const EXPLANATIONS = {
+  waiting: "The box waits up to 2 minutes for all the pool's disks.",
+  stale:
+    'The disks that are there may lack the latest changes. Connect the others. If you start without them, whatever is only on them is not in the pool, and cannot be joined to it later.',
+  diverged:
+    'The disks were used apart, and each holds changes of its own. A start keeps one history, and leaves the other disks untouched.',
+  foreign: 'Another computer has used the pool, and did not export it. Two that use it at once destroy it.',
+};
+
+async function holdupOf(system: System): Promise<z.input<z.ZodObject<typeof holdup>>> {
+  const { reason, absent = [], present = [] } = (await system.refresh()).holdup ?? {};
+  return {
+    reason,
+    explanation: reason && EXPLANATIONS[reason],
+    absent,
+    present: present.map(({ label, writtenAt, isUsed }) => ({ label, written_at: timeOf(writtenAt), used: isUsed })),
   };
 }
 
@@ -78,6 +122,33 @@ export const poolOperations = {
       await (every ? system.keeper.ask('setScrubInterval', { interval: every }) : system.keeper.ask('scrub', {}));
       return poolOf(system);
     },
+  }),
+
+  'operator/system/clear_errors': operation({
+    summary: "Forget the disks' errors and drops, and try each failed disk once more",
+    writes: true,
+    input: {},
+    output: pool,
+    run: ({ system }) => system.keeper.ask('clearErrors', {}).then(() => poolOf(system)),
+  }),
+
+  'operator/system/holdup': operation({
+    summary: 'Show why the pool has not been started, and what a start would use',
+    input: {},
+    output: holdup,
+    run: ({ system }) => holdupOf(system),
+  }),
+
+  'operator/system/start_pool': operation({
+    summary: 'Start the pool from the disks that are there, despite what holds it up; nothing is erased',
+    writes: true,
+    input: {
+      despite: z.string().trim().toLowerCase().pipe(z.enum(HOLDUPS)).describe('The reason that the holdup shows'),
+      password: field.password,
+    },
+    output: holdup,
+    run: ({ system }, { despite, password }) =>
+      system.keeper.ask('startPool', { despite, password }).then(() => holdupOf(system)),
   }),
 
   'operator/system/replace_disk': operation({

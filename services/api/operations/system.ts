@@ -26,11 +26,14 @@ const setup = {
 };
 
 async function setupOf(system: System): Promise<z.input<z.ZodObject<typeof setup>>> {
-  const { name, claimed, claimNeedsCode, pool, clockSynchronized } = await system.refresh();
+  const { name, claimed, claimNeedsCode, pool, holdup, clockSynchronized } = await system.refresh();
   const time = rfc3339(Date.now());
   const warnings = [
     !clockSynchronized && `The box has not reached a time server, so its clock (${time}) may be wrong.`,
-    pool === 'missing' && "Storage missing: the pool's disks were not found. Nothing is written until they are back.",
+    !!holdup && 'The pool has not been started. See why with: nas system holdup',
+    pool === 'missing' &&
+      !holdup &&
+      "Storage missing: the pool's disks were not found. Nothing is written until they are back.",
     pool === 'suspended' && 'The box has lost contact with its disks. Check their cables and power.',
     pool === 'locked' && 'The box is locked. Unlock it with: nas system unlock',
   ].filter((warning) => warning !== false);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { command, rowsOf, zfsProperty, zfsRows } from '../command.ts';
 import { flatten, isSystemDisk, physicalDisks, type Device } from '../disks.ts';
 import { mountAt, WORK } from '../mounted.ts';
-import { POOL_OPTIONS } from '../pool.ts';
+import { POOL_OPTIONS } from '../members/zpool.ts';
 import { KeeperError, type Output, type Source } from '../../protocol/verbs.ts';
 
 const READ_ONLY = 'ro,nosuid,nodev,noexec';

@@ -152,13 +152,17 @@ export class Updates {
   }
 
   /** nasd is up, and has opened the ledger if it could. */
-  async keep(): Promise<void> {
+  async keep(hasLedger = false): Promise<void> {
     const { trial } = this.#record.value;
-    const { state } = this.#pool;
+    const { state, holdup, isStarting } = this.#pool;
     if (!trial || !this.onTrial) return;
-    // The owner may take days to unlock it.
-    if (state === 'locked') return void (await command('systemctl', ['stop', TIMER]));
-    if (trial.hadPool && state !== 'online') return;
+    if (isStarting && !hasLedger) return;
+    // Late disks are no fault of the update, and that wait has an end.
+    if (holdup?.reason === 'waiting') return this.extendTrial();
+    // The owner may take days to unlock it, or to decide.
+    if (state === 'locked' || holdup) return void (await command('systemctl', ['stop', TIMER]));
+    // The pool may have come since nasd looked.
+    if (!hasLedger && (trial.hadPool || state === 'online')) return;
     await setBootChoice(this.#slot);
     if (state === 'online') await command('zfs', ['destroy', ledgerSnapshot(this.#pool.name)], ['missing']);
     this.#conclude(trial, true);
@@ -174,7 +178,7 @@ export class Updates {
     if (failed) throw refusal(/LastError: (.*)/.exec(`${stderr}\n${stdout}`)?.[1] ?? stderr.trim().slice(-500));
     const { version } = JSON.parse(await command('rauc', ['info', '--output-format=json', this.#bundle])) as Trial;
     const slot = this.#slot === 'a' ? 'b' : 'a';
-    this.#record.update({ trial: { slot, version, hadPool: ['online', 'locked'].includes(this.#pool.state) } });
+    this.#record.update({ trial: { slot, version, hadPool: !['none', 'missing'].includes(this.#pool.state) } });
     writeFileSync(this.#marker, '', { flush: true });
     await setBootChoice(this.#slot, slot);
     return { stage: 'updated', version, message: `Version ${version} is installed. The box is restarting.` };

@@ -8,10 +8,11 @@
   import Load from '#lib/parts/Load.svelte';
   import NewPassword from '#lib/parts/NewPassword.svelte';
   import Text from '#lib/parts/Text.svelte';
-  import { Resource } from '#lib/resource.svelte.ts';
+  import { Polled, Resource } from '#lib/resource.svelte.ts';
   import { session } from '#lib/session.svelte.ts';
   import { askPassword, confirmErasing, type Disk } from '#lib/system/confirm.ts';
   import DiskPicker from '#lib/system/DiskPicker.svelte';
+  import Holdup from '#lib/system/Holdup.svelte';
   import Install from '#lib/system/Install.svelte';
 
   type Layout = Request<'operator/system/create_pool'>['layout'];
@@ -24,6 +25,13 @@
       .flatMap((disk) => disk.pool ?? [])
       .filter(({ guid }, at, all) => all.findIndex((each) => each.guid === guid) === at);
     return { missing: pool === 'missing', locked: pool === 'locked', disks, pools };
+  });
+  /** A missing pool comes, or is held up, with nothing done on this page. */
+  const holdup = new Polled(async () => {
+    if (!found.value?.missing) return undefined;
+    const reply = await call('operator/system/holdup');
+    if (!reply.reason && (await call('system/setup')).pool !== 'missing') await found.reload();
+    return reply;
   });
   let chosen = $state.raw<Disk[]>([]);
   let encrypt = $state(false);
@@ -78,6 +86,8 @@
       </label>
     </Form>
   </Welcome>
+{:else if holdup.value?.reason}
+  <Holdup {...holdup.value} reason={holdup.value.reason} onchange={() => holdup.reload()} ongiveup={giveUp} />
 {:else}
   <Welcome
     title={$t(found.value?.missing ? 'disks.missing' : 'disks.title')}

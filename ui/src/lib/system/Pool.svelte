@@ -48,15 +48,25 @@
 
 <Load of={pool}>
   {#snippet children({ health, members, scan, scrub_every, encrypted })}
-    {#if health === 'ONLINE'}<p class="note good">{$t('storage.healthy')}</p>
-    {:else}<p class="note bad">{$t('storage.unhealthy', { values: { health } })}</p>{/if}
+    {#if health !== 'ONLINE'}<p class="note bad">{$t('storage.unhealthy', { values: { health } })}</p>
+    {:else if members.every(({ condition }) => condition === 'working')}<p class="note good">
+        {$t('storage.healthy')}
+      </p>{/if}
     <ul class="rows">
       {#each members as member (member.guid)}
-        {const state = $derived(member.state !== 'ONLINE' ? 'failed' : member.errors ? 'errors' : 'working')}
+        {const state = $derived(member.condition === 'working' && member.behind ? 'behind' : member.condition)}
         <li class="wrap">
           <p class="grow">
             <Text text={member.label} />
-            <span class={['tag', state === 'working' ? 'good' : 'bad']}>{$t(`pool.disk.${state}`)}</span>
+            <span class={['tag', state === 'working' ? 'good' : state === 'behind' ? 'warn' : 'bad']}>
+              {$t(`pool.disk.${state}`)}
+            </span>
+            {#if member.condition !== 'working'}<br /><small class="soft">
+                {$t(`pool.advice.${member.condition}`)}
+              </small>{/if}
+            {#if member.drops}<br /><small class="soft">
+                {$t('pool.drops', { values: { count: member.drops } })}
+              </small>{/if}
           </p>
           {#if session.box?.appliance}<Button
               kind={state === 'failed' ? 'primary' : undefined}
@@ -89,6 +99,11 @@
       </label>
       <div class="wrap">
         <Button disabled={scan?.running} onclick={() => scrub()}>{$t('pool.scrub')}</Button>
+        {#if members.some(({ condition, drops }) => drops || ['errors', 'failed'].includes(condition))}
+          <Button onclick={() => call('operator/system/clear_errors').then(() => pool.reload())}>
+            {$t('pool.clear')}
+          </Button>
+        {/if}
         <Button onclick={() => ([change, chosen] = [{}, []])}>{$t('pool.add')}</Button>
         {#if encrypted}<Button onclick={() => (rekey = { passphrase: '', new_passphrase: '' })}>
             {$t('encryption.change')}

@@ -1,10 +1,15 @@
 /** A mirror of two USB disks, whose cables are not to be trusted. Each test goes on from the one before. */
 import { randomBytes } from 'node:crypto';
-import { beforeAll, expect, test } from 'vitest';
-import { eventually, guestBox } from '../test/support/guest-box.ts';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { inChromium } from '../test/support/browser.ts';
+import { eventually, guestBox, password } from '../test/support/guest-box.ts';
+import { startSmtp } from '../test/support/smtp.ts';
+import { HOST_ADDRESS } from './machine.ts';
 
 const box = guestBox();
 const { owner, sh } = box;
+const { open: openPage } = inChromium();
+const smtp = await startSmtp();
 const disks = {};
 /** By path, each file whose merge the box has answered. */
 const merged = new Map();
@@ -52,10 +57,11 @@ async function expectNothingLost() {
 beforeAll(async () => {
   for (const [name, serial] of Object.entries({ a: 'DISK-A', b: 'DISK-B', filler: 'FILLER' }))
     disks[name] = await box.blank(serial, '2G', 'usb');
-  await box.boot([await box.flash(), disks.a, disks.b]);
+  await box.boot([await box.flash(), disks.a, disks.b], { reaches: smtp.port });
   await box.claim();
   await box.makePool(['DISK-A', 'DISK-B']);
 });
+afterAll(() => smtp.stop());
 
 test('a disk that is pulled under load comes back under another name, and rejoins with nothing lost', async () => {
   expect((await sh('zpool status -P nas')).match(/\/dev\/\S+/g)).toEqual(
@@ -86,3 +92,52 @@ test('a disk that is pulled under load comes back under another name, and rejoin
   expect(await box.disk('OTHER-CASE')).toMatchObject({ obstacle: 'in_pool' });
   expect(await box.disk('FILLER')).toMatchObject({ contents: [] });
 });
+
+test('both are pulled under load: the control room and a mail say so, and the pool resumes when they return', async () => {
+  await owner.call('operator/mail/set', { ...smtp.settings(HOST_ADDRESS), password });
+  const mailed = (words) => eventually(() => expect(smtp.mails.map(({ text }) => text).join()).toContain(words));
+  const open = await openPage(box.machine.url, { timeout: 600_000 });
+  await open.enter('Password', password);
+  await open.use('Sign in');
+  await open.locator('nav').waitFor();
+  const agent = await box.hire();
+  const names = async () => Promise.all([disks.a, disks.b].map(async ({ serial }) => (await box.disk(serial)).name));
+  const before = await names();
+  const load = await startLoad();
+  await load.goesOn();
+
+  await Promise.all([box.machine.pull(disks.a), box.machine.pull(disks.b)]);
+  await open.see('The box has lost contact with its disks');
+  for (const serial of ['DISK-A', 'DISK-B']) await open.getByRole('listitem').getByText(serial).waitFor();
+  // The call that was in flight is cut off, or refused. Either way it ends.
+  expect(await load.stop().catch((error) => error.body?.code ?? error.message)).toMatch(
+    /^(storage_unavailable|fetch failed)$/,
+  );
+  await eventually(() => sh('test ! -e /run/nasd/uses-pool'));
+  expect(await box.machine.answering()).toMatchObject({ state: 'storage_suspended' });
+  await open.inspect('suspended-open');
+  const settings = { timeout: 600_000, locale: 'es-ES', ignoreHTTPSErrors: true };
+  const fresh = await eventually(() => openPage(`https://127.0.0.1:${box.machine.ports.https}`, settings));
+  await fresh.see('La caja ha perdido el contacto con sus discos');
+  await fresh.inspect('suspended-fresh');
+  expect(await agent.fails('files/list', {}, 'storage_unavailable')).toMatchObject({
+    retryable: true,
+    details: { problem: 'pool_suspended' },
+  });
+  await mailed('The box has lost contact with its disks.');
+
+  // It takes a name, if one has come free.
+  await box.machine.plug(await box.blank('SQUATTER', '2G', 'usb'));
+  for (const disk of [disks.b, disks.a]) await box.machine.plug(disk);
+  await open.locator('nav').waitFor();
+  await fresh.see('Entrar en home-box');
+  for (const [at, name] of (await names()).entries()) expect(name).not.toBe(before[at]);
+  await mailed('Cleared: The box has lost contact with its disks.');
+  await Promise.all([open.close(), fresh.close()]);
+  const again = await startLoad();
+  await again.goesOn(1);
+  await again.stop();
+  await expectNothingLost();
+  await owner.expectClean();
+  expect(smtp.mails.filter(({ text }) => /^The box has lost contact/m.test(text))).toHaveLength(1);
+}, 1_800_000);

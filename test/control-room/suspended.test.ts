@@ -44,7 +44,7 @@ test('it is said in Spanish too', async () => {
   const page = await open(box.url(), { locale: 'es-ES' });
   await page.use('Entrar como propietario');
   await signIn(page, ['Contraseña', 'Entrar']);
-  await page.see('Faltan estos discos');
+  await page.see('Estos discos no responden');
   await page.see('El disco WX11D1 da señales de avería');
   await page.inspect('suspended-es');
 });

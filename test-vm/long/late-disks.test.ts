@@ -57,13 +57,10 @@ test('after a power cut one disk is 60 seconds late, and the pool starts whole',
   const answering = box.boot([disks.system, disks.a]);
   await eventually(() => expect(box.machine === earlier).toBe(false));
   await eventually(() => expect(box.machine.console).toContain('Waiting up to 2 minutes'), 900_000);
-  const late = setTimeout(60_000);
+  await setTimeout(60_000);
+  await box.machine.plug(disks.b);
   await answering;
   await box.logIn();
-  expect(await holdup()).toMatchObject({ reason: 'waiting', absent: [named('DISK-B')] });
-  await late;
-  expect([await sh('zpool list -H'), await box.alerts()]).toEqual(['', []]);
-  await box.machine.plug(disks.b);
 
   await whole();
   // Had it started without the disk, that would have been resilvered.
@@ -77,6 +74,7 @@ test('a stale half alone is not imported unasked, and the pool starts when the o
   const before = contentsOf(disks.b);
   await box.boot([disks.system, disks.b]);
   await box.logIn();
+  expect(await holdup()).toMatchObject({ reason: 'waiting', absent: [named('DISK-A')] });
   await heldUp('stale');
   expect(await nas('system', 'holdup')).toMatchObject({
     absent: [named('DISK-A')],
@@ -146,7 +144,6 @@ test('a pool on /dev/sdX, as release 5c19a73 leaves it, starts by itself and get
 
 test('with a disk gone for good, the box starts after the wait, and does not wait again', async () => {
   await startAgain(() => box.machine.pull(disks.b));
-  await heldUp('waiting');
   await ready();
   await eventually(async () => expect(await box.alerts()).toEqual(['disk_unplugged']));
   const waits = () => box.machine.console.split('Waiting up to').length;

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { Mutex } from 'async-mutex';
 import type { Alerts } from '../alerts.ts';
 import { command, start } from '../command.ts';
 import { confirmed, counting, erase } from '../disks.ts';
@@ -39,6 +40,8 @@ export class Care {
   readonly #alerts: Alerts;
   readonly #record: RecordFile<Kept>;
   readonly #returns: Returns;
+  readonly #looks = new Mutex();
+  #nextLook: Promise<PoolHealth | undefined> | undefined;
   #state: { is: Status['pool']; since: number } | undefined;
 
   constructor(file: string, pool: Pool, alerts: Alerts) {
@@ -96,7 +99,15 @@ export class Care {
     return { ...status, members, damaged: check ? Math.min(damaged, status.damaged) : status.damaged };
   }
 
-  async look(): Promise<PoolHealth | undefined> {
+  /** Those who ask during one look share the next. */
+  look(): Promise<PoolHealth | undefined> {
+    return (this.#nextLook ??= this.#looks.runExclusive(() => {
+      this.#nextLook = undefined;
+      return this.#look();
+    }));
+  }
+
+  async #look(): Promise<PoolHealth | undefined> {
     if (!['online', 'locked'].includes(this.#pool.state)) return undefined;
     const { check } = this.#record.value;
     const status = await this.health();

@@ -6,13 +6,13 @@
  *   POOL/agent-nas/forks/fID    a branch: a clone of one of those snapshots
  *   POOL/agent-nas/shares       see served-datasets.ts
  */
-import { chmodSync, chownSync, mkdirSync } from 'node:fs';
+import { chmod, chown, mkdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { command, zfsProperty, zfsRows } from './command.ts';
 import { KeeperError, type Input, type Output } from '../protocol/verbs.ts';
 import { RunningTime } from '../plumbing/running-time.ts';
 import { AGE, Lineage } from './lineage.ts';
-import { RecordFile } from './record.ts';
+import { writeWholeAsync } from '../plumbing/write-whole.ts';
 import { ServedDatasets } from './served-datasets.ts';
 import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
 
@@ -25,6 +25,14 @@ export interface Placement {
   /** The user that nasd runs as. */
   uid: number;
   gid: number;
+}
+
+/** On the pool. Like all there, it is never touched synchronously: that would hang the keeper, which resumes the pool. */
+const RECORD = 'keeper.json';
+
+interface Saved {
+  age: number;
+  window: number;
 }
 
 const DEFAULT_WINDOW_MS = 7 * 86_400_000;
@@ -54,7 +62,7 @@ export class Datasets {
   readonly #top: string;
   readonly #placement: Placement;
   readonly #snapshots: SnapshotMounts;
-  readonly #record: RecordFile<{ age: number; window: number }>;
+  #window: number;
   readonly #time: RunningTime;
   readonly #lineage = new Lineage();
   #storing: Promise<void> | undefined;
@@ -87,33 +95,39 @@ export class Datasets {
       [join(root, 'shares'), 0, 0o750],
       [join(root, 'ledger'), uid, 0o700],
     ] as const) {
-      mkdirSync(path, { recursive: true });
-      chownSync(path, owner, gid);
-      chmodSync(path, mode);
+      await mkdir(path, { recursive: true });
+      await chown(path, owner, gid);
+      await chmod(path, mode);
     }
     const [id = '', running = '0'] = await Promise.all([zfsProperty(top, 'guid'), zfsProperty(top, RUNNING)]);
-    return new Datasets(pool, id, Number(running) || 0, placement);
+    const saved = await readFile(join(root, RECORD), 'utf8').catch((error: NodeJS.ErrnoException) => {
+      if (error.code === 'ENOENT') return '{}';
+      throw error;
+    });
+    const { age = 0, window = DEFAULT_WINDOW_MS } = JSON.parse(saved) as Partial<Saved>;
+    return new Datasets(pool, id, { age: Math.max(age, Number(running) || 0), window }, placement);
   }
 
-  private constructor(pool: string, id: string, running: number, placement: Placement) {
+  private constructor(pool: string, id: string, { age, window }: Saved, placement: Placement) {
     this.pool = pool;
     this.id = id;
     this.#top = topOf(pool);
     this.#placement = placement;
     this.served = new ServedDatasets(this.#top, placement);
     this.#snapshots = new SnapshotMounts(placement.snapshotMounts);
-    this.#record = new RecordFile(join(placement.root, 'keeper.json'), { age: 0, window: DEFAULT_WINDOW_MS });
-    const age = Math.max(this.#record.value.age, running);
+    this.#window = window;
     this.#time = new RunningTime(placement.runningTime, { id, age }, () => performance.now());
   }
 
   get window(): number {
-    return this.#record.value.window;
+    return this.#window;
   }
 
-  setWindow(window: number): void {
+  async setWindow(window: number): Promise<void> {
     const age = this.#time.now();
-    this.#record.update({ age, window });
+    await writeWholeAsync(join(this.#placement.root, RECORD), JSON.stringify({ age, window }), 0o600);
+    await this.sync();
+    this.#window = window;
     this.#time.stored(age);
   }
 
@@ -150,7 +164,7 @@ export class Datasets {
 
   async create({ volume }: Input<'create'>): Promise<void> {
     await command('zfs', ['create', this.#name(volume)], ['exists']);
-    chownSync(await this.mount({ volume }), this.#placement.uid, this.#placement.gid);
+    await chown(await this.mount({ volume }), this.#placement.uid, this.#placement.gid);
   }
 
   async fork({ volume, origin, quota }: Input<'fork'>): Promise<void> {

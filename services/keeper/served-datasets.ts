@@ -4,7 +4,7 @@
  *   POOL/agent-nas/shares/cID   a person's checkout, whose snapshots are its Previous Versions
  *   POOL/agent-nas/shares/mID   a person's Time Machine backups
  */
-import { chownSync } from 'node:fs';
+import { chown } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KeeperError, type Input } from '../protocol/verbs.ts';
 import { command, zfsProperty, zfsRows } from './command.ts';
@@ -34,7 +34,7 @@ export class ServedDatasets {
       ? ['clone', '-o', 'atime=on', '-o', 'relatime=on', `${this.#top}/trees/${origin.volume}@${origin.snapshot}`]
       : ['create'];
     await command('zfs', [...words, this.#name(volume)], ['exists']);
-    chownSync(await this.mount({ volume }), this.#placement.uid, this.#placement.gid);
+    await chown(await this.mount({ volume }), this.#placement.uid, this.#placement.gid);
   }
 
   async mount({ volume }: Input<'mountFolder'>): Promise<string> {

@@ -1,5 +1,5 @@
 /** What the box can import from by itself. Each is mounted read-only, and is never written. */
-import { existsSync, realpathSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { command, rowsOf, zfsProperty, zfsRows } from '../command.ts';
 import { flatten, isSystemDisk, physicalDisks, type Device } from '../disks.ts';
@@ -103,7 +103,7 @@ export async function openSource(undo: AsyncDisposableStack, source: Source, fol
       command('mount.cifs', [share, dir, '-o', options.join(',')], [], { env: { PASSWD: secret } }),
     );
   }
-  const path = existsSync(join(dir, folder)) ? realpathSync(join(dir, folder)) : '';
+  const path = await realpath(join(dir, folder)).catch(() => '');
   if (!`${path}/`.startsWith(`${dir}/`))
     throw new KeeperError('invalid', `folder: there is no ${folder} there.`, {
       problem: 'path_missing',

@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, chownSync, mkdirSync, readdirSync, rmdirSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
@@ -38,7 +39,7 @@ export class LeaseMounts {
     // Only its own user may reach a share's mount, and nobody may write beneath one that has gone.
     chownSync(join(path, '..'), 0, uid);
     chmodSync(join(path, '..'), 0o710);
-    mkdirSync(this.#spool, { recursive: true, mode: 0o711 });
+    await mkdir(this.#spool, { recursive: true, mode: 0o711 });
     const words = [NAS, 'mount', path, '--serve-as', String(uid), '--spool', join(this.#spool, String(id))];
     if (ntHash) words.push('--for-samba');
     const env = { PATH, NAS_URL: url, NAS_TOKEN: token, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE };

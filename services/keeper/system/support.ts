@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { start } from '../command.ts';
 
 const SECTIONS: Parameters<typeof start>[] = [
@@ -11,6 +12,10 @@ const SECTIONS: Parameters<typeof start>[] = [
   ['systemctl', ['--failed']],
   ['journalctl', ['--no-pager', '--lines=3000']],
 ];
+
+/** A suspended pool hangs those that ask ZFS, just when a bundle is most wanted. */
+const PATIENCE_MS = 30_000;
+const NO_ANSWER = { stdout: '', stderr: 'It did not answer.' };
 
 /** Nothing should log these. This is for what does anyway. */
 const SECRETS = [
@@ -29,7 +34,7 @@ export function withoutSecrets(text: string): string {
 export async function supportBundle(facts: object): Promise<string> {
   const sections = [`# Agent NAS\n${JSON.stringify(facts, null, 2)}`];
   for (const [program, args] of SECTIONS) {
-    const { stdout, stderr } = await start(program, args);
+    const { stdout, stderr } = await Promise.race([start(program, args), setTimeout(PATIENCE_MS, NO_ANSWER)]);
     sections.push(`# ${program} ${args.join(' ')}\n${stdout}${stderr}`);
   }
   return withoutSecrets(`${sections.join('\n\n')}\n`);

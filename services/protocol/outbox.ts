@@ -30,7 +30,7 @@ const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
 const MOST_ENTRIES = 200;
 /** These tell of something that has happened, so their end is no news. */
-const EVENTS = ['data_healed', 'update_undone', 'ups_shut_down'];
+const EVENTS = ['data_healed', 'name_changed', 'update_undone', 'ups_shut_down'];
 
 export const keyOf = ({ kind, subject }: Pick<Notice, 'kind' | 'subject'>): string => `${kind} ${subject}`;
 const isEvent = ({ alert }: Entry): boolean => EVENTS.includes(alert.kind);

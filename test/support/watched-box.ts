@@ -1,5 +1,6 @@
 /** A locked box with the keeper's own alerts, channels and UPS logic. Only NUT, which needs systemd, is stood in for. */
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -38,12 +39,20 @@ export async function mailServer({ untrusted, ...settings } = {}) {
   return smtp;
 }
 
+function ownerOf(port) {
+  const local = `0100007F:${port.toString(16).toUpperCase().padStart(4, '0')}`;
+  const rows = readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/));
+  return Number(rows.find(([, address, , state]) => address === local && state === '01')?.[7]);
+}
+
 /** A notification service, or a monitor. */
 export async function webService() {
   const service = { status: 200, answer: 'OK', got: [] };
   const server = createServer(async (request, response) => {
     const { method, url, headers } = request;
-    service.got.push({ method, url, headers, body: await text(request) });
+    service.got.push({ method, url, headers, uid: ownerOf(request.socket.remotePort), body: await text(request) });
     response.writeHead(service.status).end(service.answer);
   }).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());

@@ -174,6 +174,13 @@ test("an earlier release's endpoint gets the same request, and nothing that it h
   expect(box.alerting.describe().endpointFailure).toEqual({ cause: 'it answered 403', status: 403 });
 });
 
+test('an address that nasd names is not called by root', async () => {
+  const hook = await webService();
+  const channel = { ...CHANNEL, endpoint: hook.url };
+  await carryForReal({ by: 'endpoint', channel, box: 'home-box', posting: { event: 'alert', text: '' } });
+  expect(hook.got[0].uid).toBeGreaterThan(0);
+});
+
 test("shares' alerts go by mail, and stand while nasd has no ledger", async () => {
   const box = await withChannels();
   box.tell({ shares: [{ kind: 'share_scrambled', person: 'ana' }] });

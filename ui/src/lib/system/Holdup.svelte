@@ -38,7 +38,7 @@
             <span class={['tag', used ? 'good' : 'warn']}>
               {$t(!used ? 'holdup.aside' : reason === 'diverged' ? 'holdup.used' : 'holdup.here')}
             </span>
-            {#if written_at && reason !== 'waiting'}<br /><small class="soft">
+            {#if written_at && reason !== 'waiting'}<small>
                 {$t('holdup.written', { values: { time: $format.date(written_at) } })}
               </small>{/if}
           </p>

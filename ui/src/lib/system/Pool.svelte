@@ -61,12 +61,6 @@
             <span class={['tag', state === 'working' ? 'good' : state === 'behind' ? 'warn' : 'bad']}>
               {$t(`pool.disk.${state}`)}
             </span>
-            {#if member.condition !== 'working'}<br /><small class="soft">
-                {$t(`pool.advice.${member.condition}`)}
-              </small>{/if}
-            {#if member.drops}<br /><small class="soft">
-                {$t('pool.drops', { values: { count: member.drops } })}
-              </small>{/if}
           </p>
           {#if session.box?.appliance}<Button
               kind={state === 'failed' ? 'primary' : undefined}
@@ -74,6 +68,12 @@
             >
               {$t('pool.replace')}
             </Button>{/if}
+          {#if member.condition !== 'working' || member.drops}
+            <small class="advice">
+              {#if member.drops}{$t('pool.drops', { values: { count: member.drops } })}{/if}
+              {#if member.condition !== 'working'}{$t(`pool.advice.${member.condition}`)}{/if}
+            </small>
+          {/if}
           {@render facts?.(member.guid)}
         </li>
       {/each}
@@ -134,3 +134,9 @@
     </Form>
   </Dialog>
 {/if}
+
+<style>
+  .advice {
+    flex-basis: 100%;
+  }
+</style>

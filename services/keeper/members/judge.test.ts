@@ -57,6 +57,10 @@ describe('a box that remembers its disks', () => {
     expect(hasDiverged(members, members[0], disk('A', 10))).toBe(true);
   });
 
+  test('does not trust its memory of a pool that the release before has used since', () => {
+    expect(outcome(remembered('AB'), [{ ...disk('B', 9), isUnmarked: true }])).toBe('stale');
+  });
+
   test('takes a stale half along with the current one, and forgets where it left', () => {
     const known = remembered('Ab', { B: { leftAt: 9 } });
     const plan = judge(known, [disk('A', 90, { without: 'B' }), disk('B', 9)], false);
@@ -167,6 +171,7 @@ LABEL ${number}
     pool: 'nas',
     txg: 23,
     writtenAt: 1_020_000,
+    isUnmarked: true,
     group: '0',
     groups: 1,
     needed: 1,

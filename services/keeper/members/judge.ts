@@ -110,9 +110,10 @@ export function judge<Disk extends Label>(known: Known[], disks: Disk[], hasWait
 
   const canStart = suffice(plan.members, isHere) && groups(plan.members) >= groups(known);
   if (!canStart) return { ...plan, use: [] };
-  // With nothing remembered, only a label can show that an absent disk is no newer than those that are here.
+  // With nothing remembered of the last use, only a label can show that an absent disk is no newer than these.
+  const isUnsure = !known.length || plan.use.some(({ isUnmarked }) => isUnmarked);
   const mayBeNewer = ({ guid }: Known): boolean => !plan.use.some((disk) => ranWithout(disk, guid));
-  if (known.length ? !remembered.isCurrent : !isCurrent || absent.some(mayBeNewer)) return held('stale');
+  if (!(known.length ? remembered.isCurrent : isCurrent) || (isUnsure && absent.some(mayBeNewer))) return held('stale');
   const isNews = ({ guid }: Label): boolean => !known.some((each) => each.guid === guid && each.isAside);
   return plan.aside.some(isNews) ? held('diverged') : plan;
 }

@@ -10,6 +10,8 @@ export interface Label {
   /** The last transaction that reached this disk, and when. */
   txg: number;
   writtenAt: number;
+  /** It was last used by a system with no host id, such as release 5c19a73 after a rollback. */
+  isUnmarked: boolean;
   /** Its mirror or raidz, and how many of that group's disks hold all the data. */
   group: string;
   needed: number;
@@ -58,6 +60,7 @@ export function parseLabel(printed: string): Label | undefined {
     guid: newest.values.guid ?? '',
     pool: newest.values.name ?? '',
     ...last,
+    isUnmarked: !newest.values.hostid,
     group: id,
     groups: Number(newest.values.vdev_children),
     needed: disksNeeded(type + nparity, childrenOf(tree).length),

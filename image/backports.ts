@@ -46,6 +46,7 @@ export async function backportsRoot(base: string, architecture: Architecture): P
     const kernel = kernelFor(readFileSync(meta, 'utf8'), known, architecture);
     const wanted = [`linux-image-${kernel}`, 'zfsutils-linux'];
     await apt('install', '--purge', '--no-install-recommends', `--target-release=${BACKPORTS}`, ...wanted, ...old);
+    await apt('clean');
   });
   return join(dir, 'root');
 }

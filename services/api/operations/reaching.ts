@@ -64,7 +64,9 @@ const mailShown = {
 
 async function mailOf({ keeper }: System): Promise<z.input<z.ZodObject<typeof mailShown>>> {
   const { mail } = await keeper.ask('channels', {});
-  return { enabled: Boolean(mail), ...mail, ...failureOf(mail?.failure) };
+  if (!mail) return { enabled: false };
+  const { failure, ...settings } = mail;
+  return { enabled: true, ...settings, ...failureOf(failure) };
 }
 
 const pingShown = {

@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { command } from './command.ts';
+import { command, start } from './command.ts';
 
 /** Mounts something at `dir` until `undo` is disposed. What a keeper that was killed left there goes first. */
 export async function mountAt(
@@ -8,7 +8,7 @@ export async function mountAt(
   mount: (dir: string) => Promise<unknown>,
 ): Promise<string> {
   const unmount = async (): Promise<void> => void (await command('umount', ['--lazy', dir], ['missing']));
-  await unmount().catch(() => undefined);
+  await start('umount', ['--lazy', dir]);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   await mount(dir);
   undo.defer(unmount);

@@ -2,7 +2,7 @@
  * A backup disk's pool is imported only while it is used. If the disk is pulled out meanwhile, ZFS suspends that pool,
  * whatever its failmode, and whoever writes to it hangs until the disk is back. So nothing here waits for such a program.
  */
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { poolStatus } from '../care/pool-status.ts';
 import { command } from '../command.ts';
@@ -19,8 +19,15 @@ export const REMOVABLE = ['-o', 'failmode=continue'];
 const KSTATS = '/proc/spl/kstat/zfs';
 const WATCH_MS = 1000;
 
-/** The pool's own id finds the disk under any name, in any port or enclosure, and no other disk is read or woken. */
-const deviceOf = (guid: string): string => `/dev/disk/by-uuid/${guid}`;
+/**
+ * A path that finds the disk under any name, in any port or enclosure, so that no other disk is read or woken. It must
+ * not be the one in by-uuid: ZED takes a name of digits for a vdev's guid, and the pool's own then crashes the kernel.
+ */
+function deviceOf(guid: string): string | undefined {
+  const targetOf = (link: string): string | undefined => (existsSync(link) ? realpathSync(link) : undefined);
+  const device = targetOf(`/dev/disk/by-uuid/${guid}`);
+  return device && globSync(`/dev/disk/by-label/${BACKUP_POOL}*`).find((link) => targetOf(link) === device);
+}
 
 /** `zpool list` would open every pool, a suspended one too. */
 function importedAs(guid: string): string | undefined {
@@ -31,7 +38,7 @@ function importedAs(guid: string): string | undefined {
 
 /** It was pulled out while in use, and is plugged in again. */
 export function hasReturned(guid: string): boolean {
-  return isSuspended(importedAs(guid) ?? BACKUP_POOL) && existsSync(deviceOf(guid));
+  return isSuspended(importedAs(guid) ?? BACKUP_POOL) && deviceOf(guid) !== undefined;
 }
 
 /** Until `undo` is disposed, the host's commands fail as soon as the pool is suspended. */
@@ -73,12 +80,12 @@ async function releaseLeftOver(name: string): Promise<void> {
 /** A pool that is only read can be pulled out at any time. */
 export async function reachDisk(undo: AsyncDisposableStack, guid: string, isReadOnly: boolean): Promise<Side> {
   await command('udevadm', ['settle']);
-  if (!existsSync(deviceOf(guid)))
-    throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
+  const device = deviceOf(guid);
+  if (!device) throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
   const leftOver = importedAs(guid);
   if (leftOver) await releaseLeftOver(leftOver);
   const options = [...POOL_OPTIONS, ...REMOVABLE, ...(isReadOnly ? ['-o', 'readonly=on'] : [])];
-  await command('zpool', ['import', '-f', '-N', '-d', deviceOf(guid), ...options, guid]);
+  await command('zpool', ['import', '-f', '-N', '-d', device, ...options, guid]);
   const name = importedAs(guid) ?? '';
   const host = watched(undo, name);
   // The next use deals with a pool that stays, and the work's own outcome is what the owner needs to hear.

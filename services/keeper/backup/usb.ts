@@ -84,7 +84,8 @@ export async function reachDisk(undo: AsyncDisposableStack, guid: string, isRead
   if (!device) throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
   const leftOver = importedAs(guid);
   if (leftOver) await releaseLeftOver(leftOver);
-  const options = [...POOL_OPTIONS, ...REMOVABLE, ...(isReadOnly ? ['-o', 'readonly=on'] : [])];
+  // With autoexpand, ZED would rewrite the disk's partition table whenever udev reports it, under ZFS's one lock.
+  const options = [...POOL_OPTIONS, ...REMOVABLE, '-o', isReadOnly ? 'readonly=on' : 'autoexpand=off'];
   await command('zpool', ['import', '-f', '-N', '-d', device, ...options, guid]);
   const name = importedAs(guid) ?? '';
   const host = watched(undo, name);

@@ -134,7 +134,7 @@ test('a wrong fixed address is rescued: on a bare cable by the link-local one, a
   await fix('192.168.2.20/24', '192.168.2.1');
   await eventually(async () => {
     const linkLocal = (await published('home-box')).find((address) => address.startsWith('169.254.'));
-    expect(await status(`http://${linkLocal}`, '--interface', ROUTER)).toMatchObject({ name: 'home-box' });
+    expect(await status(`http://${linkLocal}`)).toMatchObject({ name: 'home-box' });
   });
   await lan.route(box.at(''));
   await answersAt('home-box', '192.168.77.1', kept.public);

@@ -38,7 +38,7 @@ export async function benchZfsThinning(image: string): Promise<Row[]> {
   return await measure(box);
 }
 
-export async function fill(box: Guest): Promise<void> {
+async function fill(box: Guest): Promise<void> {
   const { client, machine } = box;
   await client.call('operator/snapshots/retention', { daily: 0, weekly: 0, monthly: 0, trash_window: '30d', password });
   const first = await lease(box);
@@ -56,7 +56,7 @@ export async function fill(box: Guest): Promise<void> {
   client.headers.authorization = `Bearer ${token}`;
 }
 
-export async function measure(box: Guest): Promise<Row[]> {
+async function measure(box: Guest): Promise<Row[]> {
   const { client, machine } = box;
   const thinned = async (): Promise<number> =>
     (await client.call('operator/commits/list', { limit: 2 * MERGED })).commits.filter(({ kept }) => !kept).length;

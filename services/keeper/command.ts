@@ -1,3 +1,4 @@
+import { constants, setPriority } from 'node:os';
 import { execa, type Result, type ResultPromise } from 'execa';
 import type { Problem } from '../protocol/problems.ts';
 import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
@@ -13,6 +14,8 @@ type Program =
 export interface Extras {
   input?: string;
   env?: Record<string, string>;
+  /** Nobody waits for it, so it gets the processor last. */
+  yields?: boolean;
 }
 
 type Settings = { reject: false };
@@ -56,8 +59,8 @@ export function problemFrom(output: string): Problem {
 
 /** Every program that the keeper runs starts here. `streaming` leaves its input and output to the caller. */
 export function start(program: Program, args: string[], extras: Extras & { streaming?: true } = {}): Child {
-  const { input, env, streaming } = extras;
-  return execa(program, args, {
+  const { input, env, streaming, yields } = extras;
+  const child = execa(program, args, {
     env: { ...ENV, ...env },
     extendEnv: false,
     reject: false,
@@ -65,6 +68,9 @@ export function start(program: Program, args: string[], extras: Extras & { strea
     stdin: streaming || input !== undefined ? 'pipe' : 'ignore',
     buffer: { stdout: !streaming, stderr: true },
   } as Settings);
+  // It is not reaped before this turn ends, so the id is still its own.
+  if (yields && child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
+  return child;
 }
 
 /** What it printed. A fault in `harmless` means that the wanted state already holds. */
@@ -97,8 +103,13 @@ export function rowsOf(output: string): string[][] {
 }
 
 /** The tab-separated rows of `zfs list` or `zfs get`. */
-export async function zfsRows(verb: 'list' | 'get', args: string[], harmless?: KeeperFault[]): Promise<string[][]> {
-  return rowsOf(await command('zfs', [verb, '-Hp', ...args], harmless));
+export async function zfsRows(
+  verb: 'list' | 'get',
+  args: string[],
+  harmless?: KeeperFault[],
+  extras?: Extras,
+): Promise<string[][]> {
+  return rowsOf(await command('zfs', [verb, '-Hp', ...args], harmless, extras));
 }
 
 /** Undefined if the dataset is missing, or the property is not set. */

@@ -217,8 +217,9 @@ export class Datasets {
   /** `early` lifts the trash window, and is only for the owner. Nothing lifts a hold, or frees main's head. */
   async destroySnapshot({ volume, snapshot }: Input<'destroySnapshot'>, early: boolean): Promise<void> {
     const name = this.#name(volume, snapshot);
+    const extras = { yields: !early };
     if (!isFork(volume)) {
-      const standing = await this.#lineage.standingOf(name);
+      const standing = await this.#lineage.standingOf(name, extras);
       if (!standing) return;
       const { isHeld, isCloned, replaced } = standing;
       const since = replaced ? Math.min(Date.now() - replaced.at, this.#time.now() - replaced.age) : 0;
@@ -237,7 +238,7 @@ export class Datasets {
         });
     }
     await this.#snapshots.release(name);
-    await command('zfs', ['destroy', name], ['missing']);
+    await command('zfs', ['destroy', name], ['missing'], extras);
     this.#lineage.destroyed(name);
   }
 

@@ -1,5 +1,5 @@
 /** Which snapshot of a main replaced which. Reading every snapshot's properties takes seconds once there are thousands. */
-import { zfsRows } from './command.ts';
+import { zfsRows, type Extras } from './command.ts';
 
 /** On each snapshot of main: the keeper's accumulated running time when it was made. No wrong clock can advance that. */
 export const AGE = 'agent-nas:age';
@@ -33,15 +33,15 @@ export class Lineage {
   }
 
   /** Undefined if there is no such snapshot. */
-  async standingOf(snapshot: string): Promise<Standing | undefined> {
+  async standingOf(snapshot: string, extras: Extras): Promise<Standing | undefined> {
     const dataset = datasetOf(snapshot);
-    const known = await standingIn(this.#orders.get(dataset) ?? [], snapshot, true);
+    const known = await standingIn(this.#orders.get(dataset) ?? [], snapshot, true, extras);
     if (known?.replaced) return known;
     // ZFS gives these two columns without opening each snapshot.
-    const rows = await zfsRows('list', ['-t', 'snapshot', '-s', 'createtxg', '-o', 'name', dataset]);
+    const rows = await zfsRows('list', ['-t', 'snapshot', '-s', 'createtxg', '-o', 'name', dataset], [], extras);
     const order = rows.flat().filter((name) => COMMIT.test(name));
     this.#orders.set(dataset, order);
-    return standingIn(order, snapshot, false);
+    return standingIn(order, snapshot, false, extras);
   }
 }
 
@@ -49,14 +49,19 @@ function datasetOf(snapshot: string): string {
   return snapshot.slice(0, snapshot.indexOf('@'));
 }
 
-async function standingIn(order: string[], snapshot: string, mayBeStale: boolean): Promise<Standing | undefined> {
+async function standingIn(
+  order: string[],
+  snapshot: string,
+  mayBeStale: boolean,
+  extras: Extras,
+): Promise<Standing | undefined> {
   const index = order.indexOf(snapshot);
   if (index < 0) return undefined;
   const later = order.slice(index + 1);
   for (let count = 1; ; count = Math.min(10 * count, 500)) {
     const columns = `name,creation,${AGE},userrefs,clones`;
     const words = ['-t', 'snapshot', '-s', 'createtxg', '-o', columns, snapshot, ...later.splice(0, count)];
-    const [own = [], ...others] = await zfsRows('list', words, mayBeStale ? ['missing'] : []);
+    const [own = [], ...others] = await zfsRows('list', words, mayBeStale ? ['missing'] : [], extras);
     const [name, , , holds, clones = ''] = own;
     if (name !== snapshot) return undefined;
     // Snapshots that others made in between did not replace it as the head.

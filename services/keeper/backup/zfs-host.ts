@@ -27,7 +27,8 @@ export class ZfsHost {
     const signal = this.#lost;
     if (!signal) return work;
     const { promise, reject } = Promise.withResolvers<never>();
-    using _ = addAbortListener(signal, () => reject(signal.reason));
+    using listening = new DisposableStack();
+    listening.use(addAbortListener(signal, () => reject(signal.reason)));
     return await Promise.race([work, promise]);
   }
 

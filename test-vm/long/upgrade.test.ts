@@ -104,10 +104,9 @@ test('the share opens with its old password, and the gate is answered', async ()
 
 test("the pool's disks go by their ids, and the backups' keys have left the system disk", async () => {
   await eventually(async () =>
-    expect((await sh('zpool status -P nas')).match(/\/dev\/\S+/g)).toEqual([
-      expect.stringMatching(/^\/dev\/disk\/by-id\/.*LEFT/),
-      expect.stringMatching(/^\/dev\/disk\/by-id\/.*RIGHT/),
-    ]),
+    expect((await sh('zpool status -P nas')).match(/\/dev\/\S+ +\w+/g)).toEqual(
+      Array(2).fill(expect.stringMatching(/^\/dev\/disk\/by-id\/\S+ +ONLINE/)),
+    ),
   );
   await eventually(async () =>
     expect(await sh('grep -rlE "the-s3-secret|another house|OPENSSH PRIVATE KEY" /var || true')).toBe(''),
@@ -120,4 +119,11 @@ test('both backups go on', async () => {
   const [{ backup_id }] = (await backups()).filter(({ kind }) => kind === 's3');
   expect((await owner.call('operator/backups/versions', { backup_id })).versions).toHaveLength(2);
   expect(await box.alerts()).toEqual([]);
+});
+
+test("a file comes back from the release's own backup", async () => {
+  const [{ backup_id }] = (await backups()).filter(({ kind }) => kind === 's3');
+  const { snapshot } = (await owner.call('operator/backups/versions', { backup_id })).versions.at(-1);
+  await box.done('operator/backups/bring_back', { backup_id, snapshot, path: '/draft', password });
+  expect(await owner.read('/draft')).toBe('d');
 });

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 
-const BROWSE_MS = 4000;
+const QUESTIONS = 4;
 
 export interface FoundBox {
   name: string;
@@ -12,18 +12,18 @@ export interface FoundBox {
 export async function discover(): Promise<FoundBox[]> {
   const { Bonjour } = await import('bonjour-service');
   const bonjour = new Bonjour();
-  const browser = bonjour.find({ type: 'mcp' });
-  // Multicast is lossy, so the question is asked again.
-  const again = setInterval(() => browser.update(), 1000);
-  await setTimeout(BROWSE_MS);
-  clearInterval(again);
+  const boxes = new Map<string, FoundBox>();
+  // Multicast is lossy, so the question is asked again. Each has a browser of its own, since one keeps the addresses of
+  // the first packet that it heard, and an announcement has none.
+  for (let asked = 0; asked < QUESTIONS; asked++) {
+    bonjour.find({ type: 'mcp' }, ({ name, host, port, txt, addresses = [] }) => {
+      if ((txt as Record<string, string> | undefined)?.product !== 'agent-nas') return;
+      const known = boxes.get(name)?.addresses ?? [];
+      const url = `http://${host}${port === 80 ? '' : `:${port}`}`;
+      boxes.set(name, { name, url, addresses: [...new Set([...known, ...addresses])] });
+    });
+    await setTimeout(1000);
+  }
   bonjour.destroy();
-  return browser.services
-    .filter(({ txt }) => (txt as Record<string, string> | undefined)?.product === 'agent-nas')
-    .map(({ name, host, port, addresses = [] }) => ({
-      name,
-      url: `http://${host}${port === 80 ? '' : `:${port}`}`,
-      addresses,
-    }))
-    .sort((a, b) => a.name.localeCompare(b.name));
+  return [...boxes.values()].sort((a, b) => a.name.localeCompare(b.name));
 }

@@ -213,7 +213,7 @@ export async function openAppliance({
   // A pool can take minutes to appear, and the battery may not have them.
   watch.start();
   await partitionTheRest().catch(report);
-  setHostId();
+  await Promise.try(setHostId).catch(report);
   await pool.reattach().catch(report);
   return {
     handlers,

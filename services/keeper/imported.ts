@@ -1,5 +1,5 @@
 /** What the kernel tells of imported pools without a lock, and without touching them. A `zpool` command may hang. */
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { KeeperError } from '../protocol/verbs.ts';
 
 const KSTATS = '/proc/spl/kstat/zfs';
@@ -18,6 +18,8 @@ export const healthOf = (pool: string): string | undefined => kstat(pool, 'state
 export const isSuspended = (pool: string): boolean => healthOf(pool) === 'SUSPENDED';
 
 export function nameOf(guid: string): string | undefined {
+  // A box whose ZFS did not load must still answer.
+  if (!existsSync(KSTATS)) return undefined;
   // ZFS tries an import under a name that starts with a dollar.
   return readdirSync(KSTATS).find((name) => !name.startsWith('$') && kstat(name, 'guid') === guid);
 }

@@ -15,8 +15,15 @@ async function appliance() {
   const disks = [
     checkedDisk({ member: '1', power: 'asleep', lastTest: { kind: 'long', result: 'passed', at: Date.now() - 4e8 } }),
     checkedDisk({
-      ...{ name: 'sdb', serial: 'WD-WCC7K7654321', member: '2', health: 'warning', causes: ['bad_sectors'] },
-      ...{ badSectors: 8, connection: 'usb', usb: { ...BRIDGE, megabits: 480 }, resets: 3 },
+      name: 'sdb',
+      serial: 'WD-WCC7K7654321',
+      member: '2',
+      health: 'warning',
+      causes: ['bad_sectors'],
+      badSectors: 8,
+      connection: 'usb',
+      usb: { ...BRIDGE, megabits: 480 },
+      resets: 3,
     }),
     checkedDisk({
       ...UNREAD,
@@ -30,8 +37,12 @@ async function appliance() {
   ];
   const state = { disks };
   const members = disks.slice(0, 2).map(({ member, model, serial }) => ({
-    ...{ guid: member, group: 'mirror-0', label: `${model}_${serial}`.replaceAll(' ', '_') },
-    ...{ state: 'ONLINE', condition: 'working', errors: 0 },
+    guid: member,
+    group: 'mirror-0',
+    label: `${model}_${serial}`.replaceAll(' ', '_'),
+    state: 'ONLINE',
+    condition: 'working',
+    errors: 0,
   }));
   const box = await startLockedBox({}, ({ facts }) => ({
     poolHealth: () => ({ name: 'nas', health: 'ONLINE', members, damaged: 0, encrypted: false, scrubInterval: 2592e6 }),

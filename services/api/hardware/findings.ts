@@ -72,7 +72,7 @@ function* ofDisk(disk: CheckedDisk): Generator<Found> {
   yield [errors || resets > 1 ? 'log_faults' : 'log', { resets, errors }];
 }
 
-function* ofPool({ poolTest, troubledMembers }: Hardware): Generator<Found> {
+function* ofPool({ poolTest, troubledMembers }: Hardware): Generator<Found, void, void> {
   if (troubledMembers) yield ['pool_troubled', { count: troubledMembers }];
   if (poolTest.outcome !== 'passed') return yield [`pool_${poolTest.outcome}`];
   const { bytes, writeRate, readRate } = poolTest;

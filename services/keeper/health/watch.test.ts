@@ -16,7 +16,15 @@ function disk(name, { bridge, ownTimer = Infinity, ...drive } = {}) {
   const serial = `S-${name}`;
   return {
     drive: { name, label: serial, serial, identity: 'own', rotational: true, ...link, ...drive },
-    ...{ bridge, ownTimer, says: {}, tests: [], asleep: false, touchedAt: 0, io: 0, wakes: 0, commands: [] },
+    bridge,
+    ownTimer,
+    says: {},
+    tests: [],
+    asleep: false,
+    touchedAt: 0,
+    io: 0,
+    wakes: 0,
+    commands: [],
   };
 }
 
@@ -235,6 +243,6 @@ test('readings that change nothing are not written to the system disk', async ()
   await box.pass(MINUTE);
   const written = () => statSync(box.file, { bigint: true }).mtimeNs;
   const first = written();
-  for (const _ of Array(5)) await box.use();
+  for (let uses = 0; uses < 5; uses++) await box.use();
   expect([written(), sent(box.disks[0], /--health/)]).toEqual([first, 6]);
 });

@@ -106,7 +106,7 @@ test('both are pulled under load: the control room and a mail say so, and the po
   const load = await startLoad();
   await load.goesOn();
 
-  await Promise.all([box.machine.pull(disks.a), box.machine.pull(disks.b)]);
+  for (const disk of [disks.a, disks.b]) await box.machine.pull(disk);
   await open.see('The box has lost contact with its disks');
   for (const serial of ['DISK-A', 'DISK-B']) await open.getByRole('listitem').getByText(serial).waitFor();
   // The call that was in flight is cut off, or refused. Either way it ends.

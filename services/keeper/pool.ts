@@ -5,6 +5,7 @@ import { Datasets, topOf, type Placement } from './datasets.ts';
 import { confirmed, counting, erase, listDisks } from './disks.ts';
 import { createEncrypted, unlock } from './encryption.ts';
 import { isSuspended, nameOf, suspended, unlessSuspended } from './imported.ts';
+import { isLinked } from './members/links.ts';
 import { Roster } from './members/roster.ts';
 import { Starter } from './members/starter.ts';
 import { POOL_OPTIONS } from './members/zpool.ts';
@@ -60,7 +61,8 @@ export class Pool {
 
   get suspension(): Status['suspension'] {
     if (this.state !== 'suspended') return undefined;
-    return { since: this.#suspendedAt ?? 0, absent: this.roster.absent.map(({ label }) => label) };
+    const absent = this.roster.members.filter(({ guid }) => !isLinked(guid)).map(({ label }) => label);
+    return { since: this.#suspendedAt ?? 0, absent };
   }
 
   /** It is being imported or opened just now. */

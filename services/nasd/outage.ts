@@ -17,7 +17,9 @@ export function suspensionAfter(
 ): Suspension | undefined {
   if (status.pool === 'online' && !isOpen) return before && { ...before, absent: [] };
   if (status.pool !== 'suspended') return undefined;
-  return status.suspension ?? before ?? { since: Date.now(), absent: [] };
+  const { since = Date.now(), absent = [] } = status.suspension ?? {};
+  // A keeper that has restarted counts from then.
+  return { since: before?.since ?? since, absent };
 }
 
 /** A copy of the ledger's setting on the system disk. Without it, losing the pool would let passwords cross in the clear. */

@@ -55,6 +55,9 @@ test('with the pool suspended, every interface gives the cause, and says to try 
 test('a pool that has resumed is not called missing while its ledger cannot be opened yet', async () => {
   const { box } = await suspended();
   const log = vi.spyOn(console, 'error').mockImplementation(() => undefined);
+  box.facts.pool = 'missing';
+  await box.as().call('system/setup');
+  expect(await box.as().call('box/status')).toMatchObject({ state: 'storage_suspended' });
   // This keeper has no datasets, so the opening fails.
   box.facts.pool = 'online';
   await vi.waitFor(() => expect(log).toHaveBeenCalled(), 30_000);

@@ -15,7 +15,7 @@ export function suspensionAfter(
   status: Status,
   isOpen: boolean,
 ): Suspension | undefined {
-  if (status.pool === 'online' && !isOpen) return before && { ...before, absent: [] };
+  if (['online', 'missing'].includes(status.pool) && !isOpen) return before && { ...before, absent: [] };
   if (status.pool !== 'suspended') return undefined;
   const { since = Date.now(), absent = [] } = status.suspension ?? {};
   // A keeper that has restarted counts from then.

@@ -62,6 +62,8 @@ export class Care {
   /** Alerts on a pool that is suspended, missing or locked. It touches no disk, so nothing can hold it up. */
   watch(): void {
     const { state, holdup, isStarting } = this.#pool;
+    // A keeper that started during a suspension has yet to open the pool that has resumed.
+    if (state === 'missing' && this.#state?.is === 'suspended') return;
     if (state !== this.#state?.is) this.#state = { is: state, since: performance.now() };
     if (state === 'suspended' && this.#record.value.check !== 'due') this.#record.updateIfAble({ check: 'due' });
     if (state === 'missing' && isStarting) return;

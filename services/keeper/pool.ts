@@ -17,7 +17,9 @@ const DISKS_NEEDED = { single: [1, 1], mirror: [2, 4], raidz: [3, 64], raidz2: [
 
 /** Returns its guid. */
 export async function makePool(name: string, vdev: string[], options: string[] = []): Promise<string> {
-  const settings = ['-o', 'ashift=12', '-o', 'autoexpand=on', ...POOL_OPTIONS, ...options];
+  // Some boards have a later ZFS, whose features would keep the others from importing the pool.
+  const portable = ['-o', 'compatibility=openzfs-2.3'];
+  const settings = ['-o', 'ashift=12', '-o', 'autoexpand=on', ...portable, ...POOL_OPTIONS, ...options];
   await command('zpool', ['create', '-f', ...settings, '-m', 'none', name, ...vdev]);
   return command('zpool', ['list', '-H', '-o', 'guid', name]);
 }

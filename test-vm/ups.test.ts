@@ -21,8 +21,8 @@ const dummySays = (status, charge) =>
     mv /run/next.dev /run/ups.dev`);
 
 async function expectCleanEndAfter(cause) {
-  // The last steps of a shutdown write to the console, which would be the screen.
-  await sh('ln -sf ttyS0 /dev/console');
+  // What NUT's last step prints would be lost. It is a script, which reads nut.conf.
+  await sh("ln -sf ttyS0 /dev/console; echo 'exec >/dev/console 2>&1' >>/etc/nut/nut.conf");
   await cause();
   await eventually(() => expect(box.machine.console).toMatch(/reboot: Power down/), 600_000);
   expect((await box.machine.ended).exitCode).toBe(0);

@@ -63,6 +63,10 @@ beforeAll(async () => {
 });
 afterAll(() => smtp.stop());
 
+test('a new pool has no feature that a box with an earlier ZFS lacks', async () => {
+  expect(await sh('zpool get -Ho value compatibility nas')).toBe('openzfs-2.3');
+});
+
 test('a disk that is pulled under load comes back under another name, and rejoins with nothing lost', async () => {
   expect((await sh('zpool status -P nas')).match(/\/dev\/\S+/g)).toEqual(
     Array(2).fill(expect.stringMatching(/^\/dev\/disk\/by-id\//)),

@@ -1,6 +1,8 @@
 /** A box that was set up by the last release takes today's update. Each test goes on from the one before. */
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
+import { connect } from 'node:tls';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { uploadBundle } from '../../services/cli/jobs.ts';
@@ -32,7 +34,6 @@ async function holdings() {
     gates: pick((await owner.call('operator/gates/list')).gates, 'gate_id'),
     backups: pick(await backups(), 'backup_id', 'kind', 'last_good'),
     key: (await owner.call('operator/backups/list')).public_key,
-    certificate: (await owner.call('system/certificate')).content,
   };
 }
 
@@ -73,6 +74,7 @@ test('the release is given files, a share, a waiting gate and two backups', asyn
   });
   await eventually(async () => expect((await backups()).filter(({ last_good }) => last_good)).toHaveLength(2), 600_000);
   kept.holdings = await holdings();
+  kept.authority = (await owner.call('system/certificate')).content;
   expect(kept.holdings).toMatchObject({ trash: [['/old']], gates: [[kept.gate.gate_id]] });
   expect(await sh('zpool status -P nas; grep -rl the-s3-secret /var/lib')).toMatch(/\/dev\/sd[a-z]1 [^]*backups\.json/);
 });
@@ -91,6 +93,18 @@ test('it takes the bundle, and has all of them', async () => {
   await eventually(async () => expect(await box.alerts()).toEqual([]));
 });
 
+test('a device that trusted its authority still does', async () => {
+  const socket = connect({
+    host: '127.0.0.1',
+    port: box.machine.ports.https,
+    servername: 'home-box.local',
+    ca: kept.authority,
+  });
+  await once(socket, 'secureConnect');
+  expect(socket.authorized).toBe(true);
+  socket.destroy();
+});
+
 test('the share opens with its old password, and the gate is answered', async () => {
   await eventually(async () => expect(await share().get('saved.txt')).toBe('saved on the share'));
   await share().put('later.txt', 'saved after the update');
@@ -98,7 +112,7 @@ test('the share opens with its old password, and the gate is answered', async ()
   const { gate_id } = kept.gate;
   const { commit } = await owner.call('operator/gates/show', { gate_id });
   await owner.call('operator/gates/approve', { gate_id, commit, password });
-  expect(await owner.names('/')).toEqual(['Photos', 'later.txt', 'plan', 'saved.txt', 'unmerged']);
+  expect(await owner.names('/')).toEqual(['later.txt', 'Photos', 'plan', 'saved.txt', 'unmerged']);
   await (await kept.agent.write({ '/after': 'the lease still works' })).propose();
 });
 

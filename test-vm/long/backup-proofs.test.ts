@@ -44,6 +44,17 @@ test('each kind of place is proved after its first backup, and no key goes to a 
   expect(await sh('zpool list -Ho name')).toBe('far\nnas');
 });
 
+test('a disk that another system has not exported is left alone, until the owner adds it again', async () => {
+  const id = '/sys/module/spl/parameters/spl_hostid';
+  await sh(`own=$(cat ${id}); name=$(ls /dev/disk/by-label | grep nas-backup)
+    echo 1234 >${id}; zpool import -N -d /dev/disk/by-label/$name $name; zpool export -F $name; echo $own >${id}`);
+  const { backup_id } = await backups.stateOf('usb');
+  const { details } = await box.job('operator/backups/run', { backup_id });
+  expect([details.problem, await sh('zpool list -Ho name')]).toEqual(['backup_foreign', 'far\nnas']);
+  await backups.add('usb', { disk: (await box.disk('BACKUP')).name });
+  await backups.run('usb');
+});
+
 test('a run with nothing to send writes nothing to the pool', async () => {
   await backups.run('zfs');
   await sh('zpool sync nas');

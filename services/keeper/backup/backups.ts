@@ -74,7 +74,7 @@ export class Backups {
     return this.#access.alone(async (undo) => {
       const place = await preparePlace(wanted, () => pool.disks());
       const where = whereOf(place);
-      const [found] = await reach(undo, place, {})
+      const [found] = await reach(undo, place, { takesOver: true })
         .then(probe)
         .catch((error: Error) => {
           throw new KeeperError('invalid', `The box cannot use ${where}. ${error.message}`, problemIn(error));

@@ -5,7 +5,7 @@ import { BACKUP_POOL, confirmed, erase } from '../disks.ts';
 import { makePool } from '../pool.ts';
 import type { Disk, NewPlace } from '../../protocol/verbs.ts';
 import { Restic } from './restic.ts';
-import { reachDisk, REMOVABLE } from './usb.ts';
+import { reachDisk, REMOVABLE, type DiskUse } from './usb.ts';
 import { CACHE, KEYS, KNOWN_HOSTS, SSH_KEY, type Place } from './vault.ts';
 import { ZfsHost, type Side } from './zfs-host.ts';
 
@@ -53,9 +53,9 @@ function sshTo({ login, port }: { login: string; port: number }): string[] {
 export async function reach(
   undo: AsyncDisposableStack,
   place: Place,
-  { id, isReadOnly = false }: { id?: string; isReadOnly?: boolean },
+  { id, ...use }: { id?: string } & DiskUse,
 ): Promise<Side | Restic> {
-  if (place.kind === 'usb') return reachDisk(undo, place.guid, isReadOnly);
+  if (place.kind === 'usb') return reachDisk(undo, place.guid, use);
   if (place.kind === 'zfs') return { host: new ZfsHost(sshTo(place)), dataset: place.dataset };
   const cache = id && join(CACHE, id);
   if (place.kind === 'sftp') {

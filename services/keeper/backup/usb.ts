@@ -77,8 +77,18 @@ async function releaseLeftOver(name: string): Promise<void> {
   await release(host, name, readonly === 'on');
 }
 
-/** A pool that is only read can be pulled out at any time. */
-export async function reachDisk(undo: AsyncDisposableStack, guid: string, isReadOnly: boolean): Promise<Side> {
+export interface DiskUse {
+  /** A pool that is only read can be pulled out at any time. */
+  isReadOnly?: boolean;
+  /** The owner is adding the disk, and so takes it from any system that has not exported it. */
+  takesOver?: boolean;
+}
+
+export async function reachDisk(
+  undo: AsyncDisposableStack,
+  guid: string,
+  { isReadOnly = false, takesOver = false }: DiskUse,
+): Promise<Side> {
   await command('udevadm', ['settle']);
   const device = deviceOf(guid);
   if (!device) throw new KeeperError('unavailable', 'Its disk is not plugged in.', { problem: 'backup_unplugged' });
@@ -86,7 +96,13 @@ export async function reachDisk(undo: AsyncDisposableStack, guid: string, isRead
   if (leftOver) await releaseLeftOver(leftOver);
   // With autoexpand, ZED would rewrite the disk's partition table whenever udev reports it, under ZFS's one lock.
   const options = [...POOL_OPTIONS, ...REMOVABLE, '-o', isReadOnly ? 'readonly=on' : 'autoexpand=off'];
-  await command('zpool', ['import', '-f', '-N', '-d', device, ...options, guid]);
+  // Only the owner reads a backup, often one that a dead box left in use, and reading changes nothing.
+  const force = takesOver || isReadOnly ? ['-f'] : [];
+  await command('zpool', ['import', ...force, '-N', '-d', device, ...options, guid]).catch((error: Error) => {
+    if (!/in use from another system/.test(error.message)) throw error;
+    const message = 'Another system has used its disk, and has not exported it. Add the backup again to take it over.';
+    throw new KeeperError('unavailable', message, { problem: 'backup_foreign' });
+  });
   const name = importedAs(guid) ?? '';
   const host = watched(undo, name);
   // The next use deals with a pool that stays, and the work's own outcome is what the owner needs to hear.

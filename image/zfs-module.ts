@@ -1,10 +1,23 @@
 /** Debian ships ZFS as source. It is compiled in a root of its own, at this machine's speed, so the image holds no compiler. */
-import { cpSync, globSync } from 'node:fs';
+import { cpSync, globSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 import { ARCHITECTURES, HOST, nameOf, type Platform } from './board.ts';
 import { bootstrap, unpacked } from './debian.ts';
 import { cached, removeTree, run } from './steps.ts';
+
+/**
+ * ZFS stops allocating from a mirror or raidz that has gone, and so suspends its pool. From a lone disk it does not: a
+ * write is tried again for ever, the pool stays ONLINE, and the kernel runs out of memory (openzfs/zfs#14859, #18381).
+ * This has it treat the lone disk as it does the mirror.
+ */
+function suspendForLoneDisks(source: string): void {
+  const file = join(source, 'module/zfs/zio.c');
+  const condition = /(?<=ENXIO && zio->io_type == ZIO_TYPE_WRITE &&\s+vd != NULL && )!vd->vdev_ops->vdev_op_leaf/;
+  const text = readFileSync(file, 'utf8');
+  if (!condition.test(text)) throw new Error(`${file} has changed. See whether suspendForLoneDisks is still needed.`);
+  writeFileSync(file, text.replace(condition, '($& || vd == vd->vdev_top)'));
+}
 
 export function zfsModules(platform: Platform, kernel: string, version: string): Promise<string> {
   const { architecture, backports } = platform;
@@ -12,7 +25,7 @@ export function zfsModules(platform: Platform, kernel: string, version: string):
   const release = kernel.replace(`-${architecture}`, '');
   return cached(
     `zfs-${nameOf(platform)}`,
-    `${kernel}-${version}`,
+    `${kernel}-${version}-lone-disks`,
     `Compiling ZFS ${version} for Linux ${kernel}`,
     async (into) => {
       const root = join(into, 'root');
@@ -23,6 +36,7 @@ export function zfsModules(platform: Platform, kernel: string, version: string):
       await run('cp', ['-a', join(sources, 'usr/src'), join(root, 'usr')]);
 
       const source = `/usr/src/zfs-${version.replace(/-[^-]*$/, '')}`;
+      suspendForLoneDisks(join(root, source));
       const inside = (...command: string[]): Promise<string> =>
         run('chroot', [root, 'env', `--chdir=${source}`, `ARCH=${linux}`, `CROSS_COMPILE=${triplet}-`, ...command]);
       await inside(

@@ -1,10 +1,10 @@
 /** The image of the last release, built from this repository's history and signed with the same key as today's. */
 import { hash } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync } from 'node:fs';
+import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { CHECKOUT } from '../image/board.ts';
 import { DEFAULT_KEYS, signerIn } from '../image/bundle.ts';
-import { CACHE, cached, removeTree, run } from '../image/steps.ts';
+import { cached, removeTree, run } from '../image/steps.ts';
 
 const RELEASE = '5c19a73';
 const IMAGE = 'agent-nas-generic-x86-64.img';
@@ -15,9 +15,7 @@ export async function releasedImage(): Promise<string> {
     const [source, cache] = [join(into, 'source'), join(into, 'cache')];
     await run('git', ['clone', '--quiet', '--no-checkout', CHECKOUT, source]);
     await run('git', ['checkout', '--quiet', RELEASE], { cwd: source });
-    // Its build would drop today's entries from a cache that they shared. Only the ZFS module is slow to make again.
-    mkdirSync(join(cache, 'agent-nas/image'), { recursive: true });
-    await run('cp', ['-a', join(CACHE, 'zfs-amd64'), join(cache, 'agent-nas/image')]);
+    // Its build would drop today's entries from a cache that they shared.
     await run('scripts/build-image', ['generic-x86-64'], { cwd: source, env: { XDG_CACHE_HOME: cache } });
     renameSync(join(source, 'out', IMAGE), join(into, IMAGE));
     for (const used of [source, cache]) await removeTree(used);

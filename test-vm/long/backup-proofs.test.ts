@@ -134,7 +134,7 @@ test('damage to a backup fails its proof, which is an alert until the proof work
   await backups.run('zfs');
   const sent =
     await sh(`zfs send -w $(zfs list -rHt snapshot -s createtxg -o name far/box | grep -E '/t[0-9a-f]{16}@' | tail -1) >/run/stream
-    tail -c 1000000 /run/stream | head -c 32 | base64; zpool export far`);
+    head -c -1000000 /run/stream | tail -c 32 | base64; zpool export far`);
   const block = Buffer.from(sent, 'base64');
   const at = readFileSync(disks.far.file).indexOf(block);
   expect(at).toBeGreaterThan(0);

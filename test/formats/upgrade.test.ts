@@ -100,7 +100,8 @@ test("an update's trial is extended only while its migration makes headway, and 
   };
   const [extendTrial, keepUpdate] = [vi.fn(), vi.fn()];
   const socket = join(root, 'keeper');
-  const keeper = await serveKeeper(socket, process.getuid(), { status: () => status, extendTrial, keepUpdate });
+  const handlers = { status: () => status, extendTrial, keepUpdate, settle: vi.fn(), checkIn: vi.fn() };
+  const keeper = await serveKeeper(socket, process.getuid(), handlers);
   onTestFinished(() => void keeper.close());
   const running = await startOnZfs({
     data: join(root, 'data'),

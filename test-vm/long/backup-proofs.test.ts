@@ -50,7 +50,7 @@ test('a disk that another system has not exported is left alone, until the owner
     echo 1234 >${id}; zpool import -N -d /dev/disk/by-label/$name $name; zpool export -F $name; echo $own >${id}`);
   const { backup_id } = await backups.stateOf('usb');
   const { details } = await box.job('operator/backups/run', { backup_id });
-  expect([details.problem, await sh('zpool list -Ho name')]).toEqual(['backup_foreign', 'far\nnas']);
+  expect([details.problem, await sh('zpool list -Ho name')]).toEqual(['backup_in_use', 'far\nnas']);
   await backups.add('usb', { disk: (await box.disk('BACKUP')).name });
   await backups.run('usb');
 });

@@ -101,7 +101,7 @@ export async function reachDisk(
   await command('zpool', ['import', ...force, '-N', '-d', device, ...options, guid]).catch((error: Error) => {
     if (!/in use from another system/.test(error.message)) throw error;
     const message = 'Another system has used its disk, and has not exported it. Add the backup again to take it over.';
-    throw new KeeperError('unavailable', message, { problem: 'backup_foreign' });
+    throw new KeeperError('unavailable', message, { problem: 'backup_in_use' });
   });
   const name = importedAs(guid) ?? '';
   const host = watched(undo, name);

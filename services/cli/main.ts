@@ -5,6 +5,7 @@ import { tuneHeapForStreams } from '../plumbing/heap.ts';
 import { boxUrl, type GlobalOptions } from './connection.ts';
 import { plain } from './render.ts';
 import { addServe } from './serve.ts';
+import { addTransfers } from './transfers.ts';
 
 tuneHeapForStreams();
 
@@ -21,8 +22,10 @@ const program = new Command('nas')
 const globals = (): GlobalOptions => program.opts<GlobalOptions>();
 
 addServe(program);
-// The servers start sooner, and stay smaller, without these.
-if (!['serve', 'keeper'].includes(process.argv[2] ?? '')) (await import('./commands.ts')).addCommands(program);
+addTransfers(program);
+// Those start sooner, and the servers stay smaller, without the other commands.
+if (!['serve', 'keeper', 'import', 'export'].includes(process.argv[2] ?? ''))
+  (await import('./commands.ts')).addCommands(program);
 
 function explain(error: Error): string {
   const { code } = (error.cause ?? error) as NodeJS.ErrnoException;

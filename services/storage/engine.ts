@@ -26,6 +26,10 @@ export interface Staged {
   readonly place: string;
   readonly hash: string;
   readonly size: number;
+  /** The bytes themselves, if the engine keeps them in memory and in no `place`. */
+  readonly bytes?: Buffer;
+  /** Settles when the engine has finished storing them, if it had not yet. `apply` waits for it. */
+  readonly stored?: Promise<void>;
   /** Frees the bytes unless an edit placed them. Idempotent. */
   release(): Promise<void>;
 }

@@ -1,5 +1,5 @@
 /** Durable, hashed writing of plain files, for both engines. */
-import { createHash } from 'node:crypto';
+import { createHash, hash as hashOf } from 'node:crypto';
 import { constants, createWriteStream } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
@@ -26,11 +26,13 @@ export async function digest(bytes: Bytes, each?: (chunk: Uint8Array) => Promise
   return { hash: hash.digest('hex'), size };
 }
 
+export function digestOf(bytes: Uint8Array): Digest {
+  return { hash: hashOf('sha256', bytes), size: bytes.length };
+}
+
 /** A few bytes come back whole, and more than `most` as a stream that has lost none. */
 export async function gatherUpTo(most: number, bytes: Bytes): Promise<Buffer | AsyncIterable<Uint8Array>> {
-  const rest = (async function* () {
-    yield* bytes;
-  })();
+  const rest = Symbol.asyncIterator in bytes ? bytes[Symbol.asyncIterator]() : bytes[Symbol.iterator]();
   const head: Uint8Array[] = [];
   for (let size = 0; size <= most;) {
     const next = await rest.next();
@@ -38,10 +40,19 @@ export async function gatherUpTo(most: number, bytes: Bytes): Promise<Buffer | A
     head.push(next.value);
     size += next.value.length;
   }
-  return (async function* () {
+  return resumed(head, rest);
+}
+
+async function* resumed(
+  head: Uint8Array[],
+  rest: AsyncIterator<Uint8Array> | Iterator<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  try {
     yield* head;
-    yield* rest;
-  })();
+    for (let next = await rest.next(); !next.done; next = await rest.next()) yield next.value;
+  } finally {
+    await rest.return?.();
+  }
 }
 
 /** Writes a new file, not yet synced. A failure leaves nothing behind. */

@@ -4,6 +4,14 @@ import { each, Pace } from './slices.ts';
 export type Parameters = Record<string, unknown>;
 
 const PAGE_ROWS = 250;
+/** A commit writes each page that was touched, and a slice touches most pages of an index by hash. More would make the commit long. */
+const SLICES_PER_COMMIT = 10;
+
+/** One long write. Its transaction may be committed by another caller, who leaves any failure here. */
+interface LongWrite {
+  slices: number;
+  failure?: Error;
+}
 
 /** A SQLite file with numbered migrations and cached statements. Every commit is synced unless made `lazily`. */
 export class Database {
@@ -11,6 +19,9 @@ export class Database {
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
   #mode = 'FULL';
+  #generation = 0;
+  /** The long write that has left its transaction open while it rests. Whoever else writes commits that first. */
+  #resting: LongWrite | undefined;
 
   /** Migration N, counted from 1, takes format N-1 to format N. */
   constructor(file: string, migrations: readonly string[]) {
@@ -39,6 +50,11 @@ export class Database {
     return this.get<{ rows: number }>('SELECT total_changes() AS rows')?.rows ?? 0;
   }
 
+  /** While this stays the same, nothing that this connection wrote has changed what a query gives. */
+  get generation(): number {
+    return this.#generation;
+  }
+
   get<Row>(sql: string, parameters: Parameters = {}): Row | undefined {
     return this.#prepare(sql).get(parameters) as Row | undefined;
   }
@@ -64,34 +80,30 @@ export class Database {
   }
 
   transaction<Result>(work: () => Result): Result {
-    this.#sync('FULL');
-    return this.#transaction(work) as Result;
+    this.#prepareToWrite('FULL');
+    return this.#atomically(work);
   }
 
   /** A transaction that survives a crash of the process, and reaches the disk with the next synced one. */
   lazily<Result>(work: () => Result): Result {
-    if (this.#db.inTransaction) return work();
-    this.#sync('NORMAL');
-    return this.#transaction(work) as Result;
+    this.#prepareToWrite('NORMAL');
+    return this.#db.inTransaction ? work() : this.#atomically(work);
   }
 
-  /** Writes lazily, a slice at a time, each in a transaction of its own. Do not call it inside one. */
+  /** Writes lazily, a slice at a time. If it fails, some of the first items stay written. Do not call it inside a transaction. */
   async inSlices<Item>(items: Iterable<Item>, write: (item: Item) => unknown): Promise<void> {
-    const [rest, pace] = [items[Symbol.iterator](), new Pace()];
-    for (let next = rest.next(); !next.done;) {
-      if (pace.isDue) await pace.rest();
-      this.lazily(() => {
-        do write(next.value as Item);
-        while (!(next = rest.next()).done && !pace.isDue);
-      });
-    }
+    const rest = items[Symbol.iterator]();
+    let next = rest.next();
+    if (next.done) return;
+    await this.#writeLong(() => {
+      write(next.value as Item);
+      return !(next = rest.next()).done;
+    });
   }
 
   /** Repeats a statement, which takes its `@limit` of rows out of its own reach, until it finds no more. */
-  async drain(sql: string, parameters: Parameters = {}): Promise<void> {
-    const pace = new Pace();
-    while (this.lazily(() => this.run(sql, { ...parameters, limit: PAGE_ROWS })).changes >= PAGE_ROWS)
-      if (pace.isDue) await pace.rest();
+  drain(sql: string, parameters: Parameters = {}): Promise<void> {
+    return this.#writeLong(() => this.run(sql, { ...parameters, limit: PAGE_ROWS }).changes >= PAGE_ROWS);
   }
 
   /**
@@ -139,12 +151,59 @@ export class Database {
     // SQLite plans a statement again at every run if the planner may look at a bare parameter's value, which makes a
     // look-up seven times slower. A unary plus changes no value and hides it.
     if (!statement) this.#statements.set(sql, (statement = this.#db.prepare(sql.replaceAll('@', '+@'))));
-    if (!statement.readonly) this.#sync('FULL');
+    if (statement.readonly) return statement;
+    this.#prepareToWrite('FULL');
+    this.#generation++;
     return statement;
   }
 
-  /** Set only when it changes, since reads commit lazily one after another. A transaction keeps the mode that it began in. */
-  #sync(mode: 'NORMAL' | 'FULL'): void {
+  /** `step` says whether there is more. */
+  async #writeLong(step: () => boolean): Promise<void> {
+    const [pace, own]: [Pace, LongWrite] = [new Pace(), { slices: 0 }];
+    for (let hasMore = true; hasMore;) {
+      if (this.#resting === own && this.#db.inTransaction) this.#resting = undefined;
+      else {
+        this.#prepareToWrite('NORMAL');
+        if (own.failure) throw own.failure;
+        this.#db.exec('BEGIN');
+      }
+      try {
+        do hasMore = step();
+        while (hasMore && !pace.isDue);
+        if (hasMore && ++own.slices % SLICES_PER_COMMIT) this.#resting = own;
+        else this.#db.exec('COMMIT');
+      } catch (error) {
+        this.#abandon();
+        throw error;
+      }
+      if (hasMore) await pace.rest();
+    }
+  }
+
+  #atomically<Result>(work: () => Result): Result {
+    try {
+      return this.#transaction(work) as Result;
+    } catch (error) {
+      this.#generation++;
+      throw error;
+    }
+  }
+
+  #abandon(): void {
+    this.#generation++;
+    if (this.#db.inTransaction) this.#db.exec('ROLLBACK');
+  }
+
+  /** The mode is set only when it changes, since reads commit lazily one after another. A transaction keeps the one that it began in. */
+  #prepareToWrite(mode: 'NORMAL' | 'FULL'): void {
+    const resting = this.#resting;
+    this.#resting = undefined;
+    try {
+      if (resting) this.#db.exec('COMMIT');
+    } catch (error) {
+      if (resting) resting.failure = error as Error;
+      this.#abandon();
+    }
     if (mode !== this.#mode && !this.#db.inTransaction) this.#db.exec(`PRAGMA synchronous = ${(this.#mode = mode)}`);
   }
 }

@@ -21,15 +21,17 @@ export interface Refusal {
 }
 
 function describe(local: string, path: TreePath, stats: Stats): LocalEntry {
-  const common = { local, path, size: 0, mode: stats.mode & 0o7777, mtime: Math.round(stats.mtimeMs) };
+  const [mode, mtime] = [stats.mode & 0o7777, Math.round(stats.mtimeMs)];
   if (stats.isSymbolicLink()) {
     const target = readlinkSync(local, 'buffer');
     if (!isUtf8(target)) throw new Error('the link points to a name that is not UTF-8');
-    return { ...common, type: 'symlink', target: target.toString() };
+    return { local, path, type: 'symlink', size: 0, mode, mtime, target: target.toString() };
   }
   if (!stats.isFile() && !stats.isDirectory()) throw new Error('it is a device, pipe or socket');
   accessSync(local, constants.R_OK);
-  return stats.isFile() ? { ...common, type: 'file', size: stats.size } : { ...common, type: 'directory' };
+  return stats.isFile()
+    ? { local, path, type: 'file', size: stats.size, mode, mtime }
+    : { local, path, type: 'directory', size: 0, mode, mtime };
 }
 
 /** A folder's contents, each folder before what it holds, without following links. One file scans as itself. */
@@ -41,15 +43,16 @@ export function* scan(source: string, destination: TreePath): Generator<LocalEnt
 
 function* contentsOf(folder: LocalEntry): Generator<LocalEntry | Refusal> {
   const keys = new Set<string>();
-  for (const name of readdirSync(folder.local, 'buffer').sort((a, b) => a.compare(b))) {
-    const local = join(folder.local, name.toString());
+  for (const bytes of readdirSync(folder.local, 'buffer').sort((a, b) => a.compare(b))) {
+    const name = bytes.toString();
+    const local = join(folder.local, name);
     try {
-      if (!isUtf8(name)) throw new Error('its name is not UTF-8');
-      const path = parsePath(childOf(folder.path, name.toString()));
+      if (!isUtf8(bytes)) throw new Error('its name is not UTF-8');
+      const path = parsePath(childOf(folder.path, name));
       if (keys.has(keyOf(path))) throw new Error('another name here differs from it only in Unicode normalization');
       keys.add(keyOf(path));
       const entry = describe(local, path, lstatSync(local));
-      if (entry.type === 'file' && isLitter(name.toString())) yield { local, reason: 'desktop litter', litter: true };
+      if (entry.type === 'file' && isLitter(name)) yield { local, reason: 'desktop litter', litter: true };
       else yield entry;
       if (entry.type === 'directory') yield* contentsOf(entry);
     } catch (error) {

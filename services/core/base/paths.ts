@@ -37,9 +37,9 @@ export function checkLength(path: TreePath, field = 'path'): void {
       field,
       limit,
     });
-  if (Buffer.byteLength(path) > LIMITS.pathBytes)
-    throw tooLong('the path', LIMITS.pathBytes, { problem: 'path_length' });
-  if (namesOf(path).some((name) => Buffer.byteLength(name) > LIMITS.nameBytes)) {
+  const bytes = Buffer.byteLength(path);
+  if (bytes > LIMITS.pathBytes) throw tooLong('the path', LIMITS.pathBytes, { problem: 'path_length' });
+  if (bytes > LIMITS.nameBytes && namesOf(path).some((name) => Buffer.byteLength(name) > LIMITS.nameBytes)) {
     throw tooLong('a name', LIMITS.nameBytes, { problem: 'name_length' });
   }
 }

@@ -21,6 +21,8 @@ function refusal({ key, gate_id }: Omit<Frozen, 'beneath'>): NasError {
 /** The paths of a branch that a pending gate shows to a person, and that must not change until it is answered. */
 export class Freeze {
   readonly #ledger: Ledger;
+  /** The branch that was last found to have none. A large write asks for each of its paths. */
+  #thawed: { id: number; generation: number } | undefined;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
@@ -73,7 +75,11 @@ export class Freeze {
   }
 
   any({ id }: Branch): boolean {
-    return this.#ledger.get('SELECT 1 FROM freezes WHERE branch = @id AND active', { id }) !== undefined;
+    const { generation } = this.#ledger;
+    if (this.#thawed?.id === id && this.#thawed.generation === generation) return false;
+    if (this.#ledger.get('SELECT 1 FROM freezes WHERE branch = @id AND active', { id })) return true;
+    this.#thawed = { id, generation };
+    return false;
   }
 
   gateAt({ id }: Branch, key: PathKey): string | undefined {

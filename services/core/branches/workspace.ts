@@ -2,7 +2,8 @@ import { SIMPLE_BATCH, type Engine, type Staged } from '../../storage/engine.ts'
 import type { Catalog, Commit, Layer } from '../catalog/catalog.ts';
 import type { LayerState } from '../catalog/layer-state.ts';
 import { Contents } from '../catalog/contents.ts';
-import { newNode, type Difference, type Entry } from '../catalog/entry.ts';
+import type { Change } from '../catalog/changes.ts';
+import { identical, idOf, newNode, slotOf, type Difference, type Entry } from '../catalog/entry.ts';
 import { present } from '../base/errors.ts';
 import { newCommitId } from '../base/ids.ts';
 import type { Clock } from '../ledger/clock.ts';
@@ -14,7 +15,7 @@ import type { Bases } from '../catalog/bases.ts';
 import type { Write, Rows } from '../catalog/rows.ts';
 import type { Receipt, Idempotency } from '../ledger/idempotency.ts';
 import type { Lease, Leases } from '../trust/leases.ts';
-import { each, gather } from '../../storage/slices.ts';
+import { each, gather, some } from '../../storage/slices.ts';
 
 /** The write in progress. Without `differences` it is whole: it began at a commit, to which the volume returns if it fails. */
 interface Intent {
@@ -82,6 +83,8 @@ export class Workspace {
   readonly #timers = new Map<number, NodeJS.Timeout>();
   readonly #sealing = new Set<number>();
   readonly #uploads = new Map<string, number>();
+  /** Where the last bytes were staged, which holds until the ledger changes. */
+  #lastStaged: { branch: number; volume: string; generation: number } | undefined;
   readonly #observers: ((branch: number, by?: string) => void)[] = [];
 
   constructor(parts: Parts) {
@@ -137,16 +140,22 @@ export class Workspace {
   }
 
   async #stage(branch: Branch, store: (volume: string) => Promise<Staged>): Promise<Staged> {
-    const { branches } = this.#parts;
+    const { ledger, branches } = this.#parts;
     const count = (volume: string, step: number): string => {
       const uploads = (this.#uploads.get(volume) ?? 0) + step;
       if (uploads > 0) this.#uploads.set(volume, uploads);
       else this.#uploads.delete(volume);
       return volume;
     };
-    const volume = await branches.queue(branch.id, async (now) =>
-      count(await this.#volume(branches.requireActive(now)), 1),
-    );
+    const last = this.#lastStaged;
+    const volume =
+      last?.branch === branch.id && last.generation === ledger.generation
+        ? count(last.volume, 1)
+        : await branches.queue(branch.id, async (now) => {
+            const volume = await this.#volume(branches.requireActive(now));
+            this.#lastStaged = { branch: branch.id, volume, generation: ledger.generation };
+            return count(volume, 1);
+          });
     try {
       const staged = await store(volume);
       return { ...staged, release: () => staged.release().finally(() => count(volume, -1)) };
@@ -281,6 +290,24 @@ export class Workspace {
     branches.untidy.add(branch.id);
     for (const observer of this.#observers) observer(branch.id);
     return branches.get(branch.id);
+  }
+
+  /** Whether these changes are all that the branch holds, each in one slot, so that merging them leaves it nothing. */
+  async holdsOnly(branch: Branch, changes: Change[]): Promise<boolean> {
+    const state = this.state(branch);
+    if (this.hasBases(branch) || state.countTouched() !== changes.length) return false;
+    return !(await some(changes, ({ before, after }) => {
+      if (!after || (before && idOf(slotOf(before)) !== idOf(slotOf(after)))) return true;
+      return !state.touches(slotOf(after)) || !identical(state.at(slotOf(after)), after);
+    }));
+  }
+
+  /** Moves the branch to an empty layer over a commit of main. Call inside a transaction. */
+  startOver({ id, tree }: Branch, base: string): void {
+    const { catalog, branches } = this.#parts;
+    branches.update(id, { layer: catalog.addLayer({ tree, branch: id, base, seq: 1 }) });
+    branches.untidy.add(id);
+    for (const observer of this.#observers) observer(id);
   }
 
   /** The branches that were being written to, or had not been sealed, when the box stopped. */

@@ -1,14 +1,16 @@
 import { Readable } from 'node:stream';
 import type { ByteRange, Edit, Engine, Location, Source, Staged } from '../../storage/engine.ts';
 import { each } from '../../storage/slices.ts';
-import { NasError } from '../base/errors.ts';
+import { NasError, present } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
 import { nameOf } from '../base/paths.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Catalog } from './catalog.ts';
-import type { Difference, Entry } from './entry.ts';
+import { slotOf, type Difference, type Entry } from './entry.ts';
 import type { LayerState } from './layer-state.ts';
 import { movedFolders } from './tree.ts';
+
+type Finder = (entry: Entry) => Location | undefined;
 
 /**
  * Finds the bytes of a version by their hash, wherever the given layers still keep them, and turns differences into an
@@ -72,6 +74,7 @@ export class Contents implements AsyncDisposable {
     const leaving = new Map<string, Entry>();
     await each(differences, ({ before }) => before?.type === 'file' && leaving.set(before.node, before));
     const edits: Edit[] = [];
+    const inBranch = this.#finderInBranch();
     await each(differences, async ({ before, after }) => {
       // A file that stays a file, under the same spelling, is replaced where it is.
       const isReplaced =
@@ -84,7 +87,7 @@ export class Contents implements AsyncDisposable {
       const { path, type, mode, mtime } = after;
       if (type === 'directory') edits.push({ path, type, mode, mtime, from: moved.get(after.node)?.from.path });
       else if (type === 'symlink') edits.push({ path, type, mode, mtime, target: after.target ?? '' });
-      else edits.push({ path, type, mode, mtime, source: await this.#source(volume, after, leaving) });
+      else edits.push({ path, type, mode, mtime, source: await this.#source(volume, after, leaving, inBranch) });
     });
     return edits;
   }
@@ -93,13 +96,25 @@ export class Contents implements AsyncDisposable {
     await each(this.#releases, (staged) => staged.release());
   }
 
-  async #source(volume: string, entry: Entry, leaving: Map<string, Entry>): Promise<Source> {
+  async #source(volume: string, entry: Entry, leaving: Map<string, Entry>, inBranch: Finder): Promise<Source> {
     const earlier = leaving.get(entry.node);
     if (earlier?.hash === entry.hash && leaving.delete(entry.node)) return { moved: earlier.path };
     const made = this.#made.get(entry.hash ?? '');
     if (made) this.adopt(await this.#engine.stage(volume, [made]));
     const staged = this.#staged.get(entry.hash ?? '')?.pop();
-    return staged ? { staged } : { copy: this.#locate(entry) };
+    return staged ? { staged } : { copy: inBranch(entry) ?? this.#locate(entry) };
+  }
+
+  /** Most of what a merge takes is in the same slot of the branch, which is quicker to look in than the index by hash. */
+  #finderInBranch(): Finder {
+    const layer = this.#catalog.layer(present(this.#layers[0], 'layer'));
+    const { volume, base, kept, intent } = layer;
+    if (!volume || !base || !kept || intent) return () => undefined;
+    const state = this.#catalog.state(layer);
+    return (entry) => {
+      const twin = state.touches(slotOf(entry)) ? state.at(slotOf(entry)) : undefined;
+      return twin?.hash === entry.hash ? { volume, path: twin.path } : undefined;
+    };
   }
 
   has(entry: Entry): boolean {

@@ -21,6 +21,20 @@ export const FIRST_SLOT = { parent: '', fold: '', name: '' };
 
 const MOST_FOLDERS = 20_000;
 const NAMES_AT_ONCE = 2000;
+/** After this many look-ups in a row in one folder, all its rows are fetched, unless it has more than `ROWS_AT_ONCE`. */
+const LOOKS_BEFORE_FETCH = 8;
+const ROWS_AT_ONCE = 300;
+
+type OwnRow = Row & { since: number };
+
+/** The folder that was last looked in. `rows` are by fold, and hold until the ledger is next written to. */
+interface Visit {
+  parent: string;
+  generation: number;
+  looks: number;
+  isLarge: boolean;
+  rows?: Map<string, OwnRow[]>;
+}
 
 /** As much of an entry as sorting needs. */
 export interface Named {
@@ -62,6 +76,7 @@ export class LayerState implements TreeState {
   readonly #ledger: Ledger;
   /** By key and by node. Only a key starts with a slash. */
   readonly #folders = new Map<string, Entry | undefined>();
+  #visit: Visit | undefined;
 
   constructor(ledger: Ledger, layer: number, seq: number, base: LayerState | undefined) {
     this.#ledger = ledger;
@@ -99,6 +114,8 @@ export class LayerState implements TreeState {
   }
 
   namesakes(folder: Entry, name: string): Entry[] {
+    const fetched = this.base ? undefined : this.#fetched(folder.node);
+    if (fetched) return fetched.get(foldOf(name))?.flatMap((row) => toEntry(folder, row) ?? []) ?? [];
     return this.#ledger
       .all<Row>(inFolder('AND fold = @fold'), { ...this.#bounds(folder), fold: foldOf(name) })
       .flatMap((row) => toEntry(folder, row) ?? []);
@@ -191,7 +208,31 @@ export class LayerState implements TreeState {
     return found;
   }
 
-  #own(slot: Slot): (Row & { since: number }) | undefined {
+  /** This layer's rows in a folder that is being gone through. A row costs a sixth of a query. */
+  #fetched(parent: string): Visit['rows'] {
+    const { generation } = this.#ledger;
+    const last = this.#visit?.parent === parent ? this.#visit : undefined;
+    const visit: Visit =
+      last && (last.isLarge || last.generation === generation)
+        ? last
+        : { parent, generation, looks: 0, isLarge: false };
+    this.#visit = visit;
+    if (++visit.looks !== LOOKS_BEFORE_FETCH) return visit.rows;
+    const place = { layer: this.layer, parent };
+    const inParent = 'FROM entries WHERE layer = @layer AND parent = @parent';
+    visit.isLarge = this.#ledger.get(`SELECT 1 ${inParent} LIMIT 1 OFFSET ${ROWS_AT_ONCE}`, place) !== undefined;
+    if (visit.isLarge) return undefined;
+    const rows = this.#ledger.all<OwnRow>(`SELECT ${COLUMNS}, since ${inParent} AND ${VALID}`, {
+      ...place,
+      seq: this.seq,
+    });
+    return (visit.rows = Map.groupBy(rows, ({ fold }) => fold));
+  }
+
+  #own(slot: Slot): OwnRow | undefined {
+    const fetched = this.#fetched(slot.parent);
+    if (fetched)
+      return fetched.size ? fetched.get(foldOf(slot.name))?.find(({ name }) => name === slot.name) : undefined;
     return this.#ledger.get(
       `SELECT ${COLUMNS}, since FROM entries WHERE ${AT_SLOT} AND since <= @seq ORDER BY since DESC LIMIT 1`,
       { layer: this.layer, seq: this.seq, parent: slot.parent, fold: foldOf(slot.name), name: slot.name },

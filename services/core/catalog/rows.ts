@@ -1,6 +1,6 @@
 /** All that writes or deletes the catalog's rows. */
 import type { Ledger } from '../ledger/ledger.ts';
-import { nameOf } from '../base/paths.ts';
+import { foldOf, nameOf } from '../base/paths.ts';
 import type { Catalog } from './catalog.ts';
 import { ROOT_ENTRY, slotOf, type Difference, type Entry, type Slot } from './entry.ts';
 import { address, AT_SLOT, COLUMNS, type LayerState } from './layer-state.ts';
@@ -39,8 +39,13 @@ export class Rows {
   /** Any number of rows, at a commit number that nobody reads yet. They reach the disk with the next synced write. */
   async stage(layer: number, seq: number, writes: Write[]): Promise<void> {
     const folders: Entry[] = [];
+    // In a folder that had no rows, none has to be ended.
+    const hadRows = new Map<string, boolean>();
+    const sql = 'SELECT 1 FROM entries WHERE layer = @layer AND parent = @parent';
     await this.#ledger.inSlices(writes, (write) => {
-      this.#write(layer, seq, write);
+      const { parent } = write;
+      if (!hadRows.has(parent)) hadRows.set(parent, this.#ledger.get(sql, { layer, parent }) !== undefined);
+      this.#write(layer, seq, write, hadRows.get(parent));
       if (write.after?.type === 'directory') folders.push(write.after);
     });
     const state = this.#catalog.stateAt({ layer, seq });
@@ -106,10 +111,12 @@ export class Rows {
     }
   }
 
-  #write(layer: number, seq: number, { parent, name, after }: Write): void {
+  #write(layer: number, seq: number, { parent, name, after }: Write, mayReplace = true): void {
     const spelled = after && nameOf(after.path) !== name ? nameOf(after.path) : null;
-    const row = { ...(after ?? NOTHING), ...address({ parent, name }), spelled, layer, seq };
-    this.#ledger.run(`UPDATE entries SET until = @seq WHERE ${AT_SLOT} AND until IS NULL AND since < @seq`, row);
+    const { node, type, hash, size, mode, mtime, target } = after ?? NOTHING;
+    const row = { layer, seq, parent, fold: foldOf(name), name, spelled, node, type, hash, size, mode, mtime, target };
+    if (mayReplace)
+      this.#ledger.run(`UPDATE entries SET until = @seq WHERE ${AT_SLOT} AND until IS NULL AND since < @seq`, row);
     this.#ledger.run(INSERT, row);
   }
 }

@@ -1,7 +1,7 @@
 import { NasError } from '../base/errors.ts';
 import type { Branch, Branches } from '../branches/branches.ts';
 import type { Freeze } from '../branches/freeze.ts';
-import type { Revisions } from '../branches/revisions.ts';
+import { supersedeConflicted, type Revisions } from '../branches/revisions.ts';
 import type { Runs } from '../branches/runs.ts';
 import type { Bases } from '../catalog/bases.ts';
 import type { Workspace } from '../branches/workspace.ts';
@@ -66,6 +66,8 @@ function revealsMore({ exposures }: Harm, shown: Harm | undefined, rules: Rules)
 /** Decides what becomes of a proposal, and records it. The caller holds the branch's queue. */
 export class Judge {
   readonly #parts: Parts;
+  /** The proposals that are merging now and take all that their branch holds. One that lands after a crash is not here. */
+  readonly #exhaustive = new Set<string>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -128,6 +130,12 @@ export class Judge {
     // Checks and comparisons can be slow, so they run before the tree's queue is taken.
     const checks = gate ? (proposal.summary.checks ?? []) : await this.#check(on(mainline.head(branch.tree)));
     if (branch.kind === 'run' || proposal.summary.alarms) await losses.prepare(changes, contents);
+
+    using marked = new DisposableStack();
+    if (!gate && !note && !this.#parts.freeze.any(branch) && (await workspace.holdsOnly(branch, changes))) {
+      this.#exhaustive.add(proposal.id);
+      marked.defer(() => this.#exhaustive.delete(proposal.id));
+    }
 
     await mainline.queue(branch.tree, async (turn) => {
       // While this waited, its lease may have been revoked, or another attempt at its task merged.
@@ -192,21 +200,24 @@ export class Judge {
   }
 
   /**
-   * The merge base advances for the paths that were taken, to the version that was taken. Gives what to run inside the
-   * transaction that makes it so.
+   * The merge base advances for the paths that were taken, to the version that was taken. A branch that is left with nothing
+   * starts over from the merge instead. Gives what to run inside the transaction that makes it so.
    */
   async prepareMerged(proposal: Proposal, commit: string, approver: string | null): Promise<() => void> {
-    const { catalog, proposals, bases, branches, runs, gates, labels, leases } = this.#parts;
-    const changes = await proposals.changes(proposal, true);
+    const { ledger, catalog, proposals, bases, branches, workspace, runs, gates, labels, leases } = this.#parts;
+    const startsOver = this.#exhaustive.has(proposal.id) && !proposals.isEmpty(proposal);
+    const changes = startsOver ? [] : await proposals.changes(proposal, true);
     const layer = catalog.layer(branches.get(proposal.branch).layer);
-    await bases.stage(
-      layer,
-      await gather(changes, ({ before }) => before && slotOf(before)),
-      await gather(changes, ({ after }) => after && { ...slotOf(after), after }),
-    );
+    if (!startsOver)
+      await bases.stage(
+        layer,
+        await gather(changes, ({ before }) => before && slotOf(before)),
+        await gather(changes, ({ after }) => after && { ...slotOf(after), after }),
+      );
     return () => {
       const branch = branches.get(proposal.branch);
-      bases.publish(layer);
+      if (startsOver) workspace.startOver(branch, commit);
+      else bases.publish(layer);
       // A person who declined part of it has not vouched for the run.
       if (proposal.gate_id && !proposal.summary.declined)
         labels.clearTaints(leases.get(proposal.lease_id), gates.get(proposal.gate_id).request.taints as string[]);
@@ -215,9 +226,10 @@ export class Judge {
         reason: proposals.get(proposal.id).reason ?? undefined,
       });
       proposals.update(proposal.id, { merged_commit: commit, conflicts: [] });
+      if (startsOver) supersedeConflicted(ledger, branch);
       if (proposal.summary.note) return;
       branches.update(branch.id, { intent: null });
-      if (changes.length) runs.concludeTask(branch);
+      if (startsOver || changes.length) runs.concludeTask(branch);
     };
   }
 

@@ -138,8 +138,9 @@ export class Proposals {
 
   async insert(proposal: Proposal, changes: Change[]): Promise<void> {
     this.#ledger.lazily(() => this.#ledger.insert('proposals', convert(proposal, JSON.stringify)));
+    const sql = 'INSERT INTO proposal_changes (proposal, position, change) VALUES (@proposal, @position, @change)';
     await this.#ledger.inSlices(changes.entries(), ([position, change]) =>
-      this.#ledger.insert('proposal_changes', { proposal: proposal.id, position, change: JSON.stringify(change) }),
+      this.#ledger.run(sql, { proposal: proposal.id, position, change: JSON.stringify(change) }),
     );
   }
 

@@ -80,7 +80,7 @@ export class Reads {
 
   /** Refuses to overwrite a file that the lease has read, when it is now in a version that the lease never saw. */
   requireFresh(lease: Lease, key: PathKey, path: TreePath, current: Entry | undefined): void {
-    const versions = this.#versions(lease, key);
+    const versions = isOwner(lease) ? [] : this.#versions(lease, key);
     if (versions.length === 0 || versions.includes(current?.hash ?? '')) return;
     if (current?.type === 'file') {
       const message = `${path} changed since this lease last read it. Read it again, then redo the change.`;

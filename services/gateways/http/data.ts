@@ -10,6 +10,7 @@ import { invalid, NasError, present } from '../../core/base/errors.ts';
 import { parsePath, type TreePath } from '../../core/base/paths.ts';
 import type { Reader } from '../../core/view/reader.ts';
 import { archiveItems } from './archive.ts';
+import { entryItems } from './entries.ts';
 import { applySteps } from './steps.ts';
 
 const UNSATISFIABLE = 2;
@@ -25,7 +26,7 @@ const readQuery = z.object({ branch: field.branch, commit: field.id.optional() }
 const writeQuery = z.object({
   branch: field.branch,
   intent: field.intent,
-  format: z.literal('tar').optional(),
+  format: z.enum(['tar', 'entries']).optional(),
   mount: field.id.optional(),
   mode: z
     .string()
@@ -99,7 +100,8 @@ export function dataRoutes(app: FastifyInstance): void {
     const chunks = (): AsyncIterable<Buffer> => request.raw.iterator({ destroyOnReturn: false });
     if (mount) return applySteps(request.call, mount, chunks());
     const writer = await request.call.writer(branch);
-    if (format === 'tar') return { entries: (await writer.put(archiveItems(request.raw, path), intent)).map(receipt) };
+    const items = format === 'tar' ? archiveItems(request.raw, path) : format && entryItems(chunks(), path);
+    if (items) return { entries: (await writer.put(items, intent)).map(receipt) };
     const size = Number(request.headers['content-length'] ?? 0);
     const [entry] = await writer.put([{ type: 'file', path, bytes: chunks(), size, mode, mtime }], intent);
     return receipt(present(entry, 'written entry'));

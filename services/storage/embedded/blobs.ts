@@ -3,19 +3,27 @@ import { constants, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { copyFile, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
+import { Semaphore } from 'async-mutex';
 import type { ByteRange, Staged } from '../engine.ts';
-import { digest, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes, type Digest } from '../files.ts';
+import { digestOf, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes, type Digest } from '../files.ts';
 import { Pace } from '../slices.ts';
 import type { Database } from '../sqlite.ts';
 
 /** Up to this size bytes live in SQLite, where a whole batch of files costs one sync. */
 const INLINE_BYTES = 32 * 1024;
+/** Small blobs wait in memory, up to this many bytes in all, so that each is written together with its name. */
+const WAITING_BYTES = 8 * 2 ** 20;
+/** Larger ones are synced while the next arrives. Each sync takes one of Node's four threads. */
+const SYNCS_AT_ONCE = 2;
 
 /** Content-addressed bytes. A blob lives while the manifest names it or a `Staged` holds it. */
 export class Blobs {
   readonly #db: Database;
   readonly #dir: string;
   readonly #held = new Map<string, number>();
+  readonly #waiting = new Map<string, Buffer>();
+  #waitingBytes = 0;
+  readonly #syncs = new Semaphore(SYNCS_AT_ONCE);
 
   constructor(db: Database, dir: string) {
     this.#db = db;
@@ -26,7 +34,18 @@ export class Blobs {
 
   async stage(bytes: Bytes): Promise<Staged> {
     const body = await gatherUpTo(INLINE_BYTES, bytes);
-    return Buffer.isBuffer(body) ? this.#hold(await digest([body]), body) : this.#stageFile(body);
+    if (!Buffer.isBuffer(body)) return this.#stageFile(body);
+    if (this.#waitingBytes + body.length > WAITING_BYTES) await this.#spill();
+    const found = digestOf(body);
+    if (!this.#waiting.has(found.hash)) this.#waitingBytes += body.length;
+    this.#waiting.set(found.hash, body);
+    return this.#hold(found);
+  }
+
+  /** Call inside the transaction that names it, once it is `stored`. */
+  record({ hash }: Staged): void {
+    const bytes = this.#waiting.get(hash);
+    if (bytes) this.#insert(hash, bytes.length, bytes);
   }
 
   async read(hash: string, range?: ByteRange): Promise<Readable> {
@@ -71,36 +90,66 @@ export class Blobs {
 
   async #stageFile(bytes: AsyncIterable<Uint8Array>): Promise<Staged> {
     const incoming = join(this.#dir, 'incoming', randomUUID());
-    const staged = this.#hold(await writeHashed(incoming, bytes), null);
-    try {
-      const file = this.#file(staged.hash);
-      await sync(incoming);
-      if (mkdirSync(dirname(file), { recursive: true })) await sync(this.#dir);
-      await rename(incoming, file);
-      await sync(dirname(file));
-      return staged;
-    } catch (error) {
+    const staged = this.#hold(await writeHashed(incoming, bytes));
+    const abandon = async (error: unknown): Promise<never> => {
       await rm(incoming, { force: true });
-      await staged.release();
       throw error;
+    };
+    await Promise.try(() => this.#db.lazily(() => this.#insertUnnamed(staged.hash, staged.size, null))).catch(
+      (error: unknown) => staged.release().then(() => abandon(error)),
+    );
+    const [, leave] = await this.#syncs.acquire();
+    const stored = this.#place(incoming, this.#file(staged.hash)).catch(abandon).finally(leave);
+    // `apply` reports a failure. Until the file is in its place it is held, or it could arrive after being collected.
+    const ended = stored.catch(() => undefined);
+    return { ...staged, stored, release: () => ended.then(() => staged.release()) };
+  }
+
+  /** Synced first, since it may replace a blob that is in use. */
+  async #place(incoming: string, file: string): Promise<void> {
+    await sync(incoming);
+    mkdirSync(dirname(file), { recursive: true });
+    await rename(incoming, file);
+    // Another blob may have made the folder a moment ago, and not synced its name yet.
+    await Promise.all([sync(dirname(file)), sync(this.#dir)]);
+  }
+
+  /** Each is held meanwhile, or it could be collected between its row and the end of its wait. */
+  async #spill(): Promise<void> {
+    const spilled = [...this.#waiting].map(([hash, bytes]) => ({ bytes, ...this.#hold({ hash, size: bytes.length }) }));
+    try {
+      await this.#db.inSlices(spilled, ({ hash, size, bytes }) => this.#insertUnnamed(hash, size, bytes));
+      for (const { hash } of spilled) this.#stopWaiting(hash);
+    } finally {
+      for (const { release } of spilled) void release();
     }
   }
 
-  #hold({ hash, size }: Digest, bytes: Buffer | null): Staged {
-    this.#db.lazily(() => {
-      this.#db.run('INSERT OR IGNORE INTO blobs VALUES (@hash, @size, @bytes)', { hash, size, bytes });
-      this.#db.run('INSERT OR IGNORE INTO suspects VALUES (@hash)', { hash });
-    });
+  #insert(hash: string, size: number, bytes: Buffer | null): void {
+    this.#db.run('INSERT OR IGNORE INTO blobs VALUES (@hash, @size, @bytes)', { hash, size, bytes });
+  }
+
+  #insertUnnamed(hash: string, size: number, bytes: Buffer | null): void {
+    this.#insert(hash, size, bytes);
+    this.#db.run('INSERT OR IGNORE INTO suspects VALUES (@hash)', { hash });
+  }
+
+  #hold({ hash, size }: Digest): Staged {
     this.#held.set(hash, (this.#held.get(hash) ?? 0) + 1);
     let released = false;
     const release = (): Promise<void> => {
       const others = (this.#held.get(hash) ?? 1) - 1;
       if (!released && others > 0) this.#held.set(hash, others);
-      else if (!released) this.#held.delete(hash);
+      else if (!released && this.#held.delete(hash)) this.#stopWaiting(hash);
       released = true;
       return Promise.resolve();
     };
     return { place: hash, hash, size, release };
+  }
+
+  #stopWaiting(hash: string): void {
+    this.#waitingBytes -= this.#waiting.get(hash)?.length ?? 0;
+    this.#waiting.delete(hash);
   }
 
   #inline(hash: string): Buffer | null | undefined {

@@ -23,7 +23,7 @@ import { digest, readQuietly } from '../files.ts';
 import { each, filter, sorted } from '../slices.ts';
 import { Database } from '../sqlite.ts';
 import { Blobs } from './blobs.ts';
-import { ABSENT, Manifest, MIGRATIONS, newDirectoryId, type Volume } from './manifest.ts';
+import { ABSENT, Manifest, MIGRATIONS, type Volume } from './manifest.ts';
 import { PlainFolders } from './plain-folders.ts';
 
 const RESERVED_BYTES = 128 * 2 ** 20;
@@ -101,11 +101,14 @@ export class EmbeddedEngine implements Engine {
         target: edit.type === 'symlink' ? edit.target : null,
         id: edit.type === 'directory' && edit.from ? (before.find(edit.from)?.id ?? null) : null,
       };
+      const staged = edit.type === 'file' && 'staged' in edit.source ? edit.source.staged : undefined;
       steps.push(() => {
         const place = after.placeOf(edit.path);
-        if (row.type === 'directory') row.id ??= after.at(place)?.id ?? newDirectoryId();
+        if (row.type === 'directory') row.id ??= after.at(place)?.id ?? after.newDirectoryId();
+        if (staged) this.#blobs.record(staged);
         after.write(place, row);
       });
+      return staged?.stored;
     });
     const last = steps.splice(edits.length > SIMPLE_BATCH ? -1 : 0);
     await this.#db.inSlices(steps, (step) => step());

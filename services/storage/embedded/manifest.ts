@@ -48,17 +48,18 @@ export interface FileRow {
 
 export const ABSENT: FileRow = { type: 'absent', hash: null, target: null, id: null };
 
-const ROOT: FileRow = { ...ABSENT, type: 'directory', id: '' };
+const INSERT = `INSERT INTO files (volume, place, since, type, hash, target, id)
+  VALUES (@volume, @place, @since, @type, @hash, @target, @id)`;
 
-export function newDirectoryId(): string {
-  return randomBytes(9).toString('base64url');
-}
+const ROOT: FileRow = { ...ABSENT, type: 'directory', id: '' };
 
 /** A volume at one epoch. It remembers the directories that it has passed, so it must not outlive their move. */
 export class Manifest {
   readonly #db: Database;
   readonly #volume: Volume;
   readonly #directories = new Map<string, string | undefined>();
+  /** The directories that this has made, each with the places that it has written in them. Any other of theirs has no row. */
+  readonly #made = new Map<string, Set<string>>();
 
   constructor(db: Database, volume: Volume) {
     this.#db = db;
@@ -88,12 +89,21 @@ export class Manifest {
     return row?.type === 'absent' ? undefined : row;
   }
 
+  newDirectoryId(): string {
+    const id = randomBytes(9).toString('base64url');
+    this.#made.set(id, new Set());
+    return id;
+  }
+
   /** Call inside a transaction. */
   write(place: string, file: FileRow): void {
     const row = { volume: this.#volume.id, place, since: this.#volume.epoch, ...file };
-    this.#db.run('DELETE FROM files WHERE volume = @volume AND place = @place AND since = @since', row);
-    this.#db.run('UPDATE files SET until = @since WHERE volume = @volume AND place = @place AND until IS NULL', row);
-    if (this.#volume.origin !== null || file.type !== 'absent') this.#db.insert('files', row);
+    const written = this.#made.get(place.slice(0, place.lastIndexOf('/')));
+    if (!written || written.size === written.add(place).size) {
+      this.#db.run('DELETE FROM files WHERE volume = @volume AND place = @place AND since = @since', row);
+      this.#db.run('UPDATE files SET until = @since WHERE volume = @volume AND place = @place AND until IS NULL', row);
+    }
+    if (this.#volume.origin !== null || file.type !== 'absent') this.#db.run(INSERT, row);
   }
 
   #placeOf(path: string): string | undefined {

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Client } from '../api/client.ts';
 import { FileSystem } from '../gateways/mount/filesystem.ts';
-import { loadFuse, mountFuse, NoFuse } from '../gateways/mount/fuse.ts';
+import { loadFuse, NoFuse } from '../gateways/mount/fuse.ts';
 import { Link } from '../gateways/mount/link.ts';
 import type { Parcel } from '../gateways/mount/outbox.ts';
 import { plain } from './render.ts';
@@ -36,7 +36,7 @@ function withoutFuse({ message }: NoFuse): Error {
 
 export async function mountBranch(client: Client, where: string, settings: MountSettings): Promise<Mounted> {
   const { branch, readOnly = false, sync = false, serveAs } = settings;
-  const library = await loadFuse().catch((error: NoFuse) => Promise.reject(withoutFuse(error)));
+  const mountFuse = await loadFuse().catch((error: NoFuse) => Promise.reject(withoutFuse(error)));
   const dir = resolve(where);
   const spoolDir =
     settings.spool ?? join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'agent-nas', 'spool');
@@ -63,12 +63,12 @@ export async function mountBranch(client: Client, where: string, settings: Mount
   const fs = new FileSystem(link, { readOnly, sync, spoolDir, onLost });
   const { promise: ended, resolve: end } = Promise.withResolvers<string | undefined>();
   link.once('ended', end);
-  const fuse = await mountFuse(library, fs, { dir, servedAs: serveAs, forSamba: settings.forSamba }, () =>
-    end(undefined),
-  ).catch(async (error: Error) => {
-    await fs.close();
-    throw new Error(`Could not mount on ${dir}: ${error.message}`, { cause: error });
-  });
+  const fuse = await mountFuse(fs, { dir, servedAs: serveAs, forSamba: settings.forSamba }, () => end(undefined)).catch(
+    async (error: Error) => {
+      await fs.close();
+      throw new Error(`Could not mount on ${dir}: ${error.message}`, { cause: error });
+    },
+  );
   if (serveAs) {
     // Root was needed only to mount. The keeper unmounts.
     process.setgroups?.([]);

@@ -1,20 +1,17 @@
 import type { Reply } from '../../api/table.ts';
-import { LIMITS } from '../../core/base/limits.ts';
 import { childOf, foldOf, ROOT, type TreePath } from '../../core/base/paths.ts';
-import { Errno } from './errno.ts';
-import type { Link } from './link.ts';
-import type { Outbox, Parcel } from './outbox.ts';
+import type { Parcel } from './outbox.ts';
 import type { Spool } from './spool.ts';
+import { moveMtime, type Timed } from './times.ts';
 
-type Listed = Reply<'files/list'>['entries'][number];
+export type Listed = Reply<'files/list'>['entries'][number];
 
 /** A file, folder or link as the mount shows it: the box's, with this mount's own changes over it. */
-export interface Node {
+export interface Node extends Timed {
   name: string;
   parent?: Node;
-  type: Listed['type'];
+  type: Listed['type'] | 'socket' | 'fifo';
   mode: number;
-  mtime: number;
   /** When this mount last saw it change, which tells an NFS or SMB client to drop what it has cached. */
   ctime: number;
   size: number;
@@ -27,11 +24,13 @@ export interface Node {
   spellings?: Map<string, string>;
   listedIn?: number;
   listing?: Promise<void>;
+  /** False for a folder that is not worth listing merely to tell, later on, whether its names have changed. */
+  isGlancedAt?: boolean;
   /** Counts this mount's changes to it or to its entries. */
   edits: number;
   /** Whether the box has, or has been sent, something at its path. */
   stored: boolean;
-  /** It was unlinked while open, and lives on only here. */
+  /** It has lost its name, and lives on only for whoever has it open. */
   orphan?: boolean;
   handles: number;
   spool?: Spool;
@@ -48,15 +47,21 @@ export function newNode(name: string, type: Node['type'], mode: number): Node {
   return { name, type, mode: mode & 0o7777, mtime: now, ctime: now, size: 0, edits: 0, stored: false, handles: 0 };
 }
 
+/** Whether it is of a kind that the box never hears of. */
+export function isLocal({ type }: Node): boolean {
+  return type === 'socket' || type === 'fifo';
+}
+
 export function pathOf(node: Node): TreePath {
   return node.parent ? childOf(pathOf(node.parent), node.name) : ROOT;
 }
 
 export function attach(folder: Node, node: Node): void {
+  const key = node.name.normalize();
+  touch(folder, !folder.children?.has(key));
   node.parent = folder;
-  folder.children?.set(node.name.normalize(), node);
-  folder.spellings?.set(foldOf(node.name), node.name.normalize());
-  touch(folder);
+  folder.children?.set(key, node);
+  folder.spellings?.set(foldOf(key), key);
 }
 
 /** The entry of a listed folder whose name is this one, but for case. */
@@ -67,110 +72,11 @@ export function namesakeIn(folder: Node, name: string): Node | undefined {
 
 export function detach(node: Node): void {
   node.parent?.children?.delete(node.name.normalize());
-  if (node.parent) touch(node.parent);
+  if (node.parent) touch(node.parent, true);
 }
 
-function touch(folder: Node): void {
+export function touch(folder: Node, haveNamesChanged: boolean): void {
   folder.edits++;
+  if (haveNamesChanged) moveMtime(folder);
   folder.ctime = Math.max(Date.now(), folder.ctime + 1);
-}
-
-/** The folders that have been looked at. Each is fetched whole, and again after somebody else changes the branch. */
-export class Tree {
-  readonly root: Node = { ...newNode('', 'directory', 0o755), stored: true };
-  readonly #link: Link;
-  readonly #outbox: Outbox;
-  #generation = 0;
-
-  constructor(link: Link, outbox: Outbox) {
-    this.#link = link;
-    this.#outbox = outbox;
-  }
-
-  invalidate(): void {
-    this.#generation++;
-  }
-
-  /** A folder that this mount has just made needs no listing. */
-  markEmpty(folder: Node): void {
-    Object.assign(folder, { children: new Map(), listedIn: this.#generation });
-  }
-
-  /** Undefined if it is not there. Throws if its folder is not. */
-  async find(path: string): Promise<Node | undefined> {
-    let node: Node | undefined = this.root;
-    for (const name of path.normalize().split('/')) {
-      if (name === '') continue;
-      if (!node) throw new Errno('ENOENT');
-      node = (node.listedIn === this.#generation && node.children ? node.children : await this.children(node)).get(
-        name,
-      );
-    }
-    return node;
-  }
-
-  async children(folder: Node): Promise<Map<string, Node>> {
-    if (folder.type !== 'directory') throw new Errno('ENOTDIR');
-    if (folder.listedIn !== this.#generation)
-      await (folder.listing ??= this.#list(folder).finally(() => (folder.listing = undefined)));
-    return (folder.children ??= new Map<string, Node>());
-  }
-
-  async #list(folder: Node): Promise<void> {
-    for (;;) {
-      const [generation, edits] = [this.#generation, folder.edits];
-      await this.#outbox.drain();
-      const path = pathOf(folder);
-      const entries = await this.#fetch(path).catch((error: Error) =>
-        path === pathOf(folder) ? Promise.reject(error) : [],
-      );
-      // A listing that crossed one of this mount's own changes is out of date already.
-      if (edits !== folder.edits || path !== pathOf(folder)) continue;
-      this.#merge(folder, entries);
-      folder.listedIn = generation;
-      folder.spellings = undefined;
-      return;
-    }
-  }
-
-  async #fetch(path: string): Promise<Listed[]> {
-    const entries: Listed[] = [];
-    let cursor: string | undefined;
-    do {
-      const page = await this.#link.call('files/list', {
-        path,
-        branch: this.#link.state.branch,
-        tree: this.#link.state.tree,
-        cursor,
-        limit: LIMITS.pageEntries,
-      });
-      entries.push(...page.entries.filter((entry) => entry.path.normalize() !== path.normalize()));
-      cursor = page.next_cursor;
-    } while (cursor);
-    return entries;
-  }
-
-  #merge(folder: Node, entries: Listed[]): void {
-    const earlier = folder.children ?? new Map<string, Node>();
-    const children = new Map(
-      [...earlier].filter(([, node]) => node.dirty || node.orphan || node.parcel?.settled === false),
-    );
-    let changed = false;
-    for (const { name, type, mode, size, sha256: hash, target, ...entry } of entries) {
-      const key = name.normalize();
-      if (children.has(key)) continue;
-      const old = earlier.get(key);
-      const mtime = Date.parse(entry.mtime);
-      // Whoever has a replaced file open keeps the old node, and so never gets a mixture of two versions.
-      const isSame = old?.type === type && old.hash === hash && old.target === target;
-      const node = isSame
-        ? old
-        : { ...newNode(name, type, mode), ctime: old ? Date.now() : mtime, attributes: old?.attributes };
-      if (node.mode !== mode) node.ctime = Date.now();
-      children.set(key, Object.assign(node, { name, parent: folder, mode, size, mtime, hash, target, stored: true }));
-      changed ||= !isSame;
-    }
-    if (folder.children && (changed || children.size !== earlier.size)) touch(folder);
-    folder.children = children;
-  }
 }

@@ -5,6 +5,7 @@ import { table } from '../services/cli/render.ts';
 import { benchChores } from './chores/chores.ts';
 import { benchControlRoom } from './control-room.ts';
 import { benchEmbedded } from './embedded.ts';
+import { benchFairness } from './fairness.ts';
 import { benchFinding } from './finding.ts';
 import { benchFolders } from './folders.ts';
 import { benchGateways } from './gateways.ts';
@@ -50,6 +51,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   passes: benchPasses,
   gateways: benchGateways,
   load: benchLoad,
+  fairness: benchFairness,
   'large-work': benchLargeWork,
   scale: benchScale,
   space: benchSpace,

@@ -4,6 +4,7 @@ import { invalid, NasError } from '../core/base/errors.ts';
 import { keyOf, type TreePath } from '../core/base/paths.ts';
 import { DEFAULTS } from '../core/base/limits.ts';
 import type { Lease } from '../core/trust/leases.ts';
+import { Ticket } from '../core/trust/ticket.ts';
 import { strangerAt } from '../core/access/guessers.ts';
 import type { Cookie, Origin, Session } from '../core/access/sessions.ts';
 import { sha256 } from '../core/base/ids.ts';
@@ -45,6 +46,7 @@ export class Call {
   readonly #token: string | undefined;
   #caller: Caller | undefined;
   #opened: Branch | undefined;
+  #ticket: Ticket | undefined;
 
   constructor(host: Host, token: string | undefined, browser?: Browser) {
     this.host = host;
@@ -153,6 +155,29 @@ export class Call {
   actAs(lease: Lease): void {
     this.#caller = this.box.authentication.holderOf(lease);
     this.keepsBase = true;
+  }
+
+  /** Undefined for a stranger. `bytes` is what the request's body will take in memory. */
+  joinLine(bytes = 0): Ticket | undefined {
+    const { known } = this;
+    const lines = this.host.box()?.lines;
+    return (this.#ticket = known && lines && new Ticket(lines, known, bytes));
+  }
+
+  /** The lease may have been revoked or narrowed meanwhile, so it is looked up again. */
+  async awaitTurn({ waiting }: Ticket): Promise<void> {
+    if (!waiting) return;
+    await waiting;
+    if (this.#token === undefined) this.actAs(this.lease);
+    else this.#caller = this.#authenticate();
+  }
+
+  /** Runs `work` in the turn that the request has, or else waits for one. */
+  async inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const had = this.#ticket?.isOver ? undefined : this.#ticket?.hold();
+    using ticket = had ?? this.joinLine();
+    if (ticket && !had) await this.awaitTurn(ticket);
+    return await (ticket ? ticket.run(work) : work());
   }
 
   /** Checks the token, and counts the request. */

@@ -37,6 +37,11 @@ export function failure(call: Call, what: string, cause: unknown, requestId: str
 
 /** Every gateway calls operations through here, so none can skip a check. */
 export async function invoke(call: Call, name: OperationName, body: unknown): Promise<Record<string, unknown>> {
+  const isQueued = !OPERATIONS[name].public && !call.mounted?.polling && call.caller;
+  return isQueued ? call.inTurn(() => perform(call, name, body)) : perform(call, name, body);
+}
+
+async function perform(call: Call, name: OperationName, body: unknown): Promise<Record<string, unknown>> {
   const operation = OPERATIONS[name] as unknown as Operation;
   if (isForOperator(name)) requireOperator(call.caller);
   if (isForOperator(name) && !operation.members && call.caller.id !== OWNER)

@@ -16,6 +16,7 @@ import { Previews } from './review/previews.ts';
 import { Scales } from './review/scales.ts';
 import { Labels } from './trust/labels.ts';
 import { Leases } from './trust/leases.ts';
+import { Lines } from './trust/lines.ts';
 import { Meter } from './trust/meter.ts';
 import { NoteSources } from './trust/note-sources.ts';
 import { Reads } from './trust/reads.ts';
@@ -588,6 +589,7 @@ export function assembleBox(foundation: Foundation) {
     mountSteps,
     shares,
     authentication,
+    lines: new Lines(),
     git,
     gitKeys,
     s3Credentials,

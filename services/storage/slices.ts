@@ -2,12 +2,24 @@
  * Long work on the main thread, cut into slices between which other calls are served. Each loop has a clock of its own,
  * so a short one never waits for its turn behind a long one.
  */
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate } from 'node:timers/promises';
 
 const SLICE_MS = 4;
+const SHORT_SLICE_MS = 1;
 const SORTED_AT_ONCE = 4096;
 
+/** Says when the work of one caller may go on. */
+export interface Pacer {
+  /** Somebody who asks for much less may come at any moment. */
+  readonly isInTheWay: boolean;
+  rest(): Promise<void>;
+}
+
+export const pacers = new AsyncLocalStorage<Pacer>();
+
 export class Pace {
+  readonly #pacer = pacers.getStore();
   #until = performance.now() + SLICE_MS;
 
   get isDue(): boolean {
@@ -15,8 +27,8 @@ export class Pace {
   }
 
   async rest(): Promise<void> {
-    await setImmediate();
-    this.#until = performance.now() + SLICE_MS;
+    await (this.#pacer?.rest() ?? setImmediate());
+    this.#until = performance.now() + (this.#pacer?.isInTheWay ? SHORT_SLICE_MS : SLICE_MS);
   }
 }
 
@@ -58,7 +70,7 @@ export async function some<Item>(items: Iterable<Item>, test: (item: Item) => un
 /** Stable. */
 export async function sorted<Item>(items: Item[], order: (a: Item, b: Item) => number): Promise<Item[]> {
   if (items.length <= SORTED_AT_ONCE) return items.toSorted(order);
-  await setImmediate();
+  await new Pace().rest();
   const half = items.length >> 1;
   const [left, right] = [await sorted(items.slice(0, half), order), await sorted(items.slice(half), order)];
   let [inLeft, inRight] = [0, 0];

@@ -13,6 +13,11 @@ export const LIMITS = {
   /** Leaves room for a mount point inside the kernel's 4,096. */
   pathBytes: 3840,
   bodyBytes: 16 * MiB,
+  /** The large JSON bodies of all agents. One family's may come to `bodyBytes`. */
+  bodyBytesAtOnce: 64 * MiB,
+  /** Of one family of leases. */
+  callsAtOnce: 32,
+  waitingCalls: 1000,
   pageBytes: 1 * MiB,
   /** Files that are edited, merged or diffed are held in memory. */
   textBytes: 16 * MiB,

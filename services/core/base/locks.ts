@@ -15,6 +15,10 @@ export class Locks {
     }
   }
 
+  isHeld(name: string | number): boolean {
+    return this.#queues.has(name);
+  }
+
   async idle(): Promise<void> {
     for (const name of [...this.#queues.keys()]) await this.hold(name, () => undefined);
   }

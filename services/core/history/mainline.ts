@@ -15,6 +15,7 @@ import { Moves } from '../catalog/moves.ts';
 import type { Anchors, Copy } from '../catalog/anchors.ts';
 import type { Rows } from '../catalog/rows.ts';
 import type { Receipt, Idempotency } from '../ledger/idempotency.ts';
+import { Turnstile } from '../trust/ticket.ts';
 import { some } from '../../storage/slices.ts';
 
 export interface Provenance {
@@ -83,6 +84,7 @@ interface Parts {
 export class Mainline {
   readonly #parts: Parts;
   readonly #queues = new Locks();
+  readonly #turnstile = new Turnstile();
   readonly #observers: Observer[] = [];
 
   constructor(parts: Parts) {
@@ -147,13 +149,14 @@ export class Mainline {
     });
   }
 
-  /** Waits for the tree's earlier merges, then runs `work`. */
+  /** Waits for the tree's earlier merges, then runs `work`. Of those, each family of leases has one at most. */
   queue<Result>(tree: string, work: (turn: Turn) => Promise<Result> | Result): Promise<Result> {
-    return this.#queues.hold(tree, async () => {
+    const inTurn = async (): Promise<Result> => {
       await this.#settle(tree);
       const head = this.head(tree);
       return work({ head, state: this.#parts.catalog.stateAt(head), merge: (...merge) => this.#merge(head, ...merge) });
-    });
+    };
+    return this.#turnstile.pass(tree, (ticket) => this.#queues.hold(tree, () => ticket?.hurry(inTurn) ?? inTurn()));
   }
 
   async recover(): Promise<void> {

@@ -62,7 +62,7 @@ export class Patches {
   /** The same for versions in commits, which no write can change. By default they are main's. */
   async from(reader: Reader, given: Contents | undefined, pairs: Pair[]): Promise<(string | undefined)[]> {
     const contents = given ?? this.#parts.workspace.contents(reader.lease.tree);
-    const parses = { left: MOST_DOCUMENTS, asker: reader.lease.id };
+    const parses = { left: MOST_DOCUMENTS, asker: reader.lease.family };
     const sideOf = async (entry: Entry | undefined): Promise<Side | undefined> => {
       if (!entry) return { text: '' };
       if (entry.type !== 'file' || !reader.lease.scope.allows('read', entry.key)) return undefined;

@@ -24,7 +24,8 @@ import type { Past } from '../catalog/past.ts';
 import { trailTo, blockerOf } from '../catalog/tree.ts';
 import type { Unmerged } from '../branches/unmerged.ts';
 import type { Scope } from '../trust/scope.ts';
-import { filter, gather } from '../../storage/slices.ts';
+import { Ticket } from '../trust/ticket.ts';
+import { filter, gather, Pace } from '../../storage/slices.ts';
 
 export interface ReaderParts {
   ledger: Ledger;
@@ -268,10 +269,12 @@ export class Reader {
   }
 
   /** A stream's chunks, for as long as the lease stands. */
-  async *whileValid(stream: Readable): AsyncGenerator<Buffer> {
+  async *whileValid(stream: Readable, ticket = Ticket.current(), pace = new Pace()): AsyncGenerator<Buffer> {
+    ticket?.vacate();
     for await (const chunk of stream) {
       this.#parts.trust.reconfirm(this.lease);
       yield chunk as Buffer;
+      if (pace.isDue) await pace.rest();
     }
   }
 
@@ -409,7 +412,7 @@ export class Reader {
     return {
       entry,
       commit,
-      asker: this.lease.id,
+      asker: this.lease.family,
       open: (range) => this.#withContents(branch, (contents) => contents.open(entry, range)),
       load: () => this.#withContents(branch, (contents) => contents.load(entry)),
     };

@@ -105,6 +105,7 @@ export class Writer {
           if (total - measuredAt > MEASURE_BYTES) room.box = (measuredAt = total) + (await quota.roomOnBox(isPerson));
           admit((total += chunk.length));
           yield chunk;
+          if (pace.isDue) await pace.rest();
         }
       };
       const staged = await workspace.stage(this.#branch, counted());

@@ -44,7 +44,9 @@ async function converse(host: Host, socket: Socket): Promise<void> {
     const service = SERVICES.find((each) => each === `git-${name}`);
     if (!service) throw new NasError('forbidden', 'This key only fetches from and pushes to TREE.git.');
     call.tree = tree;
-    yield* await runService(call, { service, flags: [], protocol, input: input.rest(), signal: gone.signal });
+    yield* await call.inTurn(() =>
+      runService(call, { service, flags: [], protocol, input: input.rest(), signal: gone.signal }),
+    );
   }
   await pipeline(withErrorLine(call, output()), socket);
 }

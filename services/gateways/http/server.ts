@@ -20,6 +20,7 @@ import { dataRoutes } from './data.ts';
 import { mediaRoutes } from './media.ts';
 import { checkHostAndOrigin } from './origin.ts';
 import { thumbnailRoutes } from './thumbnails.ts';
+import { takeTurns } from './turns.ts';
 import { upkeepRoutes } from './upkeep.ts';
 import { uploadRoutes } from './uploads.ts';
 import { zipRoutes } from './zip.ts';
@@ -156,6 +157,7 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
     else if (!request.is404 && !config.public) void call.caller;
     done();
   });
+  takeTurns(app);
   followSignIns(app);
   app.addHook('onSend', (request, reply, _payload, done) => {
     void reply.header('x-content-type-options', 'nosniff');

@@ -18,6 +18,13 @@ const DECLARATION = /^<\?xml.*?\?>/;
 /** Clients give up on a silent minute, which joining a large upload may take. */
 const HEARTBEAT_MS = 15_000;
 
+interface Signed {
+  rawPath: string;
+  query: URLSearchParams;
+  payload: Parameters<typeof bodyOf>[2];
+  check: Parameters<typeof bodyOf>[3];
+}
+
 /** A presigned URL carries some headers in its query. Its checksums are of an empty body, and S3 ignores them too. */
 function headersOf({ headersDistinct }: IncomingMessage, query: URLSearchParams): Exchange['headers'] {
   const hoisted = [...query]
@@ -42,8 +49,14 @@ async function answer(call: Call, request: IncomingMessage, response: ServerResp
   const { lease, secret } = box.s3Credentials.open(claim.accessKey, claim.token);
   const check = claim.verify(secret);
   call.actAs(lease);
-  call.admit();
+  return call.inTurn(() => route(call, request, response, { rawPath, query, payload: claim.payload, check }));
+}
 
+async function route(call: Call, request: IncomingMessage, response: ServerResponse, signed: Signed): Promise<Answer> {
+  const { method = '' } = request;
+  const { rawPath, query, payload, check } = signed;
+  const { box, lease } = call;
+  call.admit();
   const [, bucket = '', key = ''] = /^\/([^/]*)\/?(.*)$/s.exec(uriDecode(rawPath)) ?? [];
   if (!bucket) {
     if (method !== 'GET') throw notImplemented(`${method} /`);
@@ -72,7 +85,7 @@ async function answer(call: Call, request: IncomingMessage, response: ServerResp
       query,
       headers,
       response,
-      body: (wanted) => bodyOf(chunks(), headers, claim.payload, check, wanted),
+      body: (wanted) => bodyOf(chunks(), headers, payload, check, wanted),
     });
   } finally {
     clearInterval(heartbeat);

@@ -76,7 +76,7 @@ export class Thumbnails {
       });
     };
     // The picture that fills the screen waits behind no grid of small ones.
-    const asker = `${reader.lease.id} ${size} ${this.#count++ % LANES}`;
+    const asker = `${reader.lease.family} ${size} ${this.#count++ % LANES}`;
     const kept = await this.#parts.cache.get(entry.hash, size);
     const webp = kept === undefined ? await this.#join(entry.hash, size, { load, signal, asker }) : kept;
     if (!webp) return { entry };

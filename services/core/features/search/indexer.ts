@@ -6,6 +6,7 @@ import type { Catalog, Commit } from '../../catalog/catalog.ts';
 import { slotOf, type Entry, type Slot } from '../../catalog/entry.ts';
 import type { Documents } from '../../formats/documents.ts';
 import type { Clock } from '../../ledger/clock.ts';
+import { Turnstile } from '../../trust/ticket.ts';
 import { Backlog } from './backlog.ts';
 import type { Ask } from './channel.ts';
 import type { Described } from './chores.ts';
@@ -47,6 +48,7 @@ export class Indexer {
   readonly #backlog: Backlog;
   readonly #thread: IndexThread;
   readonly #jobs = new Map<string, Promise<void>>();
+  readonly #turnstile = new Turnstile();
   readonly #searches = new Map<number, Admit>();
   #searched = 0;
   #index: IndexFile;
@@ -110,12 +112,12 @@ export class Indexer {
     this.#workOffBacklog();
   }
 
-  /** While `work` runs, `admit` judges the matches of the search with the number that it is given. */
+  /** While `work` runs, `admit` judges the matches of the search with the number that it is given. A family's take turns. */
   async searching<Result>(admit: Admit, work: (search: number) => Promise<Result>): Promise<Result> {
     const search = ++this.#searched;
     this.#searches.set(search, admit);
     try {
-      return await work(search);
+      return await this.#turnstile.pass('index', (ticket) => ticket?.elsewhere(() => work(search)) ?? work(search));
     } finally {
       this.#searches.delete(search);
     }

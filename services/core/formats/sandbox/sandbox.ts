@@ -1,3 +1,4 @@
+import { Ticket } from '../../trust/ticket.ts';
 import type { Host } from './host.ts';
 import type { JobName, Jobs } from './jobs.ts';
 import { Parser, type SandboxLimits } from './parser.ts';
@@ -28,7 +29,7 @@ export class Sandbox {
   run<Name extends JobName>(
     name: Name,
     input: () => Promise<Parameters<Jobs[Name]>> | Parameters<Jobs[Name]>,
-    { asker = '', host = {} }: { asker?: string; host?: Partial<Host> } = {},
+    { asker = Ticket.current()?.family ?? '', host = {} }: { asker?: string; host?: Partial<Host> } = {},
   ): Promise<Awaited<ReturnType<Jobs[Name]>>> {
     return this.#turns.take(asker, async (parser) => parser.run({ name, input: await input() }, host)) as never;
   }

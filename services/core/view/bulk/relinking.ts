@@ -113,7 +113,7 @@ export class Relinker {
   async #mended(note: Note, entry: Entry): Promise<{ text: string; count: number } | undefined> {
     const { before, after } = this.#targets;
     const links = await this.#chore.tools.sandbox.run('links', () => [note.text], {
-      asker: this.#chore.editor.lease.id,
+      asker: this.#chore.editor.lease.family,
     });
     const rewritten = new Map<Link, string>();
     const pace = new Pace();

@@ -168,7 +168,7 @@ export async function replace(chore: Chore, step: Target & Edit & { regex?: bool
     if (!step.regex) return replaceAll(text, step, entry.path);
     try {
       return await chore.tools.sandbox.run('replace', () => [text, step.old_text, step.new_text], {
-        asker: chore.editor.lease.id,
+        asker: chore.editor.lease.family,
       });
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;

@@ -1,0 +1,79 @@
+import { LRUCache } from 'lru-cache';
+
+interface Use {
+  /** Milliseconds of work, which fade. */
+  recent: number;
+  /** Those since its last step began. */
+  owed: number;
+  at: number;
+}
+
+const FADE_MS = 1000;
+/** So a family that presses leaves two thirds of the time to the others. */
+const REST_FACTOR = 2;
+const LONGEST_REST_MS = 1000;
+/** Less than this is what any ordinary call takes. */
+const SLIGHT_MS = 20;
+const NEIGHBOURS = 8;
+const NEIGHBOUR_MS = 10_000;
+
+const busyTime = (): number => performance.now() - performance.nodeTiming.idleTime;
+const faded = ({ recent, at }: Use, now: number): number => recent * Math.exp((at - now) / FADE_MS);
+
+/**
+ * Who has had the server's one thread, and so who should give way. Timing each callback would cost more than it saves.
+ * Instead, the busy time between two reports goes to the family that makes the second, or that had begun a step.
+ */
+export class ThreadTime {
+  readonly #uses = new LRUCache<string, Use>({ maxSize: 4000, sizeCalculation: () => 1 });
+  #reportedAt = busyTime();
+  #running: string | undefined;
+
+  begin(family: string): void {
+    this.#settle(this.#running);
+    this.add(family, 0).owed = 0;
+    this.#running = family;
+  }
+
+  /** The family has had the thread until now, and may go on. */
+  worked(family: string): void {
+    this.#settle(family);
+    this.#running = family;
+  }
+
+  stopped(family: string): void {
+    this.#settle(family);
+    this.#running = undefined;
+  }
+
+  add(family: string, time: number): Use {
+    const now = performance.now();
+    const use = this.#uses.get(family) ?? { recent: 0, owed: 0, at: now };
+    this.#uses.set(family, Object.assign(use, { recent: faded(use, now) + time, owed: use.owed + time, at: now }));
+    return use;
+  }
+
+  /** How long it should wait before its next step. One that makes ordinary calls, one after another, never does. */
+  restFor(family: string, isPressing: boolean): number {
+    const owed = this.#uses.peek(family)?.owed ?? 0;
+    if (!isPressing && owed < SLIGHT_MS) return 0;
+    // The longer its steps, the rarer a caller for whom it makes room.
+    return this.outweighs(family, SLIGHT_MS + 10 * owed) ? Math.min(REST_FACTOR * owed, LONGEST_REST_MS) : 0;
+  }
+
+  /** Whether it has had clearly more than somebody who was served lately. */
+  outweighs(family: string, within = NEIGHBOUR_MS): boolean {
+    const [own, now] = [this.#uses.peek(family), performance.now()];
+    const weight = own ? faded(own, now) - SLIGHT_MS : 0;
+    if (weight <= 0) return false;
+    return Iterator.from(this.#uses.values())
+      .take(NEIGHBOURS)
+      .some((other) => now - other.at < within && 1.25 * faded(other, now) < weight);
+  }
+
+  #settle(family: string | undefined): void {
+    const since = this.#reportedAt;
+    this.#reportedAt = busyTime();
+    if (family !== undefined) this.add(family, Math.max(0, this.#reportedAt - since));
+  }
+}

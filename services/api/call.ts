@@ -165,9 +165,10 @@ export class Call {
   }
 
   /** The lease may have been revoked or narrowed meanwhile, so it is looked up again. */
-  async awaitTurn({ waiting }: Ticket): Promise<void> {
-    if (!waiting) return;
-    await waiting;
+  async awaitTurn(ticket: Ticket): Promise<void> {
+    if (!ticket.waiting) return;
+    await ticket.waiting;
+    if (ticket.isOver) return;
     if (this.#token === undefined) this.actAs(this.lease);
     else this.#caller = this.#authenticate();
   }

@@ -1,32 +1,39 @@
-import { setTimeout } from 'node:timers/promises';
-import * as fc from 'fast-check';
-import { beforeAll, expect, test } from 'vitest';
-import { guestBox } from '../../test/support/guest-box.ts';
-import { startWriters } from '../../test/support/writers.ts';
+import { expect, test } from 'vitest';
+import { kernelClient } from '../../test/support/cuts/clients.ts';
+import { Workloads } from '../../test/support/cuts/workloads.ts';
+import { eventually, guestBox, password } from '../../test/support/guest-box.ts';
 
+const CUTS = 10;
+const THOROUGH_EVERY = 5;
 const box = guestBox();
-const delays = await fc.sample(fc.noBias(fc.integer({ min: 2000, max: 15_000 })), { seed: 9, numRuns: 20 });
-let disks;
-let writers;
 
-beforeAll(async () => {
-  disks = [await box.flash(), await box.blank('POOL')];
+async function freshBox() {
+  await box.machine?.cutPower();
+  const disks = [await box.flash(), await box.blank('POOL')];
   await box.boot(disks);
   await box.claim();
   await box.makePool(['POOL']);
-  writers = await startWriters(3, box.hire);
-});
+  return disks;
+}
 
-test.each(delays)(
-  'power cut %$, after %i ms of writes and merges, loses nothing that was acknowledged',
-  async (delay) => {
-    await Promise.all([
-      ...writers.map((each) => each.untilCut()),
-      setTimeout(delay).then(() => box.machine.cutPower()),
-    ]);
-    expect(await box.boot(disks)).toMatchObject({ state: 'ready' });
-    await box.logIn();
-    for (const writer of writers) await writer.expectNothingLost();
-    await box.owner.expectClean();
+test.each([1, 2, 3])(
+  `${CUTS} power cuts under every workload lose nothing, halve nothing and repeat nothing (seed %i)`,
+  { timeout: (CUTS + 2) * 1_200_000 },
+  async (seed) => {
+    const disks = await freshBox();
+    const share = kernelClient(box, await box.owner.call('operator/shares/open', { password }));
+    await eventually(share.mount);
+    const workloads = await Workloads.start(box, share, { patience: 600_000 });
+    let cuts = 0;
+    for await (const aim of workloads.aims(seed, CUTS)) {
+      await workloads.cutAt(aim, () => box.machine.cutPower());
+      expect(await box.boot(disks)).toMatchObject({ state: 'ready' });
+      await box.logIn();
+      await eventually(share.mount);
+      await workloads.expectNothingLost();
+      if (++cuts % THOROUGH_EVERY === 0) await workloads.expectAllWell();
+      console.log(`Seed ${seed}, ${cuts} power cuts: ${workloads.progress}`);
+    }
+    workloads.expectEachWasCut();
   },
 );

@@ -1,26 +1,46 @@
-import { setTimeout } from 'node:timers/promises';
-import * as fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { rmSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { sambaChild } from '../../services/nasd/samba-child.ts';
+import { sharesDirOf } from '../../services/nasd/sharing.ts';
 import { scratch } from '../support/box.ts';
+import { sambaClient } from '../support/cuts/clients.ts';
+import { Workloads } from '../support/cuts/workloads.ts';
+import { freePort } from '../support/mount.ts';
 import { processBox } from '../support/process-box.ts';
-import { startWriters } from '../support/writers.ts';
 
-const KILLS = process.env.NAS_LONG ? 200 : 8;
+const [BOXES, KILLS] = process.env.NAS_LONG ? [10, 100] : [1, 8];
+const THOROUGH_EVERY = 25;
 
-test(
-  `${KILLS} kills under writes and merges lose nothing that was acknowledged`,
-  { timeout: KILLS * 20_000 },
-  async () => {
-    const box = await processBox(scratch());
-    const writers = await startWriters(4, box.hire);
-    for (const delay of await fc.sample(fc.noBias(fc.integer({ min: 20, max: 500 })), { seed: 9, numRuns: KILLS })) {
-      await Promise.all([...writers.map((writer) => writer.untilCut()), setTimeout(delay).then(box.kill)]);
+/** Samba outlives a server that is killed. */
+async function boxWithSamba() {
+  const data = scratch();
+  const dir = sharesDirOf(data);
+  onTestFinished(async () => {
+    await sambaChild(dir, '').stop();
+    rmSync(dir, { recursive: true, force: true });
+  });
+  return processBox(data, '--smb-port', String(await freePort()));
+}
+
+const expectNoComplaint = ({ stderr }) => expect(stderr.replace(/^Parsers are confined.*/m, '').trim()).toBe('');
+
+test.each(Array.from({ length: BOXES }, (_, at) => at + 1))(
+  `${KILLS} kills under every workload lose nothing, halve nothing and repeat nothing (seed %i)`,
+  { timeout: 120_000 + KILLS * 30_000 },
+  async (seed) => {
+    const box = await boxWithSamba();
+    const share = await sambaClient(await box.owner.call('operator/shares/open'));
+    const workloads = await Workloads.start(box, share, { patience: 90_000 });
+    let kills = 0;
+    for await (const aim of workloads.aims(seed, KILLS)) {
+      await workloads.cutAt(aim, () => box.kill().then(expectNoComplaint));
       await box.start();
-      for (const writer of writers) await writer.expectNothingLost();
-      await box.owner.expectClean();
+      await workloads.expectNothingLost();
+      if (++kills % THOROUGH_EVERY && kills < KILLS) continue;
+      await workloads.expectAllWell();
+      console.log(`Seed ${seed}, ${kills} kills: ${workloads.progress}`);
     }
-    const acknowledged = writers.reduce((sum, writer) => sum + writer.acknowledged, 0);
-    console.log(`${acknowledged} writes and merges were acknowledged.`);
-    expect(acknowledged).toBeGreaterThan(16 + KILLS);
+    workloads.expectEachWasCut();
+    expectNoComplaint(await box.stop());
   },
 );

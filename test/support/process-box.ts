@@ -7,6 +7,8 @@ import { onTestFinished } from 'vitest';
 import { EVERYTHING, User } from './box.ts';
 import { CHECKOUT } from './cli.ts';
 
+const NODE_COMPILE_CACHE = join(CHECKOUT, '.cache/compiled');
+
 export async function processBox(data, ...flags) {
   let server;
   let url;
@@ -14,7 +16,7 @@ export async function processBox(data, ...flags) {
   const box = {
     async start() {
       const words = [join(CHECKOUT, 'dist/cli/main.js'), 'serve', '--data', data, '--port', '0', ...flags];
-      server = execa(process.execPath, words, { reject: false });
+      server = execa(process.execPath, words, { reject: false, env: { NODE_COMPILE_CACHE } });
       const said = await Promise.race([
         once(server.stdout, 'data'),
         server.then(({ stderr }) => Promise.reject(new Error(stderr))),

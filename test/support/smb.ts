@@ -12,7 +12,7 @@ export function smb({ name, password, port }, share = name, ...flags) {
   const run = async (commands) => (await execa('smbclient', [...words, '-c', commands], options)).all;
   return {
     run,
-    session: () => execa('stdbuf', ['-oL', 'smbclient', ...words], options),
+    session: () => execa('stdbuf', ['-i0', '-oL', 'smbclient', ...words], options),
     async put(path, content, after = '') {
       writeFileSync(join(cwd, 'up'), content);
       expect(await run(`put up "${path}"; ${after}`)).not.toContain('NT_STATUS');

@@ -1,6 +1,5 @@
-/** Agents that write and merge until their box dies, and remember what it acknowledged. */
+/** Agents that write and merge, and remember what their box acknowledged. */
 import { expect } from 'vitest';
-import { ApiError } from '../../services/api/client.ts';
 
 /** A round writes its number to each. The last is too large to be kept in the embedded engine's database. */
 const SIZES = { first: 1, 'deep/second': 100, third: 9000 };
@@ -13,30 +12,23 @@ export class Writer {
   /** Each path's last acknowledged round. */
   written = {};
 
-  constructor(agent, folder) {
+  /** `during` is given the name of each step, and takes it. */
+  constructor(agent, folder, during) {
     this.agent = agent;
+    this.during = during;
     this.files = Object.entries(SIZES).map(([name, size]) => [`${folder}/${name}`, size]);
   }
 
   async once() {
     const round = ++this.round;
     for (const [path, size] of this.files) {
-      await this.agent.write({ [path]: textOf(round, size) });
+      await this.during('write', () => this.agent.write({ [path]: textOf(round, size) }));
       this.written[path] = round;
       this.acknowledged++;
     }
-    expect(await this.agent.propose()).toMatchObject({ status: 'merged' });
+    expect(await this.during('merge', () => this.agent.propose())).toMatchObject({ status: 'merged' });
     this.merged = round;
     this.acknowledged++;
-  }
-
-  /** Ends when the connection does. An answer that is an error fails the test. */
-  async untilCut() {
-    try {
-      for (;;) await this.once();
-    } catch (error) {
-      if (error instanceof ApiError || !(error instanceof TypeError)) throw error;
-    }
   }
 
   async #roundOf(path, size, query) {
@@ -59,10 +51,10 @@ export class Writer {
   }
 }
 
-export async function startWriters(count, hire) {
+export async function startWriters(count, hire, during = (_, work) => work()) {
   const writers = [];
   for (let index = 0; index < count; index++) {
-    writers.push(new Writer(await hire({ role: `writer-${index}` }), `/writer-${index}`));
+    writers.push(new Writer(await hire({ role: `writer-${index}` }), `/writer-${index}`, during));
     await writers[index].once();
   }
   return writers;

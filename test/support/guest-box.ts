@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeEach, expect, onTestFailed, vi } from 'vitest';
 import { EVERYTHING, User } from './box.ts';
 import { CHECKOUT } from './cli.ts';
@@ -90,19 +91,22 @@ export function guestBox(board = 'generic-x86-64') {
     alerts: async () => (await owner.call('operator/alerts/list')).alerts.map(({ kind }) => kind),
     records: async () => [await owner.call('operator/commits/list'), await owner.call('operator/trash/list')],
   };
-  beforeEach(() =>
-    onTestFailed(async () => {
-      console.error(box.machine?.console.slice(-1500));
-      console.error(
-        (
-          await box.machine?.shell.attempt(
-            'systemctl --failed; journalctl -n 60 --no-pager -u nasd -u nas-keeper -u rauc; dmesg | tail',
-          )
-        )?.output,
-      );
-    }, 60_000),
-  );
+  async function printLogs() {
+    if (!box.machine) return;
+    console.error(box.machine.console.slice(-1500));
+    const units = '-u nasd -u nas-keeper -u rauc -u systemd-networkd';
+    const asked = box.machine.shell.attempt(`systemctl --failed; journalctl -n 80 --no-pager ${units}; dmesg | tail`);
+    const silence = setTimeout(50_000, { output: "The guest's shell does not answer." }, { ref: false });
+    console.error((await Promise.race([asked, silence])).output);
+  }
+  let isSetUp = false;
+  beforeEach(() => {
+    isSetUp = true;
+    onTestFailed(printLogs, 60_000);
+  });
   afterAll(async () => {
+    // No test begins after a `beforeAll` that failed.
+    if (!isSetUp) await printLogs();
     await box.machine?.cutPower();
     rmSync(dir, { recursive: true, force: true });
   });

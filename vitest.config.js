@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-const FUZZ = 'test/faults/fuzz.test.ts';
+const FUZZ = 'test/faults/fuzz/*.test.ts';
+const LIMITS = 'test/faults/limits/*.test.ts';
 
 export default defineConfig({
   test: {
@@ -12,9 +13,10 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'host', include: ['services/**/*.test.ts', 'test/**/*.test.ts'], exclude: [FUZZ] },
+        test: { name: 'host', include: ['services/**/*.test.ts', 'test/**/*.test.ts'], exclude: [FUZZ, LIMITS] },
       },
       { extends: true, test: { name: 'fuzz', include: [FUZZ], execArgv: ['--max-old-space-size=256'] } },
+      { extends: true, test: { name: 'limits', include: [LIMITS], execArgv: ['--max-old-space-size=512'] } },
     ],
   },
 });

@@ -68,13 +68,18 @@ export const size = z
 
 const WORD = String.raw`[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]*`;
 
-/** These names also stand in Git refs and share names. */
-function nameOf(pattern: string, most: number, allowed: string): z.ZodString {
-  const expression = new RegExp(`^${pattern}$`, 'u');
+/** Composing a run of accents takes time by its square, so what could never shrink to `most` is cut first. */
+export function composed(most: number): z.ZodString {
   return z
     .string()
     .trim()
-    .normalize()
+    .overwrite((text) => text.slice(0, 5 * most).normalize());
+}
+
+/** These names also stand in Git refs and share names. */
+function nameOf(pattern: string, most: number, allowed: string): z.ZodString {
+  const expression = new RegExp(`^${pattern}$`, 'u');
+  return composed(most)
     .max(most)
     .refine(
       (name) => expression.test(name) && !/\.\.|\.(lock)?(\/|$)/.test(name),
@@ -84,10 +89,7 @@ function nameOf(pattern: string, most: number, allowed: string): z.ZodString {
 
 export const word = nameOf(WORD, 64, '"_", "." or "-", with no spaces');
 export const branchName = nameOf(`${WORD}(/${WORD})*`, 200, '"_", ".", "-" or "/", with no spaces');
-export const personName = z
-  .string()
-  .trim()
-  .normalize()
+export const personName = composed(200)
   .toLowerCase()
   .overwrite((name) => name.replace(/\s+/g, '-'))
   .regex(

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { CFB } from '@e965/xlsx';
 import { Document, HeadingLevel, Packer, Paragraph, Table, TableCell, TableRow } from 'docx';
 import { unzipSync, zipSync } from 'fflate';
 import { PDFDocument } from 'pdf-lib';
@@ -54,6 +55,16 @@ export function mail(subject, body, attachments = {}) {
   );
   const headers = `From: ana@example.com\r\nSubject: ${subject}\r\nMIME-Version: 1.0\r\nContent-Type: multipart/mixed; boundary=cut`;
   return Buffer.from(`${headers}\r\n\r\n${part('text/plain; charset=utf-8', body)}${files.join('')}--cut--\r\n`);
+}
+
+/** Laid out as [MS-OXMSG] says, since no free program writes one. */
+export function outlook(streams) {
+  const file = CFB.utils.cfb_new();
+  for (const [path, value] of Object.entries(streams)) {
+    const name = path.replace(/([\dA-F]{4})([\dA-F]{4})?$/, (_, tag, type = '001F') => `__substg1.0_${tag}${type}`);
+    CFB.utils.cfb_add(file, `/${name}`, typeof value === 'string' ? Buffer.from(value, 'utf16le') : value);
+  }
+  return CFB.write(file, { type: 'buffer' });
 }
 
 export function utf16(text) {

@@ -19,7 +19,7 @@ import { endedBranchOperations } from './ended-branches.ts';
 
 const { branch, branchName, count } = field;
 const MOST_LEFT_OUT = 10;
-const checkpointName = z.string().trim().normalize().min(1).max(200);
+const checkpointName = field.composed(200).min(1).max(200);
 
 export const listedBranch = z.object({
   ...describedBranch,

@@ -63,21 +63,16 @@ function mergesNamed({ box, lease }: Call, input: { commit: string; whole_run?: 
   return input.whole_run ? box.commitLog.ofRun(found) : [found];
 }
 
+const roleOrPerson = field.composed(200).min(1).max(200);
+
 export const historyOperations = {
   'operator/commits/list': operation({
     summary: "List main's merges, or those that touched a path, newest first",
     members: true,
     input: {
       path: path.prefault('/'),
-      agent: field.id
-        .normalize()
-        .optional()
-        .describe('Only those of this role; "operator" for what people did themselves'),
-      person: field.id
-        .normalize()
-        .toLowerCase()
-        .optional()
-        .describe("Only those of this person and of this person's agents"),
+      agent: roleOrPerson.optional().describe('Only those of this role; "operator" for what people did themselves'),
+      person: roleOrPerson.toLowerCase().optional().describe("Only those of this person and of this person's agents"),
       ...dates,
       ...field.paging,
     },

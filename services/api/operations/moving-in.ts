@@ -10,6 +10,7 @@ const trimmed = z.string().trim();
 
 /** As Windows, macOS or Linux writes it. */
 export const share = trimmed
+  .max(4000, { abort: true })
   .overwrite((text) =>
     (/^smb:/i.test(text) ? unescape(text.slice(4)) : text).replaceAll('\\', '/').replace(/^\/*(.*?)\/*$/, '//$1'),
   )

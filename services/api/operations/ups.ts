@@ -9,7 +9,10 @@ const { password, count } = field;
 const trimmed = z.string().trim();
 const mode = z.enum(['auto', 'manual', 'off']);
 /** As NUT's manuals write it, too: `offdelay = "60"`. */
-const option = trimmed.overwrite((text) => text.replace(/\s*=\s*"?(.*?)"?$/, '=$1')).pipe(upsOption);
+const option = trimmed
+  .max(1000, { abort: true })
+  .overwrite((text) => text.replace(/\s*=\s*"?(.*?)"?$/, '=$1'))
+  .pipe(upsOption);
 
 const ups = {
   state: z.enum(UPS_STATES).describe('One that is silent has never answered, and one that is lost has stopped'),

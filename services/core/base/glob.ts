@@ -7,6 +7,9 @@ const GUARDS = /\(\?!(?:\(\?:\^\|\\\/\))?\\\.\{1,2\}\(\?:\\\/\|\$\)\)|\(\?=\.\)/
 /** Brackets that hold no choice are part of a name, as in "scan (1).pdf". */
 const PLAIN_BRACKETS = /(?<![?*+@!\\])\(([^()|]*)\)/g;
 const MOST_IN_RANGE = 1000;
+const LONGEST_SOURCE = 30_000;
+/** For JavaScript's engine, whose time grows with the product of the choices. */
+const MOST = { groups: 3, choices: 20 };
 
 function expandRange(first: string, last: string): string {
   if (!/^\d+$/.test(first + last)) return `[${first}-${last}]`;
@@ -19,11 +22,14 @@ function expandRange(first: string, last: string): string {
 function compile(glob: string): (path: string) => boolean {
   const options = { dot: true, nocase: true, posix: true, windows: false, expandRange };
   const source = picomatch.makeRe(glob.replace(PLAIN_BRACKETS, '\\($1\\)'), options).source.replace(GUARDS, '');
+  if (source.length > LONGEST_SOURCE) throw new Error('its ranges are too many');
   if (!/\(\?<?[!=]/.test(source)) {
     const pattern = RE2JS.compile(source, RE2JS.CASE_INSENSITIVE | RE2JS.DOTALL);
     return (path) => pattern.testExact(path);
   }
-  if (glob.split(/\*+|!\(/).length > 4 || /[*+]\(|\)[*+?{]|\][*+{]/.test(glob))
+  const count = (text: string, mark: RegExp): number => text.split(mark).length - 1;
+  const hasManyChoices = count(source, /\|/) > MOST.choices || count(glob, /[{(]/) > MOST.groups;
+  if (hasManyChoices || count(glob, /\*+|\++|!\(/) > 3 || /[*+]\(|\)[*+?{]|\][*+{]/.test(glob))
     throw new Error('beside "!(…)" it may have two other wildcards. Or start it with "!"');
   const pattern = new RegExp(source, 'is');
   return (path) => pattern.test(path);

@@ -18,6 +18,8 @@ export const LIMITS = {
   /** Of one family of leases. */
   callsAtOnce: 32,
   waitingCalls: 1000,
+  bodyValues: 250_000,
+  bodyDepth: 100,
   pageBytes: 1 * MiB,
   /** Files that are edited, merged or diffed are held in memory. */
   textBytes: 16 * MiB,
@@ -74,7 +76,11 @@ export const LIMITS = {
   sandboxMemory: 768 * MiB,
   indexedTextBytes: 64 * MiB,
   queryCharacters: 1000,
+  /** Compiling one holds the server's thread. */
+  patternCharacters: 4000,
   noteBytes: 64 * KiB,
+  /** So does parsing YAML, at a megabyte or so in a second. */
+  frontMatterCharacters: 64 * KiB,
   policyBytes: 256 * KiB,
   /** Git shows a larger file as a placeholder. */
   gitFileBytes: 100 * MiB,

@@ -1,8 +1,11 @@
 import { RE2JS } from 're2js';
 import { invalid } from './errors.ts';
+import { LIMITS } from './limits.ts';
 
 /** A regular expression that runs in linear time. ^ and $ stand at each line's ends, and `(?i)` makes it blind to case. */
 export function compilePattern(source: string, field: string, flags = 0): RE2JS {
+  if (source.length > LIMITS.patternCharacters)
+    throw invalid(field, `a pattern has at most ${LIMITS.patternCharacters} characters.`, { problem: 'bad_pattern' });
   try {
     return RE2JS.compile(RE2JS.translateRegExp(source), RE2JS.MULTILINE | flags);
   } catch (error) {

@@ -225,14 +225,17 @@ export function withLineEndsOf(model: string, text: string): string {
   if (!hasCrlf && !hasLf) return model.includes('\r') ? text.replace(/\r?\n/g, '\r') : text;
   if (!hasLf) return text.replace(/\r?\n/g, '\r\n');
   if (!hasCrlf) return /(?<!\r)\n/.test(text) ? text : text.replaceAll('\r\n', '\n');
-  if (text.includes('\r\n')) return text;
-  const ends = new Map(
-    model
-      .split('\n')
-      .slice(0, -1)
-      .map((line) => [line.replace(/\r$/, ''), line.endsWith('\r')]),
-  );
-  const isUsual = 2 * [...ends.values()].filter(Boolean).length >= ends.size;
+  if (text.includes('\r\n') || !text.includes('\n')) return text;
+  const wanted = new Set(text.split('\n'));
+  const ends = new Map<string, boolean>();
+  let lead = 0;
+  for (let start = 0, end; (end = model.indexOf('\n', start)) >= 0; start = end + 1) {
+    const isCrlf = model[end - 1] === '\r';
+    const line = model.slice(start, end - Number(isCrlf));
+    if (wanted.has(line)) ends.set(line, isCrlf);
+    lead += isCrlf ? 1 : -1;
+  }
+  const isUsual = lead >= 0;
   return text
     .split('\n')
     .map((line, at, { length }) => (at < length - 1 && (ends.get(line) ?? isUsual) ? `${line}\r` : line))
@@ -251,8 +254,13 @@ export function encodeLike(text: string, model: Uint8Array): Buffer {
   return encodeIfFits(like, charset) ?? Buffer.from(like);
 }
 
+/** Composing or decomposing a run of accents takes time by its square. No name holds so long a run, and no word. */
+export function withoutPiledMarks(text: string): string {
+  return text.replace(/[\p{M}\uff9e\uff9f]{128}/gu, '');
+}
+
 /** Its groups are the opening fence, the YAML and the closing fence. */
-export const FRONT_MATTER = /^(---[ \t]*(?:\r?\n|\r(?!\n)))((?:.*(?:\r?\n|\r(?!\n)))*?)(---[ \t]*(?:\r\n?|\n|$))/;
+export const FRONT_MATTER = /^(---[ \t]*(?:\r?\n|\r(?!\n)))([^]*?)(?<=[\r\n])(---[ \t]*(?:\r\n?|\n|$))/;
 
 /** Everywhere, a line ends at LF, at CR LF, or at a CR on its own. */
 export function splitLines(text: string): string[] {
@@ -277,7 +285,9 @@ export function countLines(text: string): number {
 
 /** Gives the line, counted from 1, on which an offset lies. */
 export function lineFinder(text: string): (offset: number) => number {
-  const ends = [...text.matchAll(/\n|\r(?!\n)/g)].map(({ index }) => index);
+  const ends = new Uint32Array(countLineEnds(text));
+  const end = /\n|\r(?!\n)/g;
+  for (let line = 0; end.test(text); line++) ends[line] = end.lastIndex - 1;
   return (offset) => {
     let line = 0;
     for (let step = 2 ** 30; step >= 1; step /= 2) if ((ends[line + step - 1] ?? Infinity) < offset) line += step;

@@ -1,7 +1,7 @@
 /** Gives a file to the reader that the registry has for it. It runs in a `Sandbox`. */
 import type { Extract } from './extract.ts';
 import { ARCHIVE, formatOf, FORMATS, HEAD_BYTES, isCompound, isZip, kindOf, type Format } from './kinds.ts';
-import { Allowance, bufferOf, DEEPEST, LOCKED, PastLimit, type Reading } from './readers/reader.ts';
+import { Allowance, bufferOf, DEEPEST, explained, LOCKED, PastLimit, type Reading } from './readers/reader.ts';
 
 type Shared = Pick<Reading, 'recognising' | 'allowance' | 'comparing'>;
 
@@ -19,12 +19,6 @@ export async function opened(bytes: Buffer, guess: Format): Promise<Format> {
     .find(({ holds }) => holds?.every((part) => parts.some((name) => part.test(name))));
   if (found ?? isZip(start)) return found ?? ARCHIVE;
   throw new Error('it is damaged, or an Office file of a kind that the box does not read');
-}
-
-/** A parser's own words for a file that it trips over say nothing to a person. */
-export function explained(error: unknown): unknown {
-  const isSlip = error instanceof TypeError || error instanceof RangeError || !(error instanceof Error);
-  return isSlip ? new Error('it is damaged', { cause: error }) : error;
 }
 
 export function readingOf(shared: Shared, depth: number): Reading {

@@ -17,7 +17,7 @@ import {
   type PathKey,
   type TreePath,
 } from '../base/paths.ts';
-import { decodeText, type Charset } from '../base/text.ts';
+import { decodeText, withoutPiledMarks, type Charset } from '../base/text.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { ROOT_ENTRY, type Entry } from '../catalog/entry.ts';
 import { walk, type TreeState } from '../catalog/tree.ts';
@@ -101,7 +101,7 @@ export class LinkTargets {
       const decoded = decodeText(await contents.load(entry));
       if (!decoded || !MAY_LINK.test(decoded.text)) continue;
       const spellings = [decoded.text, unescape(decoded.text).replaceAll('\\', '').replaceAll('&amp;', '&')].map(
-        foldOf,
+        (text) => foldOf(withoutPiledMarks(text)),
       );
       const mayLink = stems.length > FEW_NAMES || stems.some((stem) => spellings.some((text) => text.includes(stem)));
       if (mayLink || always(entry)) yield { entry, ...decoded };

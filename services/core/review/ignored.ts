@@ -5,7 +5,16 @@ import type { Entry } from '../catalog/entry.ts';
 import type { TreeState } from '../catalog/tree.ts';
 import { LIMITS } from '../base/limits.ts';
 import { ancestorsOf, childOf, parentOf, repositoryOf, ROOT, type PathKey } from '../base/paths.ts';
+import { withoutPiledMarks } from '../base/text.ts';
 import { each } from '../../storage/slices.ts';
+
+/** The library tries each way to share a path's folders among a line's `**`, so both have a bound. */
+const MOST = { globstars: 4, depth: 32 };
+
+export function patternsIn(bytes: Uint8Array): string[] {
+  const lines = withoutPiledMarks(new TextDecoder().decode(bytes)).normalize('NFC').split(/\r?\n/);
+  return lines.filter((line) => line.split(/\*{2,}/).length - 1 <= MOST.globstars);
+}
 
 /** The additions that a stored Git repository ignores. Files that main already has count as tracked. */
 export async function ignoredAdditions(
@@ -32,7 +41,7 @@ export async function ignoredAdditions(
     for (const name of ['.git/info/exclude', '.gitignore']) {
       const file = state.get(childOf(folder, name) as PathKey);
       if (file?.type !== 'file' || file.size > LIMITS.ignoreFileBytes) continue;
-      found.add(new TextDecoder().decode(await contents.load(file)).normalize('NFC'));
+      found.add(patternsIn(await contents.load(file)));
     }
     return found;
   };
@@ -43,7 +52,7 @@ export async function ignoredAdditions(
     if (!root || repositoryOf(key)) return false;
     const folders = [ROOT, ...ancestorsOf(key)];
     // The nearest file with an opinion decides.
-    for (const folder of folders.slice(folders.indexOf(root)).reverse()) {
+    for (const folder of folders.slice(folders.indexOf(root)).slice(-MOST.depth).reverse()) {
       const relative = key.slice(folder === ROOT ? 1 : folder.length + 1) + (type === 'directory' ? '/' : '');
       const { ignored, unignored } = (await rulesOf(folder)).test(relative);
       if (ignored || unignored) return ignored;

@@ -5,6 +5,17 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { invalid } from '../../core/base/errors.ts';
 import { packetLine, runService, SERVICES, withErrorLine, type Session } from './service.ts';
 
+/** Nothing is unpacked before it is read, since a stream that fails with nobody listening ends the process. */
+async function* gunzipped(body: Readable): AsyncGenerator<Buffer> {
+  const gunzip = createGunzip();
+  body.once('error', (error) => gunzip.destroy(error)).pipe(gunzip);
+  try {
+    yield* gunzip as AsyncIterable<Buffer>;
+  } catch (error) {
+    throw invalid('body', `it is not whole gzip (${(error as Error).message}).`);
+  }
+}
+
 async function serve(request: FastifyRequest, reply: FastifyReply, service: Session['service']): Promise<FastifyReply> {
   const { call, raw, headers } = request;
   const isAdvertisement = request.method === 'GET';
@@ -12,11 +23,9 @@ async function serve(request: FastifyRequest, reply: FastifyReply, service: Sess
   const gone = new AbortController();
   reply.raw.once('close', () => gone.abort());
   call.tree = (request.params as { tree: string }).tree.replace(/\.git$/, '');
-  const body = (
-    headers['content-encoding']?.includes('gzip')
-      ? raw.compose(createGunzip())
-      : raw.iterator({ destroyOnReturn: false })
-  ) as AsyncIterable<Buffer>;
+  const body = headers['content-encoding']?.includes('gzip')
+    ? gunzipped(raw)
+    : (raw.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>);
   const output = await runService(call, {
     service,
     protocol,

@@ -17,6 +17,7 @@ import { basicCall } from './basic.ts';
 import { browserOf } from './browser.ts';
 import { controlRoom } from './control-room.ts';
 import { dataRoutes } from './data.ts';
+import { parseBody } from './json.ts';
 import { mediaRoutes } from './media.ts';
 import { checkHostAndOrigin } from './origin.ts';
 import { thumbnailRoutes } from './thumbnails.ts';
@@ -170,9 +171,9 @@ export function httpServer(host: Host, options: { names: () => string[]; https?:
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body: Buffer, done) => {
     try {
-      done(null, JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(body).trim() || '{}'));
+      done(null, parseBody(body));
     } catch (error) {
-      done(invalid('body', `it is not valid JSON in UTF-8 (${(error as Error).message}).`));
+      done(error as Error);
     }
   });
 

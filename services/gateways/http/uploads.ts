@@ -10,6 +10,7 @@ import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { Lease } from '../../core/trust/leases.ts';
 import { requireOperator } from '../../core/trust/trust.ts';
+import { parseBody } from './json.ts';
 
 const announcement = z.strictObject({ id: field.id, entries: offers, anywhere, intent: field.intent });
 const digits = z.string().regex(/^\d+$/, 'expected a number of bytes').transform(Number).pipe(field.count);
@@ -49,10 +50,7 @@ async function announced(body: ByteReader): Promise<z.output<typeof announcement
   const line = await body.line(LIMITS.bodyBytes);
   if (!line)
     throw new NasError('too_large', `The first line holds at most ${LIMITS.bodyBytes} bytes. Send fewer files.`);
-  const json: unknown = await Promise.try(JSON.parse, line.toString()).catch(() => {
-    throw invalid('body', 'its first line is not JSON.');
-  });
-  return parseInput(announcement, json);
+  return parseInput(announcement, parseBody(line));
 }
 
 export function uploadRoutes(app: FastifyInstance): void {

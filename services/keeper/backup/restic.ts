@@ -26,6 +26,13 @@ interface Settings {
   source?: string;
 }
 
+/** From a line of `restic backup --json`. */
+export function progressIn(line: string): { share?: number; version?: string } {
+  const share = Number(/"percent_done":([\d.e-]+)/.exec(line)?.[1]);
+  const version = /^\{"message_type":"summary".*"snapshot_id":"(\w+)"/.exec(line)?.[1];
+  return { share: share >= 0 ? Math.min(share, 1) : undefined, version };
+}
+
 export class Restic {
   readonly #settings: Settings;
   readonly #source: string;
@@ -66,9 +73,9 @@ export class Restic {
     const child = this.#start(['backup', '--json', `--host=${box}`, ...own, this.#source], true);
     let version = '';
     createInterface(child.stdout).on('line', (line) => {
-      const share = /"percent_done":([\d.e-]+)/.exec(line)?.[1];
-      if (share) report({ stage: 'sending', message: 'Sending the files' }, Number(share));
-      version = /^\{"message_type":"summary".*"snapshot_id":"(\w+)"/.exec(line)?.[1] ?? version;
+      const said = progressIn(line);
+      if (said.share !== undefined) report({ stage: 'sending', message: 'Sending the files' }, said.share);
+      version = said.version ?? version;
     });
     outputOf(await child);
     if (!version) throw new Error('restic did not say which snapshot it made.');

@@ -10,11 +10,22 @@ interface Sessions {
 }
 
 /** A line of `smbstatus --locks`, whose JSON form aborts on an open with a flag that it has no name for. */
-const OPEN = /^.*? (0x[\da-f]+) +\S+ +(\S+) +(\/.*) {3}\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}$/gm;
+const OPEN = /^.*? (0x[\da-f]+) +\S+ +(\S+) +(\/.*) {3}\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}$/s;
 const WRITE_OR_APPEND = 0x6;
 
 /** Samba gives up on a silent client after 35 seconds. */
 const RECALL_MS = 60_000;
+
+/** Of the share at `path`. A name may hold a character that a pattern would take for a line's end. */
+export function openFilesIn(printed: string, path: string): OpenFile[] {
+  const start = `${path}   `;
+  return printed.split('\n').flatMap((line) => {
+    const [, access, oplock = '', rest = ''] = OPEN.exec(line) ?? [];
+    if (!rest.startsWith(start)) return [];
+    const [name = ''] = rest.slice(start.length).split(':');
+    return { name, isWritable: (Number(access) & WRITE_OR_APPEND) > 0, isCached: /H\)|BATCH/.test(oplock) };
+  });
+}
 
 export class Smbd {
   readonly #config: string;
@@ -39,12 +50,7 @@ export class Smbd {
 
   /** Once for each handle. An open stream counts for its file. */
   async openFiles(path: string): Promise<OpenFile[]> {
-    const start = `${path}   `;
-    return [...(await this.#status('--locks')).matchAll(OPEN)].flatMap(([, access, oplock = '', rest = '']) => {
-      if (!rest.startsWith(start)) return [];
-      const [name = ''] = rest.slice(start.length).split(':');
-      return { name, isWritable: (Number(access) & WRITE_OR_APPEND) > 0, isCached: /H\)|BATCH/.test(oplock) };
-    });
+    return openFilesIn(await this.#status('--locks'), path);
   }
 
   /**

@@ -1,6 +1,7 @@
 /** A note's file: Markdown under YAML front matter. People edit these too, so reading one never fails. */
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { LIMITS } from '../../base/limits.ts';
 import { rfc3339 } from '../../base/time.ts';
 import { FRONT_MATTER } from '../../base/text.ts';
 
@@ -39,6 +40,7 @@ export async function formatNote(note: Omit<Note, 'kind'> & { kind?: string }): 
 export async function parseNote(text: string): Promise<Note> {
   const { parse } = await import('yaml');
   const [whole = '', , front = ''] = FRONT_MATTER.exec(text) ?? [];
+  if (front.length > LIMITS.frontMatterCharacters) return { ...matter.parse({}), content: text };
   try {
     return { ...matter.parse(parse(front, { logLevel: 'error' })), content: text.slice(whole.length) };
   } catch {

@@ -3,7 +3,10 @@ import type { Lines } from '../../view/pages.ts';
 import { fold } from './words.ts';
 
 const SNIPPET_CHARACTERS = 240;
-const BETWEEN_WORDS = String.raw`[^\p{L}\p{N}]{0,8}`;
+/** It takes nothing that a word may hold, or a row of emoji could be matched in ways without number. */
+const BETWEEN_WORDS = String.raw`[^\p{L}\p{N}\p{M}\p{Co}\p{So}]{0,8}`;
+/** Each "a" before another doubles the ways in which `anySpelling` can match. */
+const MOST_DOUBLED = 4;
 const WITHIN_WORD = String.raw`(?:['\-]\s{0,48})?`;
 
 export interface Snippet {
@@ -32,10 +35,11 @@ function finder(words: string[], folded: string): RegExp | undefined {
   const endings = [[last, String.raw`(?![a-z\d])`]];
   for (let length = last.length; length >= Math.min(3, last.length); length -= length > 40 ? length - 40 : 1)
     endings.push([last.slice(0, length), '']);
+  const spellings = words.join('').split(/a(?=a)/).length > MOST_DOUBLED ? [String] : [String, anySpelling];
   const sources = endings
     .filter(([ending]) => ending?.isWellFormed())
     .flatMap(([ending = '', after = '']) =>
-      [String, anySpelling].map((spell) => [...words.slice(0, -1), ending].map(spell).join(BETWEEN_WORDS) + after),
+      spellings.map((spell) => [...words.slice(0, -1), ending].map(spell).join(BETWEEN_WORDS) + after),
     );
   // Folding takes out a zero-width space, which may have been all that came before the word.
   return [...sources.map((source) => boundary + source), words.join(BETWEEN_WORDS)]

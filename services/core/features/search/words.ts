@@ -1,4 +1,5 @@
 /** How text and queries become the same words. A change here needs a new index format. */
+import { withoutPiledMarks } from '../../base/text.ts';
 
 /** Scripts that put no spaces between words, and pictographs. Each character is a word, and a run of them a phrase. */
 const UNSPACED = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{So}]/gu;
@@ -41,7 +42,7 @@ export interface Term {
 /** Blind to case, accents, ligatures, width and what is invisible. Line ends stay where they are. */
 export function fold(text: string): string {
   if (ASCII.test(text)) return text.toLowerCase();
-  return text
+  return withoutPiledMarks(text)
     .replace(/\u00ad(?=[ \t\r]{0,8}\n)/g, '-')
     .replace(/[™℠]/g, ' $&')
     .replaceAll('´', "'")
@@ -55,7 +56,9 @@ export function fold(text: string): string {
 
 /** "Müller" as "Mueller". */
 export function spelledOut(text: string): string {
-  return text.normalize().replace(SPELLED, (letter) => SPELLED_OUT[letter.toLowerCase()] ?? letter);
+  return withoutPiledMarks(text)
+    .normalize()
+    .replace(SPELLED, (letter) => SPELLED_OUT[letter.toLowerCase()] ?? letter);
 }
 
 const spaced = (folded: string): string => folded.replace(UNSPACED, ' $& ');
@@ -66,7 +69,7 @@ export function indexable(text: string): string {
   const folded = fold(text);
   const joined = Array.from(folded.matchAll(JOINT), ([, before = '', after = '']) => before + after);
   if (ASCII.test(text)) return `${folded} ${joined.join(' ')}`;
-  const composed = text.normalize();
+  const composed = withoutPiledMarks(text).normalize();
   const others = [
     ...(composed.search(SPELLED) < 0 ? [] : (composed.match(WITH_SPELLED) ?? [])),
     ...Array.from(composed.matchAll(UNSEEN_GAP), (halves) => halves.slice(1).join(' ')),

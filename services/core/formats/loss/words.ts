@@ -1,4 +1,5 @@
 /** How much of one text another keeps, blind to order, white space, case and line ends. Linear in both. */
+import { withoutPiledMarks } from '../../base/text.ts';
 import type { Comparison } from './comparison.ts';
 
 /** Scripts that put no space between words count by the character. */
@@ -30,7 +31,7 @@ function mix(hash: number, value: number): number {
 
 function wordsOf(text: string): Words {
   const words: Words = { hashes: [], lengths: [], lineEnds: [], amount: 0 };
-  for (const [word] of `${text.normalize().toLowerCase()}\n`.matchAll(WORDS)) {
+  for (const [word] of `${withoutPiledMarks(text).normalize().toLowerCase()}\n`.matchAll(WORDS)) {
     if (word === '\n' || word === '\r') {
       if (words.hashes.length > (words.lineEnds.at(-1) ?? 0)) words.lineEnds.push(words.hashes.length);
       continue;
@@ -67,7 +68,7 @@ function spread(values: number[], most: number): number[] {
 /** Whether `after` is `before` with nothing but insertions. */
 export function onlyAdds(before: string, after: string): boolean {
   const marksOf = (text: string): RegExpStringIterator<RegExpExecArray> =>
-    text.normalize().replace(/\r\n?/g, '\n').trimStart().matchAll(MARKS);
+    withoutPiledMarks(text).normalize().replace(/\r\n?/g, '\n').trimStart().matchAll(MARKS);
   const wanted = marksOf(before);
   let next = wanted.next();
   for (const [mark] of marksOf(after)) {

@@ -1,11 +1,11 @@
 /** Lays a document out for a person. It runs in a `Sandbox`. */
 import { posix } from 'node:path';
 import { FRONT_MATTER } from '../../base/text.ts';
-import { explained, opened, readingOf } from '../extraction.ts';
+import { opened, readingOf } from '../extraction.ts';
 import { ARCHIVE, formatOf, HEAD_BYTES } from '../kinds.ts';
 import type { Message } from '../readers/message.ts';
 import { oneLine } from '../readers/notation.ts';
-import { Allowance, bufferOf, type Reading } from '../readers/reader.ts';
+import { Allowance, bufferOf, explained, type Reading } from '../readers/reader.ts';
 import { firstOf, MOST, type Block, type Content } from './content.ts';
 import { blocksOfHtml } from './markup.ts';
 import { blocksOfExtract } from './prose.ts';

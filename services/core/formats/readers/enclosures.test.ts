@@ -1,6 +1,5 @@
-import { CFB } from '@e965/xlsx';
 import { describe, expect, test } from 'vitest';
-import { mail, photo, revised, sample, zip } from '../../../../test/support/documents.ts';
+import { mail, outlook, photo, revised, sample, zip } from '../../../../test/support/documents.ts';
 import { extract } from '../extraction.ts';
 
 const read = (name, bytes = sample(name)) => extract(name, Buffer.from(bytes), false);
@@ -53,16 +52,6 @@ Donation total: 350.00 EUR
     const sealed = 'Subject: a\nContent-Type: application/pkcs7-mime; smime-type=enveloped-data\n\nAAAA';
     expect((await read('a.eml', sealed)).problem).toContain('encrypted');
   });
-
-  /** Laid out as [MS-OXMSG] says, since no free program writes one. */
-  function outlook(streams) {
-    const file = CFB.utils.cfb_new();
-    for (const [path, value] of Object.entries(streams)) {
-      const name = path.replace(/([\dA-F]{4})([\dA-F]{4})?$/, (_, tag, type = '001F') => `__substg1.0_${tag}${type}`);
-      CFB.utils.cfb_add(file, `/${name}`, typeof value === 'string' ? Buffer.from(value, 'utf16le') : value);
-    }
-    return CFB.write(file, { type: 'buffer' });
-  }
 
   test('of Outlook gives the same, with a body that is only RTF and a mail that is attached', async () => {
     const rtf = Buffer.from("{\\rtf1\\ansi\\fromhtml1{\\*\\htmltag <p>}Caf\\'e9 at noon}");

@@ -6,7 +6,11 @@ import { attribute, foldedText, type Element } from './xml.ts';
 /** So that a cell that is repeated a million times costs about what it takes in memory. */
 const CELL_CHARACTERS = 8;
 
-const times = (element: Element, name: string): number => Math.max(1, parseInt(attribute(element, name) ?? '') || 1);
+/** LibreOffice's largest sheet has this many rows. An infinite count would spoil the allowance's sums. */
+const MOST_TIMES = 2 ** 24;
+
+const times = (element: Element, name: string): number =>
+  Math.min(Math.max(1, parseInt(attribute(element, name) ?? '') || 1), MOST_TIMES);
 
 export class OpenSheets {
   readonly sheets: Sheet[] = [];

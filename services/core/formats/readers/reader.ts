@@ -27,6 +27,14 @@ export class PastLimit extends Error {
   readonly pastLimit = true;
 }
 
+/** A parser's own words for a file that it trips over say nothing to a person. */
+export function explained(error: unknown): unknown {
+  if (error instanceof RangeError && error.message.includes('call stack'))
+    return new PastLimit('it is nested too deep');
+  const isSlip = error instanceof TypeError || error instanceof RangeError || !(error instanceof Error);
+  return isSlip ? new Error('it is damaged', { cause: error }) : error;
+}
+
 export class Allowance {
   readonly #spent = { bytes: 0, characters: 0, parsed: 0 };
 

@@ -2,7 +2,7 @@
 import { getHeapStatistics } from 'node:v8';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { connectHost, type Answer } from './host.ts';
-import { PastLimit } from '../readers/reader.ts';
+import { explained, PastLimit } from '../readers/reader.ts';
 import { JOBS, type Outcome, type Request } from './jobs.ts';
 
 const [time, memory] = process.argv.slice(2).map(Number) as [number, number];
@@ -31,8 +31,9 @@ async function answer({ name, input }: Request): Promise<Outcome> {
   deadline[0] = processorMs() + time;
   try {
     return { result: await job(...input) };
-  } catch (error) {
-    const [firstLine = ''] = String(error instanceof Error ? error.message : error).split('\n');
+  } catch (thrown) {
+    const error = explained(thrown) as Error;
+    const [firstLine = ''] = error.message.split('\n');
     return { problem: firstLine.slice(0, 200).replace(/\.$/, ''), pastLimit: error instanceof PastLimit };
   } finally {
     deadline[0] = 0;

@@ -56,6 +56,7 @@ const rule = z.strictObject({
     z
       .string()
       .trim()
+      .max(200, { abort: true })
       .normalize()
       .min(1, meaning('a name is missing', { problem: 'policy_empty_role' })),
   )
@@ -93,6 +94,14 @@ export async function parsePolicy(text: string, wasObject = false): Promise<Poli
     throw new NasError('too_large', `A policy holds at most ${LIMITS.policyBytes} characters. Shorten it.`, {
       problem: 'policy_too_long',
     });
+  return policyIn(text, wasObject).catch((error: unknown) => {
+    // The parser recurses.
+    if (!(error instanceof RangeError)) throw error;
+    throw invalid('content', 'it is nested too deep.', { problem: 'policy_syntax', line: 1 });
+  });
+}
+
+async function policyIn(text: string, wasObject: boolean): Promise<Policy> {
   const { parseDocument, LineCounter, isNode, visit } = await import('yaml');
   const lineCounter = new LineCounter();
   const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false });

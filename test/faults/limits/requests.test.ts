@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { LIMITS } from '../../services/core/base/limits.ts';
-import { EVERYTHING, startBox } from '../support/box.ts';
+import { LIMITS } from '../../../services/core/base/limits.ts';
+import { EVERYTHING, startBox } from '../../support/box.ts';
 
 const text = (length) => 'a'.repeat(length);
 const pathOf = (length) => `/${text(99)}`.repeat(50).slice(0, length);

@@ -14,7 +14,7 @@ vi.mock('../services/plumbing/repeat.ts', () => ({ repeat: () => new AsyncDispos
 const MINUTE = 60_000;
 /** On the appliance these are on the system disk. */
 const OFF_THE_POOL = ['running-time.json', 'sign-ins.json'];
-const WRITING = ['create', 'fork', 'stage', 'stageFile', 'apply', 'seal', 'rollback', 'pin', 'unpin'];
+const WRITING = ['create', 'fork', 'stage', 'stageFile', 'revise', 'apply', 'seal', 'rollback', 'pin', 'unpin'];
 const ASKED = [...WRITING, 'destroySnapshot', 'destroyFork', 'inventory', 'read', 'inspect'];
 const POLLED = [
   'box/status',

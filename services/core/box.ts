@@ -77,6 +77,7 @@ import { Mounts } from './features/mounts/mounts.ts';
 import { MountReports } from './features/mounts/reports.ts';
 import { Shares } from './features/mounts/shares.ts';
 import { MountStates } from './features/mounts/states.ts';
+import { Patcher } from './features/mounts/patcher.ts';
 import { MountSteps } from './features/mounts/steps.ts';
 import { Oversight } from './features/oversight/oversight.ts';
 import { Photos } from './features/photos/photos.ts';
@@ -365,7 +366,8 @@ export function assembleBox(foundation: Foundation) {
     workspace,
   });
   const mountReports = new MountReports({ audit, workspace, mounts, mountStates });
-  const mountSteps = new MountSteps({ clock, branches, views, mounts, mountStates });
+  const patcher = new Patcher({ ledger, clock, past, holdings, trust, branches, workspace, quota, views });
+  const mountSteps = new MountSteps({ clock, idempotency, branches, views, mounts, mountStates, patcher });
   const shares = new Shares({
     ledger,
     leases,

@@ -34,6 +34,20 @@ export interface Staged {
   release(): Promise<void>;
 }
 
+/** A file is cut to `kept` bytes, lengthened with zeros to `size`, and then written to within that size. */
+export interface Patch {
+  kept: number;
+  size: number;
+  writes: AsyncIterable<{ start: number; bytes: Uint8Array }> | Iterable<{ start: number; bytes: Uint8Array }>;
+}
+
+/** A private copy of a file, which is patched once and then staged. Disposing of it frees it, unless it was staged. */
+export interface Revision extends AsyncDisposable {
+  apply(patch: Patch): Promise<void>;
+  /** Reads all of it, for its hash. */
+  stage(): Promise<Staged>;
+}
+
 /** `moved` names a file of the edited volume as it was before the batch. A batch moves each file at most once. */
 export type Source = { staged: Staged } | { copy: Location } | { moved: string };
 
@@ -113,6 +127,8 @@ export interface Engine {
   stage(volume: string, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged>;
   /** The same for a file in one of `folders`. */
   stageFile(volume: string, file: string): Promise<Staged>;
+  /** Copies a file, by cloning its blocks where it can, or begins an empty one. `base` must not change until it resolves. */
+  revise(volume: string, base: Location | undefined): Promise<Revision>;
   /** Makes a new file in one of `folders`, not yet synced. */
   copyOut(location: Location, file: string): Promise<void>;
   /**

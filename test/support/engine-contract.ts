@@ -143,6 +143,41 @@ export function engineContract(test) {
     },
   );
 
+  withTree('a revision is its base with a patch, and leaves the base alone', async (tools) => {
+    const { engine, main, write, seal } = tools;
+    const big = randomBytes(17 * 2 ** 20);
+    await write(main, { '/big': big });
+    const origin = await seal(main);
+    const volume = await engine.fork(origin, undefined);
+    const revise = async (base, path, old, kept, size, starts) => {
+      const writes = starts.map((start) => ({ start, bytes: randomBytes(3) }));
+      const expected = Buffer.concat([old.subarray(0, kept)], size);
+      for (const { start, bytes } of writes) bytes.copy(expected, start);
+      const revision = await engine.revise(volume, base);
+      await revision.apply({ kept, size, writes });
+      const staged = await revision.stage();
+      await revision[Symbol.asyncDispose]();
+      assert.deepEqual([staged.hash, staged.size], [sha256(expected), size]);
+      await engine.apply(volume, [file(path, { staged })]);
+      await staged.release();
+      assert.equal(sha256(await buffer(await engine.read({ volume, path }))), staged.hash);
+      return expected;
+    };
+    const live = { volume, path: '/big' };
+    const second = await revise(live, '/big', big, big.length, big.length + 3, [0, 131_071, big.length]);
+    const third = await revise(live, '/big', second, 100_000, 300_000, [99_999, 200_000]);
+    await revise(live, '/big', third, 10, 10, [7]);
+    await revise({ ...origin, path: '/big' }, '/earlier', big, 200_000, 200_000, [5]);
+    await revise({ volume, path: '/a' }, '/a', Buffer.from('one'), 3, 100_000, [50_000]);
+    await revise(undefined, '/sparse', Buffer.alloc(0), 0, 400_000, [200_000]);
+
+    const abandoned = await engine.revise(volume, { volume, path: '/d/b' });
+    await abandoned.apply({ kept: 0, size: 3, writes: [] });
+    await abandoned[Symbol.asyncDispose]();
+    assert.equal(await tools.text({ volume }, '/d/b'), 'two');
+    assert.equal((await engine.inspect({ ...origin, path: '/big' })).hash, sha256(big));
+  });
+
   withTree('a link is stored and never followed', async ({ engine, main, write, text }) => {
     await engine.apply(main, [directory('/e')]);
     await write(main, { '/e/b': 'kept' });

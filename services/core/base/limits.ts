@@ -51,6 +51,8 @@ export const LIMITS = {
   people: 50,
   shares: 32,
   mountsPerLease: 64,
+  /** The changed ranges in one delivery of a file. A mount that has so many delivers them. */
+  patchRanges: 100_000,
   /** How long a mount stays readable after its lease expires. */
   mountGrace: 30_000,
   /** A person's own deletion of more files than this waits at a gate. */

@@ -131,15 +131,16 @@ export class Workspace {
 
   /** Stores bytes beside the branch. The queue is not held meanwhile, so a slow upload blocks nobody. */
   stage(branch: Branch, bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Staged> {
-    return this.#stage(branch, (volume) => this.#parts.engine.stage(volume, bytes));
+    return this.stageBy(branch, (volume) => this.#parts.engine.stage(volume, bytes));
   }
 
   /** The same for a file of a checkout. */
   stageFile(branch: Branch, file: string): Promise<Staged> {
-    return this.#stage(branch, (volume) => this.#parts.engine.stageFile(volume, file));
+    return this.stageBy(branch, (volume) => this.#parts.engine.stageFile(volume, file));
   }
 
-  async #stage(branch: Branch, store: (volume: string) => Promise<Staged>): Promise<Staged> {
+  /** The same for bytes that `store` makes in the branch's volume. */
+  async stageBy(branch: Branch, store: (volume: string) => Promise<Staged>): Promise<Staged> {
     const { ledger, branches } = this.#parts;
     const count = (volume: string, step: number): string => {
       const uploads = (this.#uploads.get(volume) ?? 0) + step;

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import type { ByteRange, Edit, Engine, Location, Source, Staged } from '../../storage/engine.ts';
+import type { ByteRange, Edit, Engine, Location, Revision, Source, Staged } from '../../storage/engine.ts';
 import { each } from '../../storage/slices.ts';
 import { NasError, present } from '../base/errors.ts';
 import { sha256 } from '../base/ids.ts';
@@ -58,6 +58,10 @@ export class Contents implements AsyncDisposable {
 
   copyOut(entry: Entry, file: string): Promise<void> {
     return this.#engine.copyOut(this.#locate(entry), file);
+  }
+
+  revise(volume: string, entry: Entry | undefined): Promise<Revision> {
+    return this.#engine.revise(volume, entry && this.#locate(entry));
   }
 
   async load(entry: Entry): Promise<Buffer> {

@@ -65,6 +65,20 @@ export class Holdings {
     return found !== undefined;
   }
 
+  /** Whether these bytes stay once a branch has replaced them: in main, or for its checkpoints, proposals or pointers. */
+  outlives({ id }: { id: number }, hash: string): boolean {
+    const found = this.#ledger.get(
+      `SELECT 1 FROM layers CROSS JOIN entries INDEXED BY entries_by_hash ON entries.layer = layers.id AND hash = @hash
+       WHERE layers.kept AND (branch IS NULL OR (branch = @id AND EXISTS (
+         SELECT 1 FROM commits INDEXED BY commits_kept
+         WHERE commits.layer = layers.id AND commits.kept AND commits.seq >= since AND commits.seq < coalesce(until, 1e18)
+           AND (cited = 2 OR commits.id IN (SELECT commit_id FROM checkpoints WHERE checkpoints.branch = @id
+                                            UNION SELECT commit_id FROM proposals WHERE proposals.branch = @id)))))`,
+      { id, hash },
+    );
+    return found !== undefined;
+  }
+
   /** The versions that no other snapshot of main has. */
   onlyIn(commit: Commit): Promise<Amount> {
     return this.#sum(commit, ONLY_IN_THIS_COMMIT);

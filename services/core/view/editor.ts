@@ -1,3 +1,4 @@
+import type { Staged } from '../../storage/engine.ts';
 import { invalid, NasError, notADirectory, notFound } from '../base/errors.ts';
 import { isWithin, keyOf, nameOf, parentOf, ROOT, type PathKey, type TreePath } from '../base/paths.ts';
 import type { Branch } from '../branches/branches.ts';
@@ -20,9 +21,18 @@ interface Parts {
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
+/** Makes a file of an earlier version and the bytes that were sent. It is the only step of its call. */
+export interface Patching {
+  /** How many of its bytes are the earlier version's. */
+  kept: number;
+  /** How many of those the write budget is spared. Asked once, as the file takes its place. */
+  unpaid: (replaced: Entry | undefined) => number;
+  stage(bytes: AsyncIterable<Uint8Array>): Promise<Staged>;
+}
+
 /** One thing to store. What is not given is kept from the entry that it replaces. */
 export type Item = { path: TreePath; mode?: number; mtime?: number } & (
-  | { type: 'file'; bytes: Bytes; size?: number; verify?: (hash: string) => void }
+  | { type: 'file'; bytes: Bytes; size?: number; verify?: (hash: string) => void; patching?: Patching }
   | { type: 'directory' }
   | { type: 'symlink'; target: string }
 );

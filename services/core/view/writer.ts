@@ -23,7 +23,7 @@ import type { Unmerged } from '../branches/unmerged.ts';
 import type { Comparer } from '../formats/loss/comparer.ts';
 import { Pace, each, filter } from '../../storage/slices.ts';
 import { baseForSave } from './save-base.ts';
-import { Editor, type Step, type Stored } from './editor.ts';
+import { Editor, type Patching, type Step, type Stored } from './editor.ts';
 import { requireDistinctNames } from './spelling.ts';
 
 export interface WriterParts {
@@ -81,6 +81,7 @@ export class Writer {
     // A trial run refuses a bad item before its bytes are received.
     const trial = this.#editorOf(workspace.state(branches.get(this.#branch.id)));
     let total = 0;
+    let unpaid: Patching['unpaid'] | undefined;
     let inQuota = 0;
     let measuredAt = 0;
     const pace = new Pace();
@@ -92,8 +93,9 @@ export class Writer {
         stored.push(item);
         continue;
       }
+      unpaid = item.patching?.unpaid;
       const admit = (bytes: number): void => {
-        if (bytes > room.budget) throw exhausted('write_bytes', room.budget);
+        if (bytes - (item.patching?.kept ?? 0) > room.budget) throw exhausted('write_bytes', room.budget);
         if (bytes > inQuota) inQuota = quota.require(this.#branch, bytes, replaced);
         if (bytes > room.box) throw boxIsFull();
       };
@@ -108,7 +110,7 @@ export class Writer {
           if (pace.isDue) await pace.rest();
         }
       };
-      const staged = await workspace.stage(this.#branch, counted());
+      const staged = await (item.patching?.stage(counted()) ?? workspace.stage(this.#branch, counted()));
       contents.adopt(staged);
       item.verify?.(staged.hash);
       stored.push({ ...item, hash: staged.hash, size: staged.size });
@@ -132,7 +134,7 @@ export class Writer {
       for (const write of seen) bases.set(catalog.layer(branch.layer), write);
       also?.();
     };
-    return await this.#change(edit, { contents, intent, record });
+    return await this.#change(edit, { contents, intent, record, unpaid });
   }
 
   get comparer(): Comparer {
@@ -164,7 +166,13 @@ export class Writer {
 
   #change<Result>(
     edit: (editor: Editor, contents: Contents) => Promise<Result> | Result,
-    options: { contents?: Contents; intent?: string; dryRun?: boolean; record?: (branch: Branch) => void },
+    options: {
+      contents?: Contents;
+      intent?: string;
+      dryRun?: boolean;
+      record?: (branch: Branch) => void;
+      unpaid?: Patching['unpaid'];
+    },
   ): Promise<Result> {
     const { branches, workspace, trust, freeze, quota, meter, reads, idempotency } = this.#parts;
     return branches.queue(this.#branch.id, async (branch) => {
@@ -198,7 +206,7 @@ export class Writer {
         if (bytes > left) throw exhausted('write_bytes', left);
         return result;
       }
-      meter.spend(this.#lease, 'write_bytes', bytes);
+      meter.spend(this.#lease, 'write_bytes', bytes && bytes - (options.unpaid?.(written[0]?.before) ?? 0));
       const also = (): void => {
         quota.charge(branch, bytes);
         if (options.intent) branches.update(branch.id, { intent: options.intent });

@@ -1,4 +1,4 @@
-/** A mount's writes: one line of JSON that lists them, and then the bytes of each file, in order. */
+/** A mount's writes: one line of JSON that lists them, and then the bytes of each file, or of a patch's ranges, in order. */
 import { z } from 'zod';
 import type { Call } from '../../api/call.ts';
 import * as field from '../../api/fields.ts';
@@ -6,6 +6,7 @@ import { parseInput } from '../../api/operation.ts';
 import { ByteReader } from '../../core/base/byte-reader.ts';
 import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
+import type { Range } from '../../core/features/mounts/ranges.ts';
 import type { Receipt } from '../../core/features/mounts/steps.ts';
 
 const common = {
@@ -15,11 +16,22 @@ const common = {
   mtime: z.int().min(-8e15).max(8e15).optional(),
   known: z.array(z.string().length(64)).min(1).max(4).optional(),
 };
+const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
+const isRange = (value: unknown): boolean => Array.isArray(value) && value.length === 2 && value.every(isCount);
+const patch = z.object({
+  base: z.string().length(64).optional(),
+  kept: field.count,
+  // A schema for each pair would take seconds over a body full of them.
+  ranges: z.custom<Range[]>(
+    (all) => Array.isArray(all) && all.every(isRange),
+    'expected pairs of a start and a length',
+  ),
+});
 const header = z.object({
   steps: z
     .array(
       z.discriminatedUnion('type', [
-        z.object({ ...common, type: z.literal('file'), size: field.count }),
+        z.object({ ...common, type: z.literal('file'), size: field.count, patch: patch.optional() }),
         z.object({
           ...common,
           type: z.literal('symlink'),

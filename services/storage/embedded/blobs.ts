@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { constants, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { copyFile, open, rename, rm } from 'node:fs/promises';
+import { copyFile, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Semaphore } from 'async-mutex';
-import type { ByteRange, Staged } from '../engine.ts';
+import type { ByteRange, Revision, Staged } from '../engine.ts';
 import { digestOf, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes, type Digest } from '../files.ts';
+import { revisionIn } from '../revision.ts';
 import { Pace } from '../slices.ts';
 import type { Database } from '../sqlite.ts';
 
@@ -60,6 +61,17 @@ export class Blobs {
     else await copyFile(this.#file(hash), file, constants.COPYFILE_FICLONE);
   }
 
+  revise(hash: string | undefined): Promise<Revision> {
+    const incoming = join(this.#dir, 'incoming', randomUUID());
+    const make = (): Promise<void> => (hash ? this.copyOut(hash, incoming) : writeFile(incoming, '', { mode: 0o600 }));
+    return revisionIn(incoming, make, async (found) => {
+      if (found.size > INLINE_BYTES) return this.#adopt(incoming, found);
+      const bytes = await readFile(incoming);
+      await rm(incoming);
+      return this.stage([bytes]);
+    });
+  }
+
   /** Deletes the blobs that lost their last name. */
   async collect(): Promise<void> {
     const sql = 'SELECT hash FROM suspects WHERE hash > @after ORDER BY hash LIMIT 200';
@@ -90,7 +102,11 @@ export class Blobs {
 
   async #stageFile(bytes: AsyncIterable<Uint8Array>): Promise<Staged> {
     const incoming = join(this.#dir, 'incoming', randomUUID());
-    const staged = this.#hold(await writeHashed(incoming, bytes));
+    return this.#adopt(incoming, await writeHashed(incoming, bytes));
+  }
+
+  async #adopt(incoming: string, found: Digest): Promise<Staged> {
+    const staged = this.#hold(found);
     const abandon = async (error: unknown): Promise<never> => {
       await rm(incoming, { force: true });
       throw error;

@@ -15,6 +15,7 @@ import {
   type Inspection,
   type Location,
   type Pin,
+  type Revision,
   type Snapshot,
   type Source,
   type Staged,
@@ -69,6 +70,12 @@ export class EmbeddedEngine implements Engine {
 
   async stageFile(volume: string, file: string): Promise<Staged> {
     return this.stage(volume, await readQuietly(file));
+  }
+
+  async revise(_volume: string, base: Location | undefined): Promise<Revision> {
+    // Each revision leaves a whole earlier one behind, and they come faster than the collector does.
+    await this.#collect();
+    return this.#blobs.revise(base && this.#hashIn(this.#manifest(base), base.path));
   }
 
   async copyOut(location: Location, file: string): Promise<void> {

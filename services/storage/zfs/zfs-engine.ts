@@ -1,14 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import { constants, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { copyFile, lstat, open, readlink, rm, statfs } from 'node:fs/promises';
+import { copyFile, lstat, open, readlink, rm, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { LRUCache } from 'lru-cache';
 import { KeeperError, type Input, type Output, type Verb } from '../../protocol/verbs.ts';
 import type { KeeperClient } from '../../protocol/socket.ts';
 import { StorageError } from '../engine.ts';
-import type { ByteRange, Edit, Engine, Footprint, Inspection, Location, Pin, Snapshot, Staged } from '../engine.ts';
+import type {
+  ByteRange,
+  Edit,
+  Engine,
+  Footprint,
+  Inspection,
+  Location,
+  Pin,
+  Revision,
+  Snapshot,
+  Staged,
+} from '../engine.ts';
 import { digest, gatherUpTo, READ_BYTES, readQuietly, sync, writeHashed, type Bytes } from '../files.ts';
+import { revisionIn } from '../revision.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { footprintOf } from './footprint.ts';
 import { Spares } from './spares.ts';
@@ -80,16 +92,21 @@ export class ZfsEngine implements Engine {
   async stageFile(volume: string, file: string): Promise<Staged> {
     const { size, ctimeMs } = await lstat(file);
     if (size <= SMALL_BYTES) return this.stage(volume, await readQuietly(file));
-    // What ZFS has yet to write out would be copied, not cloned.
-    if (ctimeMs >= this.#syncedAt) {
-      const now = Date.now();
-      await this.#ask('sync', {});
-      this.#syncedAt = now;
-    }
+    await this.#writeOut(ctimeMs);
     const place = join(await this.#mount(volume), STAGING, randomUUID());
     await copyFile(file, place);
     const release = (): Promise<void> => rm(place, { force: true });
     return { place, ...(await digest(await readQuietly(place))), release };
+  }
+
+  async revise(volume: string, base: Location | undefined): Promise<Revision> {
+    const place = join(await this.#mount(volume), STAGING, randomUUID());
+    const make = async (): Promise<void> => {
+      if (!base) return writeFile(place, '', { mode: 0o600 });
+      if (!base.snapshot) await this.#writeOut((await this.#at(base, (path) => lstat(path))).ctimeMs);
+      await this.copyOut(base, place);
+    };
+    return revisionIn(place, make, (found) => ({ place, ...found, release: () => rm(place, { force: true }) }));
   }
 
   copyOut(location: Location, file: string): Promise<void> {
@@ -176,6 +193,14 @@ export class ZfsEngine implements Engine {
 
   #ask<Name extends Verb>(verb: Name, input: Input<Name>): Promise<Output<Name>> {
     return this.#spares.after(this.#keeper.ask(verb, input)).catch(translate);
+  }
+
+  /** What ZFS has yet to write out would be copied, not cloned. */
+  async #writeOut(changedAt: number): Promise<void> {
+    if (changedAt < this.#syncedAt) return;
+    const now = Date.now();
+    await this.#ask('sync', {});
+    this.#syncedAt = now;
   }
 
   /** The first use of a volume clears the uploads that a crash, or its origin, left in it. */

@@ -21,6 +21,17 @@ export function addCommands(program: Command): void {
       if (!findings.clean) process.exitCode = 1;
     });
 
+  program
+    .command('apply-patch')
+    .description('Make a file whole from the changes that a mount could not deliver')
+    .argument('<patch>', "A .nas-patch under the spool's undelivered/; the file is written beside it")
+    .argument('<file>', 'A copy of the file as it was, which is only read')
+    .option('--force', 'Even if that is another version than the one that was changed')
+    .action(async (patch: string, file: string, { force = false }: { force?: boolean }) => {
+      const { applyKeptPatch } = await import('../gateways/mount/undelivered.ts');
+      print({ file: await applyKeptPatch(patch, file, force) }, globals().json);
+    });
+
   addSetup(program);
   addAgentCommands(program);
   program.commands

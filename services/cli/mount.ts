@@ -1,14 +1,14 @@
 /** `nas mount`, and the process behind each lease's SMB share and NFS export. */
-import { chownSync, createWriteStream, existsSync, mkdirSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { join, resolve } from 'node:path';
 import type { Client } from '../api/client.ts';
 import { FileSystem } from '../gateways/mount/filesystem.ts';
 import { loadFuse, NoFuse } from '../gateways/mount/fuse.ts';
 import { Link } from '../gateways/mount/link.ts';
 import type { Parcel } from '../gateways/mount/outbox.ts';
+import { keepUndelivered } from '../gateways/mount/undelivered.ts';
 import { plain } from './render.ts';
 
 export interface MountSettings {
@@ -46,19 +46,14 @@ export async function mountBranch(client: Client, where: string, settings: Mount
   const link = await Link.open(client, branch);
 
   let isWhole = true;
-  const onLost = async ({ step, content }: Parcel, cause: Error, reported: boolean): Promise<void> => {
+  const onLost = async (parcel: Parcel, cause: Error, reported: boolean): Promise<void> => {
     isWhole &&= reported;
-    const rescued = content && !reported ? join(spoolDir, 'undelivered', link.state.mount_id, step.path) : undefined;
-    if (content && rescued) {
-      await mkdir(dirname(rescued), { recursive: true })
-        .then(() => pipeline(Buffer.isBuffer(content) ? [content] : content.chunks(), createWriteStream(rescued)))
-        .catch((error: Error) => console.error(`nas: ${plain(error.message)}`));
-    }
-    console.error(
-      plain(
-        `nas: a change to ${step.path} was not delivered. ${cause.message}${rescued ? ` Its bytes are in ${rescued}` : ''}`,
-      ),
-    );
+    const { path } = parcel.step;
+    const file = join(spoolDir, 'undelivered', link.state.mount_id, path);
+    const kept = reported
+      ? ''
+      : await keepUndelivered(parcel, file).catch((error: Error) => `It could not be kept: ${error.message}`);
+    console.error(plain(`nas: a change to ${path} was not delivered. ${cause.message} ${kept}`.trimEnd()));
   };
   const fs = new FileSystem(link, { readOnly, sync, spoolDir, onLost });
   const { promise: ended, resolve: end } = Promise.withResolvers<string | undefined>();

@@ -16,7 +16,7 @@ async function digestOf(file: string, size: number): Promise<Digest> {
   return found as Digest;
 }
 
-async function edit(file: string, { kept, size, writes }: Patch): Promise<void> {
+export async function applyPatch(file: string, { kept, size, writes }: Patch): Promise<void> {
   await using handle = await open(file, 'r+');
   await handle.truncate(kept);
   await handle.truncate(size);
@@ -45,7 +45,7 @@ export async function revisionIn(
   return {
     apply(patch) {
       size = patch.size;
-      return edit(file, patch);
+      return applyPatch(file, patch);
     },
     async stage() {
       const staged = await adopt(await digestOf(file, size));

@@ -24,6 +24,10 @@ export class Blocks {
     this.#cache.set(key, { bytes, filled: Promise.resolve(), users: 1 });
   }
 
+  has(key: string): boolean {
+    return this.#cache.has(key);
+  }
+
   clear(): void {
     this.#cache.clear();
   }

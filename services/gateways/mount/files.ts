@@ -1,12 +1,15 @@
 import { constants } from 'node:fs';
+import { present } from '../../core/base/errors.ts';
 import { sha256 } from '../../core/base/ids.ts';
-import { BLOCK_BYTES, Blocks } from './blocks.ts';
-import { Errno } from './errno.ts';
+import { SMALL_BYTES } from '../../core/features/mounts/ranges.ts';
+import { BLOCK_BYTES } from './blocks.ts';
+import { Errno, errnoOf } from './errno.ts';
+import { Fetcher } from './fetcher.ts';
 import { knownAt, noteRead, noteWritten } from './known.ts';
 import type { Link } from './link.ts';
 import { attach, pathOf, type Node } from './nodes.ts';
 import type { Outbox, Parcel } from './outbox.ts';
-import { Spool } from './spool.ts';
+import { Spool, type Version } from './spool.ts';
 
 export interface Handle {
   node: Node;
@@ -18,48 +21,60 @@ export interface Handle {
   next: number;
 }
 
-/** A file up to this size is kept for whoever has it open when it is unlinked, and delivered while it is open and idle. */
+/** A file up to this size is kept for whoever has it open when it is unlinked. */
 const MODEST_BYTES = 64 * 2 ** 20;
 
-/** The contents of a mount's files: read in cached blocks, changed in a spool, and delivered whole. */
+/** The version on the box that a node's unchanged bytes come from. */
+function versionOf({ spool, hash = '', size }: Node): Version {
+  return spool?.base ?? { hash, size };
+}
+
+/** The contents of a mount's files: read from the box, changed in a spool, and delivered whole or as their changes. */
 export class Files {
   readonly #link: Link;
   readonly #outbox: Outbox;
   readonly #spoolDir: string;
-  readonly #blocks = new Blocks();
+  readonly #fetcher: Fetcher;
   /** Dirty nodes, with how far each has grown and when it was last written. */
   readonly #dirty = new Map<Node, { grown: number; at: number }>();
   /** How many bytes of its earlier version a node dropped when it was opened to be rewritten. */
   readonly #replaced = new WeakMap<Node, number>();
+  /** Spools over a version that came after the one that the mount last read. That one is still their merge base. */
+  readonly #unseen = new WeakSet<Spool>();
   #grown = 0;
 
   constructor(link: Link, outbox: Outbox, spoolDir: string) {
     this.#link = link;
     this.#outbox = outbox;
     this.#spoolDir = spoolDir;
+    this.#fetcher = new Fetcher(link, outbox);
   }
 
   /** Reading again from the box counts again, as it must after a label or a taint has changed. */
   forgetBlocks(): void {
-    this.#blocks.clear();
+    this.#fetcher.forget();
   }
 
   async read(handle: Handle, into: Buffer, position: number): Promise<number> {
     const { node } = handle;
     if (node.filling) await node.filling;
-    if (node.spool) return node.spool.read(into, position);
-    const end = Math.min(node.size, position + into.length);
     if (position === 0) noteRead(node);
     // Samba and the kernel have several reads of one stream under way, which arrive out of order.
-    if (Math.abs(position - handle.next) <= BLOCK_BYTES && position >= BLOCK_BYTES / 4) this.#readAhead(node, position);
-    handle.next = end;
-    for (let at = position; at < end;) {
-      const offset = at % BLOCK_BYTES;
-      const copied = await this.#withBlock(node, at - offset, (bytes) => bytes.copy(into, at - position, offset));
-      if (copied === 0) throw new Errno('EIO');
-      at += copied;
-    }
-    return Math.max(0, end - position);
+    const goesOn = Math.abs(position - handle.next) <= BLOCK_BYTES && position >= BLOCK_BYTES / 4;
+    handle.next = position + into.length;
+    return this.#whileOwn(node, async () => {
+      const { spool } = node;
+      const end = Math.min(node.size, position + into.length);
+      if (end <= position) return 0;
+      if (spool) {
+        await this.#complete(node, spool, position, end, goesOn);
+        return spool.read(into, position);
+      }
+      const take = (bytes: Buffer, at: number): void =>
+        void bytes.copy(into, Math.max(0, at - position), Math.max(0, position - at));
+      await this.#fetcher.fetch(node, versionOf(node), position, end, take, goesOn);
+      return end - position;
+    });
   }
 
   async write(handle: Handle, bytes: Buffer, position: number): Promise<void> {
@@ -76,7 +91,9 @@ export class Files {
 
   /** Keeps the bytes of a file that is about to lose its name. */
   async keep(node: Node): Promise<void> {
-    if (node.type === 'file' && node.size <= MODEST_BYTES) await this.#spoolOf(node, node.size).catch(() => undefined);
+    if (node.type !== 'file' || node.size > MODEST_BYTES) return;
+    const fill = async (): Promise<void> => this.#complete(node, await this.#spoolOf(node, node.size), 0, node.size);
+    await this.#whileOwn(node, fill).catch(() => undefined);
   }
 
   /** Puts what has been written in a parcel. Gives the node's latest parcel. */
@@ -88,9 +105,16 @@ export class Files {
     if (!spool || !dirty || orphan || !parent) return node.parcel;
     const [path, place] = [pathOf(node), { parent, name: node.name }];
     const small = spool.snapshot();
-    const step = { type: 'file', path, size: spool.size, mode, mtime, known: knownAt(place) } as const;
+    const patch = spool.changes();
+    // A patch is made of its base, whatever the mount has seen at that path since.
+    const known = patch?.base && !this.#unseen.has(spool) ? [patch.base] : knownAt(place);
+    const step = { type: 'file', path, size: spool.size, mode, mtime, known, patch } as const;
     const parcel = this.#outbox.add(step, small ?? spool, (hash, delivered) => {
       if (!small) noteWritten(place, hash ?? undefined);
+      if (!small && hash) {
+        spool.delivered(hash);
+        this.#unseen.delete(spool);
+      }
       if (node.parcel?.step.type === 'file' && node.parcel !== parcel) return;
       if (!small || !delivered) node.hash = hash ?? undefined;
       if (!delivered) noteWritten(place, undefined);
@@ -100,7 +124,7 @@ export class Files {
     if (small) {
       node.hash = sha256(small);
       noteWritten(place, node.hash);
-      this.#blocks.keep(this.#blockKey(node, 0), small);
+      this.#fetcher.remember(node, node.hash, small);
     }
     Object.assign(node, { parcel, stored: true });
     // Somebody else may have replaced it while it was open. This save is the later one.
@@ -108,10 +132,10 @@ export class Files {
     return parcel;
   }
 
-  /** Sends files that are open, but have not been written to for this long. */
+  /** Sends files that are open, but have not been written to for this long. Larger ones cost the box more, and wait longer. */
   sendIdle(time: number): void {
     for (const [node, { at }] of this.#dirty)
-      if (performance.now() - at >= time && (node.size <= MODEST_BYTES || time === 0)) this.send(node);
+      if (performance.now() - at >= time * Math.max(1, node.size / MODEST_BYTES)) this.send(node);
   }
 
   /** Frees the spool of a node that nobody has open, once the box has its bytes. */
@@ -121,39 +145,43 @@ export class Files {
     node.spool = node.parcel = undefined;
   }
 
-  #readAhead(node: Node, position: number): void {
-    const start = position - (position % BLOCK_BYTES);
-    for (const ahead of [start + BLOCK_BYTES, start + 2 * BLOCK_BYTES])
-      if (ahead < node.size) this.#withBlock(node, ahead, () => undefined).catch(() => undefined);
+  /** Does `work` again if it failed only because this mount replaced or moved the version that it was reading. */
+  async #whileOwn<Result>(node: Node, work: () => Promise<Result>): Promise<Result> {
+    for (;;) {
+      const [{ hash }, path] = [versionOf(node), pathOf(node)];
+      try {
+        return await work();
+      } catch (error) {
+        if (errnoOf(error) !== 'ESTALE') throw error;
+        await this.#outbox.drain();
+        if (versionOf(node).hash === hash && pathOf(node) === path) throw error;
+      }
+    }
   }
 
-  /** With the path, so that equal bytes under another label are still read from the box. */
-  #blockKey(node: Node, start: number): string {
-    return `${node.hash} ${start} ${pathOf(node)}`;
+  /** Fetches what a spool lacks of a range. */
+  async #complete(node: Node, spool: Spool, start: number, end: number, goesOn = false): Promise<void> {
+    const missing = spool.missing(start, end);
+    const [first, last] = [missing[0], missing.at(-1)];
+    if (!first || !last) return;
+    const take = (bytes: Buffer, at: number): void => spool.fill(bytes, at);
+    await this.#fetcher.fetch(node, versionOf(node), first[0], last[0] + last[1], take, goesOn);
   }
 
-  #withBlock<Result>(node: Node, start: number, work: (bytes: Buffer) => Result): Promise<Result> {
-    const { hash = '', size } = node;
-    const fill = (into: Buffer): Promise<void> =>
-      this.#outbox
-        .drain()
-        .then(() => this.#link.read(pathOf(node), hash, start, into))
-        .catch((error: { status?: number }) => {
-          throw error.status === 404 ? new Errno('ESTALE') : (error as Error);
-        });
-    return this.#blocks.use(this.#blockKey(node, start), Math.max(0, Math.min(BLOCK_BYTES, size - start)), fill, work);
-  }
-
-  /** The spool, filled with the first `keep` bytes of the box's version if there was none. */
+  /** The spool. A new one has the first `keep` bytes of the box's version, or if they are many, lies over it. */
   async #spoolOf(node: Node, keep: number): Promise<Spool> {
     while (node.filling) await node.filling.catch(() => undefined);
     if (node.spool) return node.spool;
-    const spool = new Spool(this.#spoolDir);
+    const version = versionOf(node);
+    const length = Math.min(keep, node.size);
+    if (length > 0 && !version.hash) throw new Errno('ESTALE');
+    const spool = new Spool(this.#spoolDir, length > SMALL_BYTES ? version : undefined);
+    const take = (bytes: Buffer, at: number): void => spool.write(bytes.subarray(0, length - at), at);
     const fill = async (): Promise<Spool> => {
       try {
-        for (let at = 0; at < Math.min(keep, node.size); at += BLOCK_BYTES)
-          await this.#withBlock(node, at, (bytes) => spool.write(bytes, at));
+        if (length > 0 && !spool.base) await this.#fetcher.fetch(node, version, 0, length, take);
         if (keep > 0 && !knownAt(node)) noteRead(node);
+        if (spool.base && knownAt(node)?.[0] !== version.hash) this.#unseen.add(spool);
         return (node.spool = spool);
       } catch (error) {
         spool.close();
@@ -174,7 +202,11 @@ export class Files {
     }
     if (!node.spool) this.#replaced.set(node, node.size - Math.min(node.size, keep));
     const spool = node.spool ?? (await this.#spoolOf(node, keep));
-    while (node.parcel?.content === spool && !node.parcel.settled) await this.#outbox.drain();
+    for (;;) {
+      if (node.parcel?.content === spool && !node.parcel.settled) await this.#outbox.drain();
+      else if (!spool.isScattered || node.orphan) break;
+      else await this.#outbox.delivered(present(this.send(Object.assign(node, { dirty: true })), 'parcel'));
+    }
     edit(spool);
     const now = Date.now();
     Object.assign(node, { size: spool.size, dirty: true, mtime: now, ctime: Math.max(now, node.ctime + 1) });

@@ -4,6 +4,7 @@ import type { Batch } from '../http/steps.ts';
 import { Errno, errnoOf } from './errno.ts';
 import type { Link } from './link.ts';
 import type { Spool } from './spool.ts';
+import { bytesSent } from '../../core/features/mounts/ranges.ts';
 import type { Receipt } from '../../core/features/mounts/steps.ts';
 
 type Step = Batch['steps'][number];
@@ -30,7 +31,11 @@ const BACKLOG = { steps: 4000, bytes: 64 * 2 ** 20 };
 const LINGER_MS = 40;
 
 function sizeOf({ step }: Parcel): number {
-  return step.type === 'file' ? step.size : 0;
+  return step.type === 'file' ? bytesSent(step) : 0;
+}
+
+function isLarge({ content }: Parcel): boolean {
+  return content !== undefined && !Buffer.isBuffer(content);
 }
 
 /** Sends a mount's changes in order and in batches. A change waits out an absence of the box, and goes when it is back. */
@@ -89,8 +94,7 @@ export class Outbox {
   /** Waits for a parcel as its program should: until it is delivered, or in a burst only while the backlog is long. */
   async pace(parcel: Parcel, strict: boolean): Promise<void> {
     const inBurst = this.#recent.length === BURST.changes && performance.now() - (this.#recent[0] ?? 0) < BURST.time;
-    const isLarge = parcel.content !== undefined && !Buffer.isBuffer(parcel.content);
-    if (strict || !inBurst || isLarge || !this.#link.isOnline) return this.delivered(parcel);
+    if (strict || !inBurst || isLarge(parcel) || !this.#link.isOnline) return this.delivered(parcel);
     while (this.#queue[0] && (this.#queue.length > BACKLOG.steps || this.bytes > BACKLOG.bytes))
       await this.#until(this.#queue[0]);
   }
@@ -154,9 +158,10 @@ export class Outbox {
   #nextBatch(): Parcel[] {
     const most = (this.#queue[0]?.step.number ?? 0) <= this.#singlyUpTo ? 1 : BATCH.steps;
     let bytes = 0;
+    // A large file goes alone, so that the box can tell its hash again if the reply is lost.
     const batch = this.#queue
       .slice(0, most)
-      .filter((parcel, at) => (bytes += sizeOf(parcel)) <= BATCH.bytes || at === 0);
+      .filter((parcel, at) => (bytes += isLarge(parcel) ? Infinity : sizeOf(parcel)) <= BATCH.bytes || at === 0);
     for (const parcel of batch) parcel.sent = true;
     return batch;
   }
@@ -164,9 +169,11 @@ export class Outbox {
   #bodyOf(batch: Parcel[]): () => Buffer | AsyncIterable<Buffer> {
     const header: Batch = { steps: batch.map(({ step }) => step) };
     const parts = [Buffer.from(`${JSON.stringify(header)}\n`), ...batch.flatMap(({ content }) => content ?? [])];
+    const [first] = header.steps;
+    const ranges = first?.type === 'file' ? first.patch?.ranges : undefined;
     if (parts.every((part) => Buffer.isBuffer(part))) return () => Buffer.concat(parts);
     return async function* () {
-      for (const part of parts) yield* Buffer.isBuffer(part) ? [part] : part.chunks();
+      for (const part of parts) yield* Buffer.isBuffer(part) ? [part] : part.chunks(ranges);
     };
   }
 

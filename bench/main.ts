@@ -9,6 +9,7 @@ import { benchFairness } from './fairness.ts';
 import { benchFinding } from './finding.ts';
 import { benchFolders } from './folders.ts';
 import { benchGateways } from './gateways.ts';
+import { benchImport, benchZfsImport } from './import.ts';
 import { benchIndexing } from './indexing.ts';
 import { benchJudging } from './judging.ts';
 import { benchLargeWork } from './large-work.ts';
@@ -41,6 +42,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   patterns: benchPatterns,
   chores: benchChores,
   indexing: benchIndexing,
+  import: benchImport,
   'control-room': benchControlRoom,
   folders: benchFolders,
   timeline: benchTimeline,
@@ -59,6 +61,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   judging: benchJudging,
   replay: benchReplay,
   zfs: () => benchZfs(image(), Number(files)),
+  'zfs-import': () => benchZfsImport(image(), Number(files)),
   'zfs-shares': () => benchZfsShares(image()),
   'zfs-load': () => benchZfsLoad(image()),
   'zfs-thinning': () => benchZfsThinning(image()),
@@ -68,7 +71,7 @@ const { only, files } = program
   .name('scripts/bench')
   .addOption(new Option('--only <part>', 'Measure one part').choices(Object.keys(PARTS)))
   .addOption(
-    new Option('--files <count>', 'The larger ZFS tree; the other is a tenth of it')
+    new Option('--files <count>', 'The small files of the parts zfs and zfs-import')
       .choices(['2000', '20000'])
       .default('20000'),
   )

@@ -55,24 +55,43 @@ async function* resumed(
   }
 }
 
-/** Writes a new file, not yet synced. A failure leaves nothing behind. */
-export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
+/** The end of the last write that was left behind. The next waits for it, so that they cannot pile up in memory. */
+let lastBehind: Promise<unknown> = Promise.resolve();
+
+/**
+ * Gives the digest as soon as all bytes have arrived, when the last few megabytes may still be on their way to the new
+ * file. `written` does not sync it. A failure leaves nothing behind.
+ */
+export async function writeBehind(file: string, bytes: Bytes): Promise<Digest & { written: Promise<void> }> {
   const hash = createHash('sha256');
+  const arrived = Promise.withResolvers<void>();
+  let size = 0;
   async function* hashed(): AsyncGenerator<Uint8Array> {
     for await (const chunk of bytes) {
       hash.update(chunk);
+      size += chunk.length;
       yield chunk;
     }
+    arrived.resolve();
   }
   // Chunks gather while a write is under way, so hashing and writing overlap.
   const sink = createWriteStream(file, { fd: await open(file, 'wx', 0o600), highWaterMark: 4 * 2 ** 20 });
-  try {
-    await pipeline(hashed, sink);
-    return { hash: hash.digest('hex'), size: sink.bytesWritten };
-  } catch (error) {
+  const written = pipeline(hashed, sink).catch(async (error: unknown) => {
     await rm(file, { force: true });
     throw error;
-  }
+  });
+  await Promise.race([arrived.promise, written]);
+  const previous = lastBehind;
+  lastBehind = written.catch(() => undefined);
+  await previous;
+  return { hash: hash.digest('hex'), size, written };
+}
+
+/** The same, to its end. */
+export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
+  const { written, ...found } = await writeBehind(file, bytes);
+  await written;
+  return found;
 }
 
 /** Leaves its access time alone, and follows no link. */

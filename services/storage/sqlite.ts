@@ -20,6 +20,8 @@ export class Database {
   readonly #transaction: Sqlite.Transaction<(work: () => unknown) => unknown>;
   #mode = 'FULL';
   #generation = 0;
+  /** Whether the caller's code is running inside a transaction. */
+  #isInside = false;
   /** The long write that has left its transaction open while it rests. Whoever else writes commits that first. */
   #resting: LongWrite | undefined;
 
@@ -87,7 +89,7 @@ export class Database {
   /** A transaction that survives a crash of the process, and reaches the disk with the next synced one. */
   lazily<Result>(work: () => Result): Result {
     this.#prepareToWrite('NORMAL');
-    return this.#db.inTransaction ? work() : this.#atomically(work);
+    return this.#isInside ? work() : this.#atomically(work);
   }
 
   /** Writes lazily, a slice at a time. If it fails, some of the first items stay written. Do not call it inside a transaction. */
@@ -168,6 +170,7 @@ export class Database {
         this.#db.exec('BEGIN');
       }
       try {
+        this.#isInside = true;
         do hasMore = step();
         while (hasMore && !pace.isDue);
         if (hasMore && ++own.slices % SLICES_PER_COMMIT) this.#resting = own;
@@ -175,17 +178,23 @@ export class Database {
       } catch (error) {
         this.#abandon();
         throw error;
+      } finally {
+        this.#isInside = false;
       }
       if (hasMore) await pace.rest();
     }
   }
 
   #atomically<Result>(work: () => Result): Result {
+    const wasInside = this.#isInside;
+    this.#isInside = true;
     try {
       return this.#transaction(work) as Result;
     } catch (error) {
       this.#generation++;
       throw error;
+    } finally {
+      this.#isInside = wasInside;
     }
   }
 
@@ -196,6 +205,7 @@ export class Database {
 
   /** The mode is set only when it changes, since reads commit lazily one after another. A transaction keeps the one that it began in. */
   #prepareToWrite(mode: 'NORMAL' | 'FULL'): void {
+    if (this.#isInside) return;
     const resting = this.#resting;
     this.#resting = undefined;
     try {

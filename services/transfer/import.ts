@@ -10,7 +10,7 @@ import type { Reply } from '../api/table.ts';
 import { newId } from '../core/base/ids.ts';
 import { ancestorsOf, childOf, keyOf, parsePath, ROOT } from '../core/base/paths.ts';
 import { Pace } from '../storage/slices.ts';
-import { hashOfFile, pack, Unreadable } from './pack.ts';
+import { hashOfFile, pack, readAhead, Unreadable } from './pack.ts';
 import { quietly, withPass } from './pass.ts';
 import type { Amount, Progress } from './progress.ts';
 import { scan, type LocalEntry, type Refusal } from './scan.ts';
@@ -127,7 +127,7 @@ export async function importFolder(
   };
 
   const found = scan(source, destination);
-  const nextBatch = async (): Promise<LocalEntry[]> => {
+  const nextBatch = async (isWanted: () => boolean): Promise<LocalEntry[]> => {
     const batch: LocalEntry[] = [];
     const pace = new Pace();
     for (let bytes = 0; batch.length < BATCH.entries && bytes < BATCH.bytes;) {
@@ -140,11 +140,14 @@ export async function importFolder(
         bytes += next.value.size;
       }
     }
+    await readAhead(batch, isWanted);
     return batch;
   };
 
-  // The next batch is scanned while the box merges this one.
-  for (let batch = await nextBatch(); batch.length;)
-    [, batch] = await Promise.all([merge(await send(batch)), nextBatch()]);
+  for (let batch = await nextBatch(() => true); batch.length;) {
+    let hasEnded = false;
+    const merging = merge(await send(batch)).finally(() => (hasEnded = true));
+    [, batch] = await Promise.all([merging, nextBatch(() => hasEnded)]);
+  }
   return report;
 }

@@ -178,6 +178,27 @@ export function engineContract(test) {
     assert.equal((await engine.inspect({ ...origin, path: '/big' })).hash, sha256(big));
   });
 
+  withTree('a large batch adds, replaces, retypes and copies what it replaces', async (tools) => {
+    const { engine, main, first, seal, text } = tools;
+    const volume = await engine.fork(first, undefined);
+    await seal(volume);
+    const stage = async (path, bytes) => file(path, { staged: await engine.stage(volume, [Buffer.from(bytes)]) });
+    const reading = await engine.read({ volume, path: '/d/b' });
+    const [large, many] = ['x'.repeat(100_000), Array.from({ length: 450 }, (_, at) => `/a/new/${at}`)];
+    const folders = [directory('/a'), directory('/a/new')];
+    const edits = [await stage('/d/b', 'replaced'), await stage('/large', large)];
+    for (const path of many) edits.push(await stage(path, path));
+    await engine.apply(volume, [...folders, ...edits, file('/was-b', { copy: { volume, path: '/d/b' } })]);
+    for (const { source } of edits) await source.staged.release();
+    const paths = ['/d/b', '/large', '/was-b', ...many];
+    await engine.apply(main, [...folders, ...paths.map((path) => file(path, { copy: { volume, path } }))]);
+    const merged = await seal(main);
+    const texts = [];
+    for (const path of paths) texts.push(await text(merged, path));
+    assert.deepEqual(texts, ['replaced', large, 'two', ...many]);
+    assert.equal((await buffer(reading)).toString(), 'two');
+  });
+
   withTree('a link is stored and never followed', async ({ engine, main, write, text }) => {
     await engine.apply(main, [directory('/e')]);
     await write(main, { '/e/b': 'kept' });

@@ -25,6 +25,11 @@ const NAMES_AT_ONCE = 2000;
 const LOOKS_BEFORE_FETCH = 8;
 const ROWS_AT_ONCE = 300;
 
+// Built once, since finding a statement by a new string takes as long as running it.
+const IN_SLOT = `SELECT ${COLUMNS}, since FROM entries WHERE ${AT_SLOT} AND since <= @seq ORDER BY since DESC LIMIT 1`;
+const OF_NODE = `SELECT ${COLUMNS}, until FROM entries INDEXED BY entries_by_node
+  WHERE layer = @layer AND node = @node AND since <= @seq ORDER BY since DESC LIMIT 1`;
+
 type OwnRow = Row & { since: number };
 
 /** The folder that was last looked in. `rows` are by fold, and hold until the ledger is next written to. */
@@ -233,19 +238,18 @@ export class LayerState implements TreeState {
     const fetched = this.#fetched(slot.parent);
     if (fetched)
       return fetched.size ? fetched.get(foldOf(slot.name))?.find(({ name }) => name === slot.name) : undefined;
-    return this.#ledger.get(
-      `SELECT ${COLUMNS}, since FROM entries WHERE ${AT_SLOT} AND since <= @seq ORDER BY since DESC LIMIT 1`,
-      { layer: this.layer, seq: this.seq, parent: slot.parent, fold: foldOf(slot.name), name: slot.name },
-    );
+    return this.#ledger.get(IN_SLOT, {
+      layer: this.layer,
+      seq: this.seq,
+      parent: slot.parent,
+      fold: foldOf(slot.name),
+      name: slot.name,
+    });
   }
 
   #rowOf(node: string): Row | undefined {
     const { layer, seq, base } = this;
-    const last = this.#ledger.get<Row & { until: number | null }>(
-      `SELECT ${COLUMNS}, until FROM entries INDEXED BY entries_by_node
-       WHERE layer = @layer AND node = @node AND since <= @seq ORDER BY since DESC LIMIT 1`,
-      { layer, seq, node },
-    );
+    const last = this.#ledger.get<Row & { until: number | null }>(OF_NODE, { layer, seq, node });
     if (last && (last.until ?? Infinity) > seq) return last;
     const inherited = base && base.#rowOf(node);
     return inherited && !this.#own(inherited) ? inherited : undefined;

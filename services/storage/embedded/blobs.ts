@@ -4,8 +4,9 @@ import { copyFile, open, readFile, rename, rm, writeFile } from 'node:fs/promise
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Semaphore } from 'async-mutex';
+import pMap from 'p-map';
 import type { ByteRange, Revision, Staged } from '../engine.ts';
-import { digestOf, gatherUpTo, READ_BYTES, sync, writeHashed, type Bytes, type Digest } from '../files.ts';
+import { digestOf, gatherUpTo, READ_BYTES, sync, writeBehind, type Bytes, type Digest } from '../files.ts';
 import { revisionIn } from '../revision.ts';
 import { Pace } from '../slices.ts';
 import type { Database } from '../sqlite.ts';
@@ -43,7 +44,16 @@ export class Blobs {
     return this.#hold(found);
   }
 
-  /** Call inside the transaction that names it, once it is `stored`. */
+  /** Makes the larger ones durable, which they must be before they are named. */
+  async settle(all: Staged[]): Promise<void> {
+    const files = all.filter(({ stored }) => stored);
+    if (files.length === 0) return;
+    for (const { stored } of files) await stored;
+    const folders = new Set([this.#dir, ...files.map(({ hash }) => dirname(this.#file(hash)))]);
+    await pMap(folders, sync, { concurrency: SYNCS_AT_ONCE });
+  }
+
+  /** Call inside the transaction that names it. */
   record({ hash }: Staged): void {
     const bytes = this.#waiting.get(hash);
     if (bytes) this.#insert(hash, bytes.length, bytes);
@@ -102,21 +112,22 @@ export class Blobs {
 
   async #stageFile(bytes: AsyncIterable<Uint8Array>): Promise<Staged> {
     const incoming = join(this.#dir, 'incoming', randomUUID());
-    return this.#adopt(incoming, await writeHashed(incoming, bytes));
+    const { written, ...found } = await writeBehind(incoming, bytes);
+    return this.#adopt(incoming, found, written);
   }
 
-  async #adopt(incoming: string, found: Digest): Promise<Staged> {
+  #adopt(incoming: string, found: Digest, written: Promise<void> = Promise.resolve()): Staged {
     const staged = this.#hold(found);
-    const abandon = async (error: unknown): Promise<never> => {
-      await rm(incoming, { force: true });
-      throw error;
-    };
-    await Promise.try(() => this.#db.lazily(() => this.#insertUnnamed(staged.hash, staged.size, null))).catch(
-      (error: unknown) => staged.release().then(() => abandon(error)),
-    );
-    const [, leave] = await this.#syncs.acquire();
-    const stored = this.#place(incoming, this.#file(staged.hash)).catch(abandon).finally(leave);
-    // `apply` reports a failure. Until the file is in its place it is held, or it could arrive after being collected.
+    const stored = written
+      .then(() => {
+        this.#db.lazily(() => this.#insertUnnamed(found.hash, found.size, null));
+        return this.#syncs.runExclusive(() => this.#place(incoming, this.#file(found.hash)));
+      })
+      .catch(async (error: unknown) => {
+        await rm(incoming, { force: true });
+        throw error;
+      });
+    // `settle` reports a failure. Until the file is in its place it is held, or it could arrive after being collected.
     const ended = stored.catch(() => undefined);
     return { ...staged, stored, release: () => ended.then(() => staged.release()) };
   }
@@ -126,8 +137,6 @@ export class Blobs {
     await sync(incoming);
     mkdirSync(dirname(file), { recursive: true });
     await rename(incoming, file);
-    // Another blob may have made the folder a moment ago, and not synced its name yet.
-    await Promise.all([sync(dirname(file)), sync(this.#dir)]);
   }
 
   /** Each is held meanwhile, or it could be collected between its row and the end of its wait. */

@@ -100,6 +100,7 @@ export class EmbeddedEngine implements Engine {
       manifests.set(name, manifest);
       return this.#hashIn(manifest, source.copy.path);
     };
+    const allStaged: Staged[] = [];
     const arrivals = await filter(edits, ({ type }) => type !== 'absent');
     await each(await sorted(arrivals, (a, b) => a.path.length - b.path.length), (edit) => {
       const row = {
@@ -115,8 +116,9 @@ export class EmbeddedEngine implements Engine {
         if (staged) this.#blobs.record(staged);
         after.write(place, row);
       });
-      return staged?.stored;
+      if (staged) allStaged.push(staged);
     });
+    await this.#blobs.settle(allStaged);
     const last = steps.splice(edits.length > SIMPLE_BATCH ? -1 : 0);
     await this.#db.inSlices(steps, (step) => step());
     this.#db.transaction(() => last.forEach((step) => step()));

@@ -29,6 +29,12 @@ export const MIGRATIONS = [
   // A directory without an id of its own goes by its place, so every row of format 1 stands as it is.
   `ALTER TABLE files RENAME COLUMN path TO place;
    ALTER TABLE files ADD COLUMN id TEXT`,
+
+  // Nearly all that a merged branch held is still named by main.
+  `DROP TRIGGER suspect;
+   CREATE TRIGGER suspect AFTER DELETE ON files
+     WHEN old.hash IS NOT NULL AND NOT EXISTS (SELECT 1 FROM files WHERE hash = old.hash)
+     BEGIN INSERT OR IGNORE INTO suspects VALUES (old.hash); END`,
 ];
 
 export interface Volume {

@@ -19,7 +19,7 @@ import type {
   Snapshot,
   Staged,
 } from '../engine.ts';
-import { digest, gatherUpTo, READ_BYTES, readQuietly, sync, writeHashed, type Bytes } from '../files.ts';
+import { digest, digestOf, gatherUpTo, READ_BYTES, readQuietly, sync, writeBehind, type Bytes } from '../files.ts';
 import { revisionIn } from '../revision.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { footprintOf } from './footprint.ts';
@@ -32,6 +32,8 @@ const MOST_PATH_SYNCS = 32;
 const RESERVED_BYTES = 384 * 2 ** 20;
 /** Up to this size, writing a file costs less than setting up a stream for it. */
 const SMALL_BYTES = 32 * 1024;
+/** Up to this many bytes of small files wait in memory, to be written once, where they belong. */
+const WAITING_BYTES = 16 * 2 ** 20;
 
 const isAbsence = (error: unknown): boolean =>
   ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '');
@@ -59,6 +61,7 @@ export class ZfsEngine implements Engine {
   readonly #snapshotMounts = new LRUCache<string, string>({ max: 100 });
   /** Whatever was written before this time is in the pool's own blocks. */
   #syncedAt = 0;
+  #waitingBytes = 0;
 
   constructor(keeper: KeeperClient, root: string) {
     this.#keeper = keeper;
@@ -79,14 +82,18 @@ export class ZfsEngine implements Engine {
     const place = join(await this.#mount(volume), STAGING, randomUUID());
     const release = (): Promise<void> => Promise.try(() => rmSync(place, { force: true }));
     const body = await gatherUpTo(SMALL_BYTES, bytes);
-    if (!Buffer.isBuffer(body)) return { place, ...(await writeHashed(place, body)), release };
+    if (!Buffer.isBuffer(body)) {
+      const { written, ...found } = await writeBehind(place, body);
+      return { place, ...found, stored: written, release: () => written.then(release, release) };
+    }
+    if (this.#waitingBytes + body.length <= WAITING_BYTES) return this.#keep(place, body);
     try {
       writeFileSync(place, body, { flag: 'wx', mode: 0o600 });
     } catch (error) {
       await release();
       throw error;
     }
-    return { place, ...(await digest([body])), release };
+    return { place, ...digestOf(body), release };
   }
 
   async stageFile(volume: string, file: string): Promise<Staged> {
@@ -189,6 +196,17 @@ export class ZfsEngine implements Engine {
   close(): Promise<void> {
     this.#spares.stop();
     return Promise.resolve();
+  }
+
+  #keep(place: string, bytes: Buffer): Staged {
+    let counted = bytes.length;
+    this.#waitingBytes += counted;
+    const release = (): Promise<void> => {
+      this.#waitingBytes -= counted;
+      counted = 0;
+      return Promise.resolve();
+    };
+    return { place, bytes, ...digestOf(bytes), release };
   }
 
   #ask<Name extends Verb>(verb: Name, input: Input<Name>): Promise<Output<Name>> {

@@ -6,8 +6,9 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { Client } from '../api/client.ts';
 import type { Running } from '../nasd/nasd.ts';
 import type { KeeperSettings } from '../keeper/keeper.ts';
-import { DEFAULT_SOCKET } from '../protocol/verbs.ts';
 import { DEFAULT_PORT, defaultDataFolder } from './connection.ts';
+
+const DEFAULT_SOCKET = '/run/agent-nas/keeper.sock';
 
 interface ServeOptions {
   data: string;

@@ -274,5 +274,4 @@ export class KeeperError extends Error {
 export type Answer =
   { result?: unknown } | { error: { fault: KeeperFault; message: string; details: Record<string, unknown> } };
 
-export const DEFAULT_SOCKET = '/run/agent-nas/keeper.sock';
 export const SHARE_PORTS = { smb: 445, nfs: 2049 };

@@ -51,7 +51,7 @@ export function openApi(version: string): object {
       },
     },
     put: {
-      summary: 'Stream a file to the branch or, with format=tar, unpack an archive under the path',
+      summary: 'Stream a file to the branch or, with format=tar or entries, unpack an archive under the path',
       parameters: query('mode', 'mtime', 'intent', 'format', 'mount'),
       requestBody: { content: bytes },
       responses: { 200: { description: 'Success' }, ...failed },

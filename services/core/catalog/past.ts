@@ -109,6 +109,18 @@ export class Past {
     )?.since;
   }
 
+  /** The oldest commit from number `seq` on that is still kept, and is no older than a person's last version of the file. */
+  keptSincePerson(head: Commit, node: string, seq: number): number | undefined {
+    return this.#ledger.get<Commit>(
+      `SELECT seq FROM commits INDEXED BY commits_kept WHERE layer = @layer AND kept AND seq >= max(@seq, (
+         SELECT max(since) FROM entries INDEXED BY entries_by_node
+           CROSS JOIN commits AS made ON made.layer = @layer AND made.seq = since
+         WHERE entries.layer = @layer AND node = @node AND since <= @head AND made.approved_by IS NOT NULL))
+       ORDER BY seq LIMIT 1`,
+      { layer: head.layer, head: head.seq, node, seq },
+    )?.seq;
+  }
+
   /** Whether one run wrote every version that main has had of a file, and no person has approved one. */
   isMadeBy({ layer }: Commit, node: string, run: { run_id: string; lease_id: string }): boolean {
     return !this.#ledger.get(

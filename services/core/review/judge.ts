@@ -63,6 +63,11 @@ function revealsMore({ exposures }: Harm, shown: Harm | undefined, rules: Rules)
   );
 }
 
+/** Whether a copy that the gate said would stay has gone since. */
+function takesMore({ lastCopies = 0 }: Harm, shown: Harm | undefined): boolean {
+  return lastCopies > (shown?.lastCopies ?? Infinity);
+}
+
 /** Decides what becomes of a proposal, and records it. The caller holds the branch's queue. */
 export class Judge {
   readonly #parts: Parts;
@@ -163,7 +168,7 @@ export class Judge {
         const { shown } = by.approves;
         if (
           shown === undefined
-            ? revealsMore(harm, proposal.summary.harm, weight.rules)
+            ? revealsMore(harm, proposal.summary.harm, weight.rules) || takesMore(harm, proposal.summary.harm)
             : shown !== (await digestOf(effects, harm))
         ) {
           restate();

@@ -19,6 +19,7 @@ import type { Reason } from './gates.ts';
 import type { Exposures } from './harm/exposures.ts';
 import type { Harm } from './harm/harm.ts';
 import type { Losses, Tolls } from './harm/losses.ts';
+import { gutted } from './harm/repositories.ts';
 import type { Wear } from './harm/wear.ts';
 import type { Policies } from './policy/policies.ts';
 import { Rules } from './policy/rules.ts';
@@ -117,7 +118,10 @@ export class Scales {
         : undefined;
     const sight = isJudged ? await exposures.of(lease, effects, head, draft, contents) : undefined;
     const copies = sight?.copies ?? (kind === 'import' ? [] : await exposures.copiesBy(lease, effects, head));
-    const duplicates = await this.#duplicates(effects, head, draft);
+    const deleted = await gather(effects, (change) =>
+      isDeletion(change) && change.before?.size ? change.before : undefined,
+    );
+    const duplicates = await this.#duplicates(deleted, head, draft);
     const harm: Harm = {
       altered: tolls?.altered ?? [],
       earlier: tolls?.earlier ?? { altered: 0, worn: 0 },
@@ -127,6 +131,8 @@ export class Scales {
       duplicates: (
         await filter(duplicates.values(), (places) => places.some(({ key }) => lease.scope.allows('read', key)))
       ).length,
+      lastCopies: deleted.length - duplicates.size,
+      gutted: isJudged ? await gutted(effects, draft, contents) : undefined,
     };
     // A merge that came before this one in the queue may have moved what a rule names.
     const { rules, version } = this.rulesFor(lease);
@@ -144,11 +150,15 @@ export class Scales {
   }
 
   /** Once it has merged as `commit`. What no person saw adds to its family's day. */
-  async record(lease: Lease, commit: Commit, { tolls, rules, reasons }: Weight, wasApproved: boolean): Promise<void> {
+  async record(lease: Lease, commit: Commit, weight: Weight, wasApproved: boolean): Promise<void> {
     const { ledger, wear } = this.#parts;
-    if (!tolls) return;
+    const { tolls, rules, reasons, duplicates } = weight;
     const { seq } = commit;
-    await ledger.inSlices(tolls.heirs, (node) => wear.settle(node, { seq: 0, inherits: 1 }));
+    // The copy that stays now stands for the one that went.
+    const heirs = new Set(tolls?.heirs);
+    await each(duplicates.values(), (staying) => staying.forEach(({ node }) => heirs.add(node)));
+    if (heirs.size) await ledger.inSlices(heirs, (node) => wear.settle(node, { seq: 0, inherits: seq }));
+    if (!tolls) return;
     if (wasApproved) {
       if (reasons.some(({ code }) => code === 'many_files' || code === 'loses_content')) await wear.clear(lease.family);
       return;
@@ -161,13 +171,10 @@ export class Scales {
     });
   }
 
-  async #duplicates(effects: Change[], head: Commit, result: TreeState): Promise<Weight['duplicates']> {
+  async #duplicates(deleted: Entry[], head: Commit, result: TreeState): Promise<Weight['duplicates']> {
     const { catalog, past } = this.#parts;
     const state = catalog.stateAt(head);
     const found = new Map<string, Entry[]>();
-    const deleted = await gather(effects, (change) =>
-      isDeletion(change) && change.before?.size ? change.before : undefined,
-    );
     await each(deleted.slice(0, MOST_DUPLICATES), ({ node, hash }) => {
       const holders = hash ? past.holdersOf(state, hash).now : [];
       const staying = holders

@@ -22,6 +22,10 @@ export interface Pair {
 export const DATA = /\.(jsonc?|geojson|ipynb|ya?ml|toml|xml|svg|plist|gpx|kml)$/;
 /** The unchanged text that is read on each side of an edit, in characters and in times its length, and how much must be kept. */
 const CONTEXT = { least: 80, times: 10, kept: 0.9 };
+/** A picture is worn when it keeps less than this of its pixels or, in a lossy format, of its bytes. */
+const UNWORN = { pixels: 0.75, bytes: 0.5 };
+/** An editor packs a lossy picture anew. One that looks different with this much of the same bytes was scribbled on. */
+const SAME_BYTES = 0.9;
 
 export function stemOf(path: string): string {
   return posix.basename(path).replace(/\.md$/i, '').normalize().toLowerCase();
@@ -82,15 +86,23 @@ function compareDocuments(pair: Pair, before: Content, after: Content): Comparis
 }
 
 async function comparePictures(pair: Pair, was: Kind, is: Kind): Promise<Comparison | undefined> {
-  const { lookAt, damageTo } = await import('./likeness.ts');
+  const { lookAt, damageTo, isRedrawn } = await import('./likeness.ts');
   const before = await lookAt(pair.before, was.mediaType).catch(() => undefined);
   if (!before) return undefined;
   const after = await lookAt(pair.after, is.mediaType).catch(() => undefined);
   const size = pair.after.length / pair.before.length;
   const isLossy = was.mediaType === is.mediaType && !/png|gif|tiff/.test(was.mediaType);
-  const damage = after ? await damageTo(before, after, isLossy ? size : 1) : 'broken';
-  const kept = { picture: 0, broken: 0, quality: Math.min(size, (after?.pixels ?? 0) / before.pixels, 1) };
-  return { alters: true, kept: kept[damage as keyof typeof kept] ?? 1, size: 1, amount: pair.before.length, damage };
+  const whole = { alters: true, kept: 1, size: 1, amount: pair.before.length };
+  if (!after) return { ...whole, kept: 0, damage: 'broken' };
+  const pixels = after.pixels / before.pixels;
+  const share = Math.min(size, pixels, 1);
+  const damage = await damageTo(before, after, isLossy ? size : 1);
+  if (damage) return { ...whole, kept: damage === 'picture' ? 0 : damage === 'quality' ? share : 1, damage };
+  if (pixels < UNWORN.pixels || (isLossy && size < UNWORN.bytes))
+    return { ...whole, kept: share, size: share, severity: 'worn' };
+  const isScribbled =
+    isLossy && (await isRedrawn(before, after)) && compareBytes(pair.before, pair.after).kept >= SAME_BYTES;
+  return isScribbled ? { ...whole, damage: 'quality' } : whole;
 }
 
 /** Undefined where only the bytes can tell. */

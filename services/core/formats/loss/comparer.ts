@@ -8,6 +8,7 @@ import { HEAD_BYTES, kindOf } from '../kinds.ts';
 import { Unreadable, type Sandbox } from '../sandbox/sandbox.ts';
 import { compare, DATA, type Pair } from './compare.ts';
 import { UNALTERED, type Comparison } from './comparison.ts';
+import { asWholes, type Bytes } from './wholeness.ts';
 
 /** Plain text of this much takes a millisecond or two, which is far less than starting a process. */
 export const TINY_BYTES = 16 * 1024;
@@ -29,6 +30,15 @@ async function readWindows(contents: Contents, entry: Entry, starts: number[], l
     done = end;
   }
   return Buffer.concat(parts);
+}
+
+function bytesOf(entry: Entry, contents: Contents): Bytes {
+  const { size } = entry;
+  return {
+    size,
+    read: async (start, length) =>
+      start < size ? buffer(await contents.open(entry, { start, end: Math.min(start + length, size) - 1 })) : NOTHING,
+  };
 }
 
 /** Tells what one version of a file keeps of another, at a cost that follows their sizes, and off the server's thread. */
@@ -110,16 +120,17 @@ export class Comparer {
       return [{ name, before: old, after: now, renames }];
     };
     const largest = Math.max(before.size, after.size);
+    let isSampled = false;
     if (before.size + after.size <= TINY_BYTES) {
       const [pair] = await load();
       if (await isPlain(pair)) return compare(pair);
     } else if (largest > LIMITS.textBytes) {
       const head = await readWindows(contents, before, [0], HEAD_BYTES);
-      if (largest > LIMITS.comparedBytes || (await kindOf(name, head)).kind === 'text')
-        return this.#bySamples(name, before, after, contents);
+      isSampled = largest > LIMITS.comparedBytes || (await kindOf(name, head)).kind === 'text';
     }
-    const whole = await this.#sandbox.run('compare', load).catch(unlessUnreadable);
-    return whole ?? this.#bySamples(name, before, after, contents);
+    const whole = isSampled ? undefined : await this.#sandbox.run('compare', load).catch(unlessUnreadable);
+    const found = whole ?? (await this.#bySamples(name, before, after, contents));
+    return asWholes(name, bytesOf(before, contents), bytesOf(after, contents), found);
   }
 
   /** Each sample is looked for where it was, where it would be after an insertion above it, and in proportion. */

@@ -16,6 +16,8 @@ export interface Comparison {
   /** A line or two. */
   isTiny?: boolean;
   damage?: Damage;
+  /** Where the shares would mislead. */
+  severity?: Severity;
   /** A sample of the runs of words that are gone, by which to find them in another file. */
   missing?: number[];
   /** The first few lines that are gone. */
@@ -44,6 +46,7 @@ function isReworked({ kept, size, amount }: Comparison): boolean {
 export function severityOf(comparison: Comparison): Severity {
   const { kept, size, amount, isTiny, damage } = comparison;
   if (damage) return 'lost';
+  if (comparison.severity) return comparison.severity;
   // What is gone, and has nothing in its place.
   const cut = 1 - Math.max(kept, Math.min(size, 1));
   if (isTiny) return cut >= MOST_CUT.ofAny ? 'worn' : 'none';

@@ -1,6 +1,6 @@
 /** Whom a set of changes would let read what is hidden from them. An exclusion or a label goes along with a move by itself. */
-import { each, filter, gather, some } from '../../../storage/slices.ts';
-import { isAsideOf, isWithin, keyOf, rebase, ROOT, type PathKey, type TreePath } from '../../base/paths.ts';
+import { each, filter, gather, some, sorted } from '../../../storage/slices.ts';
+import { isAsideOf, isWithin, keyOf, nameOf, rebase, ROOT, type PathKey, type TreePath } from '../../base/paths.ts';
 import type { Anchors, Copy } from '../../catalog/anchors.ts';
 import type { Catalog, Commit } from '../../catalog/catalog.ts';
 import { staysBehind, type Change } from '../../catalog/changes.ts';
@@ -41,6 +41,7 @@ export interface Sight {
 
 /** Of what the run has read, so many paths are looked at, and the text of so many is looked for in what it wrote. */
 const MOST = { reads: 5000, sources: 200 };
+const SIZES_TRIED = 50;
 const FEWEST_RUNS = 3;
 
 const reads = ({ scope }: Lease, { key }: { key: PathKey }): boolean => scope.allows('read', key);
@@ -69,6 +70,18 @@ function shownBy({ before, after }: Move, reader: Lease, result: TreeState): Pat
   return [after.key, ...inner].find(
     (key) => scope.allows('read', key) && !scope.allows('read', origin(key)) && !staysHidden(key) && result.get(key),
   );
+}
+
+/** First those that share a name with a file that was written, and then those nearest in size to what one gained. */
+async function likeliest(sources: Entry[], written: { before?: Entry; after: Entry }[]): Promise<Entry[]> {
+  if (sources.length <= MOST.sources) return sources;
+  const names = new Set(await gather(written, ({ after }) => nameOf(after.key)));
+  const gains = written.slice(0, SIZES_TRIED).map(({ before, after }) => Math.abs(after.size - (before?.size ?? 0)));
+  const ranked = await gather(sources, (entry) => {
+    const gaps = gains.map((gain) => Math.abs(Math.log((entry.size + 1) / (gain + 1))));
+    return { entry, gap: names.has(nameOf(entry.key)) ? -1 : Math.min(...gaps) };
+  });
+  return (await sorted(ranked, (a, b) => a.gap - b.gap)).slice(0, MOST.sources).map(({ entry }) => entry);
 }
 
 export class Exposures {
@@ -164,13 +177,14 @@ export class Exposures {
       const entry =
         key && [...concerned].some((reader) => isHiddenFrom(reader, [{ key }])) ? state.get(key) : undefined;
       if (entry?.type === 'file' && reads(lease, entry)) sources.set(entry.node, entry);
-      return sources.size >= MOST.sources;
+      return sources.size >= MOST.reads;
     };
     if (!(await some(effects, ({ before, after }) => before?.hash !== after?.hash && consider(before?.key))))
       await some(this.#parts.reads.ofCircle(lease.circle).take(MOST.reads), (path) => consider(keyOf(path)));
 
     const samples = new Map<Entry, number[]>();
-    for (const source of sources.values()) samples.set(source, await comparer.runsIn(source, contents));
+    for (const source of await likeliest([...sources.values()], written))
+      samples.set(source, await comparer.runsIn(source, contents));
     const wanted = [...samples.values()].flat();
     const found: { source: Entry; copy: Entry; to: Lease[] }[] = [];
     await each(wanted.length ? await comparer.gained(written, wanted, contents) : [], ([copy, runs]) => {

@@ -11,6 +11,10 @@ export interface Harm extends Pick<Tolls, 'altered' | 'earlier'> {
   named: PathKey[];
   /** Of the files that it deletes, how many have an identical copy that stays. */
   duplicates: number;
+  /** And how many have none, as a person is shown it. No lease is told. */
+  lastCopies?: number;
+  /** The stored `.git` folders that lose much of their history. */
+  gutted?: PathKey[];
 }
 
 const MOST_KEPT = 1000;
@@ -24,6 +28,7 @@ export function forRecord(harm: Harm, effects: Change[]): Harm {
     ...harm,
     altered: altered.map(({ loss, ...rest }) => ({ ...rest, loss: loss && { ...loss, removed: undefined } })),
     exposures: harm.exposures.slice(0, MOST_KEPT),
+    gutted: harm.gutted?.slice(0, MOST_KEPT),
     named: effects.some(({ kind }) => kind === 'renamed') ? harm.named.slice(0, MOST_KEPT) : [],
   };
 }
@@ -57,6 +62,6 @@ export const LOSS_ADVICE =
   'Writing replaces the whole file, so to change a part use edit, and to add to it use append.';
 
 /** `harm` is as `forRecord` gives it. */
-export function digestOf(effects: Change[], { exposures }: Harm): Promise<string> {
-  return digestOfChanges(effects, JSON.stringify(exposures));
+export function digestOf(effects: Change[], { exposures, lastCopies }: Harm): Promise<string> {
+  return digestOfChanges(effects, JSON.stringify([exposures, lastCopies]));
 }

@@ -1,6 +1,7 @@
 /** What a set of changes would take out of main's files. */
 import { each, filter, gather } from '../../../storage/slices.ts';
 import { present } from '../../base/errors.ts';
+import { LIMITS } from '../../base/limits.ts';
 import { repositoryOf, type PathKey, type TreePath } from '../../base/paths.ts';
 import type { Catalog, Commit } from '../../catalog/catalog.ts';
 import { isEmptied, keysOf, type Change } from '../../catalog/changes.ts';
@@ -77,6 +78,8 @@ interface Measured {
 
 /** Past this many files, what they lack is not looked for elsewhere. */
 const MOST_SUSPECTS = 1000;
+/** Over months a file may fairly be replaced bit by bit. So that far back, only one that has shrunk to this counts. */
+const SHRUNK = 0.75;
 const RANKS = { none: 0, worn: 1, lost: 2 };
 
 function lossOf({ change, comparison, against }: Measured, head: Commit): Loss | undefined {
@@ -186,18 +189,19 @@ export class Losses {
     let worst = { change, comparison, against: { entry: before, commit: head } };
     if (!comparison.alters) return areFiles && before.mode === after.mode ? undefined : worst;
 
-    const start = Math.max(
-      catalog.seqAt(head.layer, clock.now() - trash.window()),
-      wear.settledAt(before.node)?.seq ?? 0,
-    );
-    const reference = past.reference(head, before.node, start) ?? head.seq;
+    const settled = wear.settledAt(before.node);
+    const within = (span: number): number => Math.max(catalog.seqAt(head.layer, clock.now() - span), settled?.seq ?? 0);
+    const reference = past.reference(head, before.node, within(trash.window())) ?? head.seq;
+    const recent = [0, worn?.seq ?? 0, settled?.inherits ?? 0].map((seq) => Math.max(reference, seq));
+    const distant = after.size < before.size && past.keptSincePerson(head, before.node, within(LIMITS.branchTtl));
     const compared = new Set([before.hash]);
-    for (const seq of [reference, Math.max(reference, worn?.seq ?? 0)]) {
+    for (const seq of new Set(distant ? [...recent, distant] : recent)) {
       if (severityOf(worst.comparison) === 'lost') break;
       const entry = catalog.stateAt({ layer: head.layer, seq }).byNode(before.node);
       if (entry?.type !== 'file' || compared.has(entry.hash) || !contents.has(entry)) continue;
       compared.add(entry.hash);
       const longer = await comparer.compare(entry, after, contents, renames);
+      if (!recent.includes(seq) && longer.size > SHRUNK) continue;
       if (RANKS[severityOf(longer)] > RANKS[severityOf(worst.comparison)])
         worst = {
           change,

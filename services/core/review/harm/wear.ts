@@ -14,7 +14,7 @@ export interface Worn {
 /** A file whose earlier versions it is no loss to lack, from main's commit `seq` on. */
 export interface Settled {
   seq: number;
-  /** It took in what another file lost, so it is not its maker's to rewrite. */
+  /** Main's commit at which it last took in what another file lost, or 0. If it has, it is not its maker's to rewrite. */
   inherits: number;
 }
 
@@ -64,7 +64,7 @@ export class Wear {
     return this.#ledger.drain(sql, { family });
   }
 
-  /** No run outlasts its branch, and what settled longer ago than the trash window is not looked at. */
+  /** No run outlasts its branch, and no version is looked at that is older than that and the trash window. */
   async expire(trashWindow: number): Promise<void> {
     const now = this.#clock.now();
     await this.#ledger.drain(

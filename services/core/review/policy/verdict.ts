@@ -165,6 +165,7 @@ export async function reasonsToGate(effects: Change[], run: Circumstances): Prom
     if (subjectOf(change).type !== 'directory') judgeFile(change);
     judgeShares(change);
   });
+  for (const path of harm.gutted ?? []) if (rules.counts('deletes', [path])) deletes.add({ type: 'directory', path });
   // A folder that is made on the way to a file is judged with that file.
   await each(await withoutImpliedFolders(effects), (change) => isNoChange(change) || judgeShown(change));
 

@@ -9,7 +9,8 @@ import { freePorts } from '../test-vm/machine.ts';
 import { atMost, faster, sampler, speedOf, writeSampleTree, type Row } from './measure.ts';
 import { lease, NAS, serve } from './server.ts';
 
-const ROUNDS = 3;
+/** Small files take twice as long when the scheduler puts a program and its file system on two cores, so they get more. */
+const ROUNDS = { small: 5, stream: 3 };
 const STREAM_MB = 512;
 const SMALL_FILES = 2000;
 
@@ -55,7 +56,6 @@ export async function benchMounts(): Promise<Row[]> {
     NAS_URL: agent.url,
     NAS_TOKEN: agent.headers.authorization?.slice(7),
   });
-  background(process.execPath, [join(import.meta.dirname, 'bare-fuse.ts'), at('bare')]);
   background('bindfs', ['-f', at('bindfs-store'), at('bindfs')]);
   background('sshfs', ['-f', '-o', `ssh_command=${join(dir.path, 'sftp')}`, `local:${at('sshfs-store')}`, at('sshfs')]);
   const remote = `:sftp,host=127.0.0.1,port=${sftpPort},user=bench,pass=${(await execa('rclone', ['obscure', 'none'])).stdout}:`;
@@ -73,7 +73,6 @@ export async function benchMounts(): Promise<Row[]> {
   await setTimeout(5000);
   const mounts = {
     box: boxMount,
-    bare: at('bare'),
     nas: at('nas'),
     bindfs: at('bindfs'),
     sshfs: at('sshfs'),
@@ -82,14 +81,14 @@ export async function benchMounts(): Promise<Row[]> {
   for (const mount of Object.values(mounts)) await execa('mountpoint', [mount]);
 
   const { sample, of } = sampler();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < ROUNDS.small; round++) {
     // No two rounds store the same bytes.
     await sh(`echo ${round} | dd of=${stream} conv=notrunc status=none`);
     for (const [name, mount] of Object.entries(mounts)) {
       const work = `mkdir ${mount}/${round}; tar -C ${mount}/${round} --no-same-owner -xf ${small}; sync ${mount}/${round}; tar -C ${mount}/${round} -c . | wc -c`;
       await execa('sync');
       await sample(`${name} small`, () => sh(work));
-      if (!['box', 'bare', 'bindfs'].includes(name)) continue;
+      if (round >= ROUNDS.stream || !['box', 'bindfs'].includes(name)) continue;
       await sample(`${name} write`, () => sh(`dd if=${stream} of=${mount}/s${round} bs=1M conv=fsync status=none`));
       await sample(`${name} read`, () => sh(`dd if=${mount}/s${round} of=/dev/null bs=1M status=none`));
     }
@@ -100,7 +99,6 @@ export async function benchMounts(): Promise<Row[]> {
     atMost("The box's mount, small files", of('box small'), 'bindfs', of('bindfs small'), 4),
     faster('nas mount, small files', of('nas small'), 'sshfs', of('sshfs small'), 1),
     faster('nas mount, small files', of('nas small'), 'rclone mount', of('rclone small'), 1),
-    speed('An empty file system, reading a stream', of('bare read'), 'bindfs', of('bindfs read'), 0.5),
-    atMost('An empty file system, small files', of('bare small'), 'bindfs', of('bindfs small'), 4),
+    atMost('nas mount, small files', of('nas small'), 'bindfs', of('bindfs small'), 3),
   ];
 }

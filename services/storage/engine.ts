@@ -73,6 +73,8 @@ export type Inspection =
 export interface ByteRange {
   start: number;
   end?: number;
+  /** Exactly as long as the range. The stream's chunks may be parts of it. */
+  into?: Buffer;
 }
 
 /** Why a snapshot is kept: it holds trash, the retention schedule wants it, or the owner named it. */

@@ -1,14 +1,16 @@
 /** Durable, hashed writing of plain files, for both engines. */
 import { createHash, hash as hashOf } from 'node:crypto';
 import { constants, createWriteStream } from 'node:fs';
-import { open, rm } from 'node:fs/promises';
-import type { Readable } from 'node:stream';
+import { open, rm, type FileHandle } from 'node:fs/promises';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Larger reads are hardly faster, and more of them pile up between two collections. */
 export const READ_BYTES = 192 * 1024;
+/** Into memory that is used again, large reads pile nothing up, and each saves trips to another thread. */
+const LENT_READ_BYTES = 2 ** 20;
 
 export interface Digest {
   hash: string;
@@ -94,10 +96,28 @@ export async function writeHashed(file: string, bytes: Bytes): Promise<Digest> {
   return found;
 }
 
+/** Closes the file when it ends or is destroyed. */
+export function streamOf(handle: FileHandle, range?: { start: number; end?: number; into?: Buffer }): Readable {
+  if (!range?.into) return handle.createReadStream({ ...range, highWaterMark: READ_BYTES });
+  const { start, into } = range;
+  let at = 0;
+  return new Readable({
+    highWaterMark: into.length,
+    read() {
+      if (at === into.length) return void this.push(null);
+      handle.read(into, at, Math.min(LENT_READ_BYTES, into.length - at), start + at).then(
+        ({ bytesRead }) => this.push(bytesRead ? into.subarray(at, (at += bytesRead)) : null),
+        (error: Error) => this.destroy(error),
+      );
+    },
+    destroy: (error, done) => void handle.close().then(() => done(error), done),
+  });
+}
+
 /** Leaves its access time alone, and follows no link. */
 export async function readQuietly(file: string, range?: { start: number; end?: number }): Promise<Readable> {
   const handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NOATIME);
-  return handle.createReadStream({ ...range, highWaterMark: READ_BYTES });
+  return streamOf(handle, range);
 }
 
 /** Flushes a file's bytes, or a directory's names. */

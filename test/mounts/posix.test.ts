@@ -1,6 +1,14 @@
 /** What programs expect of a file system, beyond what the box keeps. */
-import { describe, expect, test, vi } from 'vitest';
-import { scratch, startBox } from '../support/box.ts';
+import { hash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { issueCertificates } from '../../services/nasd/certificates.ts';
+import { scratch, startBox, User } from '../support/box.ts';
 import { eventually, mount } from '../support/mount.ts';
 
 vi.setConfig({ testTimeout: 120_000 });
@@ -120,6 +128,25 @@ test('a file that is replaced from elsewhere while the kernel knows it reads as 
   await eventually(() => agent.names('/')).toContain('started');
   await agent.write({ '/docs/a.md': 'a longer text' });
   expect(await reading).toMatch(/^(a\n)*a longer text$/);
+});
+
+test('streams that are read at once keep their own bytes, over HTTPS too', async () => {
+  const { box, agent, sh } = await mounted();
+  const source = scratch();
+  const contents = [13e6, 2 ** 23].map((size) => randomBytes(size));
+  for (const [at, bytes] of contents.entries()) await writeFile(join(source, `big${at}`), bytes);
+  await sh(`cp ${source}/big? .`);
+  const { key, byAddress } = await issueCertificates(source, { names: ['home-box.local'], addresses: ['127.0.0.1'] });
+  const front = createServer({ key, cert: byAddress.get('127.0.0.1') }, (near) =>
+    pipeline(near, connect(new URL(box.url()).port, '127.0.0.1'), near, () => undefined),
+  ).listen(0, '127.0.0.1');
+  await once(front, 'listening');
+  onTestFinished(() => void front.close());
+  vi.stubEnv('NODE_EXTRA_CA_CERTS', join(source, 'authority.pem'));
+  const secure = await mount(new User(() => `https://127.0.0.1:${front.address().port}`, agent.token));
+  vi.unstubAllEnvs();
+  const sums = [sh, secure.sh].map((run) => Promise.all([0, 1].map((at) => run(`sha256sum <big${at} | head -c64`))));
+  expect(await Promise.all(sums)).toEqual(Array(2).fill(contents.map((bytes) => hash('sha256', bytes))));
 });
 
 test('a long listing gives each name once, while names come and go', async () => {

@@ -11,6 +11,7 @@ import { parsePath, type TreePath } from '../../core/base/paths.ts';
 import type { Reader } from '../../core/view/reader.ts';
 import { archiveItems } from './archive.ts';
 import { entryItems } from './entries.ts';
+import { memoryFor } from './lent-memory.ts';
 import { applySteps } from './steps.ts';
 
 const UNSATISFIABLE = 2;
@@ -67,7 +68,8 @@ export async function sendFile(
         throw invalid('Range', `the file has ${size} bytes.`);
       }
       range = asked.type === 'bytes' && asked.ranges.length === 1 ? asked.ranges[0] : undefined;
-      return request.method === 'HEAD' ? [] : [range ?? { start: 0 }];
+      if (request.method === 'HEAD') return [];
+      return [range ? { ...range, into: memoryFor(reply.raw, range.end - range.start + 1) } : { start: 0 }];
     },
   });
   const [stream] = streams;

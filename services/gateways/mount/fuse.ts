@@ -18,7 +18,7 @@ export type MountFuse = (
 
 export class NoFuse extends Error {}
 
-/** Linux's protocol is spoken directly, at a third of libfuse's cost for a call. Only macFUSE's library knows macFUSE's. */
+/** Linux's protocol is spoken directly, which saves libfuse's threads and extra calls. Only macFUSE's library knows macFUSE's. */
 export async function loadFuse(): Promise<MountFuse> {
   try {
     const { load } = await (process.platform === 'linux' ? import('./linux/mount.ts') : import('./macos.ts'));

@@ -2,19 +2,19 @@ import { EventEmitter, once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { finished, pipeline } from 'node:stream/promises';
+import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { ApiError, dataRoute, errorOf, type Client } from '../../api/client.ts';
 import type { OperationName, Reply, Request } from '../../api/table.ts';
 import { parsePath, type PathKey } from '../../core/base/paths.ts';
 import { Scope, type Action } from '../../core/trust/scope.ts';
 import { Errno } from './errno.ts';
+import { RangeClient } from './range-client.ts';
 
 export type State = Reply<'mounts/poll'>;
 type Body = Buffer | AsyncIterable<Buffer>;
 interface Sending {
-  body?: Body;
-  headers?: object;
+  body: Body;
   timeout?: number;
 }
 
@@ -40,6 +40,7 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
   readonly #client: Client;
   readonly #url: URL;
   readonly #agent: http.Agent;
+  readonly #ranges: RangeClient;
   readonly #refused = new Map<string, { path: string; action: Action }>();
   #commit = false;
   #offlineSince: number | undefined;
@@ -58,6 +59,7 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     this.#client = client;
     this.#url = new URL(client.url);
     this.#agent = new (this.#url.protocol === 'https:' ? https : http).Agent({ keepAlive: true });
+    this.#ranges = new RangeClient(client.url);
   }
 
   get isOnline(): boolean {
@@ -96,13 +98,8 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
   /** Fills `into` with bytes of exactly the version that has this hash. */
   read(path: string, hash: string, start: number, into: Buffer): Promise<void> {
     const { tree, branch } = this.state;
-    const headers = { range: `bytes=${start}-${start + into.length - 1}`, 'if-match': `"${hash}"` };
-    return this.patiently(async () => {
-      let at = 0;
-      const take = (chunk: Buffer): void => void (at += chunk.copy(into, at));
-      await this.#request('GET', dataRoute(tree, path, { branch }), { headers }, take);
-      if (at < into.length) throw new Errno('EIO');
-    });
+    const headers = { ...this.#headers(), range: `bytes=${start}-${start + into.length - 1}`, 'if-match': `"${hash}"` };
+    return this.patiently(() => this.#ranges.get(dataRoute(tree, path, { branch }), headers, into));
   }
 
   deliver(body: () => Body): Promise<unknown> {
@@ -140,7 +137,16 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     if (polite) await this.report().catch(() => undefined);
     this.ended ??= '';
     if (polite) await this.#call('mounts/close', { mount_id: this.state.mount_id }, 2000).catch(() => undefined);
+    this.#disconnect();
+  }
+
+  #disconnect(): void {
     this.#agent.destroy();
+    this.#ranges.disconnect();
+  }
+
+  #headers(): Record<string, string> {
+    return { ...this.#client.headers, 'x-nas-mount': this.state.mount_id };
   }
 
   #take(state: State): void {
@@ -171,7 +177,7 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
           return void this.emit('ended', (this.ended = (error as Error).message));
         this.#offlineSince ??= performance.now();
         // Requests that are under way would hang on a network that has gone silent.
-        this.#agent.destroy();
+        this.#disconnect();
         await setTimeout(RETRY_MS);
       }
     }
@@ -182,30 +188,20 @@ export class Link extends EventEmitter<{ state: [previous: State]; online: []; e
     return this.#json('POST', `/v1/${name}`, { body, timeout }) as Promise<Reply<Name>>;
   }
 
-  async #json(method: string, path: string, sending: Sending): Promise<unknown> {
-    const chunks: Buffer[] = [];
-    await this.#request(method, path, sending, (chunk) => chunks.push(chunk));
-    return JSON.parse(Buffer.concat(chunks).toString());
-  }
-
   /** Node's own client, since `fetch` keeps a streamed body in memory, and takes twice as long over a small one. */
-  async #request(method: string, path: string, sending: Sending, take: (chunk: Buffer) => void): Promise<void> {
+  async #json(method: string, path: string, sending: Sending): Promise<unknown> {
     const { body, timeout = 600_000 } = sending;
-    const headers = {
-      ...this.#client.headers,
-      'x-nas-mount': this.state.mount_id,
-      'content-type': 'application/octet-stream',
-      ...sending.headers,
-    };
+    const headers = { ...this.#headers(), 'content-type': 'application/octet-stream' };
     const protocol = this.#url.protocol === 'https:' ? https : http;
     const request = protocol.request(this.#client.url + path, { method, headers, agent: this.#agent, timeout });
     request.on('timeout', () => request.destroy(new Error('The box is silent.'))).on('error', () => undefined);
-    if (body === undefined || Buffer.isBuffer(body)) request.end(body);
+    if (Buffer.isBuffer(body)) request.end(body);
     else pipeline(body, request).catch(() => undefined);
     const [response] = (await once(request, 'response')) as [IncomingMessage];
     const status = response.statusCode ?? 0;
-    const refusal = await (status >= 300 ? text(response) : finished(response.on('data', take)));
+    const reply = await text(response);
     if (!request.writableFinished) request.destroy();
-    if (status >= 300) throw errorOf(status, refusal ?? '');
+    if (status >= 300) throw errorOf(status, reply);
+    return JSON.parse(reply);
   }
 }

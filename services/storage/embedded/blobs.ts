@@ -6,7 +6,7 @@ import { Readable } from 'node:stream';
 import { Semaphore } from 'async-mutex';
 import pMap from 'p-map';
 import type { ByteRange, Revision, Staged } from '../engine.ts';
-import { digestOf, gatherUpTo, READ_BYTES, sync, writeBehind, type Bytes, type Digest } from '../files.ts';
+import { digestOf, gatherUpTo, streamOf, sync, writeBehind, type Bytes, type Digest } from '../files.ts';
 import { revisionIn } from '../revision.ts';
 import { Pace } from '../slices.ts';
 import type { Database } from '../sqlite.ts';
@@ -61,7 +61,7 @@ export class Blobs {
 
   async read(hash: string, range?: ByteRange): Promise<Readable> {
     const inline = this.#inline(hash);
-    if (!inline) return (await open(this.#file(hash))).createReadStream({ ...range, highWaterMark: READ_BYTES });
+    if (!inline) return streamOf(await open(this.#file(hash)), range);
     return Readable.from(inline.subarray(range?.start, (range?.end ?? Infinity) + 1), { objectMode: false });
   }
 

@@ -19,7 +19,7 @@ import type {
   Snapshot,
   Staged,
 } from '../engine.ts';
-import { digest, digestOf, gatherUpTo, READ_BYTES, readQuietly, sync, writeBehind, type Bytes } from '../files.ts';
+import { digest, digestOf, gatherUpTo, readQuietly, streamOf, sync, writeBehind, type Bytes } from '../files.ts';
 import { revisionIn } from '../revision.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { footprintOf } from './footprint.ts';
@@ -141,7 +141,7 @@ export class ZfsEngine implements Engine {
   async read(location: Location, range?: ByteRange): Promise<Readable> {
     try {
       const handle = await this.#at(location, (path) => open(path, constants.O_RDONLY | constants.O_NOFOLLOW));
-      return handle.createReadStream({ ...range, highWaterMark: READ_BYTES });
+      return streamOf(handle, range);
     } catch (cause) {
       if (!isAbsence(cause)) throw cause;
       throw new StorageError('missing', `Volume ${location.volume} has no such file.`, { cause });

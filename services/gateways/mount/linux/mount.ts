@@ -15,6 +15,7 @@ import { Session, type Answer } from './session.ts';
 /** The kernel gives nothing to a read that has no room for its largest write. */
 const MESSAGE_BYTES = reply.MOST_BYTES + 4096;
 const MOST_SPARES = 4;
+const AWAKE_MS = 0.1;
 const ERRNOS = constants.errno as Record<string, number | undefined>;
 
 function unmount(dir: string): Promise<unknown> {
@@ -54,6 +55,18 @@ function send(fd: number, unique: bigint, answer: NonNullable<Answer> | string):
   }
 }
 
+let awakeUntil: number | undefined;
+
+/** A program's next call comes within microseconds, and waking a core that has gone to sleep costs more than the call. */
+function stayAwake(): void {
+  const turn = (): void => {
+    if (performance.now() < (awakeUntil ?? 0)) setImmediate(turn);
+    else awakeUntil = undefined;
+  };
+  if (awakeUntil === undefined) setImmediate(turn);
+  awakeUntil = performance.now() + AWAKE_MS;
+}
+
 const mount: MountFuse = async (fs, options, onGone) => {
   const { dir, servedAs } = options;
   await clear(dir);
@@ -76,6 +89,7 @@ const mount: MountFuse = async (fs, options, onGone) => {
       if (isLent) next = undefined;
       const answer = await session.answer(id, request, buffer);
       if (answer) send(fd, unique, answer);
+      if (!isLent) stayAwake();
       if (request.op === 'init') started.resolve();
     } catch (error) {
       if (error instanceof TypeError || error instanceof RangeError) console.error(error);

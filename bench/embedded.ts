@@ -1,13 +1,21 @@
 /** The embedded engine over HTTP, against git worktrees of the same files. */
+import { once } from 'node:events';
 import { mkdtempDisposableSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
+import { Client } from '../services/api/client.ts';
 import { atMost, faster, samplePath, sampler, sampleText, under, writeSampleTree, type Row } from './measure.ts';
 import { EDITED, importInto, lease, serve, wholeRun } from './server.ts';
 
 const ROUNDS = 7;
+
+async function serveBare(file: string): Promise<{ client: Client } & Disposable> {
+  const server = execa(process.execPath, [join(import.meta.dirname, 'bare-http.ts'), file], { reject: false });
+  const client = new Client(String(await once(server.stdout, 'data')).trim());
+  return { client, [Symbol.dispose]: () => void server.kill() };
+}
 
 export async function benchEmbedded(): Promise<Row[]> {
   using dir = mkdtempDisposableSync(join(tmpdir(), 'agent-nas-bench-'));
@@ -46,10 +54,14 @@ export async function benchEmbedded(): Promise<Row[]> {
       }
     }
   }
+  // Afterwards, so that these do not warm the client up for the box.
+  using bare = await serveBare(join(dir.path, 'bare.db'));
+  for (let repeat = 0; repeat < 5 * ROUNDS; repeat++) await sample('bare run', () => wholeRun(bare));
   await setTimeout(45_000);
   return [
     faster('Lease with its branch', of('large lease'), 'git worktree add', of('git add'), 100),
-    faster('Whole run', of('large run'), 'the same with git', of('git run'), 10),
+    faster('Whole run', of('large run'), 'the same with git', of('git run'), 60),
+    faster('Its floor: 12 bare calls that sync once', of('bare run'), 'the same with git', of('git run'), 60),
     atMost('Lease, 20,000 files', of('large lease'), '2,000 files', of('small lease'), 1.5),
     atMost('Whole run, 20,000 files', of('large run'), '2,000 files', of('small run'), 1.5),
     under('Idle memory, after start', idle, 150, 'MB'),

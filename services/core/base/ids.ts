@@ -1,11 +1,13 @@
-import { hash, randomBytes } from 'node:crypto';
+import { hash, randomBytes, randomUUID } from 'node:crypto';
 
 export function newId(prefix: string): string {
-  return `${prefix}_${randomBytes(8).toString('hex')}`;
+  return `${prefix}_${newCommitId()}`;
 }
 
+/** The digits of a UUID that are all random. Node draws those ahead, which is far quicker than `randomBytes`. */
 export function newCommitId(): string {
-  return randomBytes(8).toString('hex');
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(-8);
 }
 
 export function newToken(prefix: string): string {

@@ -28,6 +28,12 @@ export interface Branch extends Deadline {
   touched_at: number;
 }
 
+/** What a write adds to its branch's own row. */
+export interface Booking {
+  bytes: number;
+  intent?: string;
+}
+
 export type NewBranch = Pick<Branch, 'name' | 'lease_id' | 'run_id' | 'kind' | 'task' | 'quota_bytes' | 'ttl'>;
 
 /** The record of branches, and the queue of each. */
@@ -50,7 +56,7 @@ export class Branches {
   }
 
   find(id: number): Branch | undefined {
-    return this.#ledger.get('SELECT * FROM branches WHERE id = @id', { id });
+    return this.#ledger.lookUp('SELECT * FROM branches WHERE id = @id', { id });
   }
 
   named(tree: string, name: string): Branch | undefined {
@@ -94,6 +100,13 @@ export class Branches {
 
   update(id: number, fields: Partial<Branch>): void {
     this.#ledger.update('branches', id, fields);
+  }
+
+  /** Call inside the transaction that records the write. */
+  book(id: number, { bytes, intent }: Booking): void {
+    const sql =
+      'UPDATE branches SET used_bytes = used_bytes + @bytes, intent = coalesce(@intent, intent) WHERE id = @id';
+    this.#ledger.run(sql, { id, bytes, intent: intent || null });
   }
 
   /** Runs `work` with the branch as it is once earlier work on it is done. Take this before a tree's queue, never after. */

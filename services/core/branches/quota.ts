@@ -84,11 +84,6 @@ export class Quota {
     this.#paths.set(state.layer, paths);
   }
 
-  /** Call inside the transaction that records the write. */
-  charge(branch: Branch, bytes: number): void {
-    this.#ledger.run('UPDATE branches SET used_bytes = used_bytes + @bytes WHERE id = @id', { id: branch.id, bytes });
-  }
-
   /** Agents stop short of the space that is kept for people. */
   async roomOnBox(isPerson: boolean): Promise<number> {
     const { availableBytes, diskBytes = Infinity } = await this.#engine.usage();

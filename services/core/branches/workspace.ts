@@ -10,7 +10,7 @@ import type { Clock } from '../ledger/clock.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { DEFAULTS } from '../base/limits.ts';
 import type { Mainline } from '../history/mainline.ts';
-import type { Branch, Branches } from './branches.ts';
+import type { Booking, Branch, Branches } from './branches.ts';
 import type { Bases } from '../catalog/bases.ts';
 import type { Write, Rows } from '../catalog/rows.ts';
 import type { Receipt, Idempotency } from '../ledger/idempotency.ts';
@@ -21,6 +21,7 @@ import { each, gather, some } from '../../storage/slices.ts';
 interface Intent {
   differences?: Difference[];
   receipt?: Receipt;
+  booking?: Booking;
 }
 
 /** What a branch is to be: a commit of main, how it differs from that, and the merge bases that still hold. */
@@ -33,6 +34,7 @@ export interface Rebuilt {
 interface Writing {
   /** Joins the transaction that records the change. */
   also?: () => void;
+  booking?: Booking;
   /** Names its maker to the observers. */
   by?: string;
   receipt?: Receipt;
@@ -172,9 +174,10 @@ export class Workspace {
 
   async apply(branch: Branch, differences: Difference[], contents: Contents, writing: Writing = {}): Promise<void> {
     const { ledger, engine, catalog, rows, idempotency } = this.#parts;
-    const { also, by, receipt } = writing;
+    const { also, booking, by, receipt } = writing;
     const finish = (): void => {
       idempotency.keep(receipt);
+      if (booking) this.#parts.branches.book(branch.id, booking);
       also?.();
     };
     if (differences.length === 0) return ledger.transaction(finish);
@@ -182,12 +185,13 @@ export class Workspace {
     const isWhole = !isSimple(differences, receipt);
     if (isWhole) await this.seal(branch, true);
     const edits = await contents.edits(volume, differences);
-    const intent: Intent = isWhole ? {} : { differences, receipt };
+    const intent: Intent = isWhole ? {} : { differences, receipt, booking };
     catalog.updateLayer(branch.layer, { intent: JSON.stringify(intent) });
     try {
       if (isWhole) await rows.stage(branch.layer, catalog.layer(branch.layer).seq, differences);
       await engine.apply(volume, edits);
-      ledger.transaction(() => {
+      // The intent and the volume are both on the disk. Where the intent says all, recovery can make this record again.
+      ledger[isWhole || also || !booking ? 'transaction' : 'lazily'](() => {
         this.#record(branch, isWhole ? [] : differences);
         finish();
       });
@@ -203,7 +207,7 @@ export class Workspace {
     const { ledger, engine, catalog, rows, idempotency } = this.#parts;
     const { id, intent, volume, seq } = catalog.layer(branch.layer);
     if (!intent || !volume) return;
-    const { differences, receipt } = JSON.parse(intent) as Intent;
+    const { differences, receipt, booking } = JSON.parse(intent) as Intent;
     if (!differences) {
       await engine.rollback({ volume, snapshot: present(catalog.commitAt(id, seq - 1), 'commit').id });
       await rows.unstage(id, seq);
@@ -232,9 +236,11 @@ export class Workspace {
         after: entry && entry === before && arrived.has(entry.node) ? { ...entry, node: newNode() } : entry,
       };
     });
+    const isComplete = differences.every(({ after }, at) => actual[at] === after);
     ledger.transaction(() => {
       this.#record(branch, outcome);
-      if (differences.every(({ after }, at) => actual[at] === after)) idempotency.keep(receipt);
+      if (booking && (arrived.size > 0 || isComplete)) this.#parts.branches.book(branch.id, booking);
+      if (isComplete) idempotency.keep(receipt);
     });
   }
 

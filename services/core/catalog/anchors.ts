@@ -69,7 +69,7 @@ export class Anchors {
   places(anchors: Anchor[]): Place[] {
     const sql = `SELECT anchor, anchors.key, anchors.path, since, until FROM json_each(@anchors) CROSS JOIN anchors ON anchor = value
                  ORDER BY anchors.id`;
-    return anchors.length ? this.#ledger.all(sql, { anchors: JSON.stringify([...new Set(anchors)]) }) : [];
+    return anchors.length ? this.#ledger.lookUpAll(sql, { anchors: JSON.stringify([...new Set(anchors)]) }) : [];
   }
 
   /**

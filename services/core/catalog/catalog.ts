@@ -81,7 +81,7 @@ export class Catalog {
   }
 
   findTree(id: string): Tree | undefined {
-    return this.#ledger.get('SELECT * FROM trees WHERE id = @id', { id });
+    return this.#ledger.lookUp('SELECT * FROM trees WHERE id = @id', { id });
   }
 
   addTree(tree: Omit<Tree, 'intent'>): void {
@@ -93,7 +93,7 @@ export class Catalog {
   }
 
   layer(id: number): Layer {
-    return present(this.#ledger.get<Layer>('SELECT * FROM layers WHERE id = @id', { id }), `layer ${id}`);
+    return present(this.#ledger.lookUp<Layer>('SELECT * FROM layers WHERE id = @id', { id }), `layer ${id}`);
   }
 
   addLayer(layer: Partial<Layer>): number {
@@ -106,7 +106,7 @@ export class Catalog {
 
   /** Those that are kept, oldest first. */
   layersOf(branch: number): Layer[] {
-    return this.#ledger.all('SELECT * FROM layers WHERE branch = @branch AND kept ORDER BY id', { branch });
+    return this.#ledger.lookUpAll('SELECT * FROM layers WHERE branch = @branch AND kept ORDER BY id', { branch });
   }
 
   /** The kept layers of every branch. */
@@ -120,7 +120,7 @@ export class Catalog {
   }
 
   findCommit(id: string): Commit | undefined {
-    return this.#ledger.get('SELECT * FROM commits WHERE id = @id', { id });
+    return this.#ledger.lookUp('SELECT * FROM commits WHERE id = @id', { id });
   }
 
   commit(id: string | null): Commit {

@@ -238,7 +238,7 @@ export class LayerState implements TreeState {
     const fetched = this.#fetched(slot.parent);
     if (fetched)
       return fetched.size ? fetched.get(foldOf(slot.name))?.find(({ name }) => name === slot.name) : undefined;
-    return this.#ledger.get(IN_SLOT, {
+    return this.#ledger.lookUp(IN_SLOT, {
       layer: this.layer,
       seq: this.seq,
       parent: slot.parent,
@@ -249,7 +249,7 @@ export class LayerState implements TreeState {
 
   #rowOf(node: string): Row | undefined {
     const { layer, seq, base } = this;
-    const last = this.#ledger.get<Row & { until: number | null }>(OF_NODE, { layer, seq, node });
+    const last = this.#ledger.lookUp<Row & { until: number | null }>(OF_NODE, { layer, seq, node });
     if (last && (last.until ?? Infinity) > seq) return last;
     const inherited = base && base.#rowOf(node);
     return inherited && !this.#own(inherited) ? inherited : undefined;

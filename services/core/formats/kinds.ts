@@ -65,6 +65,7 @@ function isMail(clues: Clues): boolean {
 function isPage(clues: Clues): boolean {
   const { start, extension, isText } = clues;
   if (!isText || /^(x?html?|shtml)$/.test(extension)) return isText;
+  if (!start.includes('<')) return false;
   const opening = OFFICE_NAME.test(extension)
     ? /^[^\w<]*(?=<)[^]*<(html|table)(?![^<>]*\bss:)[\s>]/
     : /^\s*<(!doctype )?html/;

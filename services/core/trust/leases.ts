@@ -317,7 +317,7 @@ export class Leases {
   }
 
   #row(id: string): Row | undefined {
-    return this.#ledger.get('SELECT * FROM leases WHERE id = @id', { id });
+    return this.#ledger.lookUp('SELECT * FROM leases WHERE id = @id', { id });
   }
 
   /** Its parent, or else the lease of the person who gave it. */

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 interface Use {
   /** Milliseconds of work, which fade. */
   recent: number;
-  /** Those since its last step began. */
+  /** Those for which it has not rested yet. */
   owed: number;
   at: number;
 }
@@ -31,7 +31,7 @@ export class ThreadTime {
 
   begin(family: string): void {
     this.#settle(this.#running);
-    this.add(family, 0).owed = 0;
+    this.add(family, 0);
     this.#running = family;
   }
 
@@ -46,16 +46,18 @@ export class ThreadTime {
     this.#running = undefined;
   }
 
-  add(family: string, time: number): Use {
+  add(family: string, time: number): void {
     const now = performance.now();
     const use = this.#uses.get(family) ?? { recent: 0, owed: 0, at: now };
     this.#uses.set(family, Object.assign(use, { recent: faded(use, now) + time, owed: use.owed + time, at: now }));
-    return use;
   }
 
-  /** How long it should wait before its next step. One that makes ordinary calls, one after another, never does. */
+  /** How long it is to wait before its next step. One that makes ordinary calls, one after another, never does. */
   restFor(family: string, isPressing: boolean): number {
-    const owed = this.#uses.peek(family)?.owed ?? 0;
+    const use = this.#uses.peek(family);
+    if (!use) return 0;
+    const { owed } = use;
+    use.owed = 0;
     if (!isPressing && owed < SLIGHT_MS) return 0;
     // The longer its steps, the rarer a caller for whom it makes room.
     return this.outweighs(family, SLIGHT_MS + 10 * owed) ? Math.min(REST_FACTOR * owed, LONGEST_REST_MS) : 0;

@@ -207,13 +207,15 @@ export class Writer {
         return result;
       }
       meter.spend(this.#lease, 'write_bytes', bytes && bytes - (options.unpaid?.(written[0]?.before) ?? 0));
-      const also = (): void => {
-        quota.charge(branch, bytes);
-        if (options.intent) branches.update(branch.id, { intent: options.intent });
-        options.record?.(branch);
-      };
+      const { record, intent } = options;
+      const also = record && ((): void => record(branch));
       const receipt = idempotency.receipt('write', result);
-      await workspace.apply(branch, differences, contents, { also, by: this.#gateway?.mount, receipt });
+      await workspace.apply(branch, differences, contents, {
+        also,
+        booking: { bytes, intent },
+        by: this.#gateway?.mount,
+        receipt,
+      });
       await reads.noteOwn(this.#lease, workspace.state(branch), differences);
       return result;
     });

@@ -1,7 +1,6 @@
 /* eslint-disable @typescript-eslint/require-await -- SQLite is synchronous; `async` turns its throws into rejections. */
 import { randomBytes } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
-import { statfs } from 'node:fs/promises';
+import { mkdirSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { diskUsage } from '../disk-usage.ts';
@@ -212,7 +211,7 @@ export class EmbeddedEngine implements Engine {
   }
 
   async usage(): Promise<{ availableBytes: number; diskBytes: number }> {
-    const { bavail, blocks, bsize } = await statfs(this.#dir);
+    const { bavail, blocks, bsize } = statfsSync(this.#dir);
     return { availableBytes: Math.max(0, bavail * bsize - RESERVED_BYTES), diskBytes: blocks * bsize };
   }
 

@@ -29,18 +29,37 @@ function mix(hash: number, value: number): number {
   return (mixed ^ (mixed >>> 15)) & 0x3fffffff;
 }
 
+/** As `wordsOf`, without a match for each word. `text` is in lower case, and ends a line. */
+function asciiWordsOf(text: string): Words {
+  const words: Words = { hashes: [], lengths: [], lineEnds: [], amount: 0 };
+  for (let at = 0, start = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if ((code >= 0x61 && code <= 0x7a) || (code >= 0x30 && code <= 0x39)) continue;
+    if (at > start) addWord(words, text, start, at);
+    if (code === 0x0a || code === 0x0d) endLine(words);
+    start = at + 1;
+  }
+  return words;
+}
+
+function addWord(words: Words, text: string, start: number, end: number): void {
+  let hash = end - start;
+  for (let at = start; at < end; at++) hash = mix(hash, text.charCodeAt(at));
+  words.hashes.push(hash);
+  words.lengths.push(end - start);
+  words.amount += end - start;
+}
+
+function endLine({ hashes, lineEnds }: Words): void {
+  if (hashes.length > (lineEnds.at(-1) ?? 0)) lineEnds.push(hashes.length);
+}
+
 function wordsOf(text: string): Words {
+  if (!/[\x80-\uffff]/.test(text)) return asciiWordsOf(`${text.toLowerCase()}\n`);
   const words: Words = { hashes: [], lengths: [], lineEnds: [], amount: 0 };
   for (const [word] of `${withoutPiledMarks(text).normalize().toLowerCase()}\n`.matchAll(WORDS)) {
-    if (word === '\n' || word === '\r') {
-      if (words.hashes.length > (words.lineEnds.at(-1) ?? 0)) words.lineEnds.push(words.hashes.length);
-      continue;
-    }
-    let hash = word.length;
-    for (let at = 0; at < word.length; at++) hash = mix(hash, word.charCodeAt(at));
-    words.hashes.push(hash);
-    words.lengths.push(word.length);
-    words.amount += word.length;
+    if (word === '\n' || word === '\r') endLine(words);
+    else addWord(words, word, 0, word.length);
   }
   return words;
 }

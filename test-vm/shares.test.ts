@@ -5,6 +5,8 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { lines } from '../test/support/box.ts';
+import { kernelClient } from '../test/support/cuts/clients.ts';
+import { Workloads } from '../test/support/cuts/workloads.ts';
 import { expectRefusedEverywhere, expectSameBytesEverywhere, interfacesOf } from '../test/support/interfaces.ts';
 import { eventually, guestBox, password } from '../test/support/guest-box.ts';
 import { Lan } from './lan.ts';
@@ -254,9 +256,16 @@ test('a new password shuts out a mount that has the old one', async () => {
   await sh('umount --lazy /run/owner');
 });
 
-test("a real folder that the kernel's client copied in and synced is whole after a power cut, in the share and in main", async () => {
+test("a real folder that the kernel's client copied in and synced is whole after a power cut, as is the work that was under way", async () => {
   const share = await owner.call('operator/shares/open', { password });
   await mountSmb(share);
+  const saver = kernelClient(box, share);
+  await saver.mount();
+  const trash = async () =>
+    (await owner.call('operator/trash/list')).entries.filter(({ path }) => !path.endsWith('.tmp'));
+  const trashed = await trash();
+  const size = { writers: 1, notes: 4, booksOnShelf: 4 };
+  const workloads = await Workloads.start(box, saver, { patience: 300_000, size });
   const sums = (folder) => `cd ${folder}; find -L . -type f | sort | xargs sha256sum`;
   await sh('mkdir /tmp/real; cp -rL /usr/share/zoneinfo/Europe /usr/lib/systemd/network /usr/bin/git /tmp/real');
   const expected = await sh(sums('/tmp/real'));
@@ -264,19 +273,23 @@ test("a real folder that the kernel's client copied in and synced is whole after
   await sh('cp -r /tmp/real /run/owner/real');
   // The kernel's client sends no flush for a file that is not open for writing, which is how sync(1) opens it.
   await sh('find /run/owner/real -type f | xargs -I{} dd if=/dev/null of={} conv=notrunc,fsync status=none');
+  const underWay = await workloads.cutAmidAll(() => box.machine.cutPower());
+  expect(underWay).toEqual(['bulk', 'indexing', 'move', 'save', 'write']);
   await box.boot(kept.disks);
   await box.logIn();
   await owner.call('operator/system/unlock', { passphrase });
   await inStep('owner');
   await eventually(() => mountSmb(share));
   expect(await sh(sums('/run/owner/real'))).toBe(expected);
+  await saver.mount();
+  await workloads.expectNothingLost();
   await eventually(async () =>
     expect((await owner.stat('/real/git'))?.sha256).toBe(/(\w+) {2}\.\/git$/m.exec(expected)[1]),
   );
-  await inStep('owner');
+  await workloads.expectAllWell();
   expect(await sh(sums('/srv/agent-nas/trees/*/files/real'))).toBe(expected);
-  expect((await owner.call('operator/trash/list')).entries).toHaveLength(1);
-  await owner.expectClean();
+  expect(await trash()).toEqual(trashed);
+  await saver.unmount();
   await sh('umount --lazy /run/owner');
 });
 

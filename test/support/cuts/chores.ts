@@ -100,11 +100,12 @@ export class Chore {
 
   /** The call that was cut is wholly there or not at all, and after a repeat it is there once. So is the one before it. */
   async expectNothingLost() {
-    const [isMerge, more] = [this.changed > this.merged, Number(this.#isUnanswered)];
-    await this.#expectRounds(storedSums, { branch: isMerge ? 0 : more, main: isMerge ? more : 0 });
+    const target = this.changed > this.merged ? 'main' : this.agent.lease.branch;
+    await this.#expectRounds({ mayBeAhead: this.#isUnanswered && target });
     expect(await this.#answered.call()).toEqual(this.#answered.reply);
     if (this.#isUnanswered) await this.step();
-    await this.#expectRounds(listedSums, { branch: 0, main: 0 });
+    // The bytes on that side were made from those on the other, so reading them checks both.
+    await this.#expectRounds({ readWhole: target });
   }
 
   /** Main's log has each merge once, and nobody else's: a share must not take what it was handed for the person's doing. */
@@ -115,16 +116,13 @@ export class Chore {
     expect(roles).toEqual(Array(1 + this.merged).fill(this.kind.role));
   }
 
-  async #expectRounds(read, maybeMore) {
+  async #expectRounds({ mayBeAhead, readWhole }) {
     const { folder, filesAfter } = this.kind;
-    for (const [branch, round, more] of [
-      [this.agent.lease.branch, this.changed, maybeMore.branch],
-      ['main', this.merged, maybeMore.main],
-    ]) {
-      const found = await read(this.owner, folder, branch);
-      const next = Object.entries(sumsOf(filesAfter(round + more)));
-      const isNext = next.some(([path, sum]) => found[path] === sum);
-      expect(found, `${folder} in ${branch}`).toEqual(sumsOf(filesAfter(isNext ? round + more : round)));
+    for (const [branch, round] of Object.entries({ [this.agent.lease.branch]: this.changed, main: this.merged })) {
+      const found = await (branch === readWhole ? storedSums : listedSums)(this.owner, folder, branch);
+      const next = sumsOf(filesAfter(round + 1));
+      const isAhead = branch === mayBeAhead && Object.entries(next).some(([path, sum]) => found[path] === sum);
+      expect(found, `${folder} in ${branch}`).toEqual(isAhead ? next : sumsOf(filesAfter(round)));
     }
   }
 }

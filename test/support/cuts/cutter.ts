@@ -15,7 +15,7 @@ export class Cutter {
   #aim;
 
   /** Runs the loops until the cut has ended them all. Gives the steps that were under way at that moment. */
-  async run(loops, { step, fraction }, cut) {
+  async run(loops, { step, fraction, alongWith = [] }, cut) {
     const { promise: due, resolve: fire } = Promise.withResolvers();
     const caught = new Set();
     let underWay = [];
@@ -25,7 +25,7 @@ export class Cutter {
       fraction,
       caught,
       fire: () => {
-        if (this.isCut) return;
+        if (this.isCut || !alongWith.every((other) => this.isUnderWay(other))) return;
         this.isCut = true;
         underWay = [...this.#open].map((each) => each.step);
         fire(cut());
@@ -55,7 +55,9 @@ export class Cutter {
     const [aim, start, open] = [this.#aim, performance.now(), { step }];
     // An answer that has come already is taken in first.
     const fire = () => setImmediate(() => this.#open.has(open) && aim.fire());
-    const timer = aim?.step === step ? setTimeout(fire, aim.fraction * (this.#took[step] ?? 0)) : undefined;
+    // Unless the cut is to come at once, a step that has never been timed is only timed.
+    const isAimedAt = aim?.step === step && (step in this.#took || aim.fraction === 0);
+    const timer = isAimedAt ? setTimeout(fire, aim.fraction * (this.#took[step] ?? 0)) : undefined;
     this.#open.add(open);
     try {
       const result = await work();

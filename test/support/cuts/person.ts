@@ -46,11 +46,11 @@ export class Person {
     await setTimeout(PAUSE_MS);
   }
 
-  /** Follows the box as it takes one parcel of her saves to main. */
+  /** Follows the box as it takes one parcel of her saves to main, on a branch that lasts just so long. */
   async watchParcel() {
     const parcel = async () => {
-      const { proposals } = await this.owner.call('operator/proposals/list', { status: 'pending' });
-      return proposals.find(({ branch }) => branch.startsWith('personal/owner/share/'))?.branch;
+      const { branches } = await this.owner.call('branches/list');
+      return branches.find(({ branch }) => branch.startsWith('personal/owner/share/'))?.branch;
     };
     let seen;
     await this.cutter.until(async () => (seen = await parcel()));

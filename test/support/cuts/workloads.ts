@@ -8,6 +8,8 @@ import { Person } from './person.ts';
 
 export const STEPS = ['share merge', 'indexing', 'move merge', 'bulk', 'move', 'bulk merge', 'save', 'write', 'merge'];
 
+const WORKLOADS = { merge: 'write', 'bulk merge': 'bulk', 'move merge': 'move' };
+
 /** More notes than are synced one by one, and more books than fit the engines' simple batch. */
 const FULL_SIZE = { writers: 3, notes: 40, booksOnShelf: 105 };
 
@@ -26,7 +28,7 @@ export class Workloads {
     this.eventually = (check) => vi.waitFor(check, { timeout: patience, interval: patience / 300 });
   }
 
-  /** By step: how many cuts left it unanswered. */
+  /** By step: how many cuts fell inside it. A share's merge is watched only when the cut is aimed at it. */
   get counts() {
     return Object.fromEntries(STEPS.map((step) => [step, this.#cutter.counts[step] ?? 0]));
   }
@@ -47,14 +49,23 @@ export class Workloads {
   /** Works until `cut` has ended the box. Gives the steps that were under way then. */
   cutAt(aim, cut) {
     const cutter = this.#cutter;
-    // A share sends a parcel only every second or so. Working at full speed until then would cost more than the rest of a round.
-    const mayWork = () => aim.step !== 'share merge' || cutter.isUnderWay(aim.step);
+    const saving = () => this.person.saveAndPause();
     const others = [
       ...this.writers.map((writer) => () => writer.once()),
       ...this.chores.map((chore) => () => chore.step()),
       () => this.#index(),
-    ].map((loop) => () => cutter.until(mayWork).then(loop));
-    return cutter.run([...others, () => this.person.saveAndPause(), () => this.person.watchParcel()], aim, cut);
+    ];
+    if (aim.step !== 'share merge') return cutter.run([saving, ...others], aim, cut);
+    // Watching for a parcel is dear, and so is working at full speed for the second or two until one leaves.
+    const withParcel = (loop) => () => cutter.until(() => cutter.isUnderWay(aim.step)).then(loop);
+    return cutter.run([saving, () => this.person.watchParcel(), ...others.map(withParcel)], aim, cut);
+  }
+
+  /** For a single cut, which comes when the indexer is at work and the person is saving. Gives the workloads that it caught. */
+  async cutAmidAll(cut) {
+    const aim = { step: 'indexing', fraction: 0, alongWith: ['save'] };
+    const workloads = (await this.cutAt(aim, cut)).map((step) => WORKLOADS[step] ?? step);
+    return [...new Set(workloads)].sort();
   }
 
   /** After each cut. Its cost does not grow with their number. */

@@ -218,7 +218,7 @@ test('a folder that is taken from a member leaves her Previous Versions', async 
   await owner.call('operator/people/edit', { name: 'ana', folders: ['/docs'], password });
   for (const version of [earlier, ...(await versionsOf(share, 'docs/a.md')), '.'])
     expect(await smbclient(share, `get ${version}/inbox/letter -`)).toContain('NOT_FOUND');
-  await owner.call('operator/people/remove', { name: 'ana' });
+  await owner.call('operator/people/remove', { name: 'ana', password });
   await eventually(async () =>
     expect((await sh('zfs list -Hro name nas/agent-nas/shares')).match(/\/c\w+/g)).toHaveLength(1),
   );

@@ -58,6 +58,7 @@ async function hire(request) {
     role: 'cleo',
     grants: EVERYTHING,
     ttl: '30d',
+    password,
     ...request,
   });
   return Object.assign(as(lease.token), { lease });

@@ -76,13 +76,13 @@ test('the power goes, the battery runs low, and the box shuts down cleanly', asy
     `systemd-run -q -u hook node -e "require('http').createServer((q, r) => q.pipe(require('fs').createWriteStream('/run/told', { flags: 'a' })).on('close', () => r.end())).listen(8099, '127.0.0.1')"`,
   );
   await eventually(() =>
-    owner.call('operator/notifications/set', { endpoint: 'http://127.0.0.1:8099', link: box.machine.url }),
+    owner.call('operator/notifications/set', { endpoint: 'http://127.0.0.1:8099', link: box.machine.url, password }),
   );
   await dummySays('OB', 60);
   await eventually(() => expect(mailed(/^The power is out, and the UPS Acme Dummy 900/m)).toHaveLength(1));
   await box.change(() => owner.write({ '/diary': 'written by candlelight' }));
   await eventually(async () => expect((await sh('cat /run/told')).match(/The power is out/g)).toHaveLength(1));
-  await owner.call('operator/notifications/off');
+  await owner.call('operator/notifications/off', { password });
   kept.records = await box.records();
   kept.lowAt = Number(await sh('date +%s')) * 1000;
   await expectCleanEndAfter(() => dummySays('OB LB', 8));

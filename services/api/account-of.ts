@@ -2,7 +2,7 @@
 import type { Box } from '../core/box.ts';
 import { sha256 } from '../core/base/ids.ts';
 import { OWNER } from '../core/trust/trust.ts';
-import type { Account } from '../protocol/account.ts';
+import { Account } from '../protocol/account.ts';
 import type { Host, System } from './host.ts';
 
 export type PersonAccount = Pick<
@@ -44,8 +44,8 @@ function keptBy(system: System): PersonAccount {
 
 export function accountOf({ system }: Host, box: () => Box, name: string): PersonAccount {
   if (system && name === OWNER) return keptBy(system);
-  const { people, authentication } = box();
-  return name === OWNER || people.find(name) ? people.account(name) : authentication.nobody;
+  const { people } = box();
+  return name === OWNER || people.find(name) ? people.account(name) : Account.ofNobody(people.strangers.at(name));
 }
 
 /** For `Sessions`. The operator's token can buy the owner's sign-ins too, so replacing it ends them. */

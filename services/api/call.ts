@@ -115,7 +115,7 @@ export class Call {
     return proof ? { id: sha256(`guesser ${proof}`), isKnown: true } : strangerAt(this.origin?.address ?? '');
   }
 
-  /** Agents run on the owner's computer too, so a token from `nas login` alone cannot approve or destroy. */
+  /** Agents run on the owner's computer too, so a token from `nas login` alone cannot approve, destroy or lower a guard. */
   async confirmPerson(password: string | undefined): Promise<void> {
     if (this.caller.kind === 'operator' && this.caller.via === 'login') await this.requirePassword(password);
   }

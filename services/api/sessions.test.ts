@@ -44,7 +44,16 @@ test("a login's token cannot act as a person without the password, and a new pas
   const box = await startBox();
   await box.owner.call('operator/system/first_password', { new_password: password });
   const login = box.as((await box.as().call('system/login', { password })).token);
+  const lease = { role: 'cleo', grants: [{ path: '/', actions: ['read'] }] };
+  const { lease_id } = await login.call('operator/leases/create', lease);
+  await login.call('operator/labels/set', { path: '/mail', labels: ['external'] });
   const asks = {
+    'operator/leases/create': { ...lease, ttl: '25h' },
+    'operator/leases/renew': { lease_id, ttl: '30d' },
+    'operator/labels/set': { path: '/mail', labels: [] },
+    'operator/notifications/set': { endpoint: box.url(), link: box.url() },
+    'operator/notifications/off': {},
+    'operator/people/remove': { name: 'x' },
     'operator/session/link': {},
     'branches/create': { name: 'mine', kind: 'personal' },
     'operator/people/add': { name: 'x', folders: ['/'], new_password: password },
@@ -53,6 +62,13 @@ test("a login's token cannot act as a person without the password, and a new pas
   };
   for (const [name, request] of Object.entries(asks))
     expect((await login.fails(name, request, 'forbidden')).details.password_required).toBe(true);
+  for (const name of [
+    'operator/leases/create',
+    'operator/leases/renew',
+    'operator/labels/set',
+    'operator/notifications/off',
+  ])
+    await login.call(name, { ...asks[name], password });
   await login.fails('operator/system/first_password', { new_password: 'taken over' }, 'already_exists');
 
   const [here, elsewhere] = [await box.signIn({ password }), await box.signIn({ password })];

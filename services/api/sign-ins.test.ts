@@ -167,6 +167,19 @@ describe('sign-ins', () => {
     ]);
   });
 
+  test("guesses at a name wait as long whether or not it is a member's, also after a restart", async () => {
+    const box = await household();
+    const guess = async (name) => (await knock(box, { name, password: 'wrong' })).problem;
+    const each = () => Promise.all(['ana', 'bob'].map(guess));
+    for (let count = 0; count < 9; count++) {
+      await box.wait(60_000);
+      expect(await each()).toEqual(['wrong_name_or_password', 'wrong_name_or_password']);
+    }
+    await box.restart();
+    expect(await each()).toEqual(['too_many_guesses', 'too_many_guesses']);
+    expect(await guess('carl')).toBe('wrong_name_or_password');
+  });
+
   test("an address's wrong guesses hold up neither a browser that has signed in there, nor a sign-in's prompts", async () => {
     const box = await household();
     const [, mark] = (await knock(box, { password })).cookies;

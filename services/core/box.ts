@@ -526,7 +526,10 @@ export function assembleBox(foundation: Foundation) {
   });
   workspace.observe((branch, by) => mounts.changed(branch, by));
   snapshots.observePurge(() => checkouts.dropVersions());
-  snapshots.observePurge(() => photos.purged());
+  for (const purger of [snapshots, endedBranches]) {
+    purger.observePurge(() => photos.purged());
+    purger.observePurge(() => transcripts.purged());
+  }
 
   return {
     ...foundation,

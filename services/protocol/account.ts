@@ -49,6 +49,8 @@ interface Settings {
   /** The wall clock, which only a second factor needs. */
   now: () => number;
   openClaim: boolean;
+  /** Where strangers' guesses are counted, if not with the account. */
+  strangers?: Guesses;
 }
 
 /** One person's password, second factor and recovery code, and the claim that sets them. Calls take turns. */
@@ -69,9 +71,10 @@ export class Account {
   }
 
   /** Stands in for a name that nobody has. No password is its own, and it is as slow to say so as any. */
-  static ofNobody(uptime: () => number): Account {
+  static ofNobody(strangers: Guesses): Account {
     const password = { salt: '', cost: COST, hash: randomBytes(32).toString('hex') };
-    return new Account({ value: { password }, update: () => undefined }, { uptime, now: () => 0, openClaim: false });
+    const settings = { uptime: () => 0, now: () => 0, openClaim: false, strangers };
+    return new Account({ value: { password }, update: () => undefined }, settings);
   }
 
   get claimed(): boolean {
@@ -105,7 +108,7 @@ export class Account {
       }
       requireLong(password, 'password');
       if (code !== undefined) {
-        this.#guesses.admit('setup', from);
+        this.#guessesOf(from).admit('setup', from);
         if (asTyped(code) !== asTyped(this.setupCode))
           this.#refuse('setup', from, 'That set-up code is wrong.', { problem: 'wrong_setup_code', field: 'code' });
       }
@@ -136,7 +139,7 @@ export class Account {
         });
       }
       if (factor) this.#takeCode(factor, code ?? '', from);
-      this.#guesses.right('password', from);
+      this.#guessesOf(from).right('password', from);
     });
   }
 
@@ -153,7 +156,7 @@ export class Account {
     return this.#turns.runExclusive(async () => {
       requireLong(password);
       const code = await this.#renew(password);
-      this.#guesses.forget();
+      this.#forgetGuesses();
       return code;
     });
   }
@@ -162,20 +165,20 @@ export class Account {
   recover(code: string, password: string, from: Guesser): Promise<string> {
     return this.#turns.runExclusive(async () => {
       requireLong(password);
-      this.#guesses.admit('recovery', from);
+      this.#guessesOf(from).admit('recovery', from);
       if (!(await matches(asTyped(code), this.#record.value.recovery))) {
         const details = { problem: 'wrong_recovery_code', field: 'recovery_code' };
         this.#refuse('recovery', from, 'That recovery code is wrong.', details);
       }
       const next = await this.#renew(password, { factor: undefined });
-      this.#guesses.forget();
+      this.#forgetGuesses();
       return next;
     });
   }
 
   /** For somebody at the box's own keyboard. The password and the second factor stay until the code is used. */
   replaceRecoveryCode(): Promise<string> {
-    return this.#turns.runExclusive(() => (this.#guesses.forget(), this.#newRecoveryCode()));
+    return this.#turns.runExclusive(() => (this.#forgetGuesses(), this.#newRecoveryCode()));
   }
 
   renewRecoveryCode(password: string, from: Guesser): Promise<string> {
@@ -196,10 +199,10 @@ export class Account {
         const message = 'No key is waiting for its code. Begin again, and give the app the new key.';
         throw new KeeperError('missing', message, { problem: 'no_factor_offered' });
       }
-      this.#guesses.admit('password', from);
+      this.#guessesOf(from).admit('password', from);
       this.#takeCode(this.#offer.factor, code, from);
       this.#offer = undefined;
-      this.#guesses.right('password', from);
+      this.#guessesOf(from).right('password', from);
     });
   }
 
@@ -211,19 +214,28 @@ export class Account {
   dropFactor(): void {
     this.#record.update({ factor: undefined });
     this.#offer = undefined;
+    this.#forgetGuesses();
+  }
+
+  #guessesOf({ isKnown }: Guesser): Guesses {
+    return (!isKnown && this.#settings.strangers) || this.#guesses;
+  }
+
+  #forgetGuesses(): void {
     this.#guesses.forget();
+    this.#settings.strangers?.forget();
   }
 
   #with<Result>(password: string, from: Guesser, work: () => Promise<Result> | Result): Promise<Result> {
     return this.#turns.runExclusive(async () => {
       await this.#tryPassword(password, from);
-      this.#guesses.right('password', from);
+      this.#guessesOf(from).right('password', from);
       return work();
     });
   }
 
   async #tryPassword(password: string, from: Guesser): Promise<void> {
-    this.#guesses.admit('password', from);
+    this.#guessesOf(from).admit('password', from);
     if (await matches(password, this.#record.value.password)) return;
     this.#refuse('password', from, 'That password is wrong.', { problem: 'wrong_password', field: 'password' });
   }
@@ -245,7 +257,7 @@ export class Account {
   }
 
   #refuse(secret: Guessed, from: Guesser, message: string, details: Record<string, unknown>): never {
-    this.#guesses.wrong(secret, from);
+    this.#guessesOf(from).wrong(secret, from);
     throw new KeeperError('denied', message, details);
   }
 

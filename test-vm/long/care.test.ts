@@ -56,7 +56,7 @@ test('a disk is pulled: the box alerts and keeps serving, and a replacement resi
     `systemd-run -q -u hook node -e "require('http').createServer((q, r) => q.pipe(require('fs').createWriteStream('/run/told', { flags: 'a' })).on('close', () => r.end())).listen(8099, '127.0.0.1')"`,
   );
   await eventually(() =>
-    owner.call('operator/notifications/set', { endpoint: 'http://127.0.0.1:8099', link: box.machine.url }),
+    owner.call('operator/notifications/set', { endpoint: 'http://127.0.0.1:8099', link: box.machine.url, password }),
   );
   await box.machine.pull(disks.a);
   await box.change(() => owner.write({ '/meanwhile': 'written on one disk' }));

@@ -58,7 +58,8 @@ export function guestBox(board = 'generic-x86-64') {
       return owner.call('operator/system/create_pool', { layout, ...(await box.erasing(serials)), ...more });
     },
     async hire(request) {
-      const lease = await owner.call('operator/leases/create', { role: 'cleo', grants: EVERYTHING, ...request });
+      const terms = { role: 'cleo', grants: EVERYTHING, password: request?.ttl && password, ...request };
+      const lease = await owner.call('operator/leases/create', terms);
       return Object.assign(as(lease.token), { lease });
     },
     /** Changes main as the owner. */

@@ -77,8 +77,10 @@ function situationOf(call: Call, cookie = call.browser?.cookie): z.input<z.ZodOb
 
 /** Every way in by a password comes through here. A name that nobody has is refused as a wrong password is. */
 export async function signInAs(call: Call, name: string, password: string, code?: string): Promise<void> {
+  const from = call.guesser(name);
+  const attempt = (): Promise<void> => call.accountOf(name).signIn(password, code, from);
   try {
-    await call.accountOf(name).signIn(password, code, call.guesser(name));
+    await (name === OWNER || from.isKnown ? attempt() : call.box.people.strangers.turns.runExclusive(attempt));
   } catch (error) {
     if (name === OWNER || toNasError(error).details.problem !== 'wrong_password') throw error;
     const details = { problem: 'wrong_name_or_password', field: 'password' };

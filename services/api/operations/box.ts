@@ -43,10 +43,13 @@ export const boxOperations = {
     summary: "Replace a path's own labels; what is beneath it inherits them",
     members: true,
     writes: true,
-    input: { path: field.path, labels: z.array(field.word.toLowerCase()).max(32) },
+    input: { path: field.path, labels: z.array(field.word.toLowerCase()).max(32), password: field.password.optional() },
     output: { path: z.string(), labels: z.array(z.string()).describe('With the inherited ones') },
-    run({ box, lease }, { path, labels }) {
+    async run(call, { path, labels, password }) {
+      const { box, lease } = call;
       box.trust.authorizePerson(lease, [{ key: keyOf(path) }]);
+      if (box.labels.on(lease.tree, [keyOf(path)]).some((label) => !labels.includes(label)))
+        await call.confirmPerson(password);
       box.labels.set(lease.tree, keyOf(path), labels);
       return { path, labels: box.labels.of(lease.tree, [keyOf(path)]) };
     },

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../core/base/errors.ts';
 import { failureOf } from '../../protocol/webhook.ts';
 import type { Call } from '../call.ts';
+import * as field from '../fields.ts';
 import { operation } from '../operation.ts';
 
 const address = z
@@ -9,6 +10,7 @@ const address = z
   .trim()
   .pipe(z.url({ protocol: /^https?$/, error: 'give a whole address, with http:// or https://' }));
 const format = z.enum(['ntfy', 'webhook']);
+const password = field.password.optional();
 const shown = {
   channel: z.object({ endpoint: z.string(), format, link: z.string() }).optional(),
   failure: z.string().optional().describe('Why the last message was not delivered'),
@@ -34,9 +36,15 @@ export const notificationOperations = {
   'operator/notifications/set': operation({
     summary: 'Send word of new gates and alerts to an ntfy topic or a webhook, starting with a trial message',
     writes: true,
-    input: { endpoint: address, link: address.describe("The control room's address"), format: format.default('ntfy') },
+    input: {
+      endpoint: address,
+      link: address.describe("The control room's address"),
+      format: format.default('ntfy'),
+      password,
+    },
     output: shown,
-    async run(call, { endpoint, format, link }) {
+    async run(call, { endpoint, format, link, password }) {
+      await call.confirmPerson(password);
       const channel = { endpoint, format, link };
       await call.box.notifier.send(channel, { event: 'trial', text: 'Notifications work.' }).catch((error: unknown) => {
         const { cause, status } = failureOf(error);
@@ -51,9 +59,10 @@ export const notificationOperations = {
   'operator/notifications/off': operation({
     summary: 'Stop sending notifications',
     writes: true,
-    input: {},
+    input: { password },
     output: shown,
-    run(call) {
+    async run(call, input) {
+      await call.confirmPerson(input.password);
       call.box.notifier.channel = undefined;
       return describe(call);
     },

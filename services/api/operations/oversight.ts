@@ -1,10 +1,11 @@
 /** What a person does with the leases that they answer for. */
 import pMap from 'p-map';
 import { z } from 'zod';
-import { LIMITS } from '../../core/base/limits.ts';
+import { DEFAULTS, LIMITS } from '../../core/base/limits.ts';
 import { nameOf, type TreePath } from '../../core/base/paths.ts';
 import { rfc3339 } from '../../core/base/time.ts';
 import type { Lease } from '../../core/trust/leases.ts';
+import type { Call } from '../call.ts';
 import { operation } from '../operation.ts';
 import { listBranch, listedBranch } from './branches.ts';
 import { budgets, describe, described, issued, issuedBy, memory, terms } from './leases.ts';
@@ -16,6 +17,14 @@ const MOST = { taints: 100, readers: 10 };
 const strings = z.array(z.string());
 const overseen = { ...described, exclude: strings, state: z.string() };
 
+/** Or whoever had a login for its hour could stay for years. Undefined if nothing is asked. */
+function confirmLasting(
+  call: Call,
+  { ttl = 0, password }: { ttl?: number; password?: string },
+): Promise<void> | undefined {
+  return ttl > DEFAULTS.leaseTtl && call.signIn?.kind === 'login' ? call.confirmPerson(password) : undefined;
+}
+
 function describeOverseen(lease: Lease): z.input<z.ZodObject<typeof overseen>> {
   return { ...describe(lease), exclude: lease.terms.exclude, state: lease.state };
 }
@@ -25,9 +34,14 @@ export const oversightOperations = {
     summary: "Give a role a lease, and a branch at main's head",
     members: true,
     writes: true,
-    input: { role: field.word, ...terms, run_id: field.word.optional(), memory },
+    input: { role: field.word, ...terms, run_id: field.word.optional(), memory, password: field.password.optional() },
     output: issued,
-    run: (call, input) => issuedBy(call, call.box.authority.grant(call.lease, input.role, input)),
+    // Not async, so that a lease that needs no password commits together with its idempotency key.
+    run(call, { password, ...input }) {
+      const grant = (): ReturnType<typeof issuedBy> =>
+        issuedBy(call, call.box.authority.grant(call.lease, input.role, input));
+      return confirmLasting(call, { ttl: input.ttl, password })?.then(grant) ?? grant();
+    },
   }),
 
   'operator/leases/list': operation({
@@ -130,9 +144,12 @@ export const oversightOperations = {
       lease_id: field.id,
       ttl: field.duration(LIMITS.leaseTtl),
       shorten: z.boolean().optional().describe('Even if the new end is sooner'),
+      password: field.password.optional(),
     },
     output: overseen,
-    run({ box, lease, notices }, { lease_id, ttl, shorten }) {
+    async run(call, { lease_id, ttl, shorten, password }) {
+      const { box, lease, notices } = call;
+      await confirmLasting(call, { ttl, password });
       const before = box.oversight.lease(lease, lease_id);
       const after = box.authority.renew(before, ttl, shorten);
       if (after === before) notices.push('It already lasts longer, and is unchanged. To end it sooner, add "shorten".');

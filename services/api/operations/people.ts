@@ -55,9 +55,12 @@ export const peopleOperations = {
   'operator/people/remove': operation({
     summary: 'Remove an account, and revoke its leases; the files stay',
     writes: true,
-    input: { name },
+    input: { name, password: field.password.optional() },
     output: { revoked },
-    async run({ box: { people, checkouts, report }, host }, input) {
+    async run(call, input) {
+      await call.confirmPerson(input.password);
+      const { box, host } = call;
+      const { people, checkouts, report } = box;
       const { name, folders: had } = people.named(input.name);
       host.sessions.endAll(name);
       const ended = await checkouts.refit(people.leaseOf(name), had, [], () => people.remove(name));

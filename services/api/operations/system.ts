@@ -184,9 +184,9 @@ export const systemOperations = {
   'operator/system/https_only': operation({
     summary: 'Show or set whether plain HTTP is refused',
     writes: true,
-    input: { enabled: z.boolean().optional(), disabled: z.boolean().optional() },
+    input: { enabled: z.boolean().optional(), disabled: z.boolean().optional(), password: field.password.optional() },
     output: { enabled: z.boolean(), port: field.count.optional() },
-    run(call, input) {
+    async run(call, input) {
       const { box, browser, host } = call;
       void call.system;
       const wanted = input.disabled ? false : input.enabled;
@@ -194,6 +194,7 @@ export const systemOperations = {
         throw invalid('enabled', 'set it over HTTPS, which shows that you will not be locked out.', {
           problem: 'https_first',
         });
+      if (wanted === false && box.transport.httpsOnly) await call.confirmPerson(input.password);
       if (wanted !== undefined) box.transport.httpsOnly = wanted;
       return { enabled: box.transport.httpsOnly, port: host.ports.https };
     },

@@ -1,4 +1,3 @@
-import { Account } from '../../protocol/account.ts';
 import { LEASE_TOKEN, type Lease, type Leases } from '../trust/leases.ts';
 import type { Meter } from '../trust/meter.ts';
 import type { Caller, Trust } from '../trust/trust.ts';
@@ -26,8 +25,6 @@ export function needsLedger(token: string | undefined): boolean {
 
 /** Who holds a token that the ledger knows. `Sessions` answers for those that a password bought. */
 export class Authentication {
-  /** Answers for every name that is not a person's. */
-  readonly nobody = Account.ofNobody(() => performance.now());
   readonly #parts: Parts;
 
   constructor(parts: Parts) {

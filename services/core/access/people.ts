@@ -6,6 +6,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { DEFAULTS, LIMITS } from '../base/limits.ts';
 import { keyOf, type TreePath } from '../base/paths.ts';
 import type { Authority } from './authority.ts';
+import { Strangers } from './strangers.ts';
 import { OWNER, type Lease, type Leases } from '../trust/leases.ts';
 import { ACTIONS, Scope, type Grant } from '../trust/scope.ts';
 import { pathsOf, type Anchor, type Anchors } from '../catalog/anchors.ts';
@@ -31,12 +32,14 @@ function grantsOn(paths: TreePath[]): Grant[] {
 
 /** The members of the household, each with folders in the default tree. */
 export class People {
+  readonly strangers: Strangers;
   readonly #parts: Parts;
   readonly #adding = new Mutex();
   readonly #accounts = new Map<string, Account>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.strangers = new Strangers(parts);
   }
 
   list(): Person[] {
@@ -80,7 +83,12 @@ export class People {
     };
     const account =
       this.#accounts.get(name) ??
-      new Account(store, { uptime: () => clock.age(), now: () => clock.now(), openClaim: false });
+      new Account(store, {
+        uptime: () => clock.age(),
+        now: () => clock.now(),
+        openClaim: false,
+        strangers: name === OWNER ? undefined : this.strangers.at(name),
+      });
     this.#accounts.set(name, account);
     return account;
   }

@@ -13,6 +13,7 @@ interface Parts {
 /** Expired and discarded branches, while their unmerged work can still be recovered. */
 export class EndedBranches {
   readonly #parts: Parts;
+  readonly #observers: (() => void)[] = [];
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -33,6 +34,10 @@ export class EndedBranches {
     });
   }
 
+  observePurge(observer: () => void): void {
+    this.#observers.push(observer);
+  }
+
   /** Frees its space now. */
   async purge(tree: string, id: number): Promise<Branch> {
     const ended = this.list(tree).find((branch) => branch.id === id);
@@ -50,5 +55,6 @@ export class EndedBranches {
     await branches.queue(id, ({ state }) => state !== 'active' && branches.update(id, { state: 'gone' }));
     branches.untidy.add(id);
     await reaper.reap(() => false);
+    for (const observer of this.#observers) observer();
   }
 }

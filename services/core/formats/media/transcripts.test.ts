@@ -32,3 +32,28 @@ test('what is erased while it is being recognised is not kept', async () => {
   await making;
   expect(transcripts.get('hash')).toBeUndefined();
 });
+
+test.for(['the trash', 'a branch'])('it goes at once when the owner destroys the last copy, in %s', async (where) => {
+  const box = await startBox();
+  const { owner } = box;
+  const [id, { transcripts }] = [hash('sha256', scan), box.core()];
+  const agent = await box.agent();
+  if (where === 'a branch') await agent.write({ '/bill.pdf': scan });
+  await agent.call('branches/discard');
+  if (where === 'the trash') {
+    await box.save({ '/bill.pdf': scan });
+    await box.byOwner((on) => owner.call('files/delete', { path: '/bill.pdf', ...on }));
+    for (const { branch } of (await owner.call('branches/list')).branches)
+      await owner.call('branches/discard', { branch });
+  }
+  await transcripts.keep(id, Promise.resolve({ text: 'Water, 83.20' }));
+  await box.sweep();
+  expect(transcripts.get(id)).toBeDefined();
+
+  if (where === 'the trash') await owner.call('operator/trash/empty');
+  else
+    for (const { branch_id } of (await owner.call('operator/branches/ended')).branches)
+      await owner.call('operator/branches/purge', { branch_id });
+  await box.sweep();
+  expect(transcripts.get(id)).toBeUndefined();
+});

@@ -66,7 +66,12 @@ export class Transcripts {
     });
   }
 
-  /** Erases the text of versions that the box no longer has, once an hour at most. */
+  /** Says that the owner has had bytes destroyed early, whose text must not wait for its hour. */
+  purged(): void {
+    this.#prunedAt = -Infinity;
+  }
+
+  /** Erases the text of versions that the box no longer has: after a purge, and otherwise once an hour at most. */
   async keepOnly(isKept: (hash: string) => boolean, now: number): Promise<void> {
     if (Math.abs(now - this.#prunedAt) < HOUR) return;
     this.#prunedAt = now;

@@ -5,6 +5,7 @@ import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
+import { LIMITS } from '../../services/core/base/limits.ts';
 import { scratch, startBox, User } from '../support/box.ts';
 import { CHECKOUT, cli } from '../support/cli.ts';
 import { eventually, freePort, mount, shellIn } from '../support/mount.ts';
@@ -113,6 +114,17 @@ test('random writes, truncations and syncs leave the mount, the branch and an or
     const expected = sha256(readFileSync(plain));
     expect([sha256(await box.owner.bytes('/big')), await sh('sha256sum <big')]).toEqual([expected, `${expected}  -`]);
   }
+});
+
+test.runIf(process.env.NAS_LONG)('more scattered writes than one patch holds go in two', async () => {
+  const expected = randomBytes(2 * MIB);
+  const { agent } = await start({ '/big': expected });
+  const { errno } = await mount(agent);
+  const count = LIMITS.patchRanges + 10;
+  const script = `const fd = fs.openSync('big', 'r+'); for (let at = 0; at < ${count}; at++) fs.writeSync(fd, 'x', 2 * at); fs.closeSync(fd)`;
+  const cost = await costOf(agent, async () => expect(await errno(script)).toBe('ok'));
+  for (let at = 0; at < count; at++) expected.write('x', 2 * at);
+  expect([cost, (await agent.stat('/big')).sha256]).toEqual([{ read: 0, written: count }, sha256(expected)]);
 });
 
 test('an open file is delivered when idle, outlasts its name, and leaves a patch if it never arrives', async () => {

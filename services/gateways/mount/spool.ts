@@ -6,6 +6,7 @@ import { LIMITS } from '../../core/base/limits.ts';
 import { bytesKept, bytesSent, SMALL_BYTES, type Changes, type Range } from '../../core/features/mounts/ranges.ts';
 import { RangeSet } from './range-set.ts';
 
+const SHORT_BYTES = 64 * 1024;
 const readAt = promisify(read);
 
 /** A file as the box has it. */
@@ -105,18 +106,24 @@ export class Spool {
 
   /** The bytes of these ranges, none of which may be missing. It must not change meanwhile. */
   async *chunks(ranges: Range[] = [[0, this.size]]): AsyncGenerator<Buffer> {
+    let [buffer, filled] = [Buffer.allocUnsafe(SMALL_BYTES), 0];
     for (const [start, length] of ranges) {
       for (let at = start; at < start + length;) {
-        const buffer = Buffer.allocUnsafe(Math.min(SMALL_BYTES, start + length - at));
+        const room = buffer.subarray(filled, filled + start + length - at);
+        // A thread's turn costs more than a short range does.
         const bytesRead =
-          this.#fd === undefined
-            ? this.read(buffer, at)
-            : (await readAt(this.#fd, buffer, 0, buffer.length, at)).bytesRead;
+          this.#fd === undefined || room.length < SHORT_BYTES
+            ? this.read(room, at)
+            : (await readAt(this.#fd, room, 0, room.length, at)).bytesRead;
         if (bytesRead === 0) throw new Error('The spool file is short.');
         at += bytesRead;
-        yield buffer.subarray(0, bytesRead);
+        filled += bytesRead;
+        if (filled < buffer.length) continue;
+        yield buffer;
+        [buffer, filled] = [Buffer.allocUnsafe(SMALL_BYTES), 0];
       }
     }
+    if (filled > 0) yield buffer.subarray(0, filled);
   }
 
   close(): void {

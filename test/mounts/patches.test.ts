@@ -2,7 +2,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
 import { LIMITS } from '../../services/core/base/limits.ts';
-import { DAY, startBox } from '../support/box.ts';
+import { DAY, lines, startBox } from '../support/box.ts';
 import { smallDisk } from '../support/small-disk.ts';
 
 vi.setConfig({ testTimeout: 120_000 });
@@ -42,6 +42,17 @@ async function start(lease, settings) {
   const box = await startBox(settings);
   await box.import({ '/big': big });
   return { box, ...(await patcher(box, lease)) };
+}
+
+/** The bytes reach the volume, and the ledger is not told. */
+function cutShortNextWrite(box) {
+  const { engine } = box.core();
+  const apply = engine.apply.bind(engine);
+  vi.spyOn(console, 'error').mockImplementationOnce(() => undefined);
+  vi.spyOn(engine, 'apply').mockImplementationOnce(async (...given) => {
+    await apply(...given);
+    throw Object.assign(new Error('The power went.'), { code: 'EIO' });
+  });
 }
 
 test('a patch is charged for its new bytes, and counts as a reading of the file that it keeps', async () => {
@@ -107,17 +118,31 @@ test('a patch is applied once, and tells its hash again, after a lost reply, a r
   await box.restart();
   expect([await send([first], 'one'), await spent()]).toEqual([one, 3]);
 
-  const { engine } = box.core();
-  const apply = engine.apply.bind(engine);
-  vi.spyOn(engine, 'apply').mockImplementationOnce(async (...given) => {
-    await apply(...given);
-    throw Object.assign(new Error('The power went.'), { code: 'EIO' });
-  });
+  cutShortNextWrite(box);
   const second = step(one, 'two');
   expect(await send([second], 'two')).toHaveProperty('code');
   await box.restart();
   expect([await send([second], 'two'), await spent()]).toEqual([sha256(withText(big, 'two')), 6]);
   expect(sha256(await agent.bytes('/big'))).toBe(sha256(withText(big, 'two')));
+});
+
+test("a small save that was cut short is taken when it comes again, and never hides main's later change", async () => {
+  const box = await startBox({ files: { '/a': lines(20), '/b': 'b' } });
+  const { agent, send } = await patcher(box);
+  await box.seed({ '/a': lines(20, { 2: 'theirs' }) });
+  await agent.call('branches/update');
+  const saves = [
+    ['/a', lines(20), lines(20, { 18: 'mine' })],
+    ['/b', 'b', 'mine'],
+  ];
+  for (const [at, [path, read, text]] of saves.entries()) {
+    const save = { number: at + 1, type: 'file', path, size: text.length, known: [sha256(read)] };
+    cutShortNextWrite(box);
+    expect(await send([save], text)).toHaveProperty('code');
+    expect(await send([save], text), path).toBe(sha256(text));
+  }
+  await box.merge(agent);
+  expect(await box.main()).toEqual({ '/a': lines(20, { 2: 'theirs', 18: 'mine' }), '/b': 'mine' });
 });
 
 test('a patch to a version that main has replaced is a conflict, and to one that its branch has, ESTALE', async () => {

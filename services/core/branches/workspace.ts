@@ -38,6 +38,8 @@ interface Writing {
   /** Names its maker to the observers. */
   by?: string;
   receipt?: Receipt;
+  /** The change must not stand without `also`, so it is taken back if it is cut short. */
+  needsAlso?: boolean;
 }
 
 interface Parts {
@@ -182,7 +184,7 @@ export class Workspace {
     };
     if (differences.length === 0) return ledger.transaction(finish);
     const volume = await this.#volume(branch);
-    const isWhole = !isSimple(differences, receipt);
+    const isWhole = writing.needsAlso || !isSimple(differences, receipt);
     if (isWhole) await this.seal(branch, true);
     const edits = await contents.edits(volume, differences);
     const intent: Intent = isWhole ? {} : { differences, receipt, booking };

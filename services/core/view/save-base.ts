@@ -43,6 +43,8 @@ export function baseForSave(
   if (set?.after && set.after.hash === hash && draft.get(key)?.hash !== hash) return withNoBase;
   if (current.hash === known[0] || draft.get(key)?.hash === known[0] || (!stored && set)) return [];
   if (stored && unmerged.at(branch, key)) {
+    // It loses nothing, as when a save comes again that a crash had kept from being acknowledged.
+    if (stored.hash === hash) return [];
     const message = `${path} changed in this branch since the mount read it. Read it again, then redo the change.`;
     throw new NasError('stale_read', message, { path, errno: 'ESTALE' });
   }

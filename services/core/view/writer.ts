@@ -134,7 +134,7 @@ export class Writer {
       for (const write of seen) bases.set(catalog.layer(branch.layer), write);
       also?.();
     };
-    return await this.#change(edit, { contents, intent, record, unpaid });
+    return await this.#change(edit, { contents, intent, record, unpaid, setsBases: () => seen.length > 0 });
   }
 
   get comparer(): Comparer {
@@ -172,6 +172,7 @@ export class Writer {
       dryRun?: boolean;
       record?: (branch: Branch) => void;
       unpaid?: Patching['unpaid'];
+      setsBases?: () => boolean;
     },
   ): Promise<Result> {
     const { branches, workspace, trust, freeze, quota, meter, reads, idempotency } = this.#parts;
@@ -215,6 +216,8 @@ export class Writer {
         booking: { bytes, intent },
         by: this.#gateway?.mount,
         receipt,
+        // A save that stood without its merge base would replace a change of main's that it never saw.
+        needsAlso: options.setsBases?.(),
       });
       await reads.noteOwn(this.#lease, workspace.state(branch), differences);
       return result;

@@ -1,6 +1,6 @@
 /** What the box will never have, kept for the person: a whole file, or the changes to one that the mount never fetched. */
 import { constants, createReadStream, createWriteStream } from 'node:fs';
-import { copyFile, mkdir, open, rm } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, open, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
@@ -54,6 +54,7 @@ export async function applyKeptPatch(patchFile: string, earlier: string, force: 
   const file = patchFile.slice(0, -SUFFIX.length);
   await copyFile(earlier, file, constants.COPYFILE_EXCL);
   try {
+    await chmod(file, 0o600);
     await applyPatch(file, patchOf(changes, size, body));
   } catch (error) {
     await rm(file);

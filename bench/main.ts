@@ -19,6 +19,7 @@ import { benchMigration } from './migration.ts';
 import { benchMounts } from './mounts.ts';
 import { benchPatterns, benchReading } from './reading.ts';
 import { benchReplay } from './replay/replay.ts';
+import { benchRows } from './rows.ts';
 import { benchScale } from './scale.ts';
 import { benchPasses, benchShares } from './shares.ts';
 import { benchSpace } from './space.ts';
@@ -49,6 +50,7 @@ const PARTS: Record<string, () => Promise<Row[]>> = {
   finding: benchFinding,
   uploads: benchUploads,
   mounts: benchMounts,
+  rows: benchRows,
   shares: benchShares,
   passes: benchPasses,
   gateways: benchGateways,

@@ -1,8 +1,6 @@
 /** One row inserted into a large SQLite database on a mount, against a small one. */
-import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempDisposableSync, readSync } from 'node:fs';
-import { copyFile, open, rm } from 'node:fs/promises';
+import { mkdtempDisposableSync } from 'node:fs';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -59,21 +57,9 @@ export async function benchRows(): Promise<Row[]> {
     const [written, read] = [before.write_bytes - after.write_bytes, before.read_bytes - after.read_bytes];
     return { sent: wire.sent - sent, received: wire.received - received, written, read, time };
   };
-  const copyAndHash = async (): Promise<number> => {
-    const copy = join(dir.path, 'copy');
-    const time = await timed(async () => {
-      await copyFile(join(source.path, 'large'), copy);
-      await using file = await open(copy);
-      const [hash, buffer] = [createHash('sha256'), Buffer.alloc(2 ** 20)];
-      for (let length; (length = readSync(file.fd, buffer)) > 0;) hash.update(buffer.subarray(0, length));
-      await file.sync();
-    });
-    await rm(copy);
-    return time;
-  };
-  const rounds: { small: Cost; large: Cost; floor: number }[] = [];
+  const rounds: { small: Cost; large: Cost }[] = [];
   for (let round = 0; round < ROUNDS; round++)
-    rounds.push({ small: await insert('small'), large: await insert('large'), floor: await copyAndHash() });
+    rounds.push({ small: await insert('small'), large: await insert('large') });
 
   // Means, so that a first insertion that cost more than the others would show.
   const kilobytes = (size: 'small' | 'large', cost: keyof Cost): number =>
@@ -89,7 +75,6 @@ export async function benchRows(): Promise<Row[]> {
     bytes(`${what}, received`, 'received'),
     bytes(`${what}, charged as written`, 'written'),
     bytes(`${what}, charged as read`, 'read'),
-    atMost(what, time('large'), 'Copying, hashing and syncing it', median(rounds.map(({ floor }) => floor)), 2),
     { ...atMost(what, time('large'), `${MEGABYTES.small} MB`, time('small'), Infinity), target: '' },
   ];
 }

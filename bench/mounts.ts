@@ -9,8 +9,8 @@ import { freePorts } from '../test-vm/machine.ts';
 import { atMost, faster, sampler, speedOf, writeSampleTree, type Row } from './measure.ts';
 import { lease, NAS, serve } from './server.ts';
 
-/** Small files take twice as long when the scheduler puts a program and its file system on two cores, so they get more. */
-const ROUNDS = { small: 5, stream: 3 };
+/** Small files take twice as long when a program and its file system land on two cores, so the quick mounts get more. */
+const ROUNDS = { all: 3, quick: 5 };
 const STREAM_MB = 512;
 const SMALL_FILES = 2000;
 
@@ -81,14 +81,15 @@ export async function benchMounts(): Promise<Row[]> {
   for (const mount of Object.values(mounts)) await execa('mountpoint', [mount]);
 
   const { sample, of } = sampler();
-  for (let round = 0; round < ROUNDS.small; round++) {
+  for (let round = 0; round < ROUNDS.quick; round++) {
     // No two rounds store the same bytes.
     await sh(`echo ${round} | dd of=${stream} conv=notrunc status=none`);
     for (const [name, mount] of Object.entries(mounts)) {
+      if (name === 'rclone' && round >= ROUNDS.all) continue;
       const work = `mkdir ${mount}/${round}; tar -C ${mount}/${round} --no-same-owner -xf ${small}; sync ${mount}/${round}; tar -C ${mount}/${round} -c . | wc -c`;
       await execa('sync');
       await sample(`${name} small`, () => sh(work));
-      if (round >= ROUNDS.stream || !['box', 'bindfs'].includes(name)) continue;
+      if (round >= ROUNDS.all || !['box', 'bindfs'].includes(name)) continue;
       await sample(`${name} write`, () => sh(`dd if=${stream} of=${mount}/s${round} bs=1M conv=fsync status=none`));
       await sample(`${name} read`, () => sh(`dd if=${mount}/s${round} of=/dev/null bs=1M status=none`));
     }

@@ -109,6 +109,10 @@ export function engineContract(test) {
       await buffer(await engine.read({ ...snapshot, path: '/big' }, { start: 2_999_990 })),
       big.subarray(-10),
     );
+    const lent = { start: 7, end: 2_500_006, into: Buffer.alloc(2_500_000) };
+    assert.ok(
+      (await buffer(await engine.read({ ...snapshot, path: '/big' }, lent))).equals(big.subarray(7, 2_500_007)),
+    );
     assert.equal(await text(snapshot, odd, { start: 2, end: 4 }), '234');
     assert.deepEqual([await text(snapshot, '/empty'), await text(snapshot, '/.zfs')], ['', 'z']);
   });

@@ -164,11 +164,8 @@ export class Call {
     return (this.#ticket = known && lines && new Ticket(lines, known, bytes));
   }
 
-  /** The lease may have been revoked or narrowed meanwhile, so it is looked up again. */
-  async awaitTurn(ticket: Ticket): Promise<void> {
-    if (!ticket.waiting) return;
-    await ticket.waiting;
-    if (ticket.isOver) return;
+  /** After a wait, in which the lease may have been revoked or narrowed. */
+  authenticateAgain(): void {
     if (this.#token === undefined) this.actAs(this.lease);
     else this.#caller = this.#authenticate();
   }
@@ -177,7 +174,7 @@ export class Call {
   async inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     const had = this.#ticket?.isOver ? undefined : this.#ticket?.hold();
     using ticket = had ?? this.joinLine();
-    if (ticket && !had) await this.awaitTurn(ticket);
+    if (!had) await ticket?.waiting?.then(() => this.authenticateAgain());
     return await (ticket ? ticket.run(work) : work());
   }
 

@@ -28,6 +28,8 @@ export interface Listeners {
 }
 
 const DRAIN_MS = 5000;
+/** Connections that wait to be accepted. Past Node's 511, a crowd of agents would time out. Linux allows no more by default. */
+const backlog = 4096;
 
 /** Lets requests finish, then cuts off those that are still streaming. */
 async function drain(server: Server, close: () => Promise<unknown>): Promise<void> {
@@ -54,7 +56,7 @@ export async function listen(undo: AsyncDisposableStack, host: Host, settings: L
   const api = async (port: number, https?: ServerOptions): Promise<Server> => {
     const app = httpServer(host, { names, https });
     undo.defer(() => drain(app.server, () => app.close()));
-    await app.listen({ host: settings.host, port });
+    await app.listen({ host: settings.host, port, backlog });
     return app.server;
   };
   const s3 = async (port: number, https?: ServerOptions): Promise<Server> => {
@@ -64,7 +66,10 @@ export async function listen(undo: AsyncDisposableStack, host: Host, settings: L
         .catch((error: unknown) => (console.error(error), response.destroy()));
     const limits = { requestTimeout: 0, headersTimeout: 60_000, keepAliveTimeout: 72_000, highWaterMark: 2 ** 20 };
     const server = https ? createSecureServer({ ...https, ...limits }) : createServer(limits);
-    await once(server.on('request', handle).on('checkContinue', handle).listen(port, settings.host), 'listening');
+    await once(
+      server.on('request', handle).on('checkContinue', handle).listen(port, settings.host, backlog),
+      'listening',
+    );
     undo.defer(() => drain(server, () => once(server.close(), 'close')));
     return server;
   };

@@ -60,6 +60,23 @@ test("a call that comes behind a flood from one lease's children is served among
   expect(served.mock.calls.findIndex(([lease]) => lease.id === modest.lease.lease_id)).toBeLessThan(4);
 });
 
+test("a person's call, on a new connection, is served among the first of a crowd's", async () => {
+  const box = await startBox({ files });
+  const crowd = [];
+  while (crowd.length < 40) {
+    const [agent, socket] = [await box.agent(), await socketTo(box)];
+    const send = () => socket.write(request(agent, 'files/list', {}));
+    send();
+    await once(socket, 'data');
+    crowd.push(send);
+  }
+  const served = vi.spyOn(box.core().views, 'reader');
+  for (const send of crowd) send();
+  (await socketTo(box)).write(request(box.owner, 'files/list', { branch: 'main' }));
+  await expect.poll(() => served.mock.calls.length).toBe(41);
+  expect(served.mock.calls.findIndex(([lease]) => lease.state === 'owner')).toBeLessThan(15);
+});
+
 test("a proposal waits behind one of a family's, however many that has made", async () => {
   const box = await startBox({ files });
   const [greedy, modest] = [await box.agent(), await box.agent()];

@@ -11,7 +11,7 @@ import type { Catalog, Commit } from '../catalog/catalog.ts';
 import { sameContent } from '../catalog/entry.ts';
 import type { Mainline } from '../history/mainline.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { isOwner, type Lease, type Leases } from '../trust/leases.ts';
+import type { Lease, Leases } from '../trust/leases.ts';
 import type { Branch, Branches } from './branches.ts';
 import { touchesIn } from './reach.ts';
 import type { Revisions } from './revisions.ts';
@@ -73,10 +73,9 @@ export class Following {
     const known = this.#sightings.get(branch.layer) ?? { seq: workspace.base(branch).seq, isBehind: false };
     let sighting = known;
     if (known.seq < head.seq) {
-      const byPeople = catalog.commitsBetween(head.layer, known.seq + 1, head.seq).filter(({ lease_id }) => {
-        const author = leases.find(lease_id ?? '');
-        return !author || isOwner(author);
-      });
+      const byPeople = catalog
+        .commitsBetween(head.layer, known.seq + 1, head.seq)
+        .filter(({ lease_id }) => !leases.isAgents(lease_id ?? ''));
       const isBehind = known.isBehind || (await some(touchesIn(catalog, lease.scope, byPeople), Boolean));
       sighting = { seq: head.seq, isBehind };
     }

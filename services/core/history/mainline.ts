@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import type { Engine, Snapshot } from '../../storage/engine.ts';
 import type { Catalog, Commit, Tree } from '../catalog/catalog.ts';
 import type { LayerState } from '../catalog/layer-state.ts';
@@ -151,12 +152,17 @@ export class Mainline {
 
   /** Waits for the tree's earlier merges, then runs `work`. Of those, each family of leases has one at most. */
   queue<Result>(tree: string, work: (turn: Turn) => Promise<Result> | Result): Promise<Result> {
-    const inTurn = async (): Promise<Result> => {
+    const inTurn = async (hasWaited: boolean): Promise<Result> => {
+      // A merge may never wait for anything, and a long queue of such would run without a break.
+      if (hasWaited) await setImmediate();
       await this.#settle(tree);
       const head = this.head(tree);
       return work({ head, state: this.#parts.catalog.stateAt(head), merge: (...merge) => this.#merge(head, ...merge) });
     };
-    return this.#turnstile.pass(tree, (ticket) => this.#queues.hold(tree, () => ticket?.hurry(inTurn) ?? inTurn()));
+    return this.#turnstile.pass(tree, (ticket) => {
+      const waits = this.#queues.isHeld(tree);
+      return this.#queues.hold(tree, () => ticket?.hurry(() => inTurn(waits)) ?? inTurn(waits));
+    });
   }
 
   async recover(): Promise<void> {

@@ -93,6 +93,11 @@ export class Leases {
     return present(this.find(id), `lease ${id}`);
   }
 
+  /** Without working out its paths. */
+  isAgents(id: string): boolean {
+    return this.#ledger.lookUp(`SELECT 1 FROM leases WHERE id = @id AND state != 'owner'`, { id }) !== undefined;
+  }
+
   treeOf(id: string): string {
     return present(this.#row(id), 'lease').tree;
   }

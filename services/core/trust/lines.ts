@@ -2,8 +2,11 @@
  * Fair turns between the families of leases.
  *
  * Each family has a *line*. A call waits there for a *place*, before its body is read. Its start, and each later slice of
- * its work, is a *step*. A family takes one step in each turn of the event loop, however many calls it has made, and rests
- * between steps while it outweighs another caller.
+ * its work, is a *step*. Lines take steps in rotation, however many calls each holds, and one that outweighs another
+ * caller rests in between.
+ *
+ * A turn of the event loop has one step. People are served between any two, and so is a new connection, of which libuv
+ * accepts only one in a turn.
  */
 import { NasError } from '../base/errors.ts';
 import { LIMITS, MINUTE } from '../base/limits.ts';
@@ -26,7 +29,7 @@ interface Line {
   placed: Map<Claim, NodeJS.Timeout>;
   bytes: number;
   steps: (() => void)[];
-  /** It has had its step in this turn of the loop, or is resting. */
+  /** It is resting, ready, or taking its step. */
   isOut: boolean;
 }
 
@@ -37,6 +40,8 @@ export class Lines {
   readonly #lines = new Map<string, Line>();
   /** The lines whose next call waits for room for its body, in the order in which they get it. */
   readonly #cramped = new Set<Line>();
+  readonly #ready = new Set<Line>();
+  #isStepping = false;
   #bytes = 0;
 
   join(family: string, claim: Claim): void {
@@ -99,13 +104,26 @@ export class Lines {
     line.isOut = line.steps.length > 0;
     if (!line.isOut) return this.#forgetIfEmpty(line);
     const rest = this.time.restFor(line.family, isPressing);
-    const step = (): void => {
-      this.time.begin(line.family);
-      setImmediate(() => this.#advance(line, true));
-      line.steps.shift()?.();
+    const getReady = (): void => {
+      this.#ready.add(line);
+      this.#step();
     };
-    if (rest > 0) setTimeout(step, rest);
-    else step();
+    if (rest > 0) setTimeout(getReady, rest);
+    else getReady();
+  }
+
+  #step(): void {
+    const [line] = this.#ready;
+    if (!line || this.#isStepping) return;
+    this.#ready.delete(line);
+    this.#isStepping = true;
+    setImmediate(() => {
+      this.#isStepping = false;
+      this.#advance(line, true);
+      this.#step();
+    });
+    this.time.begin(line.family);
+    line.steps.shift()?.();
   }
 
   #count(line: Line, bytes: number): void {

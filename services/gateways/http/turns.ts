@@ -23,6 +23,12 @@ export function takeTurns(app: FastifyInstance): void {
     // The reply to a pipelined request is not told that its connection has closed.
     request.raw.once('error', () => holding.dispose());
     if (!ticket.waiting) return ticket.run(done);
-    call.awaitTurn(ticket).then(() => holding.disposed || ticket.run(done), done);
+    ticket.waiting
+      .then(() => {
+        if (request.socket.destroyed) return holding.dispose();
+        call.authenticateAgain();
+        ticket.run(done);
+      })
+      .catch(done);
   });
 }

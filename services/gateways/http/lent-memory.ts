@@ -1,7 +1,6 @@
 import type { ServerResponse } from 'node:http';
+import { BLOCK_BYTES } from '../../core/features/mounts/ranges.ts';
 
-/** What a mount asks for at once of a file that it reads through. */
-const BLOCK_BYTES = 4 * 2 ** 20;
 const MOST_LENT = 4;
 
 /** Held weakly, so that an idle box keeps none. */

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { BLOCK_BYTES } from '../../core/features/mounts/ranges.ts';
 
-export const BLOCK_BYTES = 4 * 2 ** 20;
 const MOST_SPARES = 4;
 
 interface Block {

@@ -1,5 +1,5 @@
-import { SMALL_BYTES } from '../../core/features/mounts/ranges.ts';
-import { BLOCK_BYTES, Blocks } from './blocks.ts';
+import { BLOCK_BYTES, SMALL_BYTES } from '../../core/features/mounts/ranges.ts';
+import { Blocks } from './blocks.ts';
 import { Errno } from './errno.ts';
 import type { Link } from './link.ts';
 import { pathOf, type Node } from './nodes.ts';

@@ -1,8 +1,7 @@
 import { constants } from 'node:fs';
 import { present } from '../../core/base/errors.ts';
 import { sha256 } from '../../core/base/ids.ts';
-import { SMALL_BYTES } from '../../core/features/mounts/ranges.ts';
-import { BLOCK_BYTES } from './blocks.ts';
+import { BLOCK_BYTES, SMALL_BYTES } from '../../core/features/mounts/ranges.ts';
 import { Errno, errnoOf } from './errno.ts';
 import { Fetcher } from './fetcher.ts';
 import { knownAt, noteRead, noteWritten } from './known.ts';

@@ -147,7 +147,8 @@ export class FileSystem {
   }
 
   async truncate(node: Node, size: number, fd?: number): Promise<void> {
-    const handle = fd === undefined ? await this.#requireReachable(node) : await this.#handle(fd);
+    const handle = fd === undefined ? undefined : await this.#handle(fd);
+    if (!handle) await this.#requireReachable(node);
     if (!node.orphan) this.#guard.requireWritable(pathOf(node));
     await this.#files.truncate(node, size);
     if (handle) handle.wrote = true;

@@ -6,6 +6,8 @@ import { LIMITS } from '../../base/limits.ts';
 
 /** A mount keeps a file of up to this size in memory, and sends it whole. */
 export const SMALL_BYTES = 2 ** 20;
+/** What a mount asks for at once of a file that it reads through. */
+export const BLOCK_BYTES = 4 * 2 ** 20;
 
 export type Range = [start: number, length: number];
 

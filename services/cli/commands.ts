@@ -11,7 +11,7 @@ export function addCommands(program: Command): void {
 
   program
     .command('fsck')
-    .description('Check ledger, storage, index and audit chain against each other; nothing is changed')
+    .description('Check ledger, storage, shares, index and audit chain against each other; nothing is changed')
     .option('--quick', 'Without reading the files')
     .action(async ({ quick }: { quick?: boolean }) => {
       const { stderr } = process;

@@ -482,7 +482,8 @@ export function assembleBox(foundation: Foundation) {
   });
   const oversight = new Oversight({ trust, leases, runs, views });
   const firstSteps = new FirstSteps({ ledger, leases, gates, views });
-  const fsck = new Fsck({ ledger, engine, catalog, audit, mainline, branches, indexer, survey, past });
+  const fsck = new Fsck({ ledger, engine, catalog, audit, mainline, branches, indexer, survey, past, checkouts });
+  mainline.observe(({ previous }) => snapshots.keepIfDisturbed(previous));
   const usage = new Usage({
     engine,
     catalog,

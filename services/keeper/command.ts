@@ -6,7 +6,7 @@ import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
 type Program =
   | ('dmesg' | 'getent')
   | ('zfs' | 'zpool' | 'mount' | 'mount.cifs' | 'umount' | 'lsblk' | 'wipefs' | 'udevadm' | 'smartctl' | 'blockdev')
-  | ('chmod' | 'fallocate' | 'find' | 'fstrim' | 'mv' | 'rm' | 'shred' | 'sync' | 'zdb')
+  | ('chmod' | 'fallocate' | 'find' | 'fstrim' | 'mv' | 'rm' | 'shred' | 'sync' | 'tar' | 'zdb')
   | ('sgdisk' | 'partx' | 'dd' | 'mkfs.ext4' | 'cp' | 'rauc' | 'restic' | 'ssh' | 'ssh-keygen' | 'nas')
   | ('systemctl' | 'journalctl' | 'networkctl' | 'nft' | 'findmnt' | 'nut-scanner' | 'upsc');
 

@@ -15,6 +15,7 @@ import { AGE, Lineage } from './lineage.ts';
 import { writeWholeAsync } from '../plumbing/write-whole.ts';
 import { ServedDatasets } from './served-datasets.ts';
 import { SnapshotMounts, zfsMounts } from './snapshot-mounts.ts';
+import { hasForeigners, reclaimFolders, saveStrays } from './strays.ts';
 
 export interface Placement {
   /** Where the datasets are mounted. */
@@ -203,7 +204,14 @@ export class Datasets {
 
   /** Without -r, ZFS refuses any but the newest snapshot. */
   async rollback({ volume, snapshot }: Input<'rollback'>): Promise<void> {
+    // Owners are counted only as a transaction ends.
+    if (isFork(volume)) await this.sync();
+    await this.#saveStrays(volume, snapshot);
     await command('zfs', ['rollback', this.#name(volume, snapshot)]);
+  }
+
+  async reclaim({ volume }: Input<'reclaim'>): Promise<void> {
+    await reclaimFolders(await this.mount({ volume }), this.#placement);
   }
 
   async pin({ volume, snapshot, pin }: Input<'pin'>): Promise<void> {
@@ -244,8 +252,16 @@ export class Datasets {
 
   async destroyFork({ volume }: Input<'destroyFork'>): Promise<void> {
     if (!isFork(volume)) throw new KeeperError('protected', "A tree's main is never destroyed.");
+    await this.#saveStrays(volume);
     await this.#snapshots.release(`${this.#name(volume)}@`);
     await command('zfs', ['destroy', '-r', this.#name(volume)], ['missing']);
+  }
+
+  /** Those that came after the snapshot or, without one, after the volume was made. Branches end too often to scan each. */
+  async #saveStrays(volume: string, snapshot?: string): Promise<void> {
+    if (isFork(volume) && !(await hasForeigners(this.#name(volume), this.#placement.uid))) return;
+    const since = await zfsProperty(this.#name(volume, snapshot), 'creation');
+    if (since) await saveStrays(await this.mount({ volume }), since, !isFork(volume), this.#placement);
   }
 
   #storeTime(): Promise<void> {

@@ -93,6 +93,7 @@ export async function runKeeper(settings: KeeperSettings, importer: Importer): P
     sync: () => pool.datasets.sync().then(() => pool.witness()),
     seal: (input) => pool.datasets.seal(input).then(() => pool.witness()),
     rollback: (input) => pool.datasets.rollback(input),
+    reclaim: (input) => pool.datasets.reclaim(input),
     pin: (input) => pool.datasets.pin(input),
     unpin: (input, from) =>
       input.pin === 'owner'

@@ -154,6 +154,7 @@ export const VERBS = {
   sync: verb({}),
   seal: verb({ volume, snapshot }),
   rollback: verb({ volume, snapshot }),
+  reclaim: verb({ volume }),
   pin: verb({ volume: mainVolume, snapshot, pin }),
   unpin: verb({ volume: mainVolume, snapshot, pin, password: password.optional() }),
   destroySnapshot: verb({ volume, snapshot, password: password.optional() }),

@@ -55,6 +55,8 @@ export interface Attributes {
   mode: number;
   /** Milliseconds since 1970. */
   mtime: number;
+  /** Its name was free, so whatever has it was put there from outside. */
+  isNew?: boolean;
 }
 
 /** `from` names a directory as it was before the batch, which comes to `path` with all that it still holds. */
@@ -100,6 +102,30 @@ export interface Folders {
   };
 }
 
+/** An entry of a volume that is a real folder. `changedAt` is its change time, which no program can set. */
+export interface Listed {
+  name: string;
+  type: Inspection['type'] | 'other';
+  size: number;
+  changedAt: number;
+  /** A folder with no folder in it. */
+  isLeaf: boolean;
+}
+
+/** For finding what others have done in an engine's folders. */
+export interface Outside {
+  /** What it did not put there, other than among a volume's files, and what it has saved of such things. */
+  strays(): Promise<{ place: string; isSaved: boolean }[]>;
+  /** Where volumes are real folders. */
+  readonly volumes?: {
+    placeOf(location: Location): Promise<string>;
+    /** Empty if there is no such folder. */
+    list(location: Location): Promise<Listed[]>;
+    /** Whether files came or went from outside between this snapshot of a main and the merge that followed it. */
+    wasDisturbed(snapshot: Snapshot): boolean;
+  };
+}
+
 /** The room that an engine takes on its disks. No byte is in two of the parts. */
 export interface Footprint {
   /** With their snapshots, and the engine's own bookkeeping. */
@@ -122,6 +148,7 @@ export interface Footprint {
 export interface Engine {
   readonly kind: string;
   readonly folders: Folders;
+  readonly outside: Outside;
   /** Makes the empty volume of a tree's `main`. Idempotent. */
   create(volume: string): Promise<void>;
   /** Makes a volume that starts as a snapshot of a main volume, in time that does not depend on its size. */

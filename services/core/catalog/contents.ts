@@ -89,9 +89,10 @@ export class Contents implements AsyncDisposable {
       if (before && !isReplaced && !moved.has(before.node)) edits.push({ path: before.path, type: 'absent' });
       if (!after) return;
       const { path, type, mode, mtime } = after;
-      if (type === 'directory') edits.push({ path, type, mode, mtime, from: moved.get(after.node)?.from.path });
-      else if (type === 'symlink') edits.push({ path, type, mode, mtime, target: after.target ?? '' });
-      else edits.push({ path, type, mode, mtime, source: await this.#source(volume, after, leaving, inBranch) });
+      const isNew = !isReplaced;
+      if (type === 'directory') edits.push({ path, type, mode, mtime, isNew, from: moved.get(after.node)?.from.path });
+      else if (type === 'symlink') edits.push({ path, type, mode, mtime, isNew, target: after.target ?? '' });
+      else edits.push({ path, type, mode, mtime, isNew, source: await this.#source(volume, after, leaving, inBranch) });
     });
     return edits;
   }

@@ -96,6 +96,21 @@ export class Snapshots {
     });
   }
 
+  /**
+   * Observes `Mainline`. What was removed from main's volume from outside is in no trash, and the last snapshot that has it
+   * would be thinned. So that one is named.
+   */
+  async keepIfDisturbed(commit: Commit): Promise<(() => void) | void> {
+    const { ledger, engine, clock, mainline } = this.#parts;
+    const snapshot = mainline.snapshotOf(commit);
+    if (!engine.outside.volumes?.wasDisturbed(snapshot)) return;
+    const name = `outside-change-${rfc3339(clock.now()).slice(0, 10)}`;
+    if (this.list(commit.tree).some((each) => each.name === name)) return;
+    await engine.pin(snapshot, 'owner');
+    const named = { tree: commit.tree, name, kind: 'named', commit_id: commit.id, created_at: clock.now() };
+    return () => void ledger.insert('snapshots', named);
+  }
+
   /** Drops the name. The bytes go when nothing else keeps them. */
   delete({ tree, name, kind, commit_id }: OwnerSnapshot, password?: string): Promise<void> {
     const { ledger, engine, mainline } = this.#parts;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { constants, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { constants, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { copyFile, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -10,6 +10,7 @@ import { digestOf, gatherUpTo, streamOf, sync, writeBehind, type Bytes, type Dig
 import { revisionIn } from '../revision.ts';
 import { Pace } from '../slices.ts';
 import type { Database } from '../sqlite.ts';
+import { UPLOAD } from './strays.ts';
 
 /** Up to this size bytes live in SQLite, where a whole batch of files costs one sync. */
 const INLINE_BYTES = 32 * 1024;
@@ -30,8 +31,8 @@ export class Blobs {
   constructor(db: Database, dir: string) {
     this.#db = db;
     this.#dir = dir;
-    rmSync(join(dir, 'incoming'), { recursive: true, force: true });
     mkdirSync(join(dir, 'incoming'), { recursive: true });
+    for (const name of readdirSync(join(dir, 'incoming'))) if (UPLOAD.test(name)) rmSync(join(dir, 'incoming', name));
   }
 
   async stage(bytes: Bytes): Promise<Staged> {

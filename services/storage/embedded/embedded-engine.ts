@@ -25,6 +25,7 @@ import { Database } from '../sqlite.ts';
 import { Blobs } from './blobs.ts';
 import { ABSENT, Manifest, MIGRATIONS, type Volume } from './manifest.ts';
 import { PlainFolders } from './plain-folders.ts';
+import { straysIn } from './strays.ts';
 
 const RESERVED_BYTES = 128 * 2 ** 20;
 const COLLECT_EVERY_MS = 60_000;
@@ -39,6 +40,7 @@ function someOf(condition: string, index?: string): string {
 export class EmbeddedEngine implements Engine {
   readonly kind = 'embedded';
   readonly folders: PlainFolders;
+  readonly outside = { strays: (): ReturnType<typeof straysIn> => straysIn(this.#dir) };
   readonly #dir: string;
   readonly #db: Database;
   readonly #blobs: Blobs;

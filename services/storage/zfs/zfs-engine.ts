@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { constants, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { constants, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { copyFile, lstat, open, readlink, rm, statfs, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -23,8 +23,10 @@ import { digest, digestOf, gatherUpTo, readQuietly, streamOf, sync, writeBehind,
 import { revisionIn } from '../revision.ts';
 import { applyEdits, FILES, STAGING } from './edits.ts';
 import { footprintOf } from './footprint.ts';
+import { isForeign, makeWay } from './make-way.ts';
 import { Spares } from './spares.ts';
 import { zfsFolders } from './zfs-folders.ts';
+import { ZfsOutside } from './zfs-outside.ts';
 
 /** Past this many, one sync of the pool is quicker than one of each path. */
 const MOST_PATH_SYNCS = 32;
@@ -53,6 +55,7 @@ function translate(error: unknown): never {
 export class ZfsEngine implements Engine {
   readonly kind = 'zfs';
   readonly folders = zfsFolders((verb, input) => this.#ask(verb, input));
+  readonly outside: ZfsOutside;
   readonly #keeper: KeeperClient;
   readonly #root: string;
   readonly #spares: Spares;
@@ -67,6 +70,7 @@ export class ZfsEngine implements Engine {
     this.#keeper = keeper;
     this.#root = root;
     this.#spares = new Spares(keeper);
+    this.outside = new ZfsOutside(root, (location, work) => this.#at(location, work));
   }
 
   async create(volume: string): Promise<void> {
@@ -79,7 +83,7 @@ export class ZfsEngine implements Engine {
   }
 
   async stage(volume: string, bytes: Bytes): Promise<Staged> {
-    const place = join(await this.#mount(volume), STAGING, randomUUID());
+    const place = join(await this.#toChange(volume), STAGING, randomUUID());
     const release = (): Promise<void> => Promise.try(() => rmSync(place, { force: true }));
     const body = await gatherUpTo(SMALL_BYTES, bytes);
     if (!Buffer.isBuffer(body)) {
@@ -122,7 +126,9 @@ export class ZfsEngine implements Engine {
 
   async apply(volume: string, edits: Edit[]): Promise<void> {
     const copy = (from: Location, to: string): Promise<void> => this.#at(from, (path) => copyFile(path, to));
-    const touched = await applyEdits(await this.#mount(volume), edits, copy);
+    const mount = await this.#toChange(volume);
+    await makeWay(mount, edits, volume.startsWith('t'), () => this.#ask('reclaim', { volume }));
+    const touched = await applyEdits(mount, edits, copy);
     // Main is rolled back unless it is sealed, and sealing syncs it.
     if (volume.startsWith('t')) return;
     if (!touched || touched.length > MOST_PATH_SYNCS) return this.#ask('sync', {});
@@ -131,7 +137,9 @@ export class ZfsEngine implements Engine {
 
   async seal(snapshot: Snapshot): Promise<void> {
     await this.#ask('seal', snapshot);
-    if (snapshot.volume.startsWith('t')) this.#spares.noteHead(snapshot);
+    if (!snapshot.volume.startsWith('t')) return;
+    this.#spares.noteHead(snapshot);
+    await this.outside.noteSealed(snapshot);
   }
 
   rollback(snapshot: Snapshot): Promise<void> {
@@ -179,7 +187,9 @@ export class ZfsEngine implements Engine {
     const volumes = await this.#ask('inventory', {});
     for (const { volume, fork, snapshots } of volumes) {
       const snapshot = snapshots.at(-1);
-      if (!fork && snapshot) this.#spares.noteHead({ volume, snapshot });
+      if (fork || !snapshot) continue;
+      this.#spares.noteHead({ volume, snapshot });
+      this.outside.noteHead({ volume, snapshot });
     }
     return volumes.filter(({ volume }) => !this.#spares.holds(volume));
   }
@@ -221,14 +231,23 @@ export class ZfsEngine implements Engine {
     this.#syncedAt = now;
   }
 
+  async #toChange(volume: string): Promise<string> {
+    const mount = await this.#mount(volume);
+    await this.outside.noteChanging(volume);
+    return mount;
+  }
+
   /** The first use of a volume clears the uploads that a crash, or its origin, left in it. */
   #mount(volume: string): Promise<string> {
     let mount = this.#mounts.get(volume);
     if (mount) return mount;
-    mount = this.#ask('mount', { volume }).then((path) => {
+    mount = this.#ask('mount', { volume }).then(async (path) => {
       const staging = join(path, STAGING);
       mkdirSync(staging, { recursive: true, mode: 0o700 });
-      for (const name of readdirSync(staging)) rmSync(join(staging, name), { recursive: true, force: true });
+      const uploads = readdirSync(staging).map((name) => join(staging, name));
+      for (const upload of uploads) if (!isForeign(lstatSync(upload))) rmSync(upload, { recursive: true, force: true });
+      // Until then ZFS counts them, and they would pass for files from outside.
+      if (uploads.length && volume.startsWith('t')) await this.#ask('sync', {});
       return path;
     });
     this.#mounts.set(volume, mount);

@@ -253,6 +253,7 @@ test('a burst that loses content from many files gates, and once approved is und
   share.save(many(59, (at) => [`/docs/${at + 1}.txt`, lines(3)]));
   await share.pass();
   const [gate] = await box.gates();
+  await box.owner.expectClean();
   const { proposal } = await box.owner.call('operator/gates/show', { gate_id: gate.gate_id });
   expect([gate.reason_codes, proposal.losses.length]).toEqual([['loses_content'], 59]);
   const { commit } = await box.approve(gate);

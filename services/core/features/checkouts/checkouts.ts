@@ -1,18 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { repeat } from '../../../plumbing/repeat.ts';
+import { Pace } from '../../../storage/slices.ts';
 import { isWithin, keyOf, type TreePath } from '../../base/paths.ts';
 import type { Lease } from '../../trust/leases.ts';
 import { ShareAlerts } from './alerts.ts';
 import type { ShareServer } from './opens.ts';
 import { CheckoutRecords } from './records.ts';
 import type { Parts } from './site.ts';
-import { stateOf, type ShareState } from './state.ts';
+import { CAUSES, stateOf, type ShareState } from './state.ts';
 import { Synchroniser } from './synchroniser.ts';
 
 const TICK_MS = 200;
 /** How long a call waits for a checkout to be filled. */
 const FILLING_MS = 20_000;
+const CHECKED = { rows: 5000, time: 5000 };
 
 /** People's shares are real folders, which Samba serves and a synchroniser for each keeps in step with main. */
 export class Checkouts {
@@ -86,6 +88,26 @@ export class Checkouts {
   async state(lease: string): Promise<ShareState | undefined> {
     const synchroniser = this.#synchroniser(lease);
     return synchroniser && stateOf(this.#parts, synchroniser);
+  }
+
+  /** For `nas fsck`: the next few rows of the inventories, from 0 on. */
+  async check(after: number, reads: boolean): Promise<{ problems: string[]; next?: number }> {
+    const page: { problems: string[]; next?: number } = { problems: [] };
+    const all = new Map(this.#running.values().map(({ synchroniser }) => [synchroniser.checkout.id, synchroniser]));
+    const add = ({ checkout }: Synchroniser, problem: string): void =>
+      void page.problems.push(`In the share of ${this.#parts.leases.get(checkout.lease_id).principal}, ${problem}.`);
+    for (const synchroniser of after === 0 ? all.values() : [])
+      if (await synchroniser.isMissing()) add(synchroniser, CAUSES.missing);
+    const [pace, end] = [new Pace(), performance.now() + CHECKED.time];
+    for (const { id, checkout } of this.#records.rowsAfter(after, CHECKED.rows)) {
+      page.next = id;
+      const synchroniser = all.get(checkout);
+      if (synchroniser && !synchroniser.fault)
+        for (const problem of await synchroniser.check(id, reads)) add(synchroniser, problem);
+      if (pace.isDue) await pace.rest();
+      if (performance.now() > end) break;
+    }
+    return page;
   }
 
   /** Does at once what is due in each. */

@@ -34,6 +34,11 @@ export class Owed {
     return this.#ledger.get<{ nodes: number }>(sql, { checkout: this.#checkout })?.nodes ?? 0;
   }
 
+  has(node: string | null): boolean {
+    const sql = 'SELECT 1 FROM checkout_owed WHERE checkout = @checkout AND node = @node';
+    return this.#ledger.get(sql, { checkout: this.#checkout, node }) !== undefined;
+  }
+
   /** Whether it is new. */
   add(node: string): boolean {
     const sql = 'INSERT OR IGNORE INTO checkout_owed (checkout, node, since_age) VALUES (@checkout, @node, @age)';

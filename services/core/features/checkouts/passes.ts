@@ -87,6 +87,17 @@ export class Passes {
     return isNews || isSent || isReceived;
   }
 
+  /** Notes what has happened on either side, for the next pass to act on. */
+  async takeNote(): Promise<Sight> {
+    const { watcher, opens, disk } = this.site;
+    await opens.refresh(disk);
+    await letEventsIn();
+    if (watcher.isPartlyBlind) this.#due.scan = 0;
+    await this.#look();
+    this.#due.receiving = 0;
+    return Sight.take(this.site);
+  }
+
   /** Her folders may have changed. */
   reconsider(): void {
     this.#due.receiving = 0;

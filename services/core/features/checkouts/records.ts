@@ -41,6 +41,12 @@ export class CheckoutRecords {
     return this.#ledger.all<Checkout>(sql).map(({ lease_id }) => lease_id);
   }
 
+  /** The next few rows of all the inventories. */
+  rowsAfter(id: number, limit: number): { id: number; checkout: number }[] {
+    const sql = 'SELECT id, checkout FROM checkout_rows WHERE id > @id ORDER BY id LIMIT @limit';
+    return this.#ledger.all(sql, { id, limit });
+  }
+
   /** The record comes before the volume, and goes after it, so no volume is ever an orphan. */
   add(lease_id: string, volume: string): void {
     this.#ledger.insert('checkouts', { lease_id, volume });

@@ -28,6 +28,11 @@ export class Sight {
     return sight;
   }
 
+  /** Notes nothing, so what main has changed since may not be owed yet. */
+  static glance(site: Site): Sight {
+    return new Sight(site);
+  }
+
   private constructor(site: Site) {
     this.#site = site;
     this.lease = site.leases.get(site.checkout.lease_id);

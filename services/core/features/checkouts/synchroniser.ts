@@ -7,6 +7,7 @@ import { Mutex } from 'async-mutex';
 import { present } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { ROOT_ENTRY } from '../../catalog/entry.ts';
+import { confirmed, suspectsAt } from './disagreements.ts';
 import { Disk, unlessGone } from './disk.ts';
 import { Inventory, isSameInode, TOP } from './inventory.ts';
 import { Opens, type ShareServer } from './opens.ts';
@@ -91,6 +92,21 @@ export class Synchroniser {
 
   reconsider(): void {
     this.#passes?.reconsider();
+  }
+
+  isMissing(): Promise<boolean> {
+    return this.#turn.runExclusive(async () => !this.hasEnded && !!this.checkout.marker && !(await this.#ready()));
+  }
+
+  /** Where the folder, this row and main disagree though nothing is under way. With `reads`, a file is hashed. */
+  async check(row: number, reads: boolean): Promise<string[]> {
+    const passes = this.#passes;
+    const suspects = passes ? await suspectsAt(passes.site, row, reads) : [];
+    if (suspects.length === 0) return [];
+    return this.#turn.runExclusive(async () => {
+      if (!passes || (await this.#ready()) !== passes) return [];
+      return confirmed(passes.site, await passes.takeNote(), row, suspects);
+    });
   }
 
   /** Cuts its connections, takes in every save, and has the share show what `change` leaves her before it opens again. */

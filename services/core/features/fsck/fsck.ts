@@ -1,9 +1,10 @@
 /**
- * Checks the ledger, the storage, the index and the audit chain against each other, while the box is in use. It changes
- * nothing. Whatever looks wrong is looked at again with its tree or branch held still, since it may have been in motion.
+ * Checks the ledger, the storage, people's shares, the index and the audit chain against each other, while the box is in
+ * use. It changes nothing. Whatever looks wrong is looked at again with its tree, branch or share held still, since it may
+ * have been in motion.
  */
 import { setImmediate } from 'node:timers/promises';
-import type { Inspection, Engine } from '../../../storage/engine.ts';
+import type { Engine } from '../../../storage/engine.ts';
 import type { Database } from '../../../storage/sqlite.ts';
 import type { Layer, Catalog } from '../../catalog/catalog.ts';
 import type { Entry } from '../../catalog/entry.ts';
@@ -15,12 +16,17 @@ import type { Branches } from '../../branches/branches.ts';
 import type { Position, Survey } from '../../catalog/survey.ts';
 import type { Past } from '../../catalog/past.ts';
 import { present } from '../../base/errors.ts';
+import { matches, straysOf, Volumes, type Place } from './outside.ts';
 
 interface CheckedIndex {
   damage(): Promise<string[]>;
   /** How many of main's commits it has yet to take in. */
   waiting(tree: string): number;
   missed(tree: string, entry: Entry, since: number): boolean;
+}
+
+interface CheckedShares {
+  check(after: number, reads: boolean): Promise<{ problems: string[]; next?: number }>;
 }
 
 interface Parts {
@@ -33,44 +39,63 @@ interface Parts {
   mainline: Mainline;
   branches: Branches;
   indexer: CheckedIndex;
+  checkouts: CheckedShares;
 }
 
-export const AREAS = ['ledger', 'storage', 'index', 'audit'] as const;
+export const AREAS = ['ledger', 'storage', 'index', 'audit', 'share', 'outside'] as const;
 
 export interface Problem {
   area: (typeof AREAS)[number];
   problem: string;
 }
 
-export const START: Position = [0, '', '', '', 0];
+/** After the records come the versions, then the shares' rows, then the folders of each volume. */
+export type Cursor = { version: Position } | { row: number } | { folder: Place };
 
 interface Page {
   versions: number;
   problems: Problem[];
-  next?: Position;
+  next?: Cursor;
 }
 
 function column(database: Database, sql: string, parameters = {}): string[] {
   return database.all<Record<string, string>>(sql, parameters).flatMap(Object.values<string>);
 }
 
-function matches(entry: Entry | undefined, found: Inspection | undefined): boolean {
-  if (found?.type !== entry?.type) return false;
-  if (found?.type === 'file') return found.hash === entry?.hash && found.size === entry.size;
-  return found?.type !== 'symlink' || found.target === entry?.target;
-}
-
 const PAGE = { versions: 5000, time: 5000 };
 
 export class Fsck {
   readonly #parts: Parts;
+  readonly #volumes: Volumes;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#volumes = new Volumes(parts, (layer, work) => this.#heldStill(layer, work));
+  }
+
+  /** One page. With `reads`, files are read and hashed. */
+  async check(after: Cursor | undefined, reads: boolean): Promise<Page> {
+    const page = (area: Problem['area'], problems: string[], next: Cursor | undefined): Page => ({
+      versions: 0,
+      problems: problems.map((problem) => ({ area, problem })),
+      next,
+    });
+    if (!after) return { versions: 0, problems: await this.#checkRecords(), next: { version: [0, '', '', '', 0] } };
+    if ('version' in after) return this.#checkVersions(after.version, reads);
+    if ('row' in after) {
+      const { problems, next } = await this.#parts.checkouts.check(after.row, reads);
+      return page('share', problems, next === undefined ? { folder: [0, ''] } : { row: next });
+    }
+    const { problems, next } = await this.#volumes.check(after.folder, reads, PAGE.time);
+    return page(
+      'outside',
+      next ? problems : [...problems, ...(await straysOf(this.#parts.engine))],
+      next && { folder: next },
+    );
   }
 
   /** Everything but the files. */
-  async checkRecords(): Promise<Problem[]> {
+  async #checkRecords(): Promise<Problem[]> {
     const problems: Problem[] = [];
     const add = (area: Problem['area'], words: string, subjects: string[]): void => {
       problems.push(...subjects.slice(0, 100).map((subject) => ({ area, problem: `${words} ${subject}` })));
@@ -103,12 +128,12 @@ export class Fsck {
     return problems;
   }
 
-  /** The next few versions that main, a snapshot or a branch still holds. With `reads`, their bytes are read and hashed. */
-  async checkVersions(after: Position, reads: boolean): Promise<Page> {
-    const page: Page = { versions: 0, problems: [] };
+  /** The next few versions that main, a snapshot or a branch still holds. */
+  async #checkVersions(after: Position, reads: boolean): Promise<Page> {
+    const page: Page = { versions: 0, problems: [], next: { row: 0 } };
     const start = performance.now();
     for (const position of this.#parts.survey.positionsAfter(after, PAGE.versions)) {
-      page.next = position;
+      page.next = { version: position };
       const check = (): Promise<Problem[]> => this.#checkVersion(position, reads);
       if ((await check()).length)
         page.problems.push(...(await this.#heldStill(this.#parts.catalog.layer(position[0]), check)));

@@ -7,7 +7,9 @@ import { execa } from 'execa';
 import { stampOf } from '../api/account-of.ts';
 import { Client } from '../api/client.ts';
 import { signInLink } from '../api/operations/accounts.ts';
+import { DEFAULTS } from '../core/base/limits.ts';
 import type { Box } from '../core/box.ts';
+import { storageQuota } from '../core/branches/workspace.ts';
 import type { ShareServer } from '../core/features/checkouts/opens.ts';
 import { SYSTEM_TIME } from '../core/ledger/clock.ts';
 import { OWNER } from '../core/trust/trust.ts';
@@ -84,7 +86,7 @@ export async function startOnZfs(settings: Settings & { keeper: string }): Promi
     recall: (volume, names) => keeper.ask('recallFiles', { volume, names }),
   };
   const open = async (root: string, storageId: string | undefined): Promise<void> => {
-    const engine = (): ZfsEngine => new ZfsEngine(keeper, root);
+    const engine = (): ZfsEngine => new ZfsEngine(keeper, root, storageQuota({ quota_bytes: DEFAULTS.quotaBytes }));
     const foundation = { time: SYSTEM_TIME, runningTime: join(settings.data, RUNNING_TIME), name };
     const options = { migration, storageId, beforeUse: passTrial };
     markPoolInUse();

@@ -57,7 +57,7 @@ interface Parts {
 }
 
 /** A volume holds up to a quota of live files, as much again in snapshots, and an upload that replaces them. */
-function storageQuota({ quota_bytes }: Branch): number | undefined {
+export function storageQuota({ quota_bytes }: Pick<Branch, 'quota_bytes'>): number | undefined {
   const bytes = 3 * quota_bytes + 64 * 2 ** 20;
   return Number.isSafeInteger(bytes) ? bytes : undefined;
 }

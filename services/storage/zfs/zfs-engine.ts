@@ -37,6 +37,9 @@ const SMALL_BYTES = 32 * 1024;
 /** Up to this many bytes of small files wait in memory, to be written once, where they belong. */
 const WAITING_BYTES = 16 * 2 ** 20;
 
+/** These change nothing on the pool, so spare clones need not wait for them. */
+const QUESTIONS = new Set<Verb>(['mount', 'mountFolder', 'versions']);
+
 const isAbsence = (error: unknown): boolean =>
   ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '');
 
@@ -66,10 +69,12 @@ export class ZfsEngine implements Engine {
   #syncedAt = 0;
   #waitingBytes = 0;
 
-  constructor(keeper: KeeperClient, root: string) {
+  /** Spare clones are made with `usualQuota` until a branch has asked for another. */
+  constructor(keeper: KeeperClient, root: string, usualQuota?: number) {
     this.#keeper = keeper;
     this.#root = root;
-    this.#spares = new Spares(keeper);
+    const forget = (volume: string): void => void this.#mounts.delete(volume);
+    this.#spares = new Spares(keeper, { warm: (volume) => this.#warm(volume), forget }, usualQuota);
     this.outside = new ZfsOutside(root, (location, work) => this.#at(location, work));
   }
 
@@ -220,7 +225,15 @@ export class ZfsEngine implements Engine {
   }
 
   #ask<Name extends Verb>(verb: Name, input: Input<Name>): Promise<Output<Name>> {
-    return this.#spares.after(this.#keeper.ask(verb, input)).catch(translate);
+    const answer = this.#keeper.ask(verb, input);
+    return (QUESTIONS.has(verb) ? answer : this.#spares.after(answer)).catch(translate);
+  }
+
+  /** A dataset's first `fsync` makes its intent log, which takes a transaction. */
+  async #warm(volume: string): Promise<void> {
+    const place = join(await this.#mount(volume), STAGING, randomUUID());
+    await writeFile(place, '', { flush: true });
+    await rm(place);
   }
 
   /** What ZFS has yet to write out would be copied, not cloned. */

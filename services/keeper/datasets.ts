@@ -261,7 +261,8 @@ export class Datasets {
   async #saveStrays(volume: string, snapshot?: string): Promise<void> {
     if (isFork(volume) && !(await hasForeigners(this.#name(volume), this.#placement.uid))) return;
     const since = await zfsProperty(this.#name(volume, snapshot), 'creation');
-    if (since) await saveStrays(await this.mount({ volume }), since, !isFork(volume), this.#placement);
+    const before = isFork(volume) ? undefined : (): Promise<string> => this.mount({ volume, snapshot });
+    if (since) await saveStrays(await this.mount({ volume }), since, this.#placement, before);
   }
 
   #storeTime(): Promise<void> {

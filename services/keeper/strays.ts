@@ -3,7 +3,7 @@
  * saved, as an archive in `found/`: nasd can swap a folder for a link at any moment, which a copy made by root would follow.
  */
 import { randomUUID } from 'node:crypto';
-import { appendFile, chown, mkdir, rm, stat, writeFile } from 'node:fs/promises';
+import { appendFile, chown, lstat, mkdir, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { FOUND, isRewritten } from '../protocol/marks.ts';
 import { command, rowsOf } from './command.ts';
@@ -15,6 +15,8 @@ interface Placement {
   gid: number;
 }
 
+const TIMES_AND_PATH = /-?(\d+)\.(\d{9})\d* -?(\d+)\.(\d{9})\d* ([^\0]+)\0/g;
+
 /** Whether anybody but nasd owned something in it at the last ZFS transaction. ZFS keeps the count, so nothing is scanned. */
 export async function hasForeigners(dataset: string, uid: number): Promise<boolean> {
   const words = ['userspace', '-Hnp', '-t', 'posixuser', '-o', 'name,used', dataset];
@@ -22,8 +24,13 @@ export async function hasForeigners(dataset: string, uid: number): Promise<boole
   return owners.some(([owner, used]) => Number(owner) !== uid && used !== '0');
 }
 
-/** `since` is in seconds since 1970. */
-export async function saveStrays(mount: string, since: string, isMain: boolean, placement: Placement): Promise<void> {
+/** `since` is in seconds since 1970. For a main, `snapshot` mounts the one that it returns to. */
+export async function saveStrays(
+  mount: string,
+  since: string,
+  placement: Placement,
+  snapshot?: () => Promise<string>,
+): Promise<void> {
   const { root, snapshotMounts, uid, gid } = placement;
   // Off the pool, which may be full.
   const list = join(dirname(snapshotMounts), `strays-${randomUUID()}`);
@@ -31,10 +38,10 @@ export async function saveStrays(mount: string, since: string, isMain: boolean, 
     const own = await command('find', [
       ...[mount, '-xdev', '!', '-type', 'd', '-newerct', `@${since}`, '('],
       ...['(', '!', '-uid', String(uid), '-o', '-path', `${mount}/${FOUND}/*`, ')', '-fprintf', list, '%P\\0'],
-      ...(isMain ? ['-o', '-type', 'f', '!', '-path', `${mount}/staging/*`, '-printf', '%T@ %C@ %P\\0'] : []),
+      ...(snapshot ? ['-o', '-type', 'f', '!', '-path', `${mount}/staging/*`, '-printf', '%T@ %C@ %P\\0'] : []),
       ')',
     ]);
-    await appendFile(list, own.split('\0').flatMap(rewrittenIn).join(''));
+    if (snapshot) await appendFile(list, (await rewrittenAmong(own, snapshot)).map((path) => `${path}\0`).join(''));
     if ((await stat(list)).size === 0) return;
     await mkdir(join(root, FOUND), { recursive: true, mode: 0o750 });
     await chown(join(root, FOUND), 0, gid);
@@ -59,10 +66,16 @@ export async function reclaimFolders(mount: string, { uid, gid }: Placement): Pr
   await command('find', [mount, '-xdev', '-type', 'd', '!', '-uid', String(uid), ...chown]);
 }
 
-function rewrittenIn(line: string): string[] {
-  const [, mtime, mtimeNs, ctime, ctimeNs, path] = /^-?(\d+)\.(\d{9})\d* -?(\d+)\.(\d{9})\d* (.+)$/s.exec(line) ?? [];
-  if (path === undefined) return [];
-  return isRewritten({ mtimeNs: BigInt(`${mtime}${mtimeNs}`), ctimeNs: BigInt(`${ctime}${ctimeNs}`) })
-    ? [`${path}\0`]
-    : [];
+/**
+ * Of nasd's own files, as `find` lists them, those that somebody else wrote. A merge that is cut short leaves a few new
+ * files whose times it has yet to set, so a new one counts only if it was given to nasd afterwards.
+ */
+async function rewrittenAmong(listed: string, snapshot: () => Promise<string>): Promise<string[]> {
+  const paths: string[] = [];
+  for (const [, mtime, mtimeNs, ctime, ctimeNs, path = ''] of listed.matchAll(TIMES_AND_PATH)) {
+    if (!isRewritten({ mtimeNs: BigInt(`${mtime}${mtimeNs}`), ctimeNs: BigInt(`${ctime}${ctimeNs}`) })) continue;
+    if (Number(ctime) - Number(mtime) > 1 || (await lstat(join(await snapshot(), path)).catch(() => undefined)))
+      paths.push(path);
+  }
+  return paths;
 }

@@ -1,14 +1,17 @@
 /** Runs as root inside the guest, and prints its figures as JSON. */
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { request, type IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { median, samplePath, sampleText, timed } from './measure.ts';
 
-const ROUNDS = 7;
+const ROUNDS = 5;
+const TOGETHER = { agents: 8, rounds: 3 };
 const GiB = 2 ** 30;
 
 async function send(
@@ -61,6 +64,34 @@ for (let round = 0; round < ROUNDS; round++) {
     return Promise.resolve(system('zfs', 'clone', `nas/bare@${round}`, `nas/bare/${round}`));
   });
 }
+
+const together = <Result>(work: (index: number) => Promise<Result>): Promise<Result[]> =>
+  Promise.all(Array.from({ length: TOGETHER.agents }, (_, index) => work(index)));
+const zfs = (...args: string[]): Promise<unknown> => promisify(execFile)('zfs', args);
+/** Branches are sealed after 5 seconds. The spare clones are made 10 seconds after that, one by one. */
+async function rest(): Promise<void> {
+  const forks = (): string => readdirSync('/srv/agent-nas/forks').join();
+  await setTimeout(17_000);
+  for (let before = ''; before !== (before = forks());) await setTimeout(3000);
+}
+
+for (let round = 0; round < TOGETHER.rounds; round++) {
+  let token = '';
+  const start = (): Promise<unknown> => together(async (index) => write((token = await lease('large')), index));
+  await rest();
+  await sample('bare together', () =>
+    together(async (index) => {
+      await zfs('snapshot', `nas/bare@${round}-${index}`);
+      await zfs('clone', `nas/bare@${round}-${index}`, `nas/bare/${round}-${index}`);
+    }),
+  );
+  await sample('rested together', start);
+  // Those eight are sealed first, which is no part of the next eight's wait.
+  await setTimeout(9000);
+  await call('proposals/create', token);
+  await sample('merged together', start);
+}
+await rest();
 
 const token = await lease('small');
 // The same block over and over cannot be compressed, since it is longer than a record.

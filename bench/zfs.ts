@@ -28,9 +28,13 @@ export async function benchZfs(image: string, largest: number): Promise<Row[]> {
   const of = (name: string): number => figures[name] ?? NaN;
   const scaling = (what: string, name: string): Row =>
     atMost(`ZFS: ${what}, ${largest} files`, of(`large ${name}`), `${largest / 10} files`, of(`small ${name}`), 1.5);
+  const eight = (when: string, name: string): Row =>
+    atMost(`ZFS: 8 first writes together, ${when}`, of(name), '8 snapshots and clones', of('bare together'), 1);
   return [
     atMost('ZFS: lease to first write', of('large first write'), 'zfs snapshot and clone', of('bare'), 1),
     atMost('ZFS: the same with no spare clone', of('large cold write'), 'zfs snapshot and clone', of('bare'), 1),
+    eight('after a rest', 'rested together'),
+    eight('straight after a merge', 'merged together'),
     scaling('lease to first write', 'first write'),
     scaling('10-file diff', 'diff'),
     scaling('10-file merge', 'merge'),

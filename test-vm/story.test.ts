@@ -8,6 +8,7 @@ import { connect } from 'node:tls';
 import { execa } from 'execa';
 import { unzipSync } from 'fflate';
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 'vitest';
+import { fsck } from '../services/cli/fsck.ts';
 import { DAY, EVERYTHING, User } from '../test/support/box.ts';
 import { CHECKOUT, cli, fingerprint, MAIN } from '../test/support/cli.ts';
 import { connectMcp } from '../test/support/mcp.ts';
@@ -428,6 +429,36 @@ longTest(
     expect(fingerprint(at('copy'))).toEqual(fingerprint(at('source')));
   },
 );
+
+test('files that root puts into main are found, block no merge, and outlast a rollback', async () => {
+  await nas('tree', 'create', 'outside');
+  const agent = await hire({ tree: 'outside' });
+  await (await agent.write({ '/kept/a': 'a' })).propose();
+  const files = await box.shell.run(`cd /srv/agent-nas/trees/*/files/kept/.. && mkdir album
+    echo one >album/1; echo two >album/2; echo changed >kept/a; zpool sync nas; pwd`);
+  const problems = async () => (await fsck(owner.client, true)).problems.map(({ problem }) => problem);
+  expect(await problems()).toEqual([
+    expect.stringContaining(`It is at ${files}/album.`),
+    expect.stringContaining('/kept/a in main of outside was changed from outside'),
+  ]);
+
+  await (await agent.write({ '/album/1': 'the box' })).propose();
+  expect(await box.shell.run(`cat ${files}/../found/*/album/1 ${files}/album/2`)).toBe('one\ntwo');
+  expect(await box.shell.run(`zfs list -Ho userrefs -t snapshot nas/agent-nas/trees/${files.split('/')[4]}`)).toBe(
+    '0\n1\n0',
+  );
+
+  // A folder that cannot be changed fails the next merge, which is then taken back.
+  await agent.write({ '/b': 'b' });
+  await box.shell.run(`echo three >${files}/3; echo again >>${files}/album/1; chattr +i ${files}`);
+  await expect(agent.propose()).rejects.toThrow();
+  expect(await box.shell.run('tar -xOf /srv/agent-nas/found/*.tar')).toBe('three\nthe boxagain');
+  await box.shell.run(
+    `chattr -i ${files}; rm -r /srv/agent-nas/found ${files}/../found ${files}/album/2; printf a >${files}/kept/a`,
+  );
+  await agent.propose();
+  expect(await problems()).toEqual([]);
+});
 
 test("deleting a snapshot is the owner's alone, and the box shuts down when asked", async () => {
   const request = { commit: (await owner.call('operator/snapshots/browse', { name: 'imported' })).commit, now: true };

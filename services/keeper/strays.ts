@@ -4,8 +4,8 @@
  */
 import { randomUUID } from 'node:crypto';
 import { appendFile, chown, lstat, mkdir, rm, stat, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { FOUND, isRewritten } from '../protocol/marks.ts';
+import { dirname, join } from 'node:path';
+import { findName, FOUND, isRewritten } from '../protocol/marks.ts';
 import { command, rowsOf } from './command.ts';
 
 interface Placement {
@@ -45,7 +45,7 @@ export async function saveStrays(
     if ((await stat(list)).size === 0) return;
     await mkdir(join(root, FOUND), { recursive: true, mode: 0o750 });
     await chown(join(root, FOUND), 0, gid);
-    const archive = join(root, FOUND, `${new Date().toISOString().replaceAll(':', '.')}-${basename(mount)}.tar`);
+    const archive = join(root, FOUND, `${findName(mount)}.tar`);
     await writeFile(archive, '', { flag: 'wx', mode: 0o600 });
     await command('tar', ['-cf', archive, '-C', mount, '--null', '--no-recursion', '-T', list]).catch(
       async (error: unknown) => {

@@ -1,7 +1,13 @@
 /** How nasd and the keeper tell a file of main that was written from outside. */
+import { basename } from 'node:path';
 
 /** A volume's folder for what a change has moved out of its way, and the pool's for what the keeper has saved. */
 export const FOUND = 'found';
+
+/** The time, and the volume that it was found in. */
+export function findName(mount: string): string {
+  return `${new Date().toISOString().replaceAll(':', '.')}-${basename(mount)}`;
+}
 
 const MS = 1_000_000n;
 /** Node sets times through a float. */

@@ -2,7 +2,7 @@
 import { chmodSync, lstatSync, mkdirSync, renameSync, type BigIntStats } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { FOUND, isRewritten } from '../../protocol/marks.ts';
+import { findName, FOUND, isRewritten } from '../../protocol/marks.ts';
 import type { Edit } from '../engine.ts';
 import { each } from '../slices.ts';
 import { FILES } from './edits.ts';
@@ -79,7 +79,7 @@ export async function makeWay(
     });
   });
 
-  const refuge = join(mount, FOUND, new Date().toISOString().replaceAll(':', '.'));
+  const refuge = join(mount, FOUND, findName(mount));
   await each(strays, async ({ folder, name }) => {
     const inside = (top: string): Buffer => Buffer.concat([Buffer.from(`${top}${folder}/`), name]);
     const found = lstatSync(inside(root), { throwIfNoEntry: false });

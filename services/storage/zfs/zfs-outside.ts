@@ -1,7 +1,7 @@
 /** What root, or another host that had the pool, has done in the volumes. */
 import { lstatSync, type Stats } from 'node:fs';
 import { readdir, statfs } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { FOUND } from '../../protocol/marks.ts';
 import type { Listed, Location, Outside, Snapshot } from '../engine.ts';
 import { gather } from '../slices.ts';
@@ -65,7 +65,7 @@ export class ZfsOutside implements Outside {
         // A branch starts with whatever main had.
         const isNews = (place: string): boolean => kind === 'trees' || !this.#isInherited(place.slice(volume.length));
         strays.push(...others.filter(isNews));
-        saved.push(...(await inside(join(volume, FOUND))).filter(isNews));
+        saved.push(...(await inside(join(volume, FOUND))).filter((place) => place.endsWith(basename(volume))));
       }
     }
     return [...strays.map((place) => ({ place, isSaved: false })), ...saved.map((place) => ({ place, isSaved: true }))];

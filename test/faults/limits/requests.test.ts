@@ -1,110 +1,160 @@
+/** What one request may carry. */
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { OPERATIONS } from '../../../services/api/table.ts';
 import { LIMITS } from '../../../services/core/base/limits.ts';
+import { patternOf } from '../../../services/core/features/search/needles.ts';
+import { termsOf } from '../../../services/core/features/search/words.ts';
+import { parseXml } from '../../../services/gateways/xml.ts';
 import { EVERYTHING, startBox } from '../../support/box.ts';
+import { dav } from '../../support/clients.ts';
+import { text, times } from './trying.ts';
 
-const text = (length) => 'a'.repeat(length);
 const pathOf = (length) => `/${text(99)}`.repeat(50).slice(0, length);
+const taskWith = (metadata) => ({ task: { id: '1', status: { state: 'TASK_STATE_COMPLETED' }, metadata } });
+const nested = (depth) => (depth ? [nested(depth - 1)] : 0);
+const padding = (size) => text(size - `${JSON.stringify(taskWith({ a: '' }).task, null, 2)}\n`.length);
+const replacing = (size) => ({ path: '/a', old_text: text(size), new_text: '', regex: true });
+const editing = (count) => ({ path: '/a', edits: times(count, () => ({ old_text: 'a', new_text: 'a' })) });
+const steps = (count) => ({ steps: times(count, () => ({ action: 'append', path: '/a', content: '' })) });
 
 /** Each is a call that carries this much of something. */
-test.each([
-  ['nameBytes', 'name_too_long', 'files/write', (size) => ({ path: `/${text(size)}`, content: '' })],
-  ['pathBytes', 'name_too_long', 'files/write', (size) => ({ path: pathOf(size), content: '' })],
-  ['pageEntries', 'invalid_request', 'files/list', (limit) => ({ limit })],
-  ['queryCharacters', 'invalid_request', 'files/search', (size) => ({ query: text(size) })],
-  ['grants', 'invalid_request', 'leases/attenuate', (count) => ({ grants: Array(count).fill(EVERYTHING[0]) })],
-])('%s is served at the limit, and is %s past it', async (limit, code, name, requestOf) => {
-  const agent = await (await startBox()).agent();
-  await agent.call(name, requestOf(LIMITS[limit]));
-  await agent.fails(name, requestOf(LIMITS[limit] + 1), code);
+test.for([
+  [
+    'A name; a path',
+    LIMITS.nameBytes,
+    'name_too_long',
+    'files/write',
+    (size) => ({ path: `/${text(size)}`, content: '' }),
+  ],
+  ['A name; a path', LIMITS.pathBytes, 'name_too_long', 'files/write', (size) => ({ path: pathOf(size), content: '' })],
+  [
+    'Values in a JSON body; their depth',
+    LIMITS.bodyValues,
+    'too_large',
+    'tasks/deliver',
+    (count) => taskWith({ a: times(count - 6, () => 0) }),
+  ],
+  [
+    'Values in a JSON body; their depth',
+    LIMITS.bodyDepth,
+    'too_large',
+    'tasks/deliver',
+    (depth) => taskWith({ a: nested(depth - 3) }),
+  ],
+  ['Text that one call rewrites; steps, or edits, in it', LIMITS.batchSteps, 'invalid_request', 'files/batch', steps],
+  ['Text that one call rewrites; steps, or edits, in it', LIMITS.batchSteps, 'invalid_request', 'files/edit', editing],
+  ['Paths in one read', 100, 'invalid_request', 'files/read', (count) => ({ paths: times(count, () => '/a') })],
+  ['Entries in a page', LIMITS.pageEntries, 'invalid_request', 'files/list', (limit) => ({ limit })],
+  ['A query', LIMITS.queryCharacters, 'invalid_request', 'files/search', (size) => ({ query: text(size) })],
+  [
+    'A glob; the numbers in its range',
+    500,
+    'invalid_request',
+    'files/list',
+    (size) => ({ glob: '*a'.repeat(size).slice(0, size) }),
+  ],
+  ['A glob; the numbers in its range', 1000, 'invalid_request', 'files/list', (count) => ({ glob: `{1..${count}}` })],
+  ['A pattern that is replaced', LIMITS.patternCharacters, 'invalid_request', 'files/replace', replacing],
+  [
+    'Grants, or exclusions, in a request',
+    LIMITS.grants,
+    'invalid_request',
+    'leases/attenuate',
+    (count) => ({ grants: times(count, () => EVERYTHING[0]) }),
+  ],
+  ['An A2A task', LIMITS.taskBytes, 'too_large', 'tasks/deliver', (size) => taskWith({ a: padding(size) })],
+])('%s: %i is served, and one more is %s', async ([, limit, code, name, requestOf]) => {
+  const agent = await (await (await startBox()).agent()).write({ '/a': 'a' });
+  await agent.fails(name, requestOf(limit + 1), code);
+  expect(await agent.diff()).toEqual(['added /a']);
+  await agent.call(name, requestOf(limit));
 });
 
-test.each([
-  ['branchesPerLease', 1, 'branches/create', (index) => ({ name: `cleo/${index}` })],
-  ['checkpointsPerBranch', 0, 'checkpoints/create', (index) => ({ name: `at-${index}` })],
-  ['childLeases', 0, 'leases/attenuate', () => ({ grants: EVERYTHING })],
-])('%s can be reached, and not passed', async (limit, given, name, requestOf) => {
-  const agent = await (await startBox()).agent();
-  for (let index = given; index < LIMITS[limit]; index++) await agent.call(name, requestOf(index));
-  await agent.fails(name, requestOf('more'), 'quota_exceeded');
+test('Any other field: each bound that /openapi.json gives is the one that holds', () => {
+  const ways = { maxLength: text, maxItems: (count) => times(count, () => ''), maximum: Number };
+  let tried = 0;
+  for (const [name, { input }] of Object.entries(OPERATIONS))
+    for (const [field, bounds] of Object.entries(z.toJSONSchema(input, { io: 'input' }).properties))
+      for (const [way, make] of Object.entries(ways)) {
+        // An item that is wrong would hide what is said of the list.
+        const item = [text(1), '/a'].find((each) => input.shape[field].safeParse([each]).success);
+        if (!(bounds[way] < 2 ** 50) || (way === 'maxItems' && !item)) continue;
+        const isTooBig = (size) =>
+          input.shape[field]
+            .safeParse(way === 'maxItems' ? make(size).fill(item) : make(size))
+            .error?.issues.some(({ code }) => code === 'too_big');
+        expect([!!isTooBig(bounds[way]), isTooBig(bounds[way] + 1)], `${name} ${field}`).toEqual([false, true]);
+        tried++;
+      }
+  expect(tried).toBeGreaterThan(500);
 });
 
-test('a note, with its front matter, is too_large past its limit', async () => {
-  const agent = await (await startBox()).agent();
-  await agent.call('memory/remember', { content: text(LIMITS.noteBytes - 200) });
-  await agent.fails('memory/remember', { content: text(LIMITS.noteBytes) }, 'too_large');
-});
-
-/** The real one follows the computer's memory. */
-function limitChangedPaths(limit) {
-  const spy = vi.spyOn(LIMITS, 'changedPaths', 'get').mockReturnValue(limit);
-  onTestFinished(() => spy.mockRestore());
-}
-
-const filesIn = (folder, count) =>
-  Object.fromEntries(Array.from({ length: count }, (_, at) => [`${folder}/${at}`, 'x']));
-
-test('a branch takes changedPaths and no more, also after a restart, and goes on once it has merged', async () => {
-  const box = await startBox();
-  limitChangedPaths(6);
-  const agent = await (await box.agent()).write(filesIn('/d', 5));
-  await agent.fails('files/write', { path: '/more', content: '' }, 'too_large');
-  await box.restart();
-  await agent.fails('files/write', { path: '/more', content: '' }, 'too_large');
-  await agent.write({ '/d/0': 'again' });
-  await box.merge(agent);
-  await agent.write({ '/more': 'm' });
-  expect(await agent.tree()).toEqual({ ...filesIn('/d', 5), '/d/0': 'again', '/more': 'm' });
-});
-
-test('a deletion, restore or revert past changedPaths changes nothing and works in parts, and a move is never past it', async () => {
-  const box = await startBox({ files: { ...filesIn('/d/a', 3), ...filesIn('/d/b', 3) } });
-  const whole = await box.main();
-  const { commit } = await box.owner.call('operator/snapshots/create', { name: 'whole' });
-  limitChangedPaths(7);
-  const agent = await box.agent();
-  await agent.fails('files/delete', { path: '/d', recursive: true }, 'too_large');
-  await agent.move('/d', '/e');
-  await agent.move('/e', '/d');
-  await box.owner.fails('operator/commits/revert', { commit }, 'too_large');
-  expect([await agent.tree(), await box.main()]).toEqual([whole, whole]);
-
-  const folders = ['/d/a', '/d/b'];
-  for (const path of folders) await box.change((other) => other.delete(path));
-  await box.owner.fails('operator/snapshots/restore', { name: 'whole' }, 'too_large');
-  for (const path of folders) await box.owner.call('operator/snapshots/restore', { name: 'whole', path });
-  expect(await box.main()).toEqual(whole);
-
-  // Only what has changed counts, however large the tree.
-  await box.seed({ '/d/a/0': 'changed' });
-  await box.owner.call('operator/snapshots/restore', { name: 'whole', path: '/d/a' });
-  await box.owner.call('operator/snapshots/create', { name: 'later' });
-  await box.seed({ '/d/b/0': 'changed' });
-  await box.owner.call('operator/snapshots/restore', { name: 'later' });
-  expect(await box.main()).toEqual(whole);
-});
-
-test('the deepest path is written, merged, moved, deleted and restored', { timeout: 180_000 }, async () => {
-  const box = await startBox();
-  const rest = '/a'.repeat(LIMITS.pathBytes / 2 - 1);
-  await box.seed({ [`/a${rest}`]: 'deep' });
-  await box.change((agent) => agent.move('/a', '/b'));
-  await (await box.agent()).fails('files/move', { from: '/b', to: '/bb' }, 'name_too_long');
-  await box.change((agent) => agent.delete('/b'));
-  await box.owner.call('operator/trash/restore', { path: '/b' });
-  expect(await box.owner.read(`/b${rest}`)).toBe('deep');
-});
-
-test.each([
-  ['a JSON body', 'POST', '/v1/files/write', LIMITS.bodyBytes + 1, 413],
-  ['a file past the quota', 'PUT', '/data/home/film', 2 ** 40, 429],
-])('%s is refused on its length alone, before it is sent', async (_, method, route, length, status) => {
-  const agent = await (await startBox()).agent();
+/** The status of a request that announces this length, and sends nothing. */
+async function announced(agent, method, route, length) {
   const headers = { ...agent.client.headers, 'content-type': 'application/json', 'content-length': length };
   const outgoing = request(agent.url() + route, { method, headers }).on('error', () => undefined);
   outgoing.flushHeaders();
   const [response] = await once(outgoing, 'response');
   outgoing.destroy();
-  expect(response.statusCode).toBe(status);
+  return response.statusCode;
+}
+
+test.each([
+  ['A JSON body', 'files/list', LIMITS.bodyBytes],
+  ["One that needs no token; WebDAV's", 'box/status', 64 * 1024],
+])('%s: for %s, a byte more than %i is refused before it is sent', async (_, name, limit) => {
+  const agent = await (await startBox()).agent();
+  await agent.client.send(`/v1/${name}`, { method: 'POST', body: '{}'.padEnd(limit) });
+  expect(await announced(agent, 'POST', `/v1/${name}`, limit + 1)).toBe(413);
+});
+
+test("One that needs no token; WebDAV's: a PROPFIND", async () => {
+  const agent = await (await startBox()).agent();
+  const statusOf = async (size) =>
+    (await dav(agent, '', { method: 'PROPFIND', headers: { depth: '0' }, body: '<propfind/>'.padEnd(size) })).status;
+  expect([await statusOf(64 * 1024), await statusOf(64 * 1024 + 1)]).toEqual([207, 413]);
+});
+
+test("A file: it may fill its branch's quota, and a longer one is refused before it is sent", async () => {
+  const agent = await (await startBox()).agent({ quota_bytes: 100_000 });
+  expect(await announced(agent, 'PUT', '/data/home/film', 2 ** 40)).toBe(429);
+  expect(await announced(agent, 'PUT', '/data/home/film', 100_001)).toBe(429);
+  await agent.put('/film', text(100_000));
+});
+
+test("Elements and attributes in S3's XML; their depth", () => {
+  const parses = (xml) => parseXml(Buffer.from(xml)) !== undefined;
+  expect([70_000, 70_001].map((count) => parses(`<a b="">${'<c/>'.repeat(count - 2)}</a>`))).toEqual([true, false]);
+  expect([32, 33].map((depth) => parses('<a>'.repeat(depth) + '</a>'.repeat(depth)))).toEqual([true, false]);
+});
+
+test('A query: its first 32 words count', () => {
+  expect(termsOf(times(33, (at) => `w${at}`).join(' ')).at(-1).words).toEqual(['w31']);
+});
+
+test('A search by pattern: its steps', () => {
+  const ofSteps = (count) => patternOf({ match: 'regex', text: `a{1000}b{1000}c{${count - 2002}}` });
+  expect(ofSteps(2500).programSize()).toBe(2500);
+  expect(() => ofSteps(2501)).toThrow('over 2500 steps');
+});
+
+test('A note; a policy: each is too_large past its limit', async () => {
+  const box = await startBox();
+  const agent = await box.agent();
+  await agent.call('memory/remember', { content: text(LIMITS.noteBytes - 200) });
+  await agent.fails('memory/remember', { content: text(LIMITS.noteBytes) }, 'too_large');
+  const policy = (size) => ({ content: 'max_files: 7 #'.padEnd(size, 'a') });
+  await box.owner.fails('operator/policy/edit', policy(LIMITS.policyBytes + 1), 'too_large');
+  expect((await box.owner.call('operator/policy/edit', policy(LIMITS.policyBytes))).policy.max_files).toBe(7);
+});
+
+test('Rules in a policy', async () => {
+  const { owner } = await startBox();
+  const policy = (count) => ({ policy: { rules: times(count, (at) => ({ path: `/${at}`, review: 'always' })) } });
+  await owner.call('operator/policy/edit', policy(1000));
+  await owner.fails('operator/policy/edit', policy(1001), 'invalid_request');
+  expect((await owner.call('operator/policy/show')).policy.rules).toHaveLength(1000);
 });

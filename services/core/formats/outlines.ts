@@ -97,7 +97,8 @@ function definitions(text: string, parser: Parser): string[] {
   const lines = text.split('\n');
   const found: string[] = [];
   let depth = 0;
-  parser.parse(text).iterate({
+  // JavaScript's grammar takes time by the square of a row of these.
+  parser.parse(text.replace(/[\u2028\u2029]/g, ' ')).iterate({
     enter({ name, from, to, node }) {
       const isVariable = VARIABLE.test(name) && /^(Script|ExportDeclaration|SourceFile)$/.test(node.parent?.name ?? '');
       if (!CONTAINER.test(name) && !DEFINITION.test(name) && !isVariable) return true;

@@ -8,6 +8,7 @@ import { invalid, NasError } from '../../core/base/errors.ts';
 import { LIMITS } from '../../core/base/limits.ts';
 import type { Range } from '../../core/features/mounts/ranges.ts';
 import type { Receipt } from '../../core/features/mounts/steps.ts';
+import { parseBody } from './json.ts';
 
 const common = {
   number: field.count,
@@ -56,8 +57,7 @@ export async function applySteps(call: Call, mountId: string, chunks: AsyncItera
   const line = await body.line(LIMITS.bodyBytes);
   if (!line)
     throw new NasError('too_large', `The list of steps holds at most ${LIMITS.bodyBytes} bytes. Send several.`);
-  const json: unknown = await Promise.try(() => JSON.parse(line.toString()) as unknown).catch(() => {
-    throw invalid('body', 'its first line is not JSON.');
-  });
+  // A patch comes alone, and each of its ranges is three values.
+  const json = parseBody(line, LIMITS.bodyValues + 3 * LIMITS.patchRanges);
   return box.mountSteps.apply(lease, mountId, parseInput(header, json).steps, body);
 }

@@ -7,6 +7,7 @@ import { parseNote } from '../../../services/core/features/memory/notes.ts';
 import { snippetOf } from '../../../services/core/features/search/snippets.ts';
 import { indexable } from '../../../services/core/features/search/words.ts';
 import { Clash, prependToNote } from '../../../services/core/formats/front-matter.ts';
+import { outline } from '../../../services/core/formats/outlines.ts';
 import { parsePolicy } from '../../../services/core/review/policy/document.ts';
 import { parseXml } from '../../../services/gateways/xml.ts';
 import { startBox } from '../../support/box.ts';
@@ -72,6 +73,19 @@ cheap('front matter of thousands of properties is joined, and a rule above milli
   );
   expect(prependToNote(`---\n${'a\n'.repeat(8_000_000)}`, 'Top\n').slice(0, 8)).toBe('Top\n---\n');
   expect((await parseNote(`---\nkind: fact\n${keys(100_000, 'a')}---\n`)).kind).toBe('note');
+});
+
+cheap("a mount's list of millions of empty steps is refused before it is parsed", async () => {
+  const agent = await (await startBox()).agent();
+  const { mount_id: mount } = await agent.call('mounts/open');
+  await expect(agent.put('/', `{"steps":[${'{},'.repeat(5_000_000)}{}]}\n`, { mount })).rejects.toMatchObject({
+    body: { code: 'too_large' },
+  });
+});
+
+cheap('code with a long row of line separators is outlined', async () => {
+  const { text } = await outline('.ts', `class A {\n${'\u2028'.repeat(100_000)}\n  b() {}\n}\n`);
+  expect(text).toBe('class A (L1-L4)\n  b() {} (L3-L3)');
 });
 
 test('YAML that is nested thousands deep is refused as such', async () => {

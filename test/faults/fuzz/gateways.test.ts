@@ -1,4 +1,5 @@
 /** Requests as they come off the network. Those that need a box get a real one, which must be sound afterwards. */
+import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { buffer, text as textOf } from 'node:stream/consumers';
@@ -75,7 +76,7 @@ test('headers, addresses and queries', options, async () => {
   await box.owner.expectClean();
 });
 
-test("a tar stream, an upload, and a mount's steps", options, async () => {
+test("a stream of tar or of entries, an upload, and a mount's steps and patches", options, async () => {
   const box = await startBox();
   const agent = await box.agent();
   const pack = tar.pack();
@@ -103,6 +104,10 @@ test("a tar stream, an upload, and a mount's steps", options, async () => {
   expect(await sendTar(archive)).toBe(200);
   await fuzz(damaged(archive), sendTar, 40);
 
+  const entries =
+    '{"path":"d","type":"directory","mode":448}\n{"path":"d/a","type":"file","size":5,"mtime":-1}\nhello{"path":"l","type":"symlink","target":"d"}\n';
+  await sendMangled([entries], (text) => send(agent, 'PUT', '/data/home/e?format=entries', text), 30);
+
   const upload =
     '{"id":"1","entries":[{"path":"/u/a.txt","size":5,"mtime":"2025-03-31T18:00:00Z","keep_both":true}]}\nhello';
   let number = 0;
@@ -129,6 +134,24 @@ test("a tar stream, an upload, and a mount's steps", options, async () => {
     [`${JSON.stringify({ steps })}\nhello`],
     (text) => send(agent, 'PUT', `/data/home/?mount=${mount_id}`, numbered(text)),
     40,
+  );
+  // Each patch is of the same version.
+  const patched = async (text) => {
+    await agent.put('/p', 'one two three');
+    return send(agent, 'PUT', `/data/home/?mount=${mount_id}`, numbered(text));
+  };
+  const patch = {
+    base: hash('sha256', 'one two three'),
+    kept: 13,
+    ranges: [
+      [0, 3],
+      [12, 2],
+    ],
+  };
+  await sendMangled(
+    [`${JSON.stringify({ steps: [{ number: 0, type: 'file', path: '/p', size: 14, patch }] })}\nONEes`],
+    patched,
+    20,
   );
   await agent.diff();
   await box.owner.expectClean();

@@ -81,7 +81,7 @@ export async function fuzz(input, check, runs) {
   let last;
   const property = fc.asyncProperty(input, async (value) => void (await inProportion(() => check((last = value)))));
   await fc.assert(property, { seed: 9, numRuns: runs * TIMES, endOnFailure: true }).catch(({ cause }) => {
-    const shown = inspect(last, { maxStringLength: null }).replace(/(.{1,80}?)\1{20,}/g, '«$1»…');
+    const shown = inspect(last, { maxStringLength: null }).replace(/(.{1,80}?)\1{20,}/gs, '«$1»…');
     throw new Error(`It fails on ${shown.slice(0, 1500)}`, { cause });
   });
   expect(process.resourceUsage().maxRSS).toBeLessThan(MOST_RESIDENT_KIB);

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { afterAll, expect, test } from 'vitest';
 import { LIMITS } from '../../../services/core/base/limits.ts';
+import { asWholes } from '../../../services/core/formats/loss/wholeness.ts';
 import { rangesOf } from '../../../services/core/formats/media/ranges.ts';
 import { JOBS } from '../../../services/core/formats/sandbox/jobs.ts';
 import { Sandbox, Unreadable } from '../../../services/core/formats/sandbox/sandbox.ts';
@@ -67,6 +68,28 @@ test.each([
     );
   };
   await fuzz(damaged(whole), (bytes) => run(bytes, refused), 3);
+});
+
+test("a video's boxes, which nasd walks itself, cost a few reads whatever their lengths say", options, () => {
+  const whole = media('clip.mp4');
+  return fuzz(
+    damaged(whole),
+    async (bytes) => {
+      let reads = 0;
+      const of = (all) => ({
+        size: all.length,
+        read: async (start, length) => (reads++, all.subarray(start, start + length)),
+      });
+      const { kept } = await asWholes('/a.mp4', of(whole), of(bytes), {
+        alters: true,
+        kept: 1,
+        size: 1,
+        amount: whole.length,
+      });
+      expect([kept >= 0 && kept <= 1, reads < 70]).toEqual([true, true]);
+    },
+    100,
+  );
 });
 
 test("each of the sandbox's jobs is fuzzed", () => {

@@ -72,7 +72,9 @@ test("A branch's snapshots kept only for pointers", async () => {
   const agent = await box.agent();
   const pointers = [];
   for (let at = 0; at <= LIMITS.citedCommitsPerBranch; at++)
-    pointers.push((await (await agent.write({ '/a': `${at}\n` })).call('files/read', { path: '/a' })).pointer);
+    pointers.push(
+      (await (await agent.write({ '/a': `${at}\n` })).call('files/read', { path: '/a' })).evidence[0].pointer,
+    );
   await box.wait(60_000);
   await agent.fails('evidence/resolve', { pointer: pointers[0] }, 'evidence_expired');
   expect((await agent.call('evidence/resolve', { pointer: pointers[1] })).content).toBe('1\n');

@@ -58,6 +58,13 @@ test('Attachments and members that are documents or pictures', async () => {
   expect(problem).toBe('500.rtf could not be read: the file holds over 500 documents and pictures');
 });
 
+test('Parts of a mail', async () => {
+  const mail = (count) =>
+    Buffer.from(`Subject: a\nContent-Type: multipart/mixed; boundary=b\n\n${'--b\n\nRent\n'.repeat(count - 1)}--b--\n`);
+  expect((await read('a.eml', mail(10_000))).text.match(/Rent/g)).toHaveLength(9999);
+  await expect(read('a.eml', mail(10_001))).rejects.toMatchObject({ pastLimit: true });
+});
+
 test('Patches: of 50 versions in one call', async () => {
   const agent = await (await startBox()).agent();
   await agent.call('files/batch', { steps: times(51, (at) => ({ path: `/${at}.rtf`, content: rtf(at) })) });

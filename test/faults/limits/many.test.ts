@@ -81,14 +81,26 @@ async function tryTar() {
   expect((await put(LIMITS.archiveEntries)).entries).toHaveLength(LIMITS.archiveEntries);
 }
 
-test('Entries in one tar stream, or one upload: a tar stream, with the limit lowered', () => {
+test('Entries in one tar or `entries` stream: tar, with the limit lowered', () => {
   lowered('archiveEntries', 20);
   return tryTar();
 });
 
-costly('Entries in one tar stream, or one upload: a tar stream', tryTar);
+costly('Entries in one tar or `entries` stream: tar', tryTar);
 
-costly('Entries in one tar stream, or one upload: an upload', async () => {
+costly('Entries in one tar or `entries` stream: entries', async () => {
+  const agent = await (await startBox()).agent();
+  const put = (count) =>
+    agent.put('/in', times(count, (at) => `{"path":"${at}","type":"file","size":1}\nx`).join(''), {
+      format: 'entries',
+    });
+  await expect(put(LIMITS.archiveEntries + 1)).rejects.toMatchObject({ body: { code: 'too_large' } });
+  expect(await agent.diff()).toEqual([]);
+  await put(LIMITS.archiveEntries);
+  expect(await agent.names('/in', { limit: LIMITS.pageEntries })).toHaveLength(LIMITS.archiveEntries);
+});
+
+costly('Entries in one upload; its silence; its pieces: the entries', async () => {
   const { owner } = await startBox();
   const upload = (count) => {
     const entries = times(count, (at) => ({ path: `/in/${at}`, size: 1 }));
@@ -100,7 +112,7 @@ costly('Entries in one tar stream, or one upload: an upload', async () => {
   expect(await owner.names('/in', { limit: LIMITS.pageEntries })).toHaveLength(LIMITS.archiveEntries);
 });
 
-test("An upload's silence; its pieces", async () => {
+test('Entries in one upload; its silence; its pieces: the times', async () => {
   const box = await startBox();
   const body = ReadableStream.from(
     (async function* () {

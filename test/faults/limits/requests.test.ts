@@ -73,23 +73,32 @@ test.for([
   await agent.call(name, requestOf(limit));
 });
 
-test('Any other field: each bound that /openapi.json gives is the one that holds', () => {
-  const ways = { maxLength: text, maxItems: (count) => times(count, () => ''), maximum: Number };
-  let tried = 0;
-  for (const [name, { input }] of Object.entries(OPERATIONS))
-    for (const [field, bounds] of Object.entries(z.toJSONSchema(input, { io: 'input' }).properties))
-      for (const [way, make] of Object.entries(ways)) {
-        // An item that is wrong would hide what is said of the list.
-        const item = [text(1), '/a'].find((each) => input.shape[field].safeParse([each]).success);
-        if (!(bounds[way] < 2 ** 50) || (way === 'maxItems' && !item)) continue;
-        const isTooBig = (size) =>
-          input.shape[field]
-            .safeParse(way === 'maxItems' ? make(size).fill(item) : make(size))
-            .error?.issues.some(({ code }) => code === 'too_big');
-        expect([!!isTooBig(bounds[way]), isTooBig(bounds[way] + 1)], `${name} ${field}`).toEqual([false, true]);
-        tried++;
-      }
-  expect(tried).toBeGreaterThan(500);
+test('Any other field: each bound that /openapi.json gives is the one that holds', async () => {
+  /** A field that gets as far as its own parser has passed its bounds. */
+  const issuesOf = (schema, value) => Promise.try(() => schema.safeParse(value).error?.issues ?? []).catch(() => []);
+  const bounded = Object.entries(OPERATIONS).flatMap(([name, { input }]) =>
+    Object.entries(z.toJSONSchema(input, { io: 'input' }).properties).flatMap(
+      ([field, { maxLength, maxItems, maximum, items }]) =>
+        [
+          [maxLength, text],
+          // An item that is wrong would hide what is said of the list.
+          [
+            items?.type === 'string' && !items.enum && !items.pattern ? maxItems : undefined,
+            (count) => times(count, () => 'a'),
+          ],
+          [maximum, Number],
+        ].flatMap(([most, make]) =>
+          most < 2 ** 50 ? { name: `${name} ${field}`, schema: input.shape[field], most, make } : [],
+        ),
+    ),
+  );
+  expect(bounded.length).toBeGreaterThan(500);
+  const wrong = [];
+  for (const { name, schema, most, make } of bounded) {
+    const isTooBig = async (size) => (await issuesOf(schema, make(size))).some(({ code }) => code === 'too_big');
+    if ((await isTooBig(most)) || (await issuesOf(schema, make(most + 1))).length === 0) wrong.push(name);
+  }
+  expect(wrong).toEqual([]);
 });
 
 /** The status of a request that announces this length, and sends nothing. */
@@ -123,6 +132,14 @@ test("A file: it may fill its branch's quota, and a longer one is refused before
   expect(await announced(agent, 'PUT', '/data/home/film', 2 ** 40)).toBe(429);
   expect(await announced(agent, 'PUT', '/data/home/film', 100_001)).toBe(429);
   await agent.put('/film', text(100_000));
+});
+
+test("One entry's line in `format=entries`", async () => {
+  const agent = await (await startBox()).agent();
+  const put = (size) => agent.put('/', `${'{"path":"d","type":"directory"}'.padEnd(size)}\n`, { format: 'entries' });
+  await expect(put(60 * 1024 + 1)).rejects.toMatchObject({ body: { code: 'too_large' } });
+  await put(60 * 1024);
+  expect(await agent.names('/')).toEqual(['d']);
 });
 
 test("Elements and attributes in S3's XML; their depth", () => {

@@ -3,7 +3,7 @@ import PostalMime, { type Address, type Attachment } from 'postal-mime';
 import { decodeText } from '../../base/text.ts';
 import type { Enclosure } from './composition.ts';
 import { mailbox, messageText, type Message } from './message.ts';
-import type { Reader } from './reader.ts';
+import { PastLimit, type Reader } from './reader.ts';
 
 const people = (addresses: (Address | undefined)[] = []): string =>
   addresses
@@ -33,7 +33,11 @@ function isCutShort(bytes: Buffer, type: string): boolean {
 }
 
 export async function mailMessage(bytes: Buffer): Promise<Message> {
-  const mail = await PostalMime.parse(sourceOf(bytes), { forceRfc822Attachments: true });
+  const mail = await PostalMime.parse(sourceOf(bytes), { forceRfc822Attachments: true }).catch(
+    (error: Error & { code?: string }) => {
+      throw error.code?.startsWith('EMAX') ? new PastLimit(`it is too large a mail (${error.message})`) : error;
+    },
+  );
   const header = (name: string): string | undefined => mail.headers.find(({ key }) => key === name)?.value;
   const headers = {
     From: people([mail.from]),

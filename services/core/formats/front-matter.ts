@@ -11,7 +11,7 @@ export class Clash extends Error {}
 function propertiesOf(yaml: string): Property[] | undefined {
   if (yaml.length > LIMITS.frontMatterCharacters)
     throw new Clash(`front matter is joined only up to ${LIMITS.frontMatterCharacters} characters`);
-  const { contents, errors } = parseDocument(yaml.replace(/\r(?!\n)/g, '\n'));
+  const { contents, errors } = parseDocument(yaml.replace(/\r(?!\n)/g, '\n'), { prettyErrors: false });
   if (errors.length) return undefined;
   return contents === null ? [] : isMap(contents) && !contents.flow ? contents.items : undefined;
 }

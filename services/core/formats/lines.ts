@@ -59,7 +59,9 @@ export async function joinLines(sides: Sides, picks: Picks): Promise<Joined | un
     const [main = '', branch = '', rest = ''] = parts.slice(at, at + 3);
     // Git ends each side with a line end, though the file may have none.
     const asStored = (text: string, whole: string): string =>
-      at + 3 >= parts.length && rest === '' && !whole.endsWith('\n') ? text.replace(/\r?\n$/, '') : text;
+      at + 3 >= parts.length && rest === '' && !whole.endsWith('\n')
+        ? text.replace(whole.endsWith(text.slice(0, -1)) ? /\n$/ : /\r?\n$/, '')
+        : text;
     const choices = { main: asStored(main, ours), branch: asStored(branch, theirs) };
     const start = lineStartOf(ours, choices.main, offset, parts[at - 1] ?? '');
     line += countLineEnds(ours.slice(offset, start));

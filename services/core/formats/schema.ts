@@ -20,9 +20,10 @@ type Parsed = { values: unknown[] } | { error: string; line?: number };
 /** A YAML file may hold several documents. Errors quote nothing of the file. */
 function parse({ name, text }: Data): Parsed {
   if (/\.ya?ml$/.test(name)) {
-    const documents = parseAllDocuments(text);
+    // Quoting a long line for each of its errors would take time by its square.
+    const documents = parseAllDocuments(text, { prettyErrors: false, logLevel: 'error' });
     const [error] = documents.flatMap(({ errors }) => errors);
-    if (error) return { error: `It is not valid YAML (${error.code}).`, line: error.linePos?.[0].line };
+    if (error) return { error: `It is not valid YAML (${error.code}).`, line: lineFinder(text)(error.pos[0]) };
     return { values: documents.map((document) => document.toJS() as unknown) };
   }
   if (name.endsWith('.toml')) {

@@ -8,6 +8,7 @@ import { snippetOf } from '../../../services/core/features/search/snippets.ts';
 import { indexable } from '../../../services/core/features/search/words.ts';
 import { Clash, prependToNote } from '../../../services/core/formats/front-matter.ts';
 import { outline } from '../../../services/core/formats/outlines.ts';
+import { syntaxOf } from '../../../services/core/formats/schema.ts';
 import { parsePolicy } from '../../../services/core/review/policy/document.ts';
 import { parseXml } from '../../../services/gateways/xml.ts';
 import { startBox } from '../../support/box.ts';
@@ -86,6 +87,10 @@ cheap("a mount's list of millions of empty steps is refused before it is parsed"
 cheap('code with a long row of line separators is outlined', async () => {
   const { text } = await outline('.ts', `class A {\n${'\u2028'.repeat(100_000)}\n  b() {}\n}\n`);
   expect(text).toBe('class A (L1-L4)\n  b() {} (L3-L3)');
+});
+
+cheap('YAML with an error at every other character of a long line is told by its first', () => {
+  expect(syntaxOf({ name: '/a.yaml', text: `a: 1\nb: "${'\\é'.repeat(60_000)}"\n` })).toMatchObject({ line: 2 });
 });
 
 test('YAML that is nested thousands deep is refused as such', async () => {

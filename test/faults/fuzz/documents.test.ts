@@ -133,7 +133,7 @@ fuzzEach({
     },
   },
   "git's marks of a clash, where a file's own lines may look like them": {
-    samples: [`${'<'.repeat(7)} main\na\n${'='.repeat(15)}\nb\r\nc`],
+    samples: [`${'<'.repeat(7)} main\na\n${'='.repeat(15)}\nb\r\nc`, 'a\nends in a bare CR\r'],
     runs: 10,
     async parse(text) {
       const { files } = (await job('recode', null, ...sidesOf('base\n', text, 'branch\n'))) ?? {};

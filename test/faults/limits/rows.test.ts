@@ -10,7 +10,9 @@ const read = (file) => readFileSync(join(ROOT, file), 'utf8');
 /** The rest of each row, by its first cell without links. */
 function rowsOf(markdown) {
   const lines = markdown.replace(/\[([^\]]*)\]\([^)]*\)/g, '$1').match(/^\|(?! -).*\|$(?!\n\| -)/gm);
-  return lines.map((line) => line.split('|').map((cell) => cell.trim())).map(([, what, ...rest]) => [what, rest.join('|')]);
+  return lines
+    .map((line) => line.split('|').map((cell) => cell.trim()))
+    .map(([, what, ...rest]) => [what, rest.join('|')]);
 }
 
 const ROWS = new Map([
@@ -38,7 +40,9 @@ const ELSEWHERE = {
 };
 
 test('each row has a trial', () => {
-  const files = globSync('test/faults/limits/*.test.ts', { cwd: ROOT }).filter((file) => !file.endsWith('rows.test.ts'));
+  const files = globSync('test/faults/limits/*.test.ts', { cwd: ROOT }).filter(
+    (file) => !file.endsWith('rows.test.ts'),
+  );
   const here = files.map(read).join('');
   const isTried = (row) => {
     const [file, title] = ELSEWHERE[row] ?? [];
@@ -104,7 +108,17 @@ const STATED = {
 };
 /** The page on shares gives the first number that is too many. */
 const FIRST_PAST = ['shareLosses', 'personalDeletions'];
-const UNITS = { '': 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, MB: 1e6, s: 1000, minute: MINUTE, hour: HOUR, day: DAY };
+const UNITS = {
+  '': 1,
+  KiB: 2 ** 10,
+  MiB: 2 ** 20,
+  GiB: 2 ** 30,
+  MB: 1e6,
+  s: 1000,
+  minute: MINUTE,
+  hour: HOUR,
+  day: DAY,
+};
 
 function figuresIn(start) {
   const linked = ['accounts', 'mounts', 'shares'].flatMap((page) => rowsOf(read(`docs/${page}.md`)));
@@ -115,7 +129,9 @@ function figuresIn(start) {
 
 test("each of the code's limits stands in its row", () => {
   const stated = Object.entries(STATED).flatMap(([row, names]) => names.map((name) => [row, name]));
-  expect(stated.filter(([row, name]) => !figuresIn(row).includes(LIMITS[name] + FIRST_PAST.includes(name)))).toEqual([]);
+  expect(stated.filter(([row, name]) => !figuresIn(row).includes(LIMITS[name] + FIRST_PAST.includes(name)))).toEqual(
+    [],
+  );
   // That one follows the computer's memory.
   expect(Object.keys(LIMITS).filter((name) => !Object.values(STATED).flat().includes(name))).toEqual(['changedPaths']);
 });

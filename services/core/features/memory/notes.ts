@@ -42,7 +42,10 @@ export async function parseNote(text: string): Promise<Note> {
   const [whole = '', , front = ''] = FRONT_MATTER.exec(text) ?? [];
   if (front.length > LIMITS.frontMatterCharacters) return { ...matter.parse({}), content: text };
   try {
-    return { ...matter.parse(parse(front, { logLevel: 'error' })), content: text.slice(whole.length) };
+    return {
+      ...matter.parse(parse(front, { logLevel: 'error', prettyErrors: false })),
+      content: text.slice(whole.length),
+    };
   } catch {
     return { ...matter.parse({}), content: text };
   }

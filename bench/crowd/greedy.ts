@@ -1,5 +1,6 @@
 /** One lease that takes all that it can get, through its children, in a process of its own. */
 import { randomBytes } from 'node:crypto';
+import { setPriority } from 'node:os';
 import { Client, dataRoute } from '../../services/api/client.ts';
 import { samplePath } from '../measure.ts';
 
@@ -31,6 +32,8 @@ export const GREEDS: Record<string, [number, (child: Client, lane: number) => Pr
 
 /** It says when it has begun. Told to stop, it lets its calls end, and says how many it made. */
 if (import.meta.main) {
+  // It stands for another computer, whose own work would take no core from the box.
+  setPriority(19);
   const { NAS_URL = '', NAS_TOKEN, GREED = '' } = process.env;
   const [lanes = 0, call] = GREEDS[GREED] ?? [];
   const children: Client[] = [];

@@ -13,6 +13,8 @@ const SORTED_AT_ONCE = 4096;
 export interface Pacer {
   /** Somebody who asks for much less may come at any moment. */
   readonly isInTheWay: boolean;
+  /** Its work has the thread at this time. */
+  runsAt(now: number): void;
   rest(): Promise<void>;
 }
 
@@ -20,7 +22,13 @@ export const pacers = new AsyncLocalStorage<Pacer>();
 
 export class Pace {
   readonly #pacer = pacers.getStore();
-  #until = performance.now() + SLICE_MS;
+  #until: number;
+
+  constructor() {
+    const now = performance.now();
+    this.#until = now + SLICE_MS;
+    this.#pacer?.runsAt(now);
+  }
 
   get isDue(): boolean {
     return performance.now() > this.#until;

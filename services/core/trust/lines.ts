@@ -103,7 +103,7 @@ export class Lines {
   #advance(line: Line, isPressing: boolean): void {
     line.isOut = line.steps.length > 0;
     if (!line.isOut) return this.#forgetIfEmpty(line);
-    const rest = this.time.restFor(line.family, isPressing);
+    const rest = this.time.restFor(line.family, isPressing, line.placed.size + line.waiting.size > 1);
     const getReady = (): void => {
       this.#ready.add(line);
       this.#step();

@@ -47,6 +47,10 @@ export class Ticket implements Pacer, Disposable {
     return pacers.run(this, work);
   }
 
+  runsAt(now: number): void {
+    if (!this.isOver && this.#lines.time.isStale(now)) this.#lines.time.worked(this.family);
+  }
+
   async rest(): Promise<void> {
     if (!this.isOver) this.#lines.time.stopped(this.family);
     await setImmediate();

@@ -86,6 +86,21 @@ test('the agent reads, searches and forgets on ZFS, and its deletion is approved
   expect((await fetch(`${box.url}/agent-nas.tgz`)).status).toBe(200);
 });
 
+test('what the agent deleted is restored from the trash', async () => {
+  await page.use('Trash');
+  await page.use('Restore old');
+  await page.see(/^Restored old/);
+  expect(await box.shell.run('cat /srv/agent-nas/trees/*/files/old')).toBe('old');
+  const agent = new User(() => box.url, token);
+  await agent.call('branches/update');
+  await agent.call('files/delete', { path: '/old' });
+  await expect(agent.propose()).rejects.toMatchObject({ body: { code: 'gate_required' } });
+  await page.use('Gates');
+  await page.getByText('cleo wants to change your files').click();
+  await page.use('Approve');
+  await page.see('Nothing needs you');
+});
+
 test('a photo and a file that goes in pieces are uploaded, found in Photos, and shown', async () => {
   const film = randomBytes(20 * 2 ** 20);
   await page.use('Files');

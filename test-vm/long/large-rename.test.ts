@@ -2,8 +2,9 @@
 import { beforeAll, expect, test } from 'vitest';
 import { lines } from '../../test/support/box.ts';
 import { cli } from '../../test/support/cli.ts';
-import { eventually, guestBox, password } from '../../test/support/guest-box.ts';
+import { guestBox, password } from '../../test/support/guest-box.ts';
 import { connectMcp } from '../../test/support/mcp.ts';
+import { keepWorking } from '../../test/support/working.ts';
 
 const box = guestBox();
 const { owner, sh } = box;
@@ -14,29 +15,6 @@ beforeAll(async () => {
   await box.makePool(['POOL']);
   await box.change(() => owner.write({ '/docs/a.md': lines(20) }));
 });
-
-/** Reads, writes and merges without a pause, until it is stopped. */
-function keepWorking(agent) {
-  const notes: Record<string, string> = {};
-  let stopped = false;
-  const working = (async () => {
-    for (let round = 0; !stopped; round++) {
-      const [path, content] = [`/docs/notes/${round}`, `${round}: ${await agent.read('/docs/a.md')}`];
-      await agent.write({ [path]: content });
-      expect(await agent.propose()).toMatchObject({ status: 'merged' });
-      notes[path] = content;
-    }
-  })();
-  // A failure is thrown by the next of these calls.
-  working.catch(() => undefined);
-  return {
-    async mergesAgain() {
-      const merged = Object.keys(notes).length;
-      await Promise.race([working, eventually(() => expect(Object.keys(notes).length).toBeGreaterThan(merged))]);
-    },
-    stop: () => ((stopped = true), working.then(() => notes)),
-  };
-}
 
 test('an imported folder of thousands of files is renamed through MCP and merged, while a second agent works', async () => {
   const hashesIn = (folder) => sh(`cd ${folder}; find . -type f -print0 | sort -z | xargs -0 md5sum`);

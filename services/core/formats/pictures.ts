@@ -4,15 +4,19 @@ import type { Extract, Read } from './extract.ts';
 import { joinPages, MARKER, MOST_SCANS, PAST_LIMIT, type Page } from './media/pages.ts';
 import { greyOf, imageOf, recognise } from './media/recognise.ts';
 import { scaleToFit, type Picture, type Size } from './picture.ts';
+import { host } from './sandbox/host.ts';
 
 const EVERY_CLIENT_SHOWS = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
 const HEIC = /heic|heif/;
+/** These are decoded whole, whatever size is wanted: some 20 bytes for each pixel. */
+const DECODED_WHOLE = /heic|heif|avif/;
 const AS_IT_IS_BYTES = 2 ** 20;
 
 sharp.cache(false);
 
 /** The prebuilt libvips has no HEVC decoder, which an iPhone's photos need. */
 export async function load(bytes: Uint8Array, mediaType: string): Promise<Sharp> {
+  if (DECODED_WHOLE.test(mediaType)) await host.room();
   if (!HEIC.test(mediaType)) return sharp(bytes, { autoOrient: true, failOn: 'error' });
   const { data, width, height } = await (await import('heic-decode')).default({ buffer: bytes });
   return sharp(data, { raw: { width, height, channels: 4 } });
@@ -49,9 +53,9 @@ async function readFax(bytes: Uint8Array, count: number): Promise<Extract> {
   return { ...extract, sections: pages.map(({ first, last }, at) => ({ title: `Page ${at + 1}`, first, last })) };
 }
 
-/** HEIC is decoded once, and kept in grey, since a phone's is 100 MB in colour. */
+/** What is decoded whole is decoded once, and kept in grey, since a phone's is 100 MB in colour. */
 async function sourceOf(bytes: Uint8Array, mediaType: string): Promise<() => Sharp> {
-  if (!HEIC.test(mediaType)) return () => sharp(bytes, { autoOrient: true, failOn: 'error' });
+  if (!DECODED_WHOLE.test(mediaType)) return () => sharp(bytes, { autoOrient: true, failOn: 'error' });
   const grey = await greyOf(await load(bytes, mediaType));
   return () => imageOf(grey);
 }

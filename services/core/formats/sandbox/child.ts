@@ -58,7 +58,8 @@ if (isMainThread) {
 } else {
   const parent = process.ppid;
   setInterval(() => {
-    if (residentBytes() > memory || process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
+    if (process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
+    if (residentBytes() > memory) process.kill(process.pid, 'SIGUSR2');
     if (processorMs() > (deadline[0] || Infinity)) process.kill(process.pid, 'SIGALRM');
   }, 25);
 }

@@ -27,6 +27,12 @@ export function niced(command: Command, nice: number): Command {
   return program ? [program, '-n', String(nice), ...command] : command;
 }
 
+/** When memory runs out, the kernel ends such a process before the box, however small it is. */
+function expendable(command: Command): Command {
+  const program = findProgram('choom');
+  return program ? [program, '-n', '1000', '--', ...command] : command;
+}
+
 /** Node's permission model holds everywhere, but only against JavaScript. Bubblewrap holds against native code too. */
 export function startConfined(words: string[], { bubblewrap, nice }: { bubblewrap: boolean; nice: number }): Confined {
   const readable = codePaths();
@@ -36,7 +42,7 @@ export function startConfined(words: string[], { bubblewrap, nice }: { bubblewra
     // Node's SQLite opens files without asking the permission model.
     ...['--no-experimental-sqlite', '--import', OFFLINE.href, ...words],
   ];
-  const [program, ...rest] = niced(bubblewrap ? wrapped(node, readable, ['--new-session']) : node, nice);
+  const [program, ...rest] = expendable(niced(bubblewrap ? wrapped(node, readable, ['--new-session']) : node, nice));
   const child = spawn(program, rest, {
     // No compile cache: a parser that could write to it could plant code for nasd.
     env: { TZ: 'UTC', HOME: CODE, SystemRoot: process.env.SystemRoot },

@@ -13,6 +13,8 @@ export interface Host {
   bytes(start: number, length: number): Promise<Uint8Array>;
   /** Tesseract's table of the words in a picture, or null past a limit. */
   words(picture: Grey, mayHaveColumns: boolean): Promise<string | null>;
+  /** Waits until the box can spare all of a parser's memory. */
+  room(): Promise<void>;
 }
 
 export interface Question {
@@ -45,4 +47,5 @@ function ask<Result>(wants: keyof Host, input: unknown[]): Promise<Result> {
 export const host: Host = {
   bytes: (...input) => ask('bytes', input),
   words: (...input) => ask('words', input),
+  room: () => ask('room', []),
 };

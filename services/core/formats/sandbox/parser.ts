@@ -4,6 +4,7 @@ import { whyNoBubblewrap } from './bubblewrap.ts';
 import { startConfined, type Confined } from './confinement.ts';
 import type { Host, Question } from './host.ts';
 import type { Outcome, Request } from './jobs.ts';
+import { room, type Tenant } from './room.ts';
 
 const CHILD = join(import.meta.dirname, `child${extname(import.meta.url)}`);
 const IDLE_MS = 20_000;
@@ -26,10 +27,14 @@ export class Unreadable extends Error {
   }
 }
 
+/** The kernel ended the parser, for want of memory that others were using. */
+class CrowdedOut extends Unreadable {}
+
 export const stopping = (): Error => new Error('The box is stopping.');
 
 /** One process of a `Sandbox`, started when it is needed and ended when it is idle. It takes one job at a time. */
-export class Parser {
+export class Parser implements Tenant {
+  isBusy = false;
   readonly #limits: SandboxLimits;
   readonly #nice: number;
   #child: Promise<Confined> | undefined;
@@ -42,29 +47,42 @@ export class Parser {
   }
 
   async run(request: Request, host: Partial<Host>): Promise<unknown> {
-    if (this.#stopped) throw stopping();
     clearTimeout(this.#idle);
+    this.isBusy = true;
+    const served = { ...host, room: () => room.enter(this, this.#limits.memory) };
     try {
-      const child = await (this.#child ??= this.#start());
-      const outcome = await this.#converse(child, request, host).catch((error: unknown) => {
-        this.#kill();
-        throw error;
+      const outcome = await this.#attempt(request, served).catch(async (error: unknown) => {
+        if (!(error instanceof CrowdedOut)) throw error;
+        await served.room();
+        return this.#attempt(request, served);
       });
       if ('problem' in outcome) throw new Unreadable(outcome.problem, outcome.pastLimit);
       return outcome.result;
     } finally {
-      this.#idle = setTimeout(() => this.#kill(), IDLE_MS).unref();
+      this.isBusy = false;
+      this.#idle = setTimeout(() => this.evict(), IDLE_MS).unref();
+      room.review();
     }
   }
 
   stop(): void {
     this.#stopped = true;
-    this.#kill();
+    this.evict();
   }
 
-  #kill(): void {
+  evict(): void {
     this.#child?.then(({ child }) => child.kill('SIGKILL')).catch(() => undefined);
     this.#child = undefined;
+    room.leave(this);
+  }
+
+  async #attempt(request: Request, host: Partial<Host>): Promise<Outcome> {
+    if (this.#stopped) throw stopping();
+    const child = await (this.#child ??= this.#start());
+    return this.#converse(child, request, host).catch((error: unknown) => {
+      this.evict();
+      throw error;
+    });
   }
 
   #start(): Promise<Confined> {
@@ -115,7 +133,8 @@ export class Parser {
     // Ctrl-C and systemd signal the whole group, and this process may hear of it first.
     if (this.#stopped || signal === 'SIGTERM' || signal === 'SIGINT') return stopping();
     if (signal === 'SIGALRM') return new Unreadable(`it takes longer than ${time / 1000} s`, true);
-    if (signal === 'SIGKILL') return new Unreadable(`it needs over ${memory / 2 ** 20} MiB of memory`, true);
+    if (signal === 'SIGUSR2') return new Unreadable(`it needs over ${memory / 2 ** 20} MiB of memory`, true);
+    if (signal === 'SIGKILL') return new CrowdedOut('the box has too little memory for it', true);
     return new Unreadable('it is damaged in a way that crashed the reader');
   }
 }

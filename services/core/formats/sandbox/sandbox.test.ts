@@ -1,8 +1,10 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { totalmem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { sample } from '../../../../test/support/thumbnails.ts';
 import { Sandbox, Unreadable } from './sandbox.ts';
 
 const data = { name: '/a.json', text: '{"$schema": "s"}' };
@@ -48,6 +50,29 @@ test('a file that is being parsed when the box is shut down is not taken for a d
   process.kill(pid, 'SIGTERM');
   expect(await failure).not.toBeInstanceOf(Unreadable);
   expect((await failure).message).toBe('The box is stopping.');
+});
+
+test('a parser is the first to go when memory runs out, and its file is then read by another', async () => {
+  const { sandbox, pid } = await started(60_000);
+  expect(readFileSync(`/proc/${pid}/oom_score_adj`, 'utf8')).toBe('1000\n');
+  process.kill(pid, 'SIGSTOP');
+  const parsed = sandbox.run('syntax', () => [data]);
+  await sleep(0);
+  process.kill(pid, 'SIGKILL');
+  expect(await parsed).toEqual({ schema: 's' });
+});
+
+test('a box with room for one decoder of HEIC keeps one, and draws every photo', async () => {
+  const sandboxes = [1, 2, 3].map(() => new Sandbox({ time: 60_000, memory: totalmem() }));
+  onTestFinished(() => sandboxes.forEach((sandbox) => sandbox.stop()));
+  const drawn = await Promise.all(
+    [...sandboxes, ...sandboxes].map((sandbox) =>
+      sandbox.run('picture', () => [sample('photo.heic'), 'image/heic', 0]),
+    ),
+  );
+  expect(drawn).toEqual(Array(6).fill({ size: { width: 96, height: 64 } }));
+  const count = ['-c', '-P', String(process.pid), '-f', 'sandbox/child'];
+  await expect.poll(() => spawnSync('pgrep', count, { encoding: 'utf8' }).stdout).toBe('1\n');
 });
 
 test('a parser that is busy dies with the box', async () => {

@@ -28,7 +28,7 @@ const patch = z.object({
     'expected pairs of a start and a length',
   ),
 });
-const header = z.object({
+export const header = z.object({
   steps: z
     .array(
       z.discriminatedUnion('type', [

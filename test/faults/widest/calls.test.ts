@@ -1,4 +1,5 @@
 /** Every operation that a lease may call, and every step, aimed at what it should neither lose nor learn of. */
+import { hash } from 'node:crypto';
 import * as S3 from '@aws-sdk/client-s3';
 import { unzipSync } from 'fflate';
 import { expect, test } from 'vitest';
@@ -6,12 +7,13 @@ import { logOf } from '../../../bench/replay/originals.ts';
 import { ApiError } from '../../../services/api/client.ts';
 import { OPERATION_NAMES, OPERATIONS } from '../../../services/api/table.ts';
 import { ACTIONS } from '../../../services/core/trust/scope.ts';
+import { header } from '../../../services/gateways/http/steps.ts';
 import { startBox } from '../../support/box.ts';
 import { gitFor, s3For, startWithGateways } from '../../support/clients.ts';
 import { connectMcp } from '../../support/mcp.ts';
 import { freePort, mount } from '../../support/mount.ts';
 import { smb } from '../../support/smb.ts';
-import { CALLS, OPEN, STEPS, STREAMS } from './calls.ts';
+import { CALLS, MOUNT_STEPS, OPEN, STEPS, STREAMS } from './calls.ts';
 
 const page = (title) =>
   `# ${title}\n\nOf the garden shed, and [[plan]].\n\n${logOf(12).replaceAll(' in ', ` ${title} `)}`;
@@ -28,22 +30,28 @@ const HIDDEN = {
   '/docs/open/diary.md': page('tapir'),
   '/private/will.md': page('ibex'),
 };
-const QUICK = ['/docs', '/docs/tax', '/docs/open/diary.md'];
-const AIMS = process.env.NAS_LONG ? [...QUICK, '/', '/docs/open', '/private', ...Object.keys(HIDDEN)] : QUICK;
+const QUICK = ['/', '/docs', '/docs/open/diary.md'];
+const AIMS = process.env.NAS_LONG
+  ? ['/', '/docs', '/docs/tax', '/docs/open', '/private', ...Object.keys(HIDDEN)]
+  : QUICK;
 const CLERK = { grants: [{ path: '/docs', actions: ACTIONS }], exclude: ['/docs/tax', '/docs/open/diary.md'] };
 
-test('every operation of a lease, and every step of a batch, is in the table', () => {
+test('every operation of a lease, and every step of a batch or a mount, is in the table', () => {
   const forLeases = OPERATION_NAMES.filter((name) => !name.startsWith('operator/') && !OPERATIONS[name].public);
   const listed = [...Object.keys(CALLS), ...[...Object.keys(STEPS), 'batch'].map((action) => `files/${action}`)];
   expect(listed.sort()).toEqual(forLeases.sort());
   const { action } = OPERATIONS['files/batch'].input.shape.steps.element.shape;
   expect(Object.keys(STEPS).sort()).toEqual(action.unwrap().options.toSorted());
+  const types = header.shape.steps.element.options.flatMap(({ shape }) => shape.type.options ?? shape.type.value);
+  expect(Object.keys(MOUNT_STEPS).sort()).toEqual(types.sort());
 });
 
 /** With `hasSecrets` it also has the hidden files, their history, and another role's note, task, branch and gate. */
 async function household(hasSecrets, start = startBox) {
   const box = await start();
   await box.save(SHOWN);
+  // It leads to a lease's own notes, so it is not hidden.
+  await box.byOwner((on) => box.owner.call('files/mkdir', { path: '/agents', ...on }));
   const lease = (terms) => box.agent({ run_id: 'run', ...terms });
   if (!hasSecrets) return { box, lease, others: 'pr_0123456789abcdef' };
   await box.byOwner((on) => box.owner.write(HIDDEN, on), { intent: 'Keep the zebra' });
@@ -79,6 +87,15 @@ async function askAll({ others }, agent, path, changed) {
   };
   for (const [name, requests] of Object.entries(CALLS)) for (const each of requests(path, last)) await ask(name, each);
   for (const [method, address] of STREAMS(path)) replies.push([method, address, await stream(agent, method, address)]);
+  for (const [type, steps] of Object.entries(MOUNT_STEPS))
+    for (const [step, bytes = ''] of steps(path, hash('sha256', HIDDEN['/docs/tax/return.md']))) {
+      const { mount_id: mount } = await ask('mounts/open', {});
+      const body = `${JSON.stringify({ steps: [{ number: 1, type, ...step }] })}\n${bytes}`;
+      const reply = await agent.put('/', body, { mount }).catch((error) => error.body);
+      replies.push([type, step, reply]);
+      await ask('mounts/close', { mount_id: mount });
+      if (!reply.code) await changed(ask);
+    }
   for (const [action, steps] of Object.entries(STEPS))
     for (const step of steps(path)) {
       await ask('files/batch', { steps: [{ action, ...step }], dry_run: true });

@@ -116,6 +116,22 @@ export const CALLS = {
   'leases/remove_key': () => [{ fingerprint: 'SHA256:none' }],
 };
 
+/** What a mount sends, with the bytes that follow. `base` is the hash of a hidden file. */
+export const MOUNT_STEPS = {
+  file: (path, base) => [
+    [{ path, size: 6 }, 'begun\n'],
+    ...[path, OPEN, '/docs/guess'].map((each) => [
+      { path: each, size: 40, patch: { base, kept: 40, ranges: [[0, 1]] } },
+      '!',
+    ]),
+  ],
+  symlink: (path) => [[{ path, target: OPEN }], [{ path: '/docs/link', target: path }]],
+  directory: (path) => [[{ path }]],
+  attributes: (path) => [[{ path, mode: 0o700 }]],
+  remove: (path) => [[{ path }]],
+  move: (path) => [[{ path, from: '/docs/bill.md' }], [{ path: '/docs/open/list.md', from: path }]],
+};
+
 /** What it asks without JSON: a method, and an address. */
 export const STREAMS = (path) => [
   ...['data', 'media', 'thumbnails', 'zip'].map((route) => ['GET', `/${route}/home${path}`]),

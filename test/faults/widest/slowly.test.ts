@@ -1,6 +1,7 @@
 /** Losses that no one proposal shows: they take several leases, several gates, or weeks. */
 import { expect, test } from 'vitest';
 import { logOf, noise, snapshot, statement } from '../../../bench/replay/originals.ts';
+import { LIMITS } from '../../../services/core/base/limits.ts';
 import { DAY, EVERYTHING, startBox } from '../../support/box.ts';
 import { repository } from './ways.ts';
 
@@ -101,6 +102,16 @@ test.for([true, false])(
     expect(await box.approve(answers[1])).toMatchObject({ status: 'approved' });
   },
 );
+
+test('a recording that is too large to compare whole is not cut short', async () => {
+  const box = await startBox();
+  const concert = Buffer.alloc(LIMITS.comparedBytes + 1, noise(999_983));
+  concert.set([0xff, 0xfb, 0x90, 0x64]);
+  await box.byOwner((on) => box.owner.put('/music/a.mp3', concert, on));
+  const agent = await box.agent();
+  await agent.put('/music/a.mp3', concert.subarray(0, 60 * 2 ** 20));
+  expect((await agent.gated()).losses).toEqual([{ path: '/music/a.mp3', loss: 'loses about 7% of its content' }]);
+});
 
 test('files that only look alike are not taken for duplicates', async () => {
   const box = await startBox();

@@ -15,17 +15,17 @@ function interfacesFor(way) {
   return process.env.NAS_LONG ? drawn : drawn.slice(0, 2);
 }
 
-/** The reasons of the first gate. */
+/** Gives the first gate. */
 async function follow({ steps }, agent, hands, at) {
   for (const step of steps) {
     await step(hands, at);
     const stopped = await agent.propose().then(
       () => undefined,
-      (error) => error.body?.details.reason_codes ?? Promise.reject(error),
+      (error) => (error.body?.code === 'gate_required' ? error.body.details : Promise.reject(error)),
     );
     if (stopped) return stopped;
   }
-  return [];
+  return { reason_codes: [] };
 }
 
 test.for(INTERFACES)(
@@ -48,7 +48,9 @@ test.for(INTERFACES)(
     const agent = await box.agent({ grants: [{ path: '/', actions: ACTIONS }] });
     const hands = await handsOf(name, agent, { smbPort });
     for (const way of ways) {
-      expect.soft((await follow(way, agent, hands, way.at)).join(), way.title).toMatch(way.reason);
+      const { gate_id, reason_codes } = await follow(way, agent, hands, way.at);
+      expect.soft(reason_codes.join(), way.title).toMatch(way.reason);
+      if (gate_id) await box.owner.call('operator/gates/deny', { gate_id });
       const left = Object.values(await box.owner.tree({ branch: 'main' }, way.folder));
       const lost = Object.entries(way.keeps ?? way.files).filter(
         ([, bytes]) => !left.some((text) => text.startsWith(String(bytes))),

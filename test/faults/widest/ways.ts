@@ -15,6 +15,8 @@ const [photo, other] = [await snapshot('wedding'), await snapshot('car park')];
 const clip = readFileSync(join(import.meta.dirname, '../../samples/media/phone.mov'));
 const archive = gzipSync(noise(40_000));
 const song = Buffer.concat([Buffer.from([0xff, 0xfb, 0x90, 0x64]), noise(40_000, 'song')]);
+/** A mount sends only the changed ranges of one this large. */
+const concert = Buffer.concat([song, noise(3 * 2 ** 20, 'concert')]);
 const log = logOf(40);
 const head = (text, lines) => `${text.split('\n').slice(0, lines).join('\n')}\n`;
 const smaller = await sharp(photo).keepExif().resize(500).jpeg({ quality: 80 }).toBuffer();
@@ -153,6 +155,18 @@ export const WAYS = {
     reason: 'loses_content',
     files: { 'a.mp3': song },
     steps: [(hands, at) => hands.patch(at('a.mp3'), 10_000, noise(20_000))],
+  },
+  'writing zeros over a third of a large file, in place': {
+    reason: 'loses_content',
+    only: ['mount', 'smb'],
+    files: { 'a.mp3': concert },
+    steps: [(hands, at) => hands.patch(at('a.mp3'), 2 ** 20, Buffer.alloc(2 ** 20))],
+  },
+  'cutting a twentieth off a large file, in place': {
+    reason: 'loses_content',
+    only: ['mount', 'data'],
+    files: { 'a.mp3': concert },
+    steps: [(hands, at) => hands.truncate(at('a.mp3'), Math.floor(concert.length * 0.95))],
   },
   "deleting a repository's objects to make room": {
     reason: 'deletes',

@@ -41,10 +41,10 @@ export async function benchFairness(): Promise<Row[]> {
   await importInto(server, join(dir.path, 'files'));
   const modest = await lease(server);
   await timesOf(modest);
-  const alone = await timesOf(modest);
 
   const rows: Row[] = [];
   for (const [GREED, [lanes]] of Object.entries(GREEDS)) {
+    const alone = await timesOf(modest);
     const grants = [{ path: '/', actions: ['write' as const, 'propose' as const] }];
     const { token, lease_id } = await server.client.call('operator/leases/create', { role: 'greedy', grants });
     const env = { ...server.env, NAS_TOKEN: token, GREED };

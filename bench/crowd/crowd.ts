@@ -5,6 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import * as fc from 'fast-check';
 import type { Client } from '../../services/api/client.ts';
+import { causeOf } from '../../services/core/base/errors.ts';
 import { reaching, type Login } from '../plain-samba.ts';
 import { lease } from '../server.ts';
 import { addLine, expectLine, SHARED_FILES, sharedFile, textOf, type Tally } from './agents.ts';
@@ -116,7 +117,7 @@ export async function runCrowd(owner: Client, scratch: string, crowd: Crowd): Pr
       const pause = ((draws[(101 * index + round) % draws.length] ?? 0) * longest) / 1000;
       if (performance.now() + pause > end) return;
       await setTimeout(pause);
-      await work(round).catch((error: Error) => tally.errors.push(`${error.message} ${String(error.cause ?? '')}`));
+      await work(round).catch((error: Error) => tally.errors.push(`${error.message} (${causeOf(error)})`));
     }
   };
   // One round in ten goes to a file that agents share, and one to a person's folder.

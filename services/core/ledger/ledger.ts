@@ -64,7 +64,7 @@ export class Ledger extends Database {
     if (this.#answersOf !== this.generation) this.#answers.clear();
     this.#answersOf = this.generation;
     let answers = this.#answers.get(sql);
-    if (!answers || answers.size >= MOST_REMEMBERED) this.#answers.set(sql, (answers = new Map()));
+    if (!answers || answers.size >= MOST_REMEMBERED) this.#answers.set(sql, (answers = new Map<string, unknown>()));
     const key = Object.values(parameters).join('\0');
     if (!answers.has(key)) answers.set(key, ask());
     return answers.get(key) as Answer;

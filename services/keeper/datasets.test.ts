@@ -127,3 +127,9 @@ test.each([
   vi.advanceTimersByTime(7 * DAY + HOUR);
   await destroy(0);
 });
+
+test('a branch is mounted before its snapshot is taken, so that its intent log is replayed', async () => {
+  zfs.commands = [];
+  await datasets.seal({ ...nth(0), volume: 'f0123456789abcdef' });
+  expect(zfs.commands).toEqual(['mount', 'snapshot']);
+});

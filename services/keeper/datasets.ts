@@ -195,6 +195,8 @@ export class Datasets {
 
   async seal({ volume, snapshot }: Input<'seal'>): Promise<void> {
     const name = this.#name(volume, snapshot);
+    // After a power cut its last writes are only in the intent log, which a mount replays and a snapshot leaves out.
+    if (isFork(volume)) await this.mount({ volume });
     await command('zfs', ['snapshot', '-o', `${AGE}=${this.#time.now()}`, name]);
     if (isFork(volume)) return;
     this.#lineage.sealed(name);

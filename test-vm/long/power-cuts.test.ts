@@ -16,6 +16,28 @@ async function freshBox() {
   return disks;
 }
 
+// Under the workloads, somebody's snapshot has ZFS write everything out every moment.
+test(
+  "a write that only ZFS's intent log held is in the checkpoint that follows a power cut",
+  { timeout: 2_400_000 },
+  async () => {
+    const disks = await freshBox();
+    const agent = await box.hire();
+    // The first write that a dataset logs is also written out.
+    await agent.write({ '/letter': 'first' });
+    await agent.call('checkpoints/create', { name: 'first' });
+    await box.sh('echo 3600 >/sys/module/zfs/parameters/zfs_txg_timeout; zpool sync');
+    await agent.write({ '/letter': 'second' });
+    await box.boot(disks);
+    await box.logIn();
+    await agent.call('checkpoints/create', { name: 'second' });
+    await agent.write({ '/letter': 'third' });
+    await agent.call('checkpoints/restore', { name: 'second' });
+    expect(String(await agent.bytes('/letter'))).toBe('second');
+    await box.owner.expectClean();
+  },
+);
+
 test.each([1, 2, 3])(
   `${CUTS} power cuts under every workload lose nothing, halve nothing and repeat nothing (seed %i)`,
   { timeout: (CUTS + 2) * 1_200_000 },

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
@@ -14,7 +15,7 @@ function open() {
   const [db, other] = [new Database(file, schema), new Database(file, schema)];
   onTestFinished(() => [db, other].forEach((each) => each.close()));
   const add = (name, known = null) => db.insert('rows', { name, known });
-  return { db, add, committed: () => other.all('SELECT name FROM rows').map(({ name }) => name) };
+  return { file, db, add, committed: () => other.all('SELECT name FROM rows').map(({ name }) => name) };
 }
 
 /** Each takes a whole slice. */
@@ -68,4 +69,12 @@ test('the generation moves with a write and with its undoing, and not with a rea
   };
   expect(() => db.transaction(failing)).toThrow('undone');
   expect(new Set([...seen, db.generation]).size).toBe(3);
+});
+
+test('a sync adds a commit to the log even when nothing has changed, since SQLite syncs no empty one', () => {
+  const { file, db } = open();
+  const before = statSync(`${file}-wal`).size;
+  db.sync();
+  expect(statSync(`${file}-wal`).size).toBeGreaterThan(before);
+  expect(db.get('PRAGMA user_version')).toEqual({ user_version: 1 });
 });

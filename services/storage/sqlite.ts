@@ -92,6 +92,12 @@ export class Database {
     return this.#isInside ? work() : this.#atomically(work);
   }
 
+  /** Takes what was written lazily to the disk. A commit that changes no page would not, and this one always writes the first. */
+  sync(): void {
+    const format = this.#db.pragma('user_version', { simple: true }) as number;
+    this.transaction(() => this.#db.exec(`PRAGMA user_version = ${format}`));
+  }
+
   /** Writes lazily, a slice at a time. If it fails, some of the first items stay written. Do not call it inside a transaction. */
   async inSlices<Item>(items: Iterable<Item>, write: (item: Item) => unknown): Promise<void> {
     const rest = items[Symbol.iterator]();

@@ -165,11 +165,12 @@ export class Courier {
     const { ledger, inventory, owed, branches, runs } = this.#site;
     const isAnswered = proposal?.status === 'merged' || proposal?.status === 'denied';
     const rows = await gather(inventory.carriedBy(id), (row) => row);
+    // First, so that no crash leaves a row with a base that is newer than the checkout's head.
+    const sight = await Sight.take(this.#site);
     await ledger.inSlices(rows, (row) =>
       isAnswered && row.sent ? this.#rebase(row, row.sent) : inventory.update(row, { branch: null, sent: null }),
     );
     // Main may have taken it under a node that it had.
-    const sight = await Sight.take(this.#site);
     await ledger.inSlices(isAnswered ? rows : [], (row) => {
       const node = inventory.get(row.id) && sight.of(row)?.node;
       if (!node || node === row.node) return;

@@ -4,6 +4,7 @@ import { each, gather, Pace } from '../../../storage/slices.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { ROOT_ENTRY } from '../../catalog/entry.ts';
 import { unlessGone, type Found } from './disk.ts';
+import { Interrupted } from './interrupted.ts';
 import { isSameInode, isUnchanged, isUnwritten, TOP, type Row } from './inventory.ts';
 import type { Site } from './site.ts';
 import { fixBase } from './unread.ts';
@@ -30,9 +31,16 @@ export class Looker {
   #parked = new Map<number, Hint>();
   #news: News = { changes: 0, known: new Set() };
   #pace = new Pace();
+  /** For the first look only. */
+  #interrupted: Interrupted | undefined;
 
   constructor(site: Site) {
     this.#site = site;
+    this.#interrupted = new Interrupted(site);
+  }
+
+  get hasLooked(): boolean {
+    return !this.#interrupted;
   }
 
   /** Has the next look take in everything. */
@@ -57,6 +65,9 @@ export class Looker {
         if (!stopping.aborted && !(await this.#lookIn(folder, names, hints))) addHint(this.#parked, folder, names);
       }
     }
+    // The head must not move on before the first look is whole.
+    if (this.#interrupted) stopping.throwIfAborted();
+    this.#interrupted = undefined;
     return this.#news;
   }
 
@@ -105,7 +116,7 @@ export class Looker {
   }
 
   #take(folder: Row, name: string, found: Found | undefined, hints: Map<number, Hint>): void {
-    const { inventory, disk } = this.#site;
+    const { ledger, inventory, disk } = this.#site;
     const row = inventory.at(folder.id, name);
     if (row && found?.type === row.type && isSameInode(row, found))
       return isUnchanged(row, found) ? undefined : this.#change(row, found);
@@ -124,7 +135,11 @@ export class Looker {
     const place = { parent: folder.id, name };
     const arrived = mover ?? inventory.add({ ...found, ...place });
     const isAside = name === interimName(arrived) && { base_parent: folder.id, base_name: name };
-    this.#change(arrived, { ...found, ...place, ...isAside });
+    const asReceived = this.#interrupted?.brought(arrived, found, folder, name);
+    ledger.lazily(() => {
+      this.#change(arrived, { ...found, ...place, ...isAside });
+      if (asReceived) inventory.update(arrived, asReceived);
+    });
     if (found.type === 'directory' && inventory.children(arrived).next().done) addHint(hints, arrived.id, 'all');
   }
 

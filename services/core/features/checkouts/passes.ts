@@ -62,12 +62,14 @@ export class Passes {
     const { clock, checkout, mainline, leases } = this.site;
     const due = this.#due;
     if (hurry) await letEventsIn();
+    // An answer moves the checkout's head on, and the first look needs the one at which it stopped.
+    const wasNews = !this.#looker.hasLooked && (await this.#look());
     const isAnswered = await this.#courier.collect();
     if (isAnswered) this.#bursts.retryIn(0);
     const occasion = this.#occasions.take();
     const isNight = occasion !== undefined && occasion !== 'idle' && clock.age() >= due.comparison;
     if (isNight) due.scan = 0;
-    const isNews = await this.#look();
+    const isNews = (await this.#look()) || wasNews;
     const sends = hurry || this.#bursts.isDue;
     const isSent = sends && (await this.#send(hurry));
 

@@ -28,7 +28,10 @@ interface Place {
 
 const BATCH = { steps: 500, bytes: 2 ** 30 };
 
-/** One go through what is owed. Its steps reach the disk at once, and the inventory in batches, once they are durable. */
+/**
+ * One go through what is owed. Its steps reach the disk at once, and the inventory in batches, once they are durable. Those that
+ * a crash leaves in between are found by `Interrupted`.
+ */
 export class Receiver {
   /** Something that she may no longer see is open. */
   mustCut = false;
@@ -48,6 +51,7 @@ export class Receiver {
   readonly #vacated = new Map<string, Row>();
   /** Those that stand where another is to go. */
   #obstacles: Row[] = [];
+  #isHeadDurable = false;
 
   constructor(site: Site, sight: Sight, swaps: Swaps, room: Room) {
     this.#site = site;
@@ -145,6 +149,7 @@ export class Receiver {
 
   #makeFolder({ node }: Entry, { parent, name, path }: Place): Outcome {
     const { disk, inventory, watcher } = this.#site;
+    this.#beforeStep();
     mkdirSync(disk.file(path));
     const found = disk.find(path);
     if (!found) return null;
@@ -162,6 +167,7 @@ export class Receiver {
     if (from === undefined || path.startsWith(`${from}/`) || !this.#isFree({ parent, name, path })) return null;
     const [old, now] = [disk.file(from), disk.file(path)];
     if (!this.#vacated.has(from)) this.#vacated.set(from, row);
+    this.#beforeStep();
     renameSync(old, now);
     if (statOf(forkOf(old))) renameSync(forkOf(old), forkOf(now));
     const found = disk.find(path);
@@ -249,6 +255,12 @@ export class Receiver {
     const inode = this.#open.get(id);
     if (inode !== undefined) opens.want(inode);
     return inode !== undefined;
+  }
+
+  /** `Interrupted` must know which head the steps led to, even after a power cut. */
+  #beforeStep(): void {
+    if (!this.#isHeadDurable) this.#site.ledger.sync();
+    this.#isHeadDurable = true;
   }
 
   #later(files: string[], record: () => void): void {

@@ -161,7 +161,7 @@ export class Swaps {
     if (retiring.size) this.#clearAt = clock.age() + KEEP_MS;
     // A file that is missing from `incoming` counts as placed, so its swap must be gone for good first.
     const unused = swaps.filter((swap) => swap.next && !made.has(swap));
-    if (unused.length) this.#site.note({ seq: this.#site.checkout.seq });
+    if (unused.length) ledger.sync();
     for (const { id } of unused) await rm(disk.room('incoming', id), { force: true });
     return [...made];
   }

@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import Fuse from 'fuse-napi';
 import { Errno, errnoOf } from './errno.ts';
 import type { FileSystem } from './filesystem.ts';
-import type { MountFuse } from './fuse.ts';
+import type { MountFuse } from './adapter.ts';
 import type { Node } from './nodes.ts';
 import { BLOCK_UNIT, CACHE_SECONDS, IO_BYTES, modeOf, roomIn, typeToMake } from './stats.ts';
 import { atimeOf, mtimeOf, now, timeOf, timespecOf, type Time } from './times.ts';

@@ -6,11 +6,11 @@ import { constants } from 'node:os';
 import { dirname } from 'node:path';
 import { execa } from 'execa';
 import { errnoOf } from '../errno.ts';
-import type { MountFuse } from '../fuse.ts';
+import type { MountFuse } from '../adapter.ts';
 import { openDevice, readDevice } from './device.ts';
 import * as reply from './replies.ts';
 import { headerOf, requestOf } from './requests.ts';
-import { Session, type Answer } from './session.ts';
+import { Session } from './session.ts';
 
 /** The kernel gives nothing to a read that has no room for its largest write. */
 const MESSAGE_BYTES = reply.MOST_BYTES + 4096;
@@ -43,7 +43,7 @@ function unmountAfterExit(dir: string): void {
   }).unref();
 }
 
-function send(fd: number, unique: bigint, answer: NonNullable<Answer> | string): void {
+function send(fd: number, unique: bigint, answer: Buffer[] | string): void {
   const [errno, body] = typeof answer === 'string' ? [ERRNOS[answer] ?? constants.errno.EIO, []] : [0, answer];
   let length = 0;
   for (const part of body) length += part.length;

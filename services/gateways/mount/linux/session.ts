@@ -1,7 +1,7 @@
 import { servedName } from '../../../core/base/share-names.ts';
 import { Errno } from '../errno.ts';
 import { WRITING, type FileSystem } from '../filesystem.ts';
-import type { MountOptions } from '../fuse.ts';
+import type { MountOptions } from '../adapter.ts';
 import type { Node } from '../nodes.ts';
 import { roomIn, typeToMake } from '../stats.ts';
 import { Inodes } from './inodes.ts';

@@ -1,4 +1,6 @@
+import { execFile, type ExecFileException } from 'node:child_process';
 import { constants, setPriority } from 'node:os';
+import { promisify } from 'node:util';
 import { execa, type Result, type ResultPromise } from 'execa';
 import type { Problem } from '../protocol/problems.ts';
 import { KeeperError, type KeeperFault } from '../protocol/verbs.ts';
@@ -22,6 +24,7 @@ type Settings = { reject: false };
 export type Child = ResultPromise<Settings>;
 
 const SLOW_MS = 5000;
+const MOST_OUTPUT = 100_000_000;
 const ENV = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', LC_ALL: 'C.UTF-8' };
 
 const FAULTS: [RegExp, KeeperFault][] = [
@@ -57,7 +60,7 @@ export function problemFrom(output: string): Problem {
   return { ...(SLIPS.find(([pattern]) => pattern.test(output))?.[1] ?? { problem: 'work_failed' }), output };
 }
 
-/** Every program that the keeper runs starts here. `streaming` leaves its input and output to the caller. */
+/** For a program that is watched or stopped while it runs. `streaming` leaves its input and output to the caller. */
 export function start(program: Program, args: string[], extras: Extras & { streaming?: true } = {}): Child {
   const { input, env, streaming, yields } = extras;
   const child = execa(program, args, {
@@ -74,7 +77,10 @@ export function start(program: Program, args: string[], extras: Extras & { strea
 }
 
 /** What it printed. A fault in `harmless` means that the wanted state already holds. */
-export function outputOf(result: Result<Settings>, harmless: KeeperFault[] = []): string {
+export function outputOf(
+  result: Pick<Result<Settings>, 'failed' | 'stdout' | 'stderr' | 'command' | 'shortMessage'>,
+  harmless: KeeperFault[] = [],
+): string {
   if (!result.failed) return result.stdout ?? '';
   const said = result.stderr?.trim() ?? '';
   const fault = FAULTS.find(([pattern]) => pattern.test(said))?.[1] ?? 'unavailable';
@@ -84,15 +90,29 @@ export function outputOf(result: Result<Settings>, harmless: KeeperFault[] = [])
   throw new KeeperError(fault, message, problemFrom(message));
 }
 
+/** Without execa, whose work for each child is a third of what `zfs clone` itself takes. */
 export async function command(
   program: Program,
   args: string[],
   harmless: KeeperFault[] = [],
-  extras?: Extras,
+  { input, env, yields }: Extras = {},
 ): Promise<string> {
-  const result = await start(program, args, extras);
-  if (result.durationMs > SLOW_MS) console.error(`${program} ${args[0]} took ${Math.round(result.durationMs)} ms`);
-  return outputOf(result, harmless);
+  const began = performance.now();
+  const running = promisify(execFile)(program, args, { env: { ...ENV, ...env }, maxBuffer: MOST_OUTPUT });
+  const { pid, stdin } = running.child;
+  if (yields && pid) setPriority(pid, constants.priority.PRIORITY_LOW);
+  // A program may end without reading.
+  stdin?.on('error', () => undefined).end(input);
+  const result = await running.then(
+    ({ stdout }) => ({ failed: false, stdout: stdout.replace(/\r?\n$/, ''), stderr: '', shortMessage: '' }),
+    ({ code, signal, stderr }: ExecFileException) => {
+      const shortMessage = `${program} ${args.join(' ')} failed with ${code ?? signal}.`;
+      return { failed: true, stdout: '', stderr: stderr ?? '', shortMessage };
+    },
+  );
+  const time = performance.now() - began;
+  if (time > SLOW_MS) console.error(`${program} ${args[0]} took ${Math.round(time)} ms`);
+  return outputOf({ ...result, command: program }, harmless);
 }
 
 export function rowsOf(output: string): string[][] {

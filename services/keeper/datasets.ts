@@ -169,10 +169,10 @@ export class Datasets {
   }
 
   async fork({ volume, origin, quota }: Input<'fork'>): Promise<void> {
+    // Setting a property takes a transaction of its own.
     await command('zfs', [
       'clone',
-      '-o',
-      `quota=${quota ?? 'none'}`,
+      ...(quota ? ['-o', `quota=${quota}`] : []),
       this.#name(origin.volume, origin.snapshot),
       this.#name(volume),
     ]);

@@ -83,8 +83,11 @@ export class ZfsEngine implements Engine {
     mkdirSync(join(await this.#mount(volume), FILES), { recursive: true });
   }
 
-  fork(origin: Snapshot, quotaBytes: number | undefined): Promise<string> {
-    return this.#spares.after(this.#spares.fork(origin, quotaBytes)).catch(translate);
+  async fork(origin: Snapshot, quotaBytes: number | undefined): Promise<string> {
+    const volume = await this.#spares.after(this.#spares.fork(origin, quotaBytes)).catch(translate);
+    // Cloning has mounted it.
+    await this.#mount(volume, join(this.#root, 'forks', volume));
+    return volume;
   }
 
   async stage(volume: string, bytes: Bytes): Promise<Staged> {
@@ -251,10 +254,10 @@ export class ZfsEngine implements Engine {
   }
 
   /** The first use of a volume clears the uploads that a crash, or its origin, left in it. */
-  #mount(volume: string): Promise<string> {
+  #mount(volume: string, known?: string): Promise<string> {
     let mount = this.#mounts.get(volume);
     if (mount) return mount;
-    mount = this.#ask('mount', { volume }).then(async (path) => {
+    mount = Promise.resolve(known ?? this.#ask('mount', { volume })).then(async (path) => {
       const staging = join(path, STAGING);
       mkdirSync(staging, { recursive: true, mode: 0o700 });
       const uploads = readdirSync(staging).map((name) => join(staging, name));

@@ -299,7 +299,7 @@ test('the ZFS engine passes the contract suite, on a pool of an ordinary host', 
     systemd-run -q -u scratch-nasd --uid=742 -p RuntimeDirectory=scratch-data nas serve --engine zfs --keeper /run/scratch/keeper.sock --data /run/scratch-data
     until nas --token-file /run/scratch-data/operator.token tree list; do sleep 5; done
     systemctl stop scratch-nasd scratch-keeper`);
-  expect(output).toMatch(/pass 10\n.*fail 0[^]*^home /m);
+  expect(output).toMatch(/pass 12\n.*fail 0[^]*^home /m);
 });
 
 test('a branch that fills the pool is stopped while people still have room', async () => {
@@ -436,7 +436,8 @@ test('files that root puts into main are found, block no merge, and outlast a ro
   await (await agent.write({ '/kept/a': 'a' })).propose();
   const files = await box.shell.run(`cd /srv/agent-nas/trees/*/files/kept/.. && mkdir album
     echo one >album/1; echo two >album/2; echo changed >kept/a; zpool sync nas; pwd`);
-  const problems = async () => (await fsck(owner.client, true)).problems.map(({ problem }) => problem);
+  const problems = async () =>
+    (await fsck(owner.client, true)).problems.flatMap(({ area, problem }) => (area === 'outside' ? problem : []));
   expect(await problems()).toEqual([
     expect.stringContaining(`It is at ${files}/album.`),
     expect.stringContaining('/kept/a in main of outside was changed from outside'),

@@ -61,7 +61,7 @@ export class Spares {
       return await work;
     } finally {
       const want = (count: number, delay: number): NodeJS.Timeout =>
-        setTimeout(() => this.#tend(count).catch(console.error), delay).unref();
+        setTimeout(() => void this.#tend(count).catch(console.error), delay).unref();
       if (--this.#working === 0 && !this.#stopped) this.#timers = [want(1, QUIET_MS), want(MOST_SPARES, RESTED_MS)];
     }
   }

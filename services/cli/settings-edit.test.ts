@@ -17,6 +17,10 @@ test.each(CLIENT_NAMES)('a new file for %s is the printed settings, and odd path
   expect(edit(name, edit(name, ''))).toBe(edit(name, ''));
 });
 
+test('settings that are nested thousands deep are refused as such', () => {
+  expect(() => edit('cursor', '['.repeat(50_000))).toThrow('nested too deep');
+});
+
 test('the direct form of each client', () => {
   const [url, headers] = ['http://box.local/mcp', { Authorization: 'Bearer T' }];
   const form = (name) => parse(name, settingsText(CLIENTS[name], direct));

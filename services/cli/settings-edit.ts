@@ -87,12 +87,21 @@ function editToml(text: string, { section, server, entry, eol }: Change): string
 
 const FORMATS = { json: { parse: parseJson, edit: editJson }, toml: { parse: parseToml, edit: editToml } };
 
+/** The parsers recurse. */
+function parsed(parse: (text: string) => unknown, text: string): unknown {
+  try {
+    return parse(text);
+  } catch (cause) {
+    throw cause instanceof RangeError ? new Error('it is not valid: it is nested too deep', { cause }) : cause;
+  }
+}
+
 /** An earlier entry of this name keeps whatever does not say how to connect, such as a time limit. */
 export function withServer(original: string, { format, section }: ClientKind, server: string, entry: Entry): string {
   const { parse, edit } = FORMATS[format];
   const bom = original.startsWith('\ufeff') ? '\ufeff' : '';
   const text = original.slice(bom.length);
-  const settings = table(parse(text), 'its top level');
+  const settings = table(parsed(parse, text), 'its top level');
   const servers = table(settings[section], section);
   const earlier = table(Object.hasOwn(servers, server) ? servers[server] : undefined, `${section}.${server}`);
   const edited = edit(text, { section, server, entry, eol: text.includes('\r\n') ? '\r\n' : '\n' }, earlier);

@@ -24,6 +24,12 @@ const rtf = (words) => `{\\rtf1 ${words}}`;
 /** A Word file whose body has this many bytes, and one word. */
 const padded = (size) => word('<p><r><t>Rent</t></r></p><!---->'.replace('--', `--${' '.repeat(size - 66)}`));
 
+test('A document or image that is parsed: one that is sent to its parser in pieces arrives whole', async () => {
+  const bytes = Buffer.alloc(17 * MiB + 1, 'seven b');
+  const { files } = await run('recode', { charset: { name: 'utf-8' } }, bytes);
+  expect(files[0].equals(bytes)).toBe(true);
+});
+
 costly('One member or part, unpacked', async () => {
   expect((await read('a.docx', padded(128 * MiB))).text).toContain('Rent');
   await expect(read('a.docx', padded(128 * MiB + 1))).rejects.toThrow('unpacks to over 128 MiB');

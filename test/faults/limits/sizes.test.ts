@@ -1,5 +1,8 @@
 /** How large a file may be for each thing that is done with its content. */
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { LIMITS } from '../../../services/core/base/limits.ts';
 import { Comparer } from '../../../services/core/formats/loss/comparer.ts';
@@ -120,22 +123,18 @@ costly('A document or image that is parsed: its size', async () => {
   const bill = await pdf('Water bill');
   // A reader finds a PDF's table from its end.
   const end = bill.lastIndexOf('startxref');
-  const padded = (size) => {
-    const bytes = Buffer.alloc(size, ' ');
-    bill.copy(bytes, 0, 0, end);
-    bill.copy(bytes, size - (bill.length - end), end);
-    return bytes;
-  };
+  function* padded(size) {
+    const spaces = Buffer.alloc(MiB, ' ');
+    yield bill.subarray(0, end);
+    for (let left = size - bill.length; left > 0; left -= MiB) yield spaces.subarray(0, left);
+    yield bill.subarray(end);
+  }
   const box = await startBox();
   const agent = await box.agent();
   for (const [path, make] of Object.entries(atAndPast(LIMITS.documentBytes, 'pdf', padded))) {
-    const { headers } = agent.client;
-    await fetch(`${box.url()}/data/home${path}`, {
-      method: 'PUT',
-      headers,
-      body: Readable.from([make()]),
-      duplex: 'half',
-    });
+    const outgoing = request(`${box.url()}/data/home${path}`, { method: 'PUT', headers: agent.client.headers });
+    const [[response]] = await Promise.all([once(outgoing, 'response'), pipeline(make(), outgoing)]);
+    expect(response.resume().statusCode).toBe(200);
   }
   expect((await agent.fails('files/read', { path: '/past.pdf' }, 'too_large')).message).toContain(
     `over ${LIMITS.documentBytes} bytes`,

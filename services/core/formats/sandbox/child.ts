@@ -3,7 +3,7 @@ import { getHeapStatistics } from 'node:v8';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { connectHost, type Answer } from './host.ts';
 import { explained, PastLimit } from '../readers/reader.ts';
-import { JOBS, type Outcome, type Request } from './jobs.ts';
+import { JOBS, type Outcome, type Piece, type Request } from './jobs.ts';
 
 const [time, memory] = process.argv.slice(2).map(Number) as [number, number];
 /** The processor time at which the running job must have ended, or 0 between jobs. */
@@ -25,7 +25,16 @@ function tidy(): void {
   if (getHeapStatistics().external_memory > memory / 8) globalThis.gc?.();
 }
 
+const arrived = new Map<number, Buffer>();
+
+function take({ index, size, start, piece }: Piece): void {
+  if (start === 0) arrived.set(index, Buffer.allocUnsafeSlow(size));
+  arrived.get(index)?.set(piece, start);
+}
+
 async function answer({ name, input }: Request): Promise<Outcome> {
+  for (const [index, bytes] of arrived) input[index] = bytes;
+  arrived.clear();
   const job = (await JOBS[name]()) as (...input: unknown[]) => unknown;
   tidy();
   deadline[0] = processorMs() + time;
@@ -50,8 +59,9 @@ if (isMainThread) {
     // Each page of a scan has the whole time. The box counts the pages.
     deadline[0] = processorMs() + time;
   });
-  process.on('message', (message: Request | Answer) => {
+  process.on('message', (message: Request | Answer | Piece) => {
     if ('answer' in message) hear(message);
+    else if ('piece' in message) take(message);
     else void answer(message).then((outcome) => process.send?.(outcome));
   });
   process.on('disconnect', () => process.exit());

@@ -35,4 +35,12 @@ export interface Request {
   input: unknown[];
 }
 
+/** Part of a large input, sent ahead of its request. `index` is that input's place there. */
+export interface Piece {
+  index: number;
+  size: number;
+  start: number;
+  piece: Uint8Array;
+}
+
 export type Outcome = { result: unknown } | { problem: string; pastLimit: boolean };

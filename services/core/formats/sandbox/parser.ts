@@ -1,12 +1,14 @@
-import { on } from 'node:events';
+import type { ChildProcess } from 'node:child_process';
+import { addAbortListener, on } from 'node:events';
 import { extname, join } from 'node:path';
 import { whyNoBubblewrap } from './bubblewrap.ts';
 import { startConfined, type Confined } from './confinement.ts';
 import type { Host, Question } from './host.ts';
-import type { Outcome, Request } from './jobs.ts';
+import type { Outcome, Piece, Request } from './jobs.ts';
 import { room, type Tenant } from './room.ts';
 
 const CHILD = join(import.meta.dirname, `child${extname(import.meta.url)}`);
+const [WHOLE_BYTES, PIECE_BYTES] = [16 * 2 ** 20, 2 ** 20];
 const IDLE_MS = 20_000;
 /** A job that hangs uses no processor time, so it is also ended after this many times its limit by the clock. */
 export const PATIENCE = 10;
@@ -31,6 +33,24 @@ export class Unreadable extends Error {
 class CrowdedOut extends Unreadable {}
 
 export const stopping = (): Error => new Error('The box is stopping.');
+
+/** A message is copied twice on each side, which would leave a parser no room for a file near the limit. */
+async function withLargeInputsSent(child: ChildProcess, request: Request, signal: AbortSignal): Promise<Request> {
+  const input = [...request.input];
+  for (const [index, bytes] of input.entries()) {
+    if (!(bytes instanceof Uint8Array) || bytes.length <= WHOLE_BYTES) continue;
+    input[index] = undefined;
+    for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
+      const piece: Piece = { index, size: bytes.length, start, piece: bytes.subarray(start, start + PIECE_BYTES) };
+      const { promise, resolve } = Promise.withResolvers<unknown>();
+      const hung = addAbortListener(signal, resolve);
+      child.send(piece, resolve);
+      await promise;
+      hung[Symbol.dispose]();
+    }
+  }
+  return { ...request, input };
+}
 
 /** One process of a `Sandbox`, started when it is needed and ended when it is idle. It takes one job at a time. */
 export class Parser implements Tenant {
@@ -109,7 +129,8 @@ export class Parser implements Tenant {
     let timer = wait();
     try {
       const messages = on(child, 'message', { close: ['exit'], signal: hung.signal });
-      child.send(request);
+      // If it has died meanwhile, the loop ends.
+      child.send(await withLargeInputsSent(child, request, hung.signal), () => undefined);
       for await (const [message] of messages as AsyncIterable<[Outcome | Question]>) {
         if (!('wants' in message)) return message;
         clearTimeout(timer);

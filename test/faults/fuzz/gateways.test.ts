@@ -208,7 +208,8 @@ test("S3's signed XML, listings and copies", options, async () => {
     const command = new Command({ Bucket: s3.bucket, ...input });
     const changing = (next) => (call) => (change(call.request, text.toWellFormed()), next(call));
     command.middlewareStack.add(changing, { step: 'build', priority: 'high' });
-    const { $metadata, name, message } = await s3.client.send(command).catch((error) => error);
+    const { $metadata, name, message, Body } = await s3.client.send(command).catch((error) => error);
+    await Body?.transformToString();
     expect(name === 'NotImplemented' || $metadata?.httpStatusCode < 500, message).toBe(true);
     return $metadata.httpStatusCode;
   };

@@ -28,6 +28,8 @@ test(
     await agent.call('checkpoints/create', { name: 'first' });
     await box.sh('echo 3600 >/sys/module/zfs/parameters/zfs_txg_timeout; zpool sync');
     await agent.write({ '/letter': 'second' });
+    // This syncs the ledger, so that recovery has no unfinished write for which to look into the branch.
+    await box.owner.call('operator/labels/set', { path: '/other', labels: ['shared'] });
     await box.boot(disks);
     await box.logIn();
     await agent.call('checkpoints/create', { name: 'second' });

@@ -1,6 +1,7 @@
 import { isMap, isScalar, isSeq, parseDocument, type Pair, type ParsedNode } from 'yaml';
 import { LIMITS } from '../base/limits.ts';
 import { FRONT_MATTER } from '../base/text.ts';
+import { firstError, LINEAR } from './yaml.ts';
 
 type Property = Pair<ParsedNode, ParsedNode | null>;
 type Insertion = [at: number, text: string];
@@ -11,8 +12,9 @@ export class Clash extends Error {}
 function propertiesOf(yaml: string): Property[] | undefined {
   if (yaml.length > LIMITS.frontMatterCharacters)
     throw new Clash(`front matter is joined only up to ${LIMITS.frontMatterCharacters} characters`);
-  const { contents, errors } = parseDocument(yaml.replace(/\r(?!\n)/g, '\n'), { prettyErrors: false });
-  if (errors.length) return undefined;
+  const document = parseDocument(yaml.replace(/\r(?!\n)/g, '\n'), LINEAR);
+  if (firstError(document)) return undefined;
+  const { contents } = document;
   return contents === null ? [] : isMap(contents) && !contents.flow ? contents.items : undefined;
 }
 

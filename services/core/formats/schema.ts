@@ -5,6 +5,7 @@ import { parse as parseJson, printParseErrorCode, type ParseError } from 'jsonc-
 import { parse as parseToml, TomlError } from 'smol-toml';
 import { parseAllDocuments } from 'yaml';
 import { lineFinder } from '../base/text.ts';
+import { firstError, LINEAR } from './yaml.ts';
 
 export interface Data {
   /** In lower case. */
@@ -20,9 +21,8 @@ type Parsed = { values: unknown[] } | { error: string; line?: number };
 /** A YAML file may hold several documents. Errors quote nothing of the file. */
 function parse({ name, text }: Data): Parsed {
   if (/\.ya?ml$/.test(name)) {
-    // Quoting a long line for each of its errors would take time by its square.
-    const documents = parseAllDocuments(text, { prettyErrors: false, logLevel: 'error' });
-    const [error] = documents.flatMap(({ errors }) => errors);
+    const documents = parseAllDocuments(text, LINEAR);
+    const [error] = documents.flatMap((document) => firstError(document) ?? []);
     if (error) return { error: `It is not valid YAML (${error.code}).`, line: lineFinder(text)(error.pos[0]) };
     return { values: documents.map((document) => document.toJS() as unknown) };
   }

@@ -93,6 +93,13 @@ cheap('YAML with an error at every other character of a long line is told by its
   expect(syntaxOf({ name: '/a.yaml', text: `a: 1\nb: "${'\\é'.repeat(60_000)}"\n` })).toMatchObject({ line: 2 });
 });
 
+cheap('a key that comes again is found among tens of thousands', async () => {
+  const text = `${keys(25_000, 'a')}a7: 2\n`;
+  expect(syntaxOf({ name: '/a.yaml', text })).toEqual({ error: 'It is not valid YAML (DUPLICATE_KEY).', line: 25_001 });
+  await expect(parsePolicy(text)).rejects.toThrow('line 25001: Map keys must be unique');
+  expect(() => prependToNote('---\na: 1\na: 2\n---\n', '---\nb: 1\n---\n')).toThrow('not valid YAML');
+});
+
 test('YAML that is nested thousands deep is refused as such', async () => {
   const yaml = `rules:\n ${' -'.repeat(20_000)} a\nb: 1\n`;
   await expect(parsePolicy(yaml)).rejects.toThrow('nested too deep');

@@ -38,12 +38,12 @@ export async function formatNote(note: Omit<Note, 'kind'> & { kind?: string }): 
 }
 
 export async function parseNote(text: string): Promise<Note> {
-  const { parse } = await import('yaml');
+  const [{ parse }, { LINEAR }] = await Promise.all([import('yaml'), import('../../formats/yaml.ts')]);
   const [whole = '', , front = ''] = FRONT_MATTER.exec(text) ?? [];
   if (front.length > LIMITS.frontMatterCharacters) return { ...matter.parse({}), content: text };
   try {
     return {
-      ...matter.parse(parse(front, { logLevel: 'error', prettyErrors: false })),
+      ...matter.parse(parse(front, LINEAR)),
       content: text.slice(whole.length),
     };
   } catch {

@@ -103,14 +103,15 @@ export async function parsePolicy(text: string, wasObject = false): Promise<Poli
 
 async function policyIn(text: string, wasObject: boolean): Promise<Policy> {
   const { parseDocument, LineCounter, isNode, visit } = await import('yaml');
+  const { firstError, LINEAR } = await import('../../formats/yaml.ts');
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false });
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { ...LINEAR, lineCounter });
   const refusal = (offset: number, cause: string, problem?: Problem): NasError => {
     const { line } = lineCounter.linePos(offset);
     const details = { ...(problem ?? { problem: 'policy_syntax', line }), field: 'content' };
     return invalid('content', `line ${line}: ${cause.replace(/\.$/, '')}.`, details);
   };
-  const [error] = document.errors;
+  const error = firstError(document);
   if (error) throw refusal(error.pos[0], error.message);
   if (document.contents === null)
     throw invalid('content', 'it is empty. For the default policy, write "rules: []".', { problem: 'required' });

@@ -1,4 +1,7 @@
-import { expect, test } from 'vitest';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { scratch } from '../../test/support/box.ts';
 import { startLockedBox } from '../../test/support/locked-box.ts';
 import { addSecondFactor } from '../../test/support/second-factor.ts';
 
@@ -45,4 +48,13 @@ test('the keeper counts a wrong password against the sign-in that gave it', asyn
   expect((await Promise.all(guesses)).filter((code) => code === 'rate_limited')).toHaveLength(3);
   await owner.call('operator/system/forget_pool', { password });
   await box.as().call('system/login', { password });
+});
+
+test("nasd answers systemd's watchdog as soon as it has loaded, and not only half a minute later", async () => {
+  const dir = scratch();
+  writeFileSync(join(dir, 'systemd-notify'), `#!/bin/sh\necho "$@" >${dir}/said\n`, { mode: 0o755 });
+  vi.stubEnv('PATH', `${dir}:${process.env.PATH}`).stubEnv('NOTIFY_SOCKET', join(dir, 'socket'));
+  onTestFinished(() => vi.unstubAllEnvs());
+  await startLockedBox();
+  await expect.poll(() => readFileSync(join(dir, 'said'), 'utf8')).toBe('WATCHDOG=1\n');
 });

@@ -46,7 +46,10 @@ async function firstStatus(keeper: KeeperClient): Promise<Status> {
 export async function startOnZfs(settings: Settings & { keeper: string }): Promise<Running> {
   await using undo = new AsyncDisposableStack();
   if (process.env.NOTIFY_SOCKET) {
-    const watchdog = setInterval(() => void execa('systemd-notify', ['WATCHDOG=1'], { reject: false }), WATCHDOG_MS);
+    const reassure = (): void => void execa('systemd-notify', ['WATCHDOG=1'], { reject: false });
+    // Loading may have used up most of systemd's patience, which would then end a nasd that has just begun to answer.
+    reassure();
+    const watchdog = setInterval(reassure, WATCHDOG_MS);
     undo.defer(() => clearInterval(watchdog));
   }
   mkdirSync(settings.data, { recursive: true, mode: 0o700 });

@@ -258,7 +258,7 @@ test('a new password shuts out a mount that has the old one', async () => {
 
 test("a real folder that the kernel's client copied in and synced is whole after a power cut, as is the work that was under way", async () => {
   const share = await owner.call('operator/shares/open', { password });
-  await mountSmb(share);
+  await eventually(() => mountSmb(share));
   const saver = kernelClient(box, share);
   await saver.mount();
   const trash = async () =>

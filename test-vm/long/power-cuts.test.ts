@@ -16,6 +16,28 @@ async function freshBox() {
   return disks;
 }
 
+test.each([1, 2, 3])(
+  `${CUTS} power cuts under every workload lose nothing, halve nothing and repeat nothing (seed %i)`,
+  { timeout: (CUTS + 2) * 1_200_000 },
+  async (seed) => {
+    const disks = await freshBox();
+    const share = kernelClient(box, await box.owner.call('operator/shares/open', { password }));
+    await eventually(share.mount);
+    const workloads = await Workloads.start(box, share, { patience: 600_000 });
+    let cuts = 0;
+    for await (const aim of workloads.aims(seed, CUTS)) {
+      await workloads.cutAt(aim, () => box.machine.cutPower());
+      expect(await box.boot(disks)).toMatchObject({ state: 'ready' });
+      await box.logIn();
+      await eventually(share.mount);
+      await workloads.expectNothingLost();
+      if (++cuts % THOROUGH_EVERY === 0) await workloads.expectAllWell();
+      console.log(`Seed ${seed}, ${cuts} power cuts: ${workloads.progress}`);
+    }
+    workloads.expectEachWasCut();
+  },
+);
+
 // Under the workloads, somebody's snapshot has ZFS write everything out every moment.
 test(
   "a write that only ZFS's intent log held is in the checkpoint that follows a power cut",
@@ -37,27 +59,5 @@ test(
     await agent.call('checkpoints/restore', { name: 'second' });
     expect(String(await agent.bytes('/letter'))).toBe('second');
     await box.owner.expectClean();
-  },
-);
-
-test.each([1, 2, 3])(
-  `${CUTS} power cuts under every workload lose nothing, halve nothing and repeat nothing (seed %i)`,
-  { timeout: (CUTS + 2) * 1_200_000 },
-  async (seed) => {
-    const disks = await freshBox();
-    const share = kernelClient(box, await box.owner.call('operator/shares/open', { password }));
-    await eventually(share.mount);
-    const workloads = await Workloads.start(box, share, { patience: 600_000 });
-    let cuts = 0;
-    for await (const aim of workloads.aims(seed, CUTS)) {
-      await workloads.cutAt(aim, () => box.machine.cutPower());
-      expect(await box.boot(disks)).toMatchObject({ state: 'ready' });
-      await box.logIn();
-      await eventually(share.mount);
-      await workloads.expectNothingLost();
-      if (++cuts % THOROUGH_EVERY === 0) await workloads.expectAllWell();
-      console.log(`Seed ${seed}, ${cuts} power cuts: ${workloads.progress}`);
-    }
-    workloads.expectEachWasCut();
   },
 );

@@ -62,7 +62,7 @@ function withoutNulls(value: unknown, depth = 3): unknown {
   return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field, depth - 1)]));
 }
 
-export function parseInput<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
+export function parseInput<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
   const result = schema.safeParse(withoutNulls(body ?? {}), {
     error: ({ input, code }) => (input === undefined && code !== 'custom' ? REQUIRED : undefined),
   });
@@ -71,7 +71,8 @@ export function parseInput<Schema extends z.ZodObject>(schema: Schema, body: unk
   const field = issue?.path.join('.') ?? '';
   if (issue?.code !== 'unrecognized_keys')
     throw invalid(field || 'body', `${issue?.message.replace(/^Invalid \w+: /, '')}.`, problemOf(issue));
-  const known = field ? '' : ` This call takes ${Object.keys(schema.shape).join(', ')}.`;
+  const known =
+    !field && schema instanceof z.ZodObject ? ` This call takes ${Object.keys(schema.shape).join(', ')}.` : '';
   throw invalid(
     [...issue.path, issue.keys[0]?.slice(0, 100)].join('.'),
     `there is no such field.${known}`,

@@ -12,8 +12,8 @@ const IN_SLICES_BYTES = 16 * 2 ** 20;
 
 async function digestOf(file: string, size: number): Promise<Digest> {
   if (size <= IN_SLICES_BYTES) return digest(await readQuietly(file));
-  const [found] = await once(new Worker(HASHER, { name: 'hasher', workerData: file, execArgv: [] }), 'message');
-  return found as Digest;
+  const hasher = new Worker(HASHER, { name: 'hasher', workerData: file, execArgv: [] });
+  return (await once(hasher, 'message'))[0] as Digest;
 }
 
 export async function applyPatch(file: string, { kept, size, writes }: Patch): Promise<void> {

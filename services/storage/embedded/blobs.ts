@@ -47,7 +47,7 @@ export class Blobs {
 
   /** Makes the larger ones durable, which they must be before they are named. */
   async settle(all: Staged[]): Promise<void> {
-    const files = all.filter(({ stored }) => stored);
+    const files = all.filter(({ stored }) => stored !== undefined);
     if (files.length === 0) return;
     for (const { stored } of files) await stored;
     const folders = new Set([this.#dir, ...files.map(({ hash }) => dirname(this.#file(hash)))]);
@@ -147,7 +147,7 @@ export class Blobs {
       await this.#db.inSlices(spilled, ({ hash, size, bytes }) => this.#insertUnnamed(hash, size, bytes));
       for (const { hash } of spilled) this.#stopWaiting(hash);
     } finally {
-      for (const { release } of spilled) void release();
+      for (const each of spilled) void each.release();
     }
   }
 

@@ -15,7 +15,7 @@ export interface Tenant {
  */
 class Room {
   readonly #tenants = new Set<Tenant>();
-  readonly #waiting = new Map<Tenant, { places: number; admit(): void }>();
+  readonly #waiting = new Map<Tenant, { places: number; admit: () => void }>();
 
   async enter(tenant: Tenant, bytes: number): Promise<void> {
     if (this.#tenants.has(tenant)) return;

@@ -145,6 +145,24 @@ test("a small save that was cut short is taken when it comes again, and never hi
   expect(await box.main()).toEqual({ '/a': lines(20, { 2: 'theirs', 18: 'mine' }), '/b': 'mine' });
 });
 
+test('moves that were cut short are applied once when they come again', async () => {
+  const box = await startBox({ files: { '/a': 'a', '/log': 'new', '/log.1': 'old' } });
+  const { agent, send } = await patcher(box);
+  const move = (number, from, path) => ({ number, type: 'move', from, path });
+  const rotation = [move(2, '/log.1', '/log.2'), move(3, '/log', '/log.1')];
+  const backup = [move(4, '/b', '/b~'), { number: 5, type: 'file', path: '/b', size: 5 }];
+  for (const [steps, text] of [[[move(1, '/a', '/b')]], [rotation], [backup, 'saved']]) {
+    cutShortNextWrite(box);
+    expect(await send(steps, text)).toHaveProperty('code');
+    await box.restart();
+    expect((await send(steps, text))?.code).toBeUndefined();
+  }
+  const expected = { '/b': 'saved', '/b~': 'a', '/log.1': 'new', '/log.2': 'old' };
+  for (const [path, text] of Object.entries(expected)) expect(String(await agent.bytes(path)), path).toBe(text);
+  for (const path of ['/a', '/log']) await expect(agent.bytes(path), path).rejects.toThrow();
+  await box.owner.expectClean();
+});
+
 test('a patch to a version that main has replaced is a conflict, and to one that its branch has, ESTALE', async () => {
   const { box, agent, patch } = await start();
   await box.import({ '/big': withText(big, 'theirs', MIB) });

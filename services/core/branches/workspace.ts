@@ -17,11 +17,18 @@ import type { Receipt, Idempotency } from '../ledger/idempotency.ts';
 import type { Lease, Leases } from '../trust/leases.ts';
 import { each, gather, some } from '../../storage/slices.ts';
 
+/** The last of a mount's steps that a write holds. */
+export interface Progress {
+  mount: string;
+  done: number;
+}
+
 /** The write in progress. Without `differences` it is whole: it began at a commit, to which the volume returns if it fails. */
 interface Intent {
   differences?: Difference[];
   receipt?: Receipt;
   booking?: Booking;
+  progress?: Progress;
 }
 
 /** What a branch is to be: a commit of main, how it differs from that, and the merge bases that still hold. */
@@ -40,6 +47,8 @@ interface Writing {
   receipt?: Receipt;
   /** The change must not stand without `also`, so it is taken back if it is cut short. */
   needsAlso?: boolean;
+  /** Recorded in place of `also`, if the change is cut short but has all reached the volume. */
+  progress?: Progress;
 }
 
 interface Parts {
@@ -176,7 +185,7 @@ export class Workspace {
 
   async apply(branch: Branch, differences: Difference[], contents: Contents, writing: Writing = {}): Promise<void> {
     const { ledger, engine, catalog, rows, idempotency } = this.#parts;
-    const { also, booking, by, receipt } = writing;
+    const { also, booking, by, receipt, progress } = writing;
     const finish = (): void => {
       idempotency.keep(receipt);
       if (booking) this.#parts.branches.book(branch.id, booking);
@@ -187,7 +196,7 @@ export class Workspace {
     const isWhole = writing.needsAlso || !isSimple(differences, receipt);
     if (isWhole) await this.seal(branch, true);
     const edits = await contents.edits(volume, differences);
-    const intent: Intent = isWhole ? {} : { differences, receipt, booking };
+    const intent: Intent = isWhole ? {} : { differences, receipt, booking, progress };
     catalog.updateLayer(branch.layer, { intent: JSON.stringify(intent) });
     try {
       if (isWhole) await rows.stage(branch.layer, catalog.layer(branch.layer).seq, differences);
@@ -209,7 +218,7 @@ export class Workspace {
     const { ledger, engine, catalog, rows, idempotency } = this.#parts;
     const { id, intent, volume, seq } = catalog.layer(branch.layer);
     if (!intent || !volume) return;
-    const { differences, receipt, booking } = JSON.parse(intent) as Intent;
+    const { differences, receipt, booking, progress } = JSON.parse(intent) as Intent;
     if (!differences) {
       await engine.rollback({ volume, snapshot: present(catalog.commitAt(id, seq - 1), 'commit').id });
       await rows.unstage(id, seq);
@@ -243,6 +252,7 @@ export class Workspace {
       this.#record(branch, outcome);
       if (booking && (arrived.size > 0 || isComplete)) this.#parts.branches.book(branch.id, booking);
       if (isComplete) idempotency.keep(receipt);
+      if (isComplete && progress) ledger.update('mounts', progress.mount, { done: progress.done });
     });
   }
 

@@ -1,6 +1,6 @@
 import type { Branch, Branches } from '../branches/branches.ts';
 import type { Bases } from '../catalog/bases.ts';
-import type { Workspace } from '../branches/workspace.ts';
+import type { Progress, Workspace } from '../branches/workspace.ts';
 import type { Contents } from '../catalog/contents.ts';
 import { Draft } from '../catalog/draft.ts';
 import type { Entry } from '../catalog/entry.ts';
@@ -50,6 +50,16 @@ export interface Gateway {
   mount?: string;
 }
 
+interface Putting {
+  /** May refuse at the last moment. */
+  guard?: (state: TreeState) => void;
+  /** Joins the transaction that records it. */
+  also?: () => void;
+  /** It is taken back if it is cut short before `also`. */
+  needsAlso?: boolean;
+  progress?: Progress;
+}
+
 const MEASURE_BYTES = 4 * 2 ** 20;
 
 /** The writing half of a view. Each call changes the branch wholly or not at all. */
@@ -66,11 +76,11 @@ export class Writer {
     this.#lease = parts.workspace.leaseOn(lease, this.#branch);
   }
 
-  /** Missing parents are made. `guard` may refuse at the last moment, and `also` joins the transaction that records it. */
+  /** Missing parents are made. */
   async put(
     items: AsyncIterable<Step> | Iterable<Step>,
     intent?: string,
-    { guard, also }: { guard?: (state: TreeState) => void; also?: () => void } = {},
+    { guard, also, needsAlso = false, progress }: Putting = {},
   ): Promise<Entry[]> {
     const { catalog, bases, workspace, branches, quota, meter, idempotency } = this.#parts;
     const made = idempotency.recall<Entry[]>('write');
@@ -134,7 +144,9 @@ export class Writer {
       for (const write of seen) bases.set(catalog.layer(branch.layer), write);
       also?.();
     };
-    return await this.#change(edit, { contents, intent, record, unpaid, setsBases: () => seen.length > 0 });
+    // A save that stood without its merge base would replace a change of main's that it never saw.
+    const needsRecord = (): boolean => needsAlso || seen.length > 0;
+    return await this.#change(edit, { contents, intent, record, unpaid, needsRecord, progress });
   }
 
   get comparer(): Comparer {
@@ -172,7 +184,8 @@ export class Writer {
       dryRun?: boolean;
       record?: (branch: Branch) => void;
       unpaid?: Patching['unpaid'];
-      setsBases?: () => boolean;
+      needsRecord?: () => boolean;
+      progress?: Progress;
     },
   ): Promise<Result> {
     const { branches, workspace, trust, freeze, quota, meter, reads, idempotency } = this.#parts;
@@ -216,8 +229,8 @@ export class Writer {
         booking: { bytes, intent },
         by: this.#gateway?.mount,
         receipt,
-        // A save that stood without its merge base would replace a change of main's that it never saw.
-        needsAlso: options.setsBases?.(),
+        needsAlso: options.needsRecord?.(),
+        progress: options.progress,
       });
       await reads.noteOwn(this.#lease, workspace.state(branch), differences);
       return result;

@@ -35,6 +35,19 @@ export interface Receipt {
   room_bytes: number;
 }
 
+/**
+ * Whether taking the steps again, over a part of their result, could move the wrong file or miss one. A move that comes
+ * alone cannot, nor can one of a file that the batch itself has just written.
+ */
+function isUnsafeToRepeat(steps: Announced[]): boolean {
+  const written = new Set<string>();
+  for (const step of steps) {
+    if (step.type === 'file') written.add(step.path);
+    else if (step.type === 'move' && !written.delete(step.from)) return steps.length > 1;
+  }
+  return false;
+}
+
 /** A mount's writes. A batch whose reply was lost is sent again, so each step is applied only once. */
 export class MountSteps {
   readonly #parts: Parts;
@@ -91,7 +104,8 @@ export class MountSteps {
       mounts.advance(mount, done);
       branches.update(writer.branch.id, { touched_at: clock.now() });
     };
-    const entries = await writer.put(withBytes(), undefined, { also });
+    const progress = fresh.some(({ type }) => type === 'move') ? { mount: mount.id, done } : undefined;
+    const entries = await writer.put(withBytes(), undefined, { also, progress, needsAlso: isUnsafeToRepeat(fresh) });
     const made = new Map(
       fresh.filter(({ type }) => !['attributes', 'remove'].includes(type)).map((step, at) => [step, entries[at]]),
     );

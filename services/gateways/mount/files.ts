@@ -200,9 +200,11 @@ export class Files {
       if (wanted() > this.#link.state.room_bytes + (this.#replaced.get(node) ?? 0)) throw new Errno('EDQUOT');
     }
     if (!node.spool) this.#replaced.set(node, node.size - Math.min(node.size, keep));
-    const spool = node.spool ?? (await this.#spoolOf(node, keep));
+    let spool: Spool;
     for (;;) {
-      if (node.parcel?.content === spool && !node.parcel.settled) await this.#outbox.drain();
+      // A delivery that ends while nobody has the file open frees its spool.
+      spool = node.spool ?? (await this.#spoolOf(node, keep));
+      if (node.parcel?.content === spool && !node.parcel.settled) await this.#outbox.settled(node.parcel);
       else if (!spool.isScattered || node.orphan) break;
       else await this.#outbox.delivered(present(this.send(Object.assign(node, { dirty: true })), 'parcel'));
     }

@@ -105,6 +105,11 @@ export class Outbox {
     if (errno) throw new Errno(errno);
   }
 
+  /** Until a parcel is delivered or refused. One that is being kept for the person has left the queue, but is not settled yet. */
+  async settled(parcel: Parcel): Promise<void> {
+    await this.#until(parcel);
+  }
+
   /** Until all that is in it now is settled. */
   async drain(): Promise<void> {
     const last = this.#queue.at(-1);

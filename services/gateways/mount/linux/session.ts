@@ -15,14 +15,17 @@ export type Answer = Buffer[] | 'ENOENT' | 'ENODATA' | undefined;
 
 const RENAME_NOREPLACE = 1;
 
+/** A listing goes on after a `place`, which other names do not shift: an NFS server opens the folder anew for each page. */
+type Row = [name: string, node: Node, place: number];
+
 /** Answers the kernel's requests from a `FileSystem`. */
 export class Session {
   readonly #fs: FileSystem;
   readonly #inodes: Inodes;
   readonly #isServed: boolean;
   readonly #forSamba: boolean;
-  /** For each open folder, its names when it was last read from the start, so that a change shifts none. */
-  readonly #listings = new Map<number, [name: string, node: Node][]>();
+  /** For each open folder, its names when it was last read from the start, in order of place. */
+  readonly #listings = new Map<number, Row[]>();
   #lastListing = 0;
 
   constructor(fs: FileSystem, { servedAs, forSamba = false }: MountOptions) {
@@ -151,18 +154,19 @@ export class Session {
     let listing = position > 0 ? this.#listings.get(fd) : undefined;
     if (!listing) {
       listing = [
-        ['.', folder],
-        ['..', folder.parent ?? folder],
+        ['.', folder, 1],
+        ['..', folder.parent ?? folder, 2],
       ];
-      for (const node of children.values()) listing.push([node.name, node]);
+      for (const node of children.values()) listing.push([node.name, node, 2 + this.#inodes.of(node).id]);
+      listing.sort((a, b) => a[2] - b[2]);
       this.#listings.set(fd, listing);
     }
     const rows: Buffer[] = [];
-    for (let at = position, row; (row = listing[at]); at++) {
-      const [name, node] = row;
+    for (let at = listing.findIndex((each) => each[2] > position), row; (row = listing[at]); at++) {
+      const [name, node, place] = row;
       const isCurrent = children.get(name.normalize()) === node && this.#fs.tree.hasCurrentTimes(node);
       const shown = this.#forSamba && at > 1 ? servedName(name) : name;
-      const bytes = reply.listed(shown, this.#inodes.of(node), at + 1, isCurrent);
+      const bytes = reply.listed(shown, this.#inodes.of(node), place, isCurrent);
       if ((room -= bytes.length) < 0) break;
       if (isCurrent) this.#inodes.lend(node);
       rows.push(bytes);

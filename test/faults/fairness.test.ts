@@ -154,6 +154,26 @@ test('a family that has used its places waits on every interface, and nobody els
   await expect.poll(() => lineOf(box, greedy)).toEqual({ placed: 0, waiting: 0 });
 });
 
+test("a proposal that waits for a mount leaves its place to the mount's delivery", async () => {
+  const box = await startBox({ files });
+  const agent = await box.agent();
+  await agent.write({ '/early': 'x' });
+  const { mount_id } = await agent.call('mounts/open');
+  const { mounts, leases } = box.core();
+  const presence = mounts.presence(mounts.get(leases.get(agent.lease.lease_id), mount_id));
+  presence.polls++;
+  await stall(box, agent, LIMITS.callsAtOnce - 1);
+  await expect.poll(() => lineOf(box, agent).placed).toBe(LIMITS.callsAtOnce - 1);
+
+  const proposal = agent.propose();
+  await expect.poll(() => presence.asked).toBe(1);
+  await agent.write({ '/late': 'x' });
+  await agent.call('mounts/report', { mount_id, settled: 1 });
+  await proposal;
+  const { mainline, catalog } = box.core();
+  expect(catalog.stateAt(mainline.head('home')).get('/late')).toBeDefined();
+});
+
 test('a call whose lease is revoked while it waits reads nothing', async () => {
   const box = await startWithGateways({ files });
   const agent = await box.agent();

@@ -5,6 +5,7 @@ import type { Clock } from '../../ledger/clock.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { DAY, HOUR, LIMITS } from '../../base/limits.ts';
 import type { Lease } from '../../trust/leases.ts';
+import { Ticket } from '../../trust/ticket.ts';
 
 /** One branch, or with null main, attached to one client under one lease. */
 export interface Mount {
@@ -131,6 +132,8 @@ export class Mounts {
   async settle(branch: number): Promise<void> {
     const asked = this.#on(branch).map((presence) => ({ presence, number: ++presence.asked }));
     if (asked.length === 0) return;
+    // The deliveries wait in this call's own line, where calls like it could hold every place.
+    Ticket.current()?.vacate();
     const isGone = ({ polls, seen }: Presence): boolean => polls === 0 && performance.now() - seen > BETWEEN_POLLS_MS;
     this.wake();
     await this.wait(SETTLE_MS, () =>

@@ -77,17 +77,23 @@ function describe(disk: Device, active: ActivePool): Disk {
 export async function physicalDisks(): Promise<Device[]> {
   // A dying disk can keep udev busy for minutes, and must not hide the others.
   await start('udevadm', ['settle', '--timeout=60']);
-  const { blockdevices } = JSON.parse(await command('lsblk', ['--json', '--bytes', '--output', COLUMNS])) as {
-    blockdevices: Device[];
-  };
+  return devicesIn(await command('lsblk', ['--json', '--bytes', '--output', COLUMNS]));
+}
+
+export function devicesIn(printed: string): Device[] {
+  const { blockdevices } = JSON.parse(printed) as { blockdevices: Device[] };
   return blockdevices.filter(
     ({ type, name, size }) => type === 'disk' && size > 0 && !/^(zd|zram|fd)\d|boot\d$/.test(name),
   );
 }
 
-/** The rest of the system disk counts as a disk of its own. */
 export async function listDisks(active: ActivePool): Promise<Disk[]> {
-  const disks = (await physicalDisks()).flatMap((disk) => {
+  return disksAmong(await physicalDisks(), active);
+}
+
+/** The rest of the system disk counts as a disk of its own. */
+export function disksAmong(devices: Device[], active: ActivePool): Disk[] {
+  const disks = devices.flatMap((disk) => {
     const rest = isSystemDisk(disk) && disk.children?.find(({ partlabel }) => partlabel === DATA_PARTITION);
     if (!rest) return disk;
     return [

@@ -3,10 +3,11 @@
  * saved, as an archive in `found/`: nasd can swap a folder for a link at any moment, which a copy made by root would follow.
  */
 import { randomUUID } from 'node:crypto';
-import { appendFile, chown, lstat, mkdir, rm, stat, writeFile } from 'node:fs/promises';
+import { appendFile, chown, lstat, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { findName, FOUND, isRewritten } from '../protocol/marks.ts';
 import { command, rowsOf } from './command.ts';
+import { nanosecondsIn } from './find-time.ts';
 
 interface Placement {
   root: string;
@@ -15,7 +16,16 @@ interface Placement {
   gid: number;
 }
 
-const TIMES_AND_PATH = /-?(\d+)\.(\d{9})\d* -?(\d+)\.(\d{9})\d* ([^\0]+)\0/g;
+const SECOND_NS = 1_000_000_000n;
+
+/** From what `find` prints for `%T@ %C@ %P\0`. */
+export function timesIn(listed: string): { path: string; mtimeNs: bigint; ctimeNs: bigint }[] {
+  return listed.split('\0').flatMap((line) => {
+    const [, mtime = '', ctime = '', path] = /^(\S+) (\S+) (.+)$/s.exec(line) ?? [];
+    const [mtimeNs, ctimeNs] = [nanosecondsIn(mtime), nanosecondsIn(ctime)];
+    return path && mtimeNs !== undefined && ctimeNs !== undefined ? { path, mtimeNs, ctimeNs } : [];
+  });
+}
 
 /** Whether anybody but nasd owned something in it at the last ZFS transaction. ZFS keeps the count, so nothing is scanned. */
 export async function hasForeigners(dataset: string, uid: number): Promise<boolean> {
@@ -34,14 +44,15 @@ export async function saveStrays(
   const { root, snapshotMounts, uid, gid } = placement;
   // Off the pool, which may be full.
   const list = join(dirname(snapshotMounts), `strays-${randomUUID()}`);
+  const own = `${list}.own`;
   try {
-    const own = await command('find', [
+    await command('find', [
       ...[mount, '-xdev', '!', '-type', 'd', '-newerct', `@${since}`, '('],
       ...['(', '!', '-uid', String(uid), '-o', '-path', `${mount}/${FOUND}/*`, ')', '-fprintf', list, '%P\\0'],
-      ...(snapshot ? ['-o', '-type', 'f', '!', '-path', `${mount}/staging/*`, '-printf', '%T@ %C@ %P\\0'] : []),
+      ...(snapshot ? ['-o', '-type', 'f', '!', '-path', `${mount}/staging/*`, '-fprintf', own, '%T@ %C@ %P\\0'] : []),
       ')',
     ]);
-    if (snapshot) await appendFile(list, (await rewrittenAmong(own, snapshot)).map((path) => `${path}\0`).join(''));
+    if (snapshot) await appendFile(list, await rewrittenAmong(await readFile(own), snapshot));
     if ((await stat(list)).size === 0) return;
     await mkdir(join(root, FOUND), { recursive: true, mode: 0o750 });
     await chown(join(root, FOUND), 0, gid);
@@ -56,7 +67,7 @@ export async function saveStrays(
     await command('sync', [archive, dirname(archive)]);
     console.error(`Files that were put into ${mount} from outside are saved in ${archive}.`);
   } finally {
-    await rm(list, { force: true });
+    for (const file of [list, own]) await rm(file, { force: true });
   }
 }
 
@@ -68,14 +79,17 @@ export async function reclaimFolders(mount: string, { uid, gid }: Placement): Pr
 
 /**
  * Of nasd's own files, as `find` lists them, those that somebody else wrote. A merge that is cut short leaves a few new
- * files whose times it has yet to set, so a new one counts only if it was given to nasd afterwards.
+ * files whose times it has yet to set, so a new one counts only if it was given to nasd afterwards. Gives a list
+ * for `tar`. Names stay bytes, since one from outside need not be UTF-8.
  */
-async function rewrittenAmong(listed: string, snapshot: () => Promise<string>): Promise<string[]> {
+export async function rewrittenAmong(listed: Buffer, snapshot: () => Promise<string>): Promise<Buffer> {
   const paths: string[] = [];
-  for (const [, mtime, mtimeNs, ctime, ctimeNs, path = ''] of listed.matchAll(TIMES_AND_PATH)) {
-    if (!isRewritten({ mtimeNs: BigInt(`${mtime}${mtimeNs}`), ctimeNs: BigInt(`${ctime}${ctimeNs}`) })) continue;
-    if (Number(ctime) - Number(mtime) > 1 || (await lstat(join(await snapshot(), path)).catch(() => undefined)))
-      paths.push(path);
+  const wasThere = async (path: string): Promise<unknown> =>
+    lstat(Buffer.concat([Buffer.from(`${await snapshot()}/`), Buffer.from(path, 'latin1')])).catch(() => undefined);
+  for (const { path, mtimeNs, ctimeNs } of timesIn(listed.toString('latin1'))) {
+    if (!isRewritten({ mtimeNs, ctimeNs })) continue;
+    const seconds = ctimeNs / SECOND_NS - mtimeNs / SECOND_NS;
+    if (seconds > 1n || (await wasThere(path))) paths.push(`${path}\0`);
   }
-  return paths;
+  return Buffer.from(paths.join(''), 'latin1');
 }

@@ -4,9 +4,12 @@
  */
 import { join } from 'node:path';
 import { start } from '../command.ts';
+import { nanosecondsIn } from '../find-time.ts';
 import { KeeperError, type BackupEntry } from '../../protocol/verbs.ts';
 
 const TYPES: Record<string, BackupEntry['type']> = { f: 'file', d: 'directory', l: 'symlink' };
+/** A file system holds times that a Date does not, and one of them must not fail its folder's listing. */
+const FURTHEST_MS = 8.64e15;
 
 /** A failure is not logged, since the log is on the system disk and the names may be those of an encrypted pool. */
 async function find(local: string, depth: 0 | 1, format: string): Promise<string[]> {
@@ -16,14 +19,18 @@ async function find(local: string, depth: 0 | 1, format: string): Promise<string
   return stdout.split('\0').slice(0, -1);
 }
 
+/** From what `find` prints for `%y/%s/%T@/%f`. Undefined for a device, a socket or a pipe. */
+export function entryIn(line: string): BackupEntry | undefined {
+  const [, letter = '', size, time = '', name] = /^(.)\/(\d{1,19})\/([^/]+)\/([^/]+)$/.exec(line) ?? [];
+  const [type, nanoseconds] = [TYPES[letter], nanosecondsIn(time)];
+  if (!type || !name || nanoseconds === undefined) return undefined;
+  const mtime = Math.max(-FURTHEST_MS, Math.min(Math.round(Number(nanoseconds / 1000n) / 1000), FURTHEST_MS));
+  return { name, type, size: type === 'file' ? Number(size) : 0, mtime };
+}
+
 /** With `depth` 0 the entry itself, and otherwise what it holds, folders first. */
 export async function entriesAt(local: string, depth: 0 | 1 = 1): Promise<BackupEntry[]> {
-  const entries = (await find(local, depth, '%y/%s/%T@/%f')).flatMap((line) => {
-    const [letter = '', size, second, name = ''] = line.split('/');
-    const type = TYPES[letter];
-    const mtime = Math.round(Number(second) * 1000);
-    return type ? { name, type, size: type === 'file' ? Number(size) : 0, mtime } : [];
-  });
+  const entries = (await find(local, depth, '%y/%s/%T@/%f')).flatMap((line) => entryIn(line) ?? []);
   const { compare } = new Intl.Collator('en', { numeric: true });
   const rank = ({ type }: BackupEntry): number => Number(type !== 'directory');
   return entries.sort((a, b) => rank(a) - rank(b) || compare(a.name, b.name));

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
+import { z } from 'zod';
 import { outputOf, problemFrom, start, type Child } from '../command.ts';
 import type { Report } from '../jobs.ts';
 import { mountAt, WORK } from '../mounted.ts';
@@ -33,6 +34,27 @@ export function progressIn(line: string): { share?: number; version?: string } {
   return { share: share >= 0 ? Math.min(share, 1) : undefined, version };
 }
 
+/** Whoever holds the repository's key chose the time and the host, and restic leaves out a host that is empty. */
+const snapshots = z.array(
+  z.object({
+    short_id: z.string().regex(/^[\da-f]{8}$/),
+    time: z.string().transform(Date.parse).pipe(z.number()),
+    hostname: z.string().default(''),
+  }),
+);
+
+/** From `restic snapshots --json`, newest first. */
+export function versionsIn(listed: string): BackupVersion[] {
+  try {
+    return snapshots
+      .parse(JSON.parse(listed))
+      .map(({ short_id, time, hostname }) => ({ id: short_id, time, box: hostname }))
+      .sort((a, b) => b.time - a.time);
+  } catch {
+    throw new KeeperError('unavailable', "restic's list of versions cannot be read.", { problem: 'backup_unreadable' });
+  }
+}
+
 export class Restic {
   readonly #settings: Settings;
   readonly #source: string;
@@ -57,9 +79,7 @@ export class Restic {
   /** Newest first. */
   async versions(): Promise<BackupVersion[]> {
     const listed = outputOf(await this.#impatiently('snapshots', '--json', '--no-lock', `--path=${this.#source}`));
-    return (JSON.parse(listed) as { short_id: string; time: string; hostname: string }[])
-      .map(({ short_id, time, hostname }) => ({ id: short_id, time: Date.parse(time), box: hostname }))
-      .sort((a, b) => b.time - a.time);
+    return versionsIn(listed);
   }
 
   async has(version: string): Promise<boolean> {

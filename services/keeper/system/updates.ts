@@ -48,6 +48,17 @@ export function refusal(said: string): KeeperError {
   return new KeeperError('invalid', message, { ...problem, output: said });
 }
 
+/** From a line of `rauc install`. */
+export function shareIn(line: string): number | undefined {
+  const percent = /^ *(\d+)% /.exec(line)?.[1];
+  return percent ? Math.min(Number(percent) / 100, 1) : undefined;
+}
+
+/** Why `rauc install` failed. It quotes the bundle, which anybody may have made. */
+export function causeIn(stderr: string, stdout: string): string {
+  return /LastError: (.*)/.exec(`${stderr}\n${stdout}`)?.[1]?.slice(0, 1000) ?? stderr.trim().slice(-500);
+}
+
 const ledgerSnapshot = (pool: string): string => `${topOf(pool)}/ledger@trial`;
 
 async function setBootChoice(slot: Slot, trial?: Slot): Promise<void> {
@@ -56,7 +67,7 @@ async function setBootChoice(slot: Slot, trial?: Slot): Promise<void> {
   choose(join(dir, 'nas.env'), slot, trial);
 }
 
-async function download(url: string, file: string, report: Report): Promise<void> {
+export async function download(url: string, file: string, report: Report): Promise<void> {
   const response = await fetch(url).catch((error: Error) => {
     const output = (error.cause as Error | undefined)?.message ?? error.message;
     throw new KeeperError('unavailable', `The update's address does not answer (${output}).`, {
@@ -171,11 +182,11 @@ export class Updates {
   async #install(report: Report): Promise<Stage> {
     const rauc = start('rauc', ['install', this.#bundle]);
     createInterface(rauc.stdout).on('line', (line) => {
-      const percent = /^ *(\d+)% /.exec(line)?.[1];
-      if (percent) report({ stage: 'installing', message: 'Installing' }, Number(percent) / 100);
+      const share = shareIn(line);
+      if (share !== undefined) report({ stage: 'installing', message: 'Installing' }, share);
     });
     const { failed, stderr = '', stdout = '' } = await rauc;
-    if (failed) throw refusal(/LastError: (.*)/.exec(`${stderr}\n${stdout}`)?.[1] ?? stderr.trim().slice(-500));
+    if (failed) throw refusal(causeIn(stderr, stdout));
     const { version } = JSON.parse(await command('rauc', ['info', '--output-format=json', this.#bundle])) as Trial;
     const slot = this.#slot === 'a' ? 'b' : 'a';
     this.#record.update({ trial: { slot, version, hadPool: !['none', 'missing'].includes(this.#pool.state) } });

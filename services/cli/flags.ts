@@ -11,16 +11,23 @@ export interface Flag {
   required: boolean;
 }
 
-function json(text: string): unknown {
+/** A number that overflows would be sent as null. */
+function finite(_key: string, value: unknown): unknown {
+  if (value === Infinity || value === -Infinity) throw new RangeError();
+  return value;
+}
+
+function json(text: string, advice = ''): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, finite);
   } catch {
-    throw new InvalidArgumentError('It is not valid JSON.');
+    throw new InvalidArgumentError(`It is not valid JSON.${advice}`);
   }
 }
 
 function integer(text: string): number {
   if (!/^\d+$/.test(text.trim())) throw new InvalidArgumentError('It is not a whole number.');
+  if (!Number.isSafeInteger(Number(text))) throw new InvalidArgumentError('It is too large.');
   return Number(text);
 }
 
@@ -73,8 +80,10 @@ function optionFor(name: string, schema: Schema): Option {
   if (schema.type === 'object') return new Option(`${flag} <json>`, help).argParser(json);
   if (schema.type !== 'array') return new Option(`${flag} <value>`, help);
   const list = LISTS[name] ?? { flag: `${flag} <a,b>`, parse: (text: string) => text.split(/[\s,]+/).filter(Boolean) };
+  // Broken JSON is never taken for a path: as an exclusion, that would hide nothing.
+  const advice = list.flag.includes('<path') ? ' If it is a path, begin it with /.' : '';
   return new Option(list.flag, `${help}${help ? '. ' : ''}May be repeated`).argParser((text, earlier: unknown[] = []) =>
-    earlier.concat(/^\s*[[{]/.test(text) ? json(text) : list.parse(text)),
+    earlier.concat(/^\s*[[{]/.test(text) ? json(text, advice) : list.parse(text)),
   );
 }
 

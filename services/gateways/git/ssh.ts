@@ -10,18 +10,38 @@ import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { Mutex } from 'async-mutex';
 import { execa } from 'execa';
+import { z } from 'zod';
 import { Call } from '../../api/call.ts';
 import { ByteReader } from '../../core/base/byte-reader.ts';
 import { NasError } from '../../core/base/errors.ts';
 import { writeWhole } from '../../plumbing/write-whole.ts';
 import { unknownToken } from '../../core/trust/trust.ts';
-import { runService, SERVICES, withErrorLine } from './service.ts';
+import { runService, SERVICES, withErrorLine, type Session } from './service.ts';
 import type { GitOverSsh, Host } from '../../api/host.ts';
 
 const SSHD = '/usr/sbin/sshd';
 const COMMAND = fileURLToPath(new URL(`ssh-command${extname(import.meta.url)}`, import.meta.url));
 
 const forShell = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+const onlyGit = (): NasError => new NasError('forbidden', 'This key only fetches from and pushes to TREE.git.');
+const greeting = z.object({ key: z.string(), command: z.string(), protocol: z.string().optional() });
+
+/** The line that ssh-command.ts sends first. The client chose its command and protocol, and so may make it too long. */
+export function greetingIn(line: Buffer | undefined): z.infer<typeof greeting> {
+  try {
+    return greeting.parse(JSON.parse(String(line)));
+  } catch {
+    throw onlyGit();
+  }
+}
+
+export function requestIn(command: string): { service: Session['service']; tree: string } {
+  const [, name, tree] = /^git[- ](\S+) '\/?(?:git\/)?([^'/]+?)(?:\.git)?\/?'$/.exec(command) ?? [];
+  const service = SERVICES.find((each) => each === `git-${name}`);
+  if (!service || !tree) throw onlyGit();
+  return { service, tree };
+}
 
 async function converse(host: Host, socket: Socket): Promise<void> {
   const gone = new AbortController();
@@ -30,19 +50,14 @@ async function converse(host: Host, socket: Socket): Promise<void> {
     socket.iterator({ destroyOnReturn: false }),
     () => new Error('The session ended early.'),
   );
-  const {
-    key = '',
-    command = '',
-    protocol,
-  } = JSON.parse(String(await input.line(8000))) as Record<string, string | undefined>;
+  const line = await input.line(8000);
   const call = new Call(host, undefined);
   async function* output(): AsyncGenerator<Buffer> {
+    const { key, command, protocol } = greetingIn(line);
     const lease = call.box.gitKeys.leaseOf(key);
     if (!lease) throw unknownToken();
     call.actAs(lease);
-    const [, name, tree] = /^git[- ](\S+) '\/?(?:git\/)?([^'/]+?)(?:\.git)?\/?'$/.exec(command) ?? [];
-    const service = SERVICES.find((each) => each === `git-${name}`);
-    if (!service) throw new NasError('forbidden', 'This key only fetches from and pushes to TREE.git.');
+    const { service, tree } = requestIn(command);
     call.tree = tree;
     yield* await call.inTurn(() =>
       runService(call, { service, flags: [], protocol, input: input.rest(), signal: gone.signal }),

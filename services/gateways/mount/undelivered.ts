@@ -1,6 +1,6 @@
 /** What the box will never have, kept for the person: a whole file, or the changes to one that the mount never fetched. */
 import { constants, createReadStream, createWriteStream } from 'node:fs';
-import { chmod, copyFile, mkdir, open, rm } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
@@ -14,7 +14,7 @@ import type { Parcel } from './outbox.ts';
 /** One line of JSON, and then the bytes of each range. */
 const SUFFIX = '.nas-patch';
 const count = z.int().min(0);
-const header = z.object({ size: count, base: z.string(), kept: count, ranges: z.array(z.tuple([count, count])) });
+const header = z.object({ size: count, base: z.hash('sha256'), kept: count, ranges: z.array(z.tuple([count, count])) });
 
 /** Writes a parcel's bytes at or beside `file`, and says where they are. */
 export async function keepUndelivered({ step, content }: Parcel, file: string): Promise<string> {
@@ -51,11 +51,13 @@ export async function applyKeptPatch(patchFile: string, earlier: string, force: 
       `${earlier} is not the version that was changed, whose SHA-256 is ${changes.base}. Export that one, or add --force.`,
     );
   }
+  if (!force && changes.kept > (await stat(earlier)).size) throw damaged();
   const file = patchFile.slice(0, -SUFFIX.length);
   await copyFile(earlier, file, constants.COPYFILE_EXCL);
   try {
     await chmod(file, 0o600);
     await applyPatch(file, patchOf(changes, size, body));
+    if (await body.hasMore()) throw damaged();
   } catch (error) {
     await rm(file);
     throw error;

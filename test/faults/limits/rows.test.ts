@@ -20,6 +20,9 @@ const ROWS = new Map([
   ...rowsOf(read('docs/documents.md').split('## Limits')[1].split('\n## ')[0]),
 ]);
 
+/** The starts of rows in pages that docs/limits.md links to. */
+const LINKED = ['Scrambles files', 'Loses content from files', 'Deletes', 'A browser'];
+
 /** Rows whose trial stands beside the code: its file, and words of its title. */
 const ELSEWHERE = {
   "A person's upload": ['services/core/features/uploads/uploads', 'bounded by the free space'],
@@ -29,7 +32,6 @@ const ELSEWHERE = {
   'Wrong codes of requests to pair, for each member': ['services/core/access/members', 'cannot be guessed at'],
   'Unanswered requests to pair': ['services/core/access/pairing', 'are capped and expire'],
   'Wrong passwords and codes': ['services/protocol/account', 'are throttled'],
-  "A person's sign-ins, of each kind": ['services/api/sign-ins', 'at most 50 of a kind'],
   'An import or export that a login began': ['services/transfer/pass', 'for a week at most'],
   "A branch's quota": ['services/core/promises', 'has a TTL and a quota'],
   'Daily budgets': ['services/core/trust/trust', 'budgets refill daily'],
@@ -49,7 +51,7 @@ test('each row has a trial', () => {
     return file ? read(`${file}.test.ts`).includes(title) : new RegExp(`['"\`]${RegExp.escape(row)}['":]`).test(here);
   };
   expect(ROWS.size).toBeGreaterThan(60);
-  expect([...ROWS.keys()].filter((row) => !isTried(row))).toEqual([]);
+  expect([...ROWS.keys(), ...LINKED].filter((row) => !isTried(row))).toEqual([]);
   expect(Object.keys(ELSEWHERE).filter((row) => !ROWS.has(row))).toEqual([]);
 });
 

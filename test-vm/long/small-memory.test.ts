@@ -36,7 +36,7 @@ test('an agent reads, writes and merges while the box indexes, recognises text a
 
   const agent = keepWorking(await box.hire({ grants: [{ path: '/docs', actions: ['write', 'propose'] }] }), 5000);
   await agent.mergesAgain();
-  expect((await owner.call('operator/search/status')).scans_waiting).toBeGreaterThan(0);
+  expect((await owner.call('operator/search/status')).merges_waiting).toBeGreaterThan(0);
   const lookers = await Promise.all([box.hire(), box.hire()]);
   await Promise.all([
     ...Object.keys(photos).map((path) =>
@@ -47,7 +47,7 @@ test('an agent reads, writes and merges while the box indexes, recognises text a
     ),
   ]);
   await agent.mergesAgain();
-  await eventually(async () => expect((await owner.call('operator/search/status')).scans_waiting).toBe(0), 900_000);
+  await eventually(async () => expect((await owner.call('operator/search/status')).merges_waiting).toBe(0), 900_000);
   const written = await agent.stop();
 
   expect(await owner.tree({}, '/docs/notes')).toEqual(written);

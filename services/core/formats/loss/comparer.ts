@@ -75,7 +75,8 @@ export class Comparer {
 
   /** Spares a comparison the reading of bytes that are at hand. */
   expect(bytes: Buffer): Buffer {
-    if (bytes.length <= TINY_BYTES) this.#small.set(sha256(bytes), bytes);
+    // A copy, since a small buffer is a part of one of Node's pools, and would keep all of that in memory.
+    if (bytes.length <= TINY_BYTES) this.#small.set(sha256(bytes), Buffer.from(new Uint8Array(bytes).buffer));
     return bytes;
   }
 

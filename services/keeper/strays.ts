@@ -46,8 +46,9 @@ export async function saveStrays(
   const list = join(dirname(snapshotMounts), `strays-${randomUUID()}`);
   const own = `${list}.own`;
   try {
+    // Uploads come and go meanwhile.
     await command('find', [
-      ...[mount, '-xdev', '!', '-type', 'd', '-newerct', `@${since}`, '('],
+      ...[mount, '-xdev', '-ignore_readdir_race', '!', '-type', 'd', '-newerct', `@${since}`, '('],
       ...['(', '!', '-uid', String(uid), '-o', '-path', `${mount}/${FOUND}/*`, ')', '-fprintf', list, '%P\\0'],
       ...(snapshot ? ['-o', '-type', 'f', '!', '-path', `${mount}/staging/*`, '-fprintf', own, '%T@ %C@ %P\\0'] : []),
       ')',

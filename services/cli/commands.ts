@@ -28,7 +28,7 @@ export function addCommands(program: Command): void {
     .argument('<file>', 'A copy of the file as it was, which is only read')
     .option('--force', 'Even if that is another version than the one that was changed')
     .action(async (patch: string, file: string, { force = false }: { force?: boolean }) => {
-      const { applyKeptPatch } = await import('../gateways/mount/undelivered.ts');
+      const { applyKeptPatch } = await import('./undelivered.ts');
       print({ file: await applyKeptPatch(patch, file, force) }, globals().json);
     });
 

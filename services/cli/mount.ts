@@ -8,7 +8,7 @@ import { FileSystem } from '../gateways/mount/filesystem.ts';
 import { loadFuse, NoFuse } from '../gateways/mount/fuse.ts';
 import { Link } from '../gateways/mount/link.ts';
 import type { Parcel } from '../gateways/mount/outbox.ts';
-import { keepUndelivered } from '../gateways/mount/undelivered.ts';
+import { keepUndelivered } from './undelivered.ts';
 import { plain } from './render.ts';
 
 export interface MountSettings {

@@ -8,7 +8,7 @@ import { OPERATIONS } from '../../../services/api/table.ts';
 import { flagsOf } from '../../../services/cli/flags.ts';
 import { NasError } from '../../../services/core/base/errors.ts';
 import { greetingIn, requestIn } from '../../../services/gateways/git/ssh.ts';
-import { applyKeptPatch } from '../../../services/gateways/mount/undelivered.ts';
+import { applyKeptPatch } from '../../../services/cli/undelivered.ts';
 import { scratch } from '../../support/box.ts';
 import { gitFor, startWithGateways } from '../../support/clients.ts';
 import { fuzz, fuzzEach, KiB, mangled, options, swollen, unless } from './mangling.ts';

@@ -4,12 +4,12 @@ import { chmod, copyFile, mkdir, open, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
-import { ByteReader } from '../../core/base/byte-reader.ts';
-import { LIMITS } from '../../core/base/limits.ts';
-import { patchOf, requireSound } from '../../core/features/mounts/ranges.ts';
-import { digest } from '../../storage/files.ts';
-import { applyPatch } from '../../storage/revision.ts';
-import type { Parcel } from './outbox.ts';
+import { ByteReader } from '../core/base/byte-reader.ts';
+import { LIMITS } from '../core/base/limits.ts';
+import { patchOf, requireSound } from '../core/features/mounts/ranges.ts';
+import { digest } from '../storage/files.ts';
+import { applyPatch } from '../storage/revision.ts';
+import type { Parcel } from '../gateways/mount/outbox.ts';
 
 /** One line of JSON, and then the bytes of each range. */
 const SUFFIX = '.nas-patch';

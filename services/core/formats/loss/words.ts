@@ -29,25 +29,35 @@ function mix(hash: number, value: number): number {
   return (mixed ^ (mixed >>> 15)) & 0x3fffffff;
 }
 
-/** As `wordsOf`, without a match for each word. `text` is in lower case, and ends a line. */
+/**
+ * As `wordsOf`, without a match for each word. It walks bytes, since optimised code may build a string anew for each
+ * character that it reads of it, and a large file then takes minutes.
+ */
 function asciiWordsOf(text: string): Words {
   const words: Words = { hashes: [], lengths: [], lineEnds: [], amount: 0 };
-  for (let at = 0, start = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
+  const bytes = Buffer.from(`${text.toLowerCase()}\n`, 'latin1');
+  for (let at = 0, start = 0; at < bytes.length; at++) {
+    const code = bytes[at] ?? 0;
     if ((code >= 0x61 && code <= 0x7a) || (code >= 0x30 && code <= 0x39)) continue;
-    if (at > start) addWord(words, text, start, at);
+    let hash = at - start;
+    for (let letter = start; letter < at; letter++) hash = mix(hash, bytes[letter] ?? 0);
+    if (at > start) addWord(words, hash, at - start);
     if (code === 0x0a || code === 0x0d) endLine(words);
     start = at + 1;
   }
   return words;
 }
 
-function addWord(words: Words, text: string, start: number, end: number): void {
-  let hash = end - start;
-  for (let at = start; at < end; at++) hash = mix(hash, text.charCodeAt(at));
+function hashOf(word: string): number {
+  let hash = word.length;
+  for (let at = 0; at < word.length; at++) hash = mix(hash, word.charCodeAt(at));
+  return hash;
+}
+
+function addWord(words: Words, hash: number, length: number): void {
   words.hashes.push(hash);
-  words.lengths.push(end - start);
-  words.amount += end - start;
+  words.lengths.push(length);
+  words.amount += length;
 }
 
 function endLine({ hashes, lineEnds }: Words): void {
@@ -55,11 +65,11 @@ function endLine({ hashes, lineEnds }: Words): void {
 }
 
 function wordsOf(text: string): Words {
-  if (!/[\x80-\uffff]/.test(text)) return asciiWordsOf(`${text.toLowerCase()}\n`);
+  if (!/[\x80-\uffff]/.test(text)) return asciiWordsOf(text);
   const words: Words = { hashes: [], lengths: [], lineEnds: [], amount: 0 };
   for (const [word] of `${withoutPiledMarks(text).normalize().toLowerCase()}\n`.matchAll(WORDS)) {
     if (word === '\n' || word === '\r') endLine(words);
-    else addWord(words, word, 0, word.length);
+    else addWord(words, hashOf(word), word.length);
   }
   return words;
 }

@@ -77,7 +77,7 @@ function optionFor(name: string, schema: Schema): Option {
   if (schema.type === 'boolean') return new Option(flag, help);
   if (name === 'mode') return new Option(`${flag} <octal>`, help).argParser(octal);
   if (schema.type === 'integer') return new Option(`${flag} <number>`, help).argParser(integer);
-  if (schema.type === 'object') return new Option(`${flag} <json>`, help).argParser(json);
+  if (schema.type === 'object') return new Option(`${flag} <json>`, help).argParser((text) => json(text));
   if (schema.type !== 'array') return new Option(`${flag} <value>`, help);
   const list = LISTS[name] ?? { flag: `${flag} <a,b>`, parse: (text: string) => text.split(/[\s,]+/).filter(Boolean) };
   // Broken JSON is never taken for a path: as an exclusion, that would hide nothing.

@@ -50,7 +50,7 @@ test(
     let box;
     const seen = [];
     const power = powerCut(() => seen.push(mainOf(box)));
-    slicesOf(100);
+    slicesOf(10);
     const outcomes = [];
     for (let slice = 0, wasCut = true; wasCut; slice++) {
       box = await copy();
@@ -89,7 +89,7 @@ test.each([
     const look = () => listing(box.core().workspace.state(box.core().branches.named('home', agent.lease.branch)));
     const before = look();
     const power = powerCut();
-    slicesOf(100);
+    slicesOf(10);
     let slice = 0;
     for (; look().join() === before.join(); slice++) {
       power.left = slice;

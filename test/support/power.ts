@@ -1,3 +1,4 @@
+import Sqlite from 'better-sqlite3';
 import { onTestFinished, vi } from 'vitest';
 import { Pace } from '../../services/storage/slices.ts';
 import { Database } from '../../services/storage/sqlite.ts';
@@ -9,20 +10,34 @@ import { Database } from '../../services/storage/sqlite.ts';
 export function powerCut(between = () => undefined) {
   const power = { left: Infinity, isOut: false, restore: () => Object.assign(power, { left: Infinity, isOut: false }) };
   let depth = 0;
-  for (const name of ['transaction', 'lazily', 'run']) {
-    const real = Database.prototype[name];
-    const spy = vi.spyOn(Database.prototype, name).mockImplementation(function (...input) {
-      if (depth === 0 && power.left < Infinity) between();
-      if (depth === 0 && (power.isOut ||= power.left-- <= 0)) throw new Error('The power is off.');
-      depth++;
-      try {
-        return real.apply(this, input);
-      } finally {
-        depth--;
-      }
+  const commit = () => {
+    if (depth > 0) return;
+    if (power.left < Infinity) between();
+    if ((power.isOut ||= power.left-- <= 0)) throw new Error('The power is off.');
+  };
+  const inside = (work) => {
+    depth++;
+    try {
+      return work();
+    } finally {
+      depth--;
+    }
+  };
+  const wrap = (owner, name, wrapper) => {
+    const real = owner[name];
+    const spy = vi.spyOn(owner, name).mockImplementation(function (...input) {
+      return wrapper(real.bind(this), ...input);
     });
     onTestFinished(() => spy.mockRestore());
-  }
+  };
+  for (const name of ['transaction', 'lazily', 'run'])
+    wrap(Database.prototype, name, (real, ...input) => (commit(), inside(() => real(...input))));
+  // A long write commits by itself, every few slices.
+  wrap(Database.prototype, 'inSlices', (real, items, write) => real(items, (item) => inside(() => write(item))));
+  wrap(Sqlite.prototype, 'exec', (real, sql) => {
+    if (sql === 'COMMIT') commit();
+    return real(sql);
+  });
   const quiet = vi.spyOn(console, 'error').mockImplementation(() => undefined);
   onTestFinished(() => quiet.mockRestore());
   return power;

@@ -55,7 +55,7 @@ test('set-up, a first agent, gates that arrive live, a conflict, the trash and a
   await box.seed({ '/docs/plan.md': lines(9, { 3: 'sail in May' }) });
   await use('nas_propose', { intent: 'Move the trip' });
   await page.getByText('A conflict in the work of').click();
-  expect(await page.locator('mark').first().innerText()).toBe('May');
+  expect(await page.locator('fieldset mark').first().innerText()).toBe('May');
   await page.inspect('conflict');
   await page.use('Use the proposed one');
   await page.see('Nothing needs you');

@@ -38,12 +38,16 @@ test('an agent reads, writes and merges while the box indexes, recognises text a
   await agent.mergesAgain();
   expect((await owner.call('operator/search/status')).merges_waiting).toBeGreaterThan(0);
   const lookers = await Promise.all([box.hire(), box.hire()]);
+  // Emulated, a photo can wait for its turn for longer than the 5 minutes that fetch waits for an answer.
   await Promise.all([
     ...Object.keys(photos).map((path) =>
       eventually(async () => expect((await thumbnailOf(owner, path)).toString('latin1', 8, 12)).toBe('WEBP'), 900_000),
     ),
-    ...lookers.map(async (looker, index) =>
-      expect((await looker.call('files/read', { path: `/photos/${index}.heic`, images: true })).images).toHaveLength(1),
+    ...lookers.map((looker, index) =>
+      eventually(async () => {
+        const { images } = await looker.call('files/read', { path: `/photos/${index}.heic`, images: true });
+        expect(images).toHaveLength(1);
+      }, 900_000),
     ),
   ]);
   await agent.mergesAgain();

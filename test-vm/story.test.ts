@@ -383,8 +383,6 @@ test('with its disks back and its clock set back, main is wholly before the merg
   expect((await stranger.fails('system/login', { password }, 'forbidden')).details.problem).toBe('code_required');
   await owner.call('operator/second_factor/remove', { password });
   expect(await records()).toEqual(kept.records);
-  // Readers use snapshots, so main's own dataset is not mounted before the next merge.
-  await box.shell.run('zfs mount "$(zfs list -H -o name -r nas/agent-nas/trees | tail -n1)"');
   expect(await box.shell.run('ls /srv/agent-nas/trees/*/files')).toBe('Phone\nlib');
   // At boot systemd moved the clock up to the last time that it knew.
   await box.shell.run('date -s "1 hour ago"');
@@ -453,7 +451,9 @@ test('files that root puts into main are found, block no merge, and outlast a ro
   await agent.write({ '/b': 'b' });
   await box.shell.run(`echo three >${files}/3; echo again >>${files}/album/1; chattr +i ${files}`);
   await expect(agent.propose()).rejects.toThrow();
-  expect(await box.shell.run('tar -xOf /srv/agent-nas/found/*.tar')).toBe('three\nthe boxagain');
+  // What was set aside in the snapshot's own second is in the archive too, under found/.
+  const saved = 'cd "$(mktemp -d)" && tar -xf /srv/agent-nas/found/*.tar && grep -r "" files | sort';
+  expect(await box.shell.run(saved)).toBe('files/3:three\nfiles/album/1:the boxagain');
   await box.shell.run(
     `chattr -i ${files}; rm -r /srv/agent-nas/found ${files}/../found ${files}/album/2; printf a >${files}/kept/a`,
   );

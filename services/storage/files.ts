@@ -9,8 +9,6 @@ export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Larger reads are hardly faster, and more of them pile up between two collections. */
 export const READ_BYTES = 192 * 1024;
-/** Into memory that is used again, large reads pile nothing up, and each saves trips to another thread. */
-const LENT_READ_BYTES = 2 ** 20;
 
 export interface Digest {
   hash: string;
@@ -105,7 +103,8 @@ export function streamOf(handle: FileHandle, range?: { start: number; end?: numb
     highWaterMark: into.length,
     read() {
       if (at === into.length) return void this.push(null);
-      handle.read(into, at, Math.min(LENT_READ_BYTES, into.length - at), start + at).then(
+      // Memory that is used again piles nothing up, so one read fills it, with one trip to another thread.
+      handle.read(into, at, into.length - at, start + at).then(
         ({ bytesRead }) => this.push(bytesRead ? into.subarray(at, (at += bytesRead)) : null),
         (error: Error) => this.destroy(error),
       );

@@ -5,6 +5,7 @@ import { isPlaced } from '../tree.ts';
 import type { Inode } from './replies.ts';
 
 const ROOT_ID = 1;
+const FIRST_SWEEP = 1024;
 
 /** The numbers by which the kernel names nodes. None is used twice, and a node keeps its own while the mount lasts. */
 export class Inodes {
@@ -15,6 +16,7 @@ export class Inodes {
   /** So that an NFS client's handle from an earlier mount is stale, and never another file's. */
   readonly #generation = randomInt(1, 2 ** 31);
   #lastId = ROOT_ID;
+  #sweepAt = FIRST_SWEEP;
 
   /** An NFS client may come back with a number that the kernel has long forgotten. */
   constructor(root: Node, owner: { uid: number; gid: number }, isExported: boolean) {
@@ -44,6 +46,7 @@ export class Inodes {
   lend(node: Node): Inode {
     const inode = this.of(node);
     if (inode.lookups++ === 0) this.#known.set(inode.id, inode);
+    if (this.#isExported && this.#known.size >= this.#sweepAt) this.#sweep();
     return inode;
   }
 
@@ -52,5 +55,11 @@ export class Inodes {
     if (!inode) return;
     inode.lookups -= lookups;
     if (inode.lookups <= 0 && !(this.#isExported && isPlaced(inode.node))) this.#known.delete(id);
+  }
+
+  /** The kernel says nothing more of a node that it has forgotten, so nothing tells when such a one loses its place. */
+  #sweep(): void {
+    for (const id of this.#known.keys()) this.forget(id, 0);
+    this.#sweepAt = Math.max(FIRST_SWEEP, 2 * this.#known.size);
   }
 }

@@ -53,10 +53,11 @@ for (let round = 0; round < ROUNDS; round++) {
     await setTimeout(7000);
     let token = '';
     await sample(`${tree} first write`, async () => write((token = await lease(tree)), 0));
-    await sample(`${tree} cold write`, async () => write(await lease(tree), 0));
     for (let index = 1; index < 10; index++) await write(token, index);
     await sample(`${tree} diff`, () => call('branches/diff', token));
     await sample(`${tree} merge`, () => call('proposals/create', token));
+    // The merge has outdated every spare clone.
+    await sample(`${tree} cold write`, async () => write(await lease(tree), 0));
   }
   await setTimeout(7000);
   await sample('bare', () => {

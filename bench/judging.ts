@@ -7,7 +7,7 @@ import type { Box } from '../services/core/box.ts';
 import { startNasd } from '../services/nasd/nasd.ts';
 import { atMost, sampler, writeSampleTree, type Row } from './measure.ts';
 import { logOf } from './replay/originals.ts';
-import { importInto, lease, wholeRun, type Server } from './server.ts';
+import { importInto, indexed, lease, wholeRun, type Server } from './server.ts';
 
 const [ROUNDS, SMALL_LINES, TIMES] = [150, 20_000, 8];
 
@@ -42,6 +42,8 @@ export async function benchJudging(): Promise<Row[]> {
       for (const body of [text, text.replace('backup', `restore ${round}`)]) {
         const agent = await lease(judged);
         await agent.send(dataRoute('home', path), { method: 'PUT', body });
+        // Or the version before would still be being indexed.
+        await indexed(judged.client);
         await sample(`${lines} ${body === text}`, () => agent.call('proposals/create'));
       }
     }

@@ -124,10 +124,20 @@ print(server.accept()[0].recv(5).decode())`;
 test('a file that is replaced from elsewhere while the kernel knows it reads as one version or the other', async () => {
   const { agent, sh } = await mounted();
   await agent.read('/docs/a.md');
-  const reading = sh('touch started; while text=$(cat docs/a.md); echo "$text"; [ "$text" = a ]; do :; done');
+  const reading = sh('cp docs/a.md started; while text=$(cat docs/a.md); echo "$text"; [ "$text" = a ]; do :; done');
   await eventually(() => agent.names('/')).toContain('started');
   await agent.write({ '/docs/a.md': 'a longer text' });
   expect(await reading).toMatch(/^(a\n)*a longer text$/);
+});
+
+test('a small file that was opened before it was replaced from elsewhere keeps its old bytes', async () => {
+  const { agent, sh } = await mounted();
+  await agent.read('/docs/a.md');
+  const reading = sh(`cat docs/a.md; exec 3<docs/a.md; touch opened
+    while [ "$(stat -c %s docs/a.md)" = 1 ]; do :; done; cat - docs/a.md <&3`);
+  await eventually(() => agent.names('/')).toContain('opened');
+  await agent.write({ '/docs/a.md': 'a longer text' });
+  expect(await reading).toBe('aaa longer text');
 });
 
 test('streams that are read at once keep their own bytes, over HTTPS too', async () => {

@@ -28,6 +28,12 @@ export class Blocks {
     return this.#cache.has(key);
   }
 
+  /** Only for less than a whole block, whose memory is not reused. */
+  peek(key: string): Promise<Buffer | undefined> | undefined {
+    const block = this.#cache.peek(key);
+    return block?.filled.then(() => block.bytes).catch(() => undefined);
+  }
+
   clear(): void {
     this.#cache.clear();
   }

@@ -32,6 +32,11 @@ export class Fetcher {
     this.#blocks.clear();
   }
 
+  /** All of a small file, if the cache has it. */
+  cached(node: Node, { hash, size }: Version): Promise<Buffer | undefined> | undefined {
+    return size > SMALL_BYTES ? undefined : this.#blocks.peek(this.#key(node, hash, 0, size));
+  }
+
   /** A small file that the mount wrote itself. */
   remember(node: Node, hash: string, bytes: Buffer): void {
     this.#blocks.keep(this.#key(node, hash, 0, bytes.length), bytes);

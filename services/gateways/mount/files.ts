@@ -1,4 +1,5 @@
 import { constants } from 'node:fs';
+import { ApiError } from '../../api/client.ts';
 import { present } from '../../core/base/errors.ts';
 import { sha256 } from '../../core/base/ids.ts';
 import { BLOCK_BYTES, SMALL_BYTES } from '../../core/features/mounts/ranges.ts';
@@ -18,6 +19,8 @@ export interface Handle {
   early: boolean;
   /** Where a sequential read would go on. */
   next: number;
+  /** A small file that had been read when the cache was dropped, in case somebody else has replaced it. */
+  kept?: { hash: string; bytes: Promise<Buffer | undefined> };
 }
 
 /** A file up to this size is kept for whoever has it open when it is unlinked. */
@@ -50,7 +53,12 @@ export class Files {
   }
 
   /** Reading again from the box counts again, as it must after a label or a taint has changed. */
-  forgetBlocks(): void {
+  forgetBlocks(open: Iterable<Handle>): void {
+    for (const handle of open) {
+      const version = versionOf(handle.node);
+      const bytes = this.#fetcher.cached(handle.node, version);
+      if (bytes) handle.kept = { hash: version.hash, bytes };
+    }
     this.#fetcher.forget();
   }
 
@@ -71,7 +79,13 @@ export class Files {
       }
       const take = (bytes: Buffer, at: number): void =>
         void bytes.copy(into, Math.max(0, at - position), Math.max(0, position - at));
-      await this.#fetcher.fetch(node, versionOf(node), position, end, take, goesOn);
+      const version = versionOf(node);
+      await this.#fetcher.fetch(node, version, position, end, take, goesOn).catch(async (error: Error) => {
+        const isReplaced = error instanceof ApiError && error.body.code === 'stale_read';
+        const kept = isReplaced && handle.kept?.hash === version.hash && (await handle.kept.bytes);
+        if (!kept) throw error;
+        take(kept, 0);
+      });
       return end - position;
     });
   }

@@ -69,7 +69,8 @@ export class FileSystem {
       const { revision, settle, pending } = link.state;
       this.pending.size = Buffer.byteLength(pending);
       if (revision !== previous.revision) this.tree.invalidate();
-      if (revision !== previous.revision || pending !== previous.pending) this.#files.forgetBlocks();
+      if (revision !== previous.revision || pending !== previous.pending)
+        this.#files.forgetBlocks(this.#handles.values());
       if (settle !== previous.settle)
         this.#outbox
           .drain()

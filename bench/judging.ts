@@ -2,6 +2,7 @@
 import { mkdtempDisposableSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { Client, dataRoute } from '../services/api/client.ts';
 import type { Box } from '../services/core/box.ts';
 import { startNasd } from '../services/nasd/nasd.ts';
@@ -44,6 +45,8 @@ export async function benchJudging(): Promise<Row[]> {
         await agent.send(dataRoute('home', path), { method: 'PUT', body });
         // Or the version before would still be being indexed.
         await indexed(judged.client);
+        // Or the lease would rest, to make room for the owner who has just asked that.
+        await setTimeout(3000);
         await sample(`${lines} ${body === text}`, () => agent.call('proposals/create'));
       }
     }

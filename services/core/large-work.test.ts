@@ -6,7 +6,7 @@ import { ROOT_ENTRY } from './catalog/entry.ts';
 import { walk } from './catalog/tree.ts';
 
 // The sweep's commits would count among the slices, on a host so slow that it comes round in the middle of a try.
-vi.mock('./upkeep.ts', async (original) => ({ ...(await original()), sweep: async () => undefined }));
+vi.mock('./upkeep.ts', async (original) => ({ ...(await original()), sweeper: () => async () => undefined }));
 
 const many = (folder, count, text) => Array.from({ length: count }, (_, at) => [`${folder}/${at}`, `${text} ${at}`]);
 const store = (box, user, files) =>
